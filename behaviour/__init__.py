@@ -1,0 +1,1 @@
+"""What the simulator, the live path and the analysis share."""

@@ -1,0 +1,1 @@
+"""The `rigtrack` command: parses, calls, prints."""

@@ -1,0 +1,1 @@
+"""Shared vocabulary: frames, tracks, rig configuration, the wire protocol and the recording format."""

@@ -1,0 +1,66 @@
+"""Listening to a rig from Python."""
+
+from collections.abc import Iterator, Sequence
+from typing import Generic, Self, TypeVar
+
+import msgspec
+import zmq
+
+from .errors import RigtrackError
+from .wire import DEFAULT_ADDRESS, VERSION, Message, Tracks
+
+Kind = TypeVar("Kind", bound=Message)
+
+
+class Subscriber(Generic[Kind]):
+    """Receives the given kinds of message. It may be opened before the rig starts, and survives its restart."""
+
+    def __init__(self, address: str, kinds: Sequence[type[Kind]]) -> None:
+        self._decoders = {kind.topic: msgspec.msgpack.Decoder(kind) for kind in kinds}
+        self._context = zmq.Context()
+        self._socket = self._context.socket(zmq.SUB)
+        for topic in self._decoders:
+            self._socket.subscribe(topic)
+        try:
+            self._socket.connect(address)
+        except zmq.ZMQError:
+            self.close()
+            raise RigtrackError(f"{address!r} is no address. Write it as {DEFAULT_ADDRESS}.") from None
+
+    def receive(self, timeout_s: float | None = None) -> Kind | None:
+        """The next message, or None if none comes in time."""
+        if timeout_s is not None and not self._socket.poll(round(timeout_s * 1000)):
+            return None
+        try:
+            topic, body = self._socket.recv_multipart()
+            message = self._decoders[topic].decode(body)
+        except (ValueError, KeyError, msgspec.DecodeError):
+            message = None
+        if message is None or message.version != VERSION:
+            raise RigtrackError(
+                f"That is not version {VERSION} of rigtrack's stream. Check the address, and that both ends run "
+                "the same release."
+            )
+        return message
+
+    def close(self) -> None:
+        self._context.destroy(linger=0)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def follow(address: str = DEFAULT_ADDRESS, *, newest: bool = True, timeout_s: float | None = None) -> Iterator[Tracks]:
+    """Yield a rig's tracked frames, until none has come for `timeout_s`.
+
+    A closed loop must act on where the animal is now, so frames that arrived while the caller was busy are passed
+    over. Set `newest=False` to get all of them.
+    """
+    with Subscriber(address, [Tracks]) as subscriber:
+        while (tracks := subscriber.receive(timeout_s)) is not None:
+            while newest and (later := subscriber.receive(0)) is not None:
+                tracks = later
+            yield tracks

@@ -1,0 +1,151 @@
+"""The rig file: one camera, how its animals are tracked, and where the results are streamed."""
+
+from __future__ import annotations
+
+import ipaddress
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, model_validator
+
+from .arena import Arena
+from .errors import RigtrackError
+from .settings import AnyCase, Count, Positive, Settings, explain, lower_case
+from .wire import DEFAULT_ADDRESS, DEFAULT_CONTROL
+
+MAX_RIG_FILE_BYTES = 1_000_000
+
+
+def _beside_rig_file(path: Path, info: ValidationInfo) -> Path:
+    return ((info.context or Path()) / path.expanduser()).absolute()
+
+
+def _on_loopback(address: str) -> str:
+    scheme, _, place = address.strip().lower().partition("://")
+    host, _, port = place.replace("localhost", "127.0.0.1").rpartition(":")
+    if scheme != "tcp" or not (port.isdecimal() and 0 < int(port) < 65536):
+        raise ValueError(f"write an address as tcp://127.0.0.1:PORT, not {address!r}")
+    if not (host.startswith("127.") and ipaddress.ip_address(host).is_loopback):
+        raise ValueError("the stream is not encrypted, so it stays on 127.0.0.1; reach it through an SSH tunnel")
+    return f"tcp://{host}:{int(port)}"
+
+
+RigPath = Annotated[Path, AfterValidator(_beside_rig_file)]
+Address = Annotated[str, AfterValidator(_on_loopback)]
+Side = Annotated[int, Field(ge=16, le=16384)]
+Rate = Annotated[float, Field(gt=0, le=1e7)]
+
+
+class SimulatedSettings(Settings):
+    """Ants that walk by the run-and-tumble model. The rig's arenas and counts say where, and how many."""
+
+    kind: Literal["simulated"] = "simulated"
+    width: Annotated[int, Field(ge=160, le=8192)] = 1280
+    height: Annotated[int, Field(ge=120, le=8192)] = 720
+    fps: Annotated[float, Field(ge=1, le=2000)] = 60
+    seed: Annotated[int, Field(ge=0)] = 0
+    ants: Annotated[int, Field(ge=0, le=5000)] | None = None
+    """Ants in each arena, if that differs from the count given to the tracker. With neither there is one."""
+    colour: bool = False
+    bits: Annotated[int, Field(ge=8, le=16)] = 8
+    noise: Annotated[float, Field(ge=0, le=100)] = 2.0
+    """Standard deviation of pixel noise, in 8-bit grey levels."""
+    flicker: Annotated[float, Field(ge=0, le=0.5)] = 0.01
+    """Amplitude of the light's flicker, as a share of its brightness."""
+
+
+class GenicamSettings(Settings):
+    kind: Literal["genicam"] = "genicam"
+    producer: RigPath | None = None
+    """The vendor's GenTL producer, a .cti file. Otherwise those on GENICAM_GENTL64_PATH are used."""
+    device: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    """Serial number or id; needless with one camera."""
+    width: Side | None = None
+    height: Side | None = None
+    fps: Rate | None = None
+
+
+class FileSettings(Settings):
+    kind: Literal["file"] = "file"
+    path: RigPath
+    fps: Rate | None = None
+    """The rate at which it was filmed, for a file with no timestamps or with those of a slow-motion replay."""
+
+
+def _lower_kind(camera: Any) -> Any:
+    return camera | {"kind": lower_case(camera["kind"])} if isinstance(camera, dict) and "kind" in camera else camera
+
+
+CameraSettings = Annotated[
+    SimulatedSettings | GenicamSettings | FileSettings, Field(discriminator="kind"), BeforeValidator(_lower_kind)
+]
+
+
+class TrackingSettings(Settings):
+    """Whatever is left out is found from the footage."""
+
+    animal: Annotated[Literal["ant", "blob"], AnyCase] = "blob"
+    count: Count | None = None
+    """Animals in each arena. Without it, animals come and go."""
+    polarity: Annotated[Literal["dark", "bright", "colour"], AnyCase] | None = None
+    """How an animal differs from the floor."""
+    threshold: Positive | None = None
+    """The difference from the floor, in the camera's grey levels, above which a pixel is part of an animal."""
+    area_px: Annotated[float, Field(ge=2, le=1e7)] | None = None
+    """The area of a typical animal."""
+
+
+class CalibrationSettings(Settings):
+    mm_per_px: Positive | None = None
+
+
+class StreamSettings(Settings):
+    address: Address = DEFAULT_ADDRESS
+    control: Address = DEFAULT_CONTROL
+
+    @model_validator(mode="after")
+    def _are_two(self) -> Self:
+        if self.address == self.control:
+            raise ValueError("address and control need different ports")
+        return self
+
+
+class Rig(Settings):
+    name: Annotated[str, Field(min_length=1, max_length=200)] = "rig"
+    """Sent with every message. A rig file's own name by default."""
+    camera: CameraSettings
+    tracking: TrackingSettings = TrackingSettings()
+    arenas: Annotated[tuple[Arena, ...], Field(max_length=2000)] = ()
+    """With none, the whole picture is one arena."""
+    calibration: CalibrationSettings = CalibrationSettings()
+    stream: StreamSettings = StreamSettings()
+
+
+def load_rig(path: Path | None, **overrides: dict[str, Any]) -> Rig:
+    """Read a rig file, then lay `overrides` over its sections. An override with a `kind` replaces its section."""
+    sections = {"name": path.stem} | _read_toml(path) if path else {}
+    for name, values in overrides.items():
+        kept = sections.get(name) if "kind" not in values else None
+        given = {key: value for key, value in values.items() if value is not None}
+        sections[name] = (kept if isinstance(kept, dict) else {}) | given
+    try:
+        return Rig.model_validate(sections, context=path.parent if path else None)
+    except ValidationError as error:
+        raise explain(error, f"The rig file {path}" if path else "The options") from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MAX_RIG_FILE_BYTES:
+            raise RigtrackError(f"{path} is over 1 MB, so it is no rig file. Give the rig's .toml file.")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise RigtrackError(f"Cannot read the rig file {path}: {error.strerror}. Check its path.") from None
+    except UnicodeDecodeError:
+        raise RigtrackError(f"{path} is not UTF-8 text. Save the rig file as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise RigtrackError(
+            f"{path} is not valid TOML: {error}. Text goes in quotes, a Windows path in single quotes, "
+            "and a decimal number has a point."
+        ) from None

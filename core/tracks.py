@@ -1,0 +1,89 @@
+"""What a tracker says about a frame: the animals in it, the blobs it turned down, and what else happened."""
+
+from enum import IntEnum, IntFlag
+from typing import Any, NamedTuple
+
+import numpy as np
+
+ANIMAL = np.dtype(
+    [
+        ("x_px", "f8"),
+        ("y_px", "f8"),
+        ("area_px", "f4"),
+        ("heading_rad", "f4"),
+        ("confidence", "f4"),
+        ("track", "i4"),
+        ("arena", "i4"),
+        ("flags", "i4"),
+    ]
+)
+"""One animal in one frame. The stream and the recording have a column for each field."""
+
+REJECTED = np.dtype([("x_px", "f4"), ("y_px", "f4"), ("area_px", "f4"), ("reason", "i4")])
+
+
+class Flag(IntFlag):
+    """The bits of an animal's `flags`. They are stored in recordings, so a value never changes."""
+
+    TOUCHING = 1
+    """It shares a blob with another animal, so its position is estimated and the two may have been swapped."""
+    UNCONFIRMED = 2
+    """It looks like an animal but has not been seen to move, so it may be debris."""
+    DISTURBED = 4
+    """The arena or the light changed in this frame, so a step to here need not be the animal's own."""
+    JUMPED = 8
+    """It was found far from where it was last seen, and has its identity only because the count left no other."""
+    AT_EDGE = 16
+    """It touches the picture's edge, so part of it may be out of view."""
+
+
+class Reason(IntEnum):
+    """Why a blob is not tracked. Recordings and the stream carry the name, in lower case."""
+
+    TOO_SMALL = 1
+    TOO_LARGE = 2
+    OUTSIDE_ARENAS = 3
+    GHOST = 4
+    OVER_COUNT = 5
+    ON_TRIAL = 6
+
+
+REASON_NAMES = {reason.value: reason.name.lower() for reason in Reason}
+REASON_TEXT = {
+    "too_small": "Much smaller than the animals. If it is one, set area_px lower.",
+    "too_large": "Much larger than the animals: a hand, a shadow or a heap. If it is one, set area_px higher.",
+    "outside_arenas": "Outside every arena.",
+    "ghost": "Bare floor, where a reflection or some object used to be.",
+    "over_count": "Looks like an animal, but its arena already has its count.",
+    "on_trial": "Too new, or too unlike the animals, to get a track before it has moved.",
+}
+
+
+class Event(NamedTuple):
+    kind: str
+    details: dict[str, Any]
+
+
+class Observation(NamedTuple):
+    animals: np.ndarray
+    """Of dtype `ANIMAL`, in the order of their tracks. An animal that was not seen has no entry."""
+    rejected: np.ndarray
+    """Of dtype `REJECTED`. Only part of each frame is searched for newcomers, so a blob is not listed in all."""
+    events: tuple[Event, ...] = ()
+
+
+NO_ANIMALS = np.empty(0, ANIMAL)
+NO_REJECTED = np.empty(0, REJECTED)
+
+
+def join_records(arrays: list[np.ndarray], dtype: np.dtype) -> np.ndarray:
+    """Concatenate many short record arrays, without NumPy's slow comparison of their dtypes."""
+    return np.frombuffer(b"".join([array.tobytes() for array in arrays if len(array)]), dtype)
+
+
+def distinct_rejections(rejected: np.ndarray, period: np.ndarray | int = 0) -> np.ndarray:
+    """The indices that list a blob once in each period, although it was turned down in many frames."""
+    cell_px = 16
+    column, row = (rejected[axis].astype(np.int64) // cell_px for axis in ("x_px", "y_px"))
+    key = ((np.int64(4096) * period + row) * 4096 + column) * 16 + rejected["reason"]
+    return np.sort(np.unique(key, return_index=True)[1])

@@ -1,0 +1,91 @@
+"""The wire protocol: two-part ZeroMQ messages, a topic and a MessagePack map. See docs/stream.md."""
+
+from typing import Any, ClassVar, Literal
+
+import msgspec
+
+VERSION = 1
+DEFAULT_ADDRESS = "tcp://127.0.0.1:5555"
+DEFAULT_CONTROL = "tcp://127.0.0.1:5556"
+
+
+class Message(msgspec.Struct, kw_only=True):
+    topic: ClassVar[bytes]
+
+    version: int = VERSION
+    rig: str
+    seq: int
+    """Counts this topic's messages, so a gap shows that the subscriber missed some."""
+    recording: str | None
+    """The recording's name; None while only previewing."""
+
+
+class Tracks(Message, kw_only=True):
+    """One tracked frame. Each list has an entry per animal."""
+
+    topic: ClassVar[bytes] = b"tracks"
+
+    frame: int
+    time_s: float
+    grabbed_ns: int
+    mm_per_px: float | None
+    track: list[int]
+    arena: list[int]
+    x_px: list[float]
+    y_px: list[float]
+    area_px: list[float]
+    heading_rad: list[float]
+    confidence: list[float]
+    flags: list[int]
+
+
+class RejectedBlob(msgspec.Struct):
+    x_px: float
+    y_px: float
+    area_px: float
+    reason: str
+
+
+class Preview(Message, kw_only=True):
+    """A small picture. Coordinates are those of the full frame, which is `width` by `height`."""
+
+    topic: ClassVar[bytes] = b"preview"
+
+    width: int
+    height: int
+    jpeg: bytes
+    tracks: Tracks
+    """The animals in this very picture."""
+    outlines_px: list[list[tuple[float, float]]]
+    rejected: list[RejectedBlob]
+
+
+class Status(Message, kw_only=True):
+    topic: ClassVar[bytes] = b"status"
+
+    state: Literal["previewing", "recording", "ended"]
+    time_s: float
+    duration_s: float | None
+    fps: float
+    frames_dropped: int
+    latency_ms: float
+    animals: int
+    report: str | None
+    """The file on the rig that will hold the recording's report."""
+
+
+class Notice(Message, kw_only=True):
+    """An event, as it is also written to the recording."""
+
+    topic: ClassVar[bytes] = b"events"
+
+    frame: int
+    time_s: float
+    kind: str
+    details: dict[str, Any]
+
+
+class Request(msgspec.Struct):
+    """What the control socket accepts."""
+
+    command: Literal["status"]

@@ -1,0 +1,1 @@
+"""Processes, and the life of a recording."""

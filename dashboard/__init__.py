@@ -1,0 +1,1 @@
+"""Streamlit pages. They reach a rig only through the wire protocol."""

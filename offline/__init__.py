@@ -1,0 +1,1 @@
+"""From trajectories to science: reading, export and reports."""

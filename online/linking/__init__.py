@@ -1,0 +1,1 @@
+"""Giving detections identities that last from frame to frame."""

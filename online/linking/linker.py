@@ -1,0 +1,75 @@
+"""The linker, which serves any detector."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...core.arena import label_arenas
+from ...core.tracks import Event, Observation
+from . import motion, roster
+from .assignment import assign, neighbours
+from .records import TRACK, Build
+
+
+class Linker:
+    """For each frame: call `predict`, detect with the help of the tracks it returns, then call `link`."""
+
+    def __init__(self, outlines_px: Sequence[np.ndarray], counts: Sequence[int | None], width: int, height: int) -> None:
+        self.outlines_px = list(outlines_px)
+        self.arenas = label_arenas(self.outlines_px, width, height)
+        self.tracks = np.empty(0, TRACK)
+        self.counts = np.array([count or 0 for count in counts], np.int64)
+        self._issued = np.array([0] * len(counts) + [self.counts.sum()], np.int64)
+        self._expected = int(self.counts.sum())
+        self.previous_s = -math.inf
+        self._is_first = True
+        self._reported = 0
+        self.has_mover = False
+        """Whether the last frame showed an animal that has been seen to move."""
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the last frame showed fewer animals than the counts call for, or none."""
+        return self._reported < max(self._expected, 1)
+
+    def predict(self, time_s: float, build: Build) -> np.ndarray:
+        motion.predict(self.tracks, time_s, build)
+        return self.tracks
+
+    def link(self, detections: np.ndarray, time_s: float, build: Build) -> Observation:
+        first, found = neighbours(self.tracks, detections)
+        costs = motion.pair_costs(self.tracks, detections, first, found, self.arenas, self.previous_s, build)
+        choice = assign(first, found, costs, len(detections), motion.MISS_COST)
+        tracks, is_outside = motion.update(self.tracks, detections, choice, self.arenas, time_s, build)
+        self.tracks, withdrawn = roster.enrol(tracks, self.counts, self._issued, time_s, self._is_first)
+        animals, rejected, self.has_mover = roster.report(self.tracks, detections, is_outside, self.counts, time_s)
+        self.previous_s, self._is_first, self._reported = time_s, False, len(animals)
+        return Observation(animals, rejected, _withdrawals(withdrawn) if len(withdrawn) else ())
+
+    def start_afresh(self) -> tuple[Event, ...]:
+        """The detector has changed its mind about what an animal looks like, so forget what never moved."""
+        tracks = self.tracks
+        is_counted = (tracks["id"] >= 0) & (self.counts[tracks["arena"]] > 0)
+        is_doubted = tracks["has_moved"] == 0
+        events = _withdrawals(tracks["id"][is_doubted & (tracks["id"] >= 0)])
+        tracks["seen_s"][is_doubted], tracks["hidden_s"][is_doubted] = -1e18, 0
+        tracks["seen_x"][is_doubted] = -1e9
+        self.tracks, self._is_first = tracks[is_counted | ~is_doubted], True
+        return events
+
+    def move(self, transform: np.ndarray, since_s: float) -> None:
+        """Carry the arenas through a 2×3 transform of the picture, and the tracks that have not found their animals
+        again since it moved at `since_s`."""
+        linear, shift = transform[:, :2].T, transform[:, 2]
+        if self.outlines_px:
+            self.outlines_px = [outline @ linear + shift for outline in self.outlines_px]
+            self.arenas = label_arenas(self.outlines_px, self.arenas.shape[1], self.arenas.shape[0])
+        is_left = self.tracks["seen_s"] < since_s
+        for x, y in (("seen_x", "seen_y"), ("born_x", "born_y")):
+            points = np.column_stack([self.tracks[x], self.tracks[y]])[is_left] @ linear + shift
+            self.tracks[x][is_left], self.tracks[y][is_left] = points.T
+
+
+def _withdrawals(ids: np.ndarray) -> tuple[Event, ...]:
+    return tuple(Event("track_withdrawn", {"track": track}) for track in ids.tolist())

@@ -1,0 +1,47 @@
+"""The records that a detector and the linker exchange. Lengths are in pixels, and angles in radians."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Build(NamedTuple):
+    """A typical animal."""
+
+    area_px: float
+    length_px: float
+    width_px: float
+    strength: float
+    """How plainly it shows, in the detector's own units."""
+
+
+_SHAPE = [(name, "f8") for name in ("x", "y", "reach", "angle", "length", "width", "area", "strength")]
+
+DETECTION = np.dtype([*_SHAPE, ("flags", "i8")])
+"""One animal in one frame. Its `angle` is that of its long axis, in either direction. Its `reach` is 0."""
+
+TRACK = np.dtype(
+    [
+        *_SHAPE,  # Where it is expected and how far from there it may be, its heading, and its usual build.
+        ("flags", "i8"),
+        ("id", "i8"),  # -1 for a candidate, which is followed but not reported.
+        ("arena", "i8"),
+        ("vx", "f8"),  # Per second.
+        ("vy", "f8"),
+        ("seen_x", "f8"),
+        ("seen_y", "f8"),
+        ("seen_area", "f8"),
+        ("seen_s", "f8"),
+        ("born_x", "f8"),
+        ("born_y", "f8"),
+        ("born_s", "f8"),
+        ("sightings", "i8"),
+        ("has_moved", "i8"),
+        ("forwardness", "f8"),  # Recent travel along its heading, in body lengths.
+        ("misfit", "f8"),  # How unlike a typical animal it has lately been; 0.7 is a factor of two.
+        ("hidden_s", "f8"),  # How long it has shared a blob that is too small for all its animals.
+    ]
+)
+
+CROWDED = 1 << 16
+"""A detection's flag, never reported: its blob has hardly more area than one of the animals that share it."""

@@ -1,0 +1,1 @@
+"""Finding animals by their difference from the empty floor."""

@@ -1,0 +1,104 @@
+"""The background: the scene with its animals taken out, even those that never left their place."""
+
+import cv2
+import numpy as np
+
+from .appearance import Appearance
+from .bodies import build_of
+from .pictures import dilate, local_floor, pixel_rows, placed, regions, widen
+from .sizing import smoothed
+
+MAX_HEAP = 6
+"""The most animals' area that a blob may have and still be taken for animals."""
+MAX_UNLIKENESS = 0.45
+"""How far a thing that never moved may differ from the animals. 0.7 is a factor of two."""
+
+
+def empty_floor(
+    stack: np.ndarray, median: np.ndarray, appearance: Appearance, arenas: np.ndarray, counts: np.ndarray
+) -> np.ndarray:
+    """The median holds any animal that rested for half of the samples. Where a sample shows the floor under it, take
+    that; otherwise fill in from around it, if it has stirred, or looks like the animals and its arena lacks one."""
+    build, threshold, smoothing = appearance.build, appearance.threshold, appearance.smoothing_px
+    around = local_floor(median, 3 * build.length_px)
+    background = median.copy()
+    _uncover(background, stack, around, appearance)
+
+    relief = smoothed(stack[-1] - around, smoothing)
+    showing = smoothed(stack[-1] - background, smoothing) > threshold
+    vacancies = np.where(counts > 0, counts, np.iinfo(np.int32).max)
+    for box, mask in regions(showing, 10_000):
+        if (animals := int(mask.sum() / build.area_px + 0.4)) and (arena := _arena_of(box, arenas)) >= 0:
+            vacancies[arena] -= animals
+
+    still = []
+    for box, mask in regions(relief > threshold, 10_000):
+        arena, size = _arena_of(box, arenas), mask.sum() / build.area_px
+        if arena < 0 or not 0.4 < size < MAX_HEAP or max(mask.shape) > MAX_HEAP * build.length_px:
+            continue
+        if showing[box][mask].mean() > 0.8:
+            continue
+        own = build_of(pixel_rows(mask, relief[box]), threshold)
+        ratios = np.abs(np.log(np.divide(own, build)))
+        unlikeness = max(ratios[:3].max(), 1.5 * np.log(build.strength / own.strength))
+        stirring = (np.ptp(stack[:, *box], axis=0) > 1.5 * threshold)[mask].mean()
+        if stirring > 0.25 or (stirring > 0.05 and unlikeness < 2 * MAX_UNLIKENESS):
+            _fill_in(background, box, mask, around, appearance)
+            vacancies[arena] -= showing[box][mask].mean() * size < 0.6
+        else:
+            still.append((unlikeness, arena, box, mask))
+    for unlikeness, arena, box, mask in sorted(still, key=lambda blob: blob[0]):
+        # A count is evidence that the animal is there, so the likeness need not be as close.
+        if vacancies[arena] > 0 and unlikeness < MAX_UNLIKENESS * (1.5 if counts[arena] else 0.8):
+            _fill_in(background, box, mask, around, appearance)
+            vacancies[arena] -= 1
+    return background
+
+
+def floor_after_change(picture: np.ndarray, old: np.ndarray, appearance: Appearance, places: np.ndarray) -> np.ndarray:
+    """A new background from one picture, given the old one moved into place, and rows of x and y of known animals."""
+    build = appearance.build
+    change = picture - old
+    change -= local_floor(change, 4 * build.length_px)
+    showing = smoothed(change, appearance.smoothing_px) > appearance.threshold
+    is_animal = np.zeros(picture.shape, np.uint8)
+    for x, y in places.round().clip(-1e6, 1e6).astype(int).tolist():
+        cv2.circle(is_animal, (x, y), round(0.7 * build.length_px), (1,), -1)
+    is_animal = is_animal.view(bool) & showing
+    for box, mask in regions(showing, 10_000):
+        if 0.3 < mask.sum() / build.area_px < MAX_HEAP and max(mask.shape) < 3 * build.length_px:
+            is_animal[box] |= mask
+    return picture - change * dilate(is_animal, _halo_px(appearance))
+
+
+def _uncover(background: np.ndarray, stack: np.ndarray, around: np.ndarray, appearance: Appearance) -> None:
+    """Where some samples are lower than the median by an animal's contrast, and more like the floor, use those."""
+    threshold = appearance.threshold
+    drop = smoothed(background - stack.min(axis=0), 1)
+    drop -= np.median(drop[::8, ::8])
+    for box, mask in regions(drop > 0.75 * threshold, 10_000):
+        wider = widen(box, _halo_px(appearance), background.shape)
+        mask = placed(mask, box, wider)
+        pictures, usual = stack[:, *wider], background[wider]
+        is_bare = pictures <= pictures.min(axis=0) + threshold / 2
+        bare = (pictures * is_bare).sum(axis=0) / is_bare.sum(axis=0)
+        if np.abs(bare - around[wider])[mask].mean() < np.abs(usual - around[wider])[mask].mean():
+            np.copyto(usual, bare, where=dilate(mask, _halo_px(appearance)) & (bare < usual - threshold / 8))
+
+
+def _fill_in(background: np.ndarray, box: tuple[slice, slice], mask: np.ndarray, around: np.ndarray, appearance: Appearance) -> None:
+    wider = widen(box, _halo_px(appearance), background.shape)
+    covered = dilate(placed(mask, box, wider), _halo_px(appearance))
+    np.copyto(background[wider], around[wider], where=covered & (around[wider] < background[wider]))
+
+
+def _halo_px(appearance: Appearance) -> int:
+    """How far an animal's blurred edge reaches beyond its blob."""
+    return 1 + appearance.smoothing_px + round(appearance.build.width_px / 6)
+
+
+def _arena_of(box: tuple[slice, slice], arenas: np.ndarray) -> int:
+    """An animal against the wall may have its middle outside."""
+    rows, columns = box
+    middle = arenas[(rows.start + rows.stop) // 2, (columns.start + columns.stop) // 2]
+    return int(middle if middle >= 0 else arenas[box].max())

@@ -1,0 +1,119 @@
+"""Keeping the scene true: when to survey it, and when to carry it over a change."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Executor, Future
+from functools import partial
+
+import cv2
+import numpy as np
+
+from ...core.config import TrackingSettings
+from ...core.image import Image
+from ...core.tracks import Event
+from ..linking.linker import Linker
+from .samples import History
+from .scene import Scene, carry_over, survey
+from .shift import travel_px
+
+FIRST_SURVEY_SAMPLES = 5
+SURVEY_INTERVAL_S = 0.5, 4.0
+"""Surveys that find nothing new are repeated at an interval that grows from the first of these to the second."""
+CALM_S = 5.0
+"""A scene that has stood for this long is the one from which the next changes are measured."""
+FILE_TRUST_S = 600.0
+_IDENTITY = np.eye(2, 3)
+
+
+class SceneKeeper:
+    """With a `worker` the slow jobs run there, and frames go on meanwhile. Without one they run at once."""
+
+    def __init__(self, settings: TrackingSettings, linker: Linker, worker: Executor | None) -> None:
+        self.scene: Scene | None = None
+        self.disturbed_since_s: float | None = None
+        """Set while the picture does not fit the scene."""
+        self.surveys = 0
+        self._settings, self._linker, self._worker = settings, linker, worker
+        self._history = History()
+        self._job: tuple[Future, Callable] | None = None
+        self._events: list[Event] = []
+        self._next_survey_s, self._survey_interval_s = -math.inf, SURVEY_INTERVAL_S[0]
+        self._trust_s = 0.0
+        """Grows while a moving animal is tracked, and shrinks while none is. At zero the scene is surveyed again."""
+        self._anchor: Scene | None = None
+        self._transform = _IDENTITY
+        """From the anchor to the scene. Measuring each change from one anchor keeps errors from adding up."""
+        self._changed_s = -math.inf
+
+    @property
+    def is_busy(self) -> bool:
+        return self._job is not None
+
+    def prime(self, images: list[Image]) -> None:
+        """Survey pictures from all over a file, before its first frame."""
+        self._adopt(self._survey_job(images)())
+        self._trust_s = FILE_TRUST_S if self.scene and self.scene.appearance.seen_moving else 0.0
+
+    def tend(self, image: Image, time_s: float, interval_s: float, has_mover: bool) -> None:
+        """Call before each frame is tracked."""
+        if self._job is not None and self._job[0].done():
+            (future, finish), self._job = self._job, None
+            finish(future.result())
+        self._trust_s = max(0.0, self._trust_s + (interval_s if has_mover else -interval_s))
+        if has_mover or self._trust_s > 0:
+            if self._history.images:
+                self._history.clear()
+                self._survey_interval_s = SURVEY_INTERVAL_S[0]
+            return
+        self._history.offer(image, time_s)
+        if not self.is_busy and time_s >= self._next_survey_s and len(self._history.images) >= FIRST_SURVEY_SAMPLES:
+            self._next_survey_s = time_s + self._survey_interval_s
+            self._survey_interval_s = min(1.1 * self._survey_interval_s, SURVEY_INTERVAL_S[1])
+            self._start(self._survey_job(list(self._history.images)), self._adopt)
+
+    def note_change(self, image: Image, time_s: float) -> None:
+        """The picture no longer fits the scene."""
+        if self.disturbed_since_s is None:
+            self.disturbed_since_s = time_s
+        if self.is_busy or self.scene is None:
+            return
+        if self._anchor is None or time_s - self._changed_s > CALM_S:
+            self._anchor, self._transform = self.scene, _IDENTITY
+        self._changed_s = time_s
+        back, tracks = cv2.invertAffineTransform(self._transform), self._linker.tracks
+        places = np.column_stack([tracks["seen_x"], tracks["seen_y"]])[tracks["id"] >= 0] @ back[:, :2].T + back[:, 2]
+        self._start(partial(carry_over, self._anchor, image.copy(), places), partial(self._carry, time_s))
+
+    def take_events(self) -> tuple[Event, ...]:
+        events = tuple(self._events)
+        self._events.clear()
+        return events
+
+    def _survey_job(self, images: list[Image]) -> Callable[[], Scene | None]:
+        return partial(survey, images, self._settings, self._linker.arenas, self._linker.counts, self.scene is None)
+
+    def _start(self, job: Callable, finish: Callable) -> None:
+        if self._worker is None:
+            finish(job())
+        else:
+            self._job = self._worker.submit(job), finish
+
+    def _adopt(self, scene: Scene | None) -> None:
+        self.surveys += 1
+        if scene is None:
+            return
+        if self.scene is None or not scene.appearance.resembles(self.scene.appearance):
+            self._events += self._linker.start_afresh()
+        self._events.append(Event("appearance", scene.appearance.describe()))
+        self.scene, self._anchor = scene, None
+
+    def _carry(self, since_s: float, result: tuple[Scene, np.ndarray | None]) -> None:
+        self.scene, transform = result
+        step = _IDENTITY
+        if transform is not None:
+            step = transform @ np.vstack([cv2.invertAffineTransform(self._transform), (0, 0, 1)])
+            self._transform = transform
+            self._linker.move(step, since_s)
+        height, width = self._linker.arenas.shape
+        has_moved = travel_px(step, width, height) >= 0.5
+        self._events.append(Event("scene_moved" if has_moved else "scene_changed", {"transform": step.round(6).tolist()}))

@@ -1,0 +1,87 @@
+"""All that the tracker knows about the picture, and the two slow jobs that work it out."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.config import TrackingSettings
+from ...core.image import Image
+from .appearance import Appearance, channel_of
+from .floor import empty_floor, floor_after_change
+from .light import Light
+from .pictures import dilate
+from .pixels import Sight, planes_of, project
+from .samples import Samples
+from .shift import Landmarks, View, warp
+from .sightings import sight_moving, sight_still
+from .sizing import size_up
+
+MAX_GUESSED = 200
+"""The most still animals that are looked for where there is no count."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    appearance: Appearance
+    sight: Sight
+    """Its background changes as frames are tracked."""
+    light: Light
+    landmarks: Landmarks
+    view: View
+
+    @classmethod
+    def of(
+        cls, image: Image, gain: float, picture: np.ndarray, background: np.ndarray, appearance: Appearance
+    ) -> Scene:
+        """`picture` is the projection of `image`, whose light is `gain` times the background's."""
+        channel, light = channel_of(appearance.weights, image.format), Light.of(image, gain)
+        is_animal = dilate(picture > background + appearance.threshold, appearance.build.length_px / 2)
+        # Of a million pixels of plain noise, the strongest steps are seven standard deviations.
+        luma_noise = float(np.median(np.abs(np.diff(image.planes[0][::16].astype(np.float32))))) / gain
+        landmarks = Landmarks.of(image, gain, max(16 * light.level, 12 * luma_noise), is_animal)
+        sight = Sight.of(channel, background, appearance.threshold, appearance.smoothing_px)
+        return cls(appearance, sight, light, landmarks, View(image))
+
+
+def survey(
+    images: list[Image], settings: TrackingSettings, arenas: np.ndarray, counts: np.ndarray, may_guess: bool
+) -> Scene | None:
+    """Learn the animals and the floor from a few pictures. None if nothing moves and nothing may be guessed."""
+    if (samples := Samples.choose(images)) is None:
+        return None
+    stacks, factor = samples.small_stacks(), samples.factor
+    in_arena = arenas[factor // 2 :: factor, factor // 2 :: factor][: stacks.shape[2], : stacks.shape[3]] >= 0
+    in_arena = dilate(in_arena, min(in_arena.shape) / 100)  # Animals at a wall lean over it.
+    most = int(np.where(counts > 0, counts, MAX_GUESSED).sum())
+    area_px = settings.area_px and settings.area_px / factor**2
+    looks = [lambda: sight_moving(stacks, in_arena, samples.level, settings)]
+    if may_guess:
+        looks.append(lambda: sight_still(stacks[:, -1], in_arena, samples.level, settings, most, area_px))
+    for sightings in filter(None, (look() for look in looks)):
+        found = [
+            one._replace(x=one.x * factor + factor // 2, y=one.y * factor + factor // 2, size=one.size * factor)
+            for one in sightings.found
+        ]
+        stack, median, noise = samples.projected(channel_of(sightings.weights, samples.reference.format))
+        if appearance := size_up(sightings._replace(found=found), stack, median, noise, settings):
+            background = empty_floor(stack, median, appearance, arenas, counts)
+            return Scene.of(samples.reference, 1.0, stack[-1], background, appearance)
+    return None
+
+
+def carry_over(old: Scene, image: Image, places: np.ndarray) -> tuple[Scene, np.ndarray | None]:
+    """The scene after the arena or the light has changed, and the transform from `old` if one could be found.
+
+    `places` has the x and y of the animals in the old scene.
+    """
+    transform = old.view.transform_to(View(image))
+    background = old.sight.background
+    if transform is not None:
+        background, places = warp(background, transform), places @ transform[:, :2].T + transform[:, 2]
+    gain = old.light.gains(image)[1] or 1.0
+    picture = np.empty_like(background)
+    project(planes_of(image), np.full(len(picture), gain, np.float32), old.sight.channel, picture)
+    background = floor_after_change(picture, background, old.appearance, places)
+    return Scene.of(image, gain, picture, background, old.appearance), transform

@@ -1,0 +1,104 @@
+"""Noticing in microseconds that the scene has moved, and then finding by how much."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...core.image import Image
+from ...core.jit import kernel
+from .pictures import shrink, shrink_factor
+
+CELLS = 7
+"""Each of CELLS × CELLS parts of the picture gives at most one landmark of each kind."""
+MIN_LANDMARKS = 8
+CHANGED_SHARE = 0.4
+MIN_FEATURES = 10
+_SPANS = (0, 2), (2, 0), (0, 8), (8, 0)
+"""Rows and columns between a landmark's two pixels: for sharp edges and for soft ones, across and down."""
+
+
+class Landmarks(NamedTuple):
+    """Pairs of pixels on either side of the scene's strongest edges."""
+
+    places: np.ndarray
+    """Rows of y, x, and the other pixel's y and x."""
+    steps: np.ndarray
+    """The difference in luma between the two."""
+    kinds: np.ndarray
+
+    @classmethod
+    def of(cls, image: Image, gain: float, least_step: float, is_animal: np.ndarray) -> "Landmarks":
+        luma = image.planes[0]
+        stride = shrink_factor(luma.shape, 300_000)
+        height, width = ((side - 8) // stride // CELLS for side in luma.shape)
+        if not height or not width:
+            return cls(np.empty((0, 4), np.int64), np.empty(0), np.empty(0, np.int64))
+
+        def grid(picture: np.ndarray, dy: int = 0, dx: int = 0) -> np.ndarray:
+            cells = picture[dy::stride, dx::stride][: CELLS * height, : CELLS * width]
+            return cells.reshape(CELLS, height, CELLS, width).swapaxes(1, 2).reshape(CELLS * CELLS, -1)
+
+        here, cell, found = grid(luma).astype(np.float32), np.arange(CELLS * CELLS), []
+        for kind, (dy, dx) in enumerate(_SPANS):
+            steps = (grid(luma, dy, dx) - here) * ~(grid(is_animal) | grid(is_animal, dy, dx)) / gain
+            best = np.abs(steps).argmax(axis=1)
+            y, x = stride * (cell // CELLS * height + best // width), stride * (cell % CELLS * width + best % width)
+            rows = np.column_stack([y, x, y + dy, x + dx, steps[cell, best], np.full(len(cell), kind)])
+            found.append(rows[np.abs(rows[:, 4]) >= least_step])
+        rows = np.vstack(found)
+        return cls(rows[:, :4].astype(np.int64, order="C"), rows[:, 4].copy(), rows[:, 5].astype(np.int64))
+
+    def have_moved(self, image: Image, gains: np.ndarray) -> bool:
+        return _have_moved(image.buffers[0], gains, self)
+
+
+@kernel
+def _have_moved(luma: np.ndarray, gains: np.ndarray, marks: Landmarks) -> bool:
+    changed, total = np.zeros(len(_SPANS)), np.zeros(len(_SPANS))
+    for index in range(len(marks.steps)):
+        y, x, other_y, other_x = marks.places[index, 0], marks.places[index, 1], marks.places[index, 2], marks.places[index, 3]
+        step = (float(luma[other_y, other_x]) - float(luma[y, x])) / gains[y]
+        changed[marks.kinds[index]] += abs(step - marks.steps[index]) > 0.5 * abs(marks.steps[index])
+        total[marks.kinds[index]] += 1
+    return bool(np.any((total >= MIN_LANDMARKS) & (changed > CHANGED_SHARE * total)))
+
+
+class View:
+    """A small picture of the scene, to which others can be registered."""
+
+    def __init__(self, image: Image) -> None:
+        self._factor = shrink_factor(image.planes[0].shape, 500_000)
+        small = shrink(image.planes[0], self._factor)
+        mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(small))
+        black = image.format.zero_levels[0]
+        scale = 200 / max(mean - black + 2 * deviation, 1)
+        self.picture = cv2.convertScaleAbs(small, alpha=scale, beta=-black * scale)
+        self._corners: np.ndarray | None = None
+
+    def transform_to(self, other: "View") -> np.ndarray | None:
+        """The 2×3 shift, turn and zoom that takes this view's pixels to the other's, if the whole scene agrees on one."""
+        if self._corners is None:
+            corners = cv2.goodFeaturesToTrack(self.picture, 150, 0.01, max(self.picture.shape) / 40, blockSize=5)
+            self._corners = np.empty((0, 1, 2), np.float32) if corners is None else corners
+        if len(self._corners) < MIN_FEATURES:
+            return None
+        moved, is_found, _ = cv2.calcOpticalFlowPyrLK(self.picture, other.picture, self._corners, self._corners.copy(), maxLevel=4)
+        before, after = ((points[is_found.ravel() > 0, 0] + 0.5) * self._factor - 0.5 for points in (self._corners, moved))
+        if len(before) < MIN_FEATURES:
+            return None
+        transform, agrees = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=0.5 * self._factor)
+        agreeing = before[agrees.ravel() > 0] if transform is not None else before[:0]
+        # Corners that are all in one place belong to an animal.
+        is_wide = len(agreeing) >= MIN_FEATURES and agreeing.std(axis=0).max() > 0.12 * self._factor * min(self.picture.shape)
+        return transform if is_wide else None
+
+
+def travel_px(transform: np.ndarray, width: int, height: int) -> float:
+    """The farthest that a transform takes any pixel."""
+    corners = np.array([(0, 0), (width, 0), (0, height), (width, height)])
+    return float(np.linalg.norm(corners @ transform[:, :2].T + transform[:, 2] - corners, axis=1).max())
+
+
+def warp(picture: np.ndarray, transform: np.ndarray) -> np.ndarray:
+    return cv2.warpAffine(picture, transform, picture.shape[::-1], flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

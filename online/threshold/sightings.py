@@ -1,0 +1,184 @@
+"""A first look for animals, before anything is known about them: what moves, or else what stands out."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...core.config import TrackingSettings
+from .appearance import Weights, polarity_of
+from .bodies import build_of
+from .pictures import dilate, local_floor, median_of, pixel_rows, placed, regions, spread, touches_edge, widen
+
+MIN_SIGNAL = 8.0
+"""In standard deviations of the blurred noise."""
+JITTER_PX = 0.25
+"""Vibration and compression change a pixel as much as a shift by this would."""
+MIN_LEAD = 2.0
+"""Still things pass for animals only if they have this many times the mass of the next."""
+MAX_FRAME_SHARE = 1 / 8
+
+
+class Sighting(NamedTuple):
+    sample: int
+    x: int
+    y: int
+    """Its strongest pixel."""
+    size: int
+    weight: float
+    colour: np.ndarray
+    """How it differs from the floor in each plane."""
+
+
+class Sightings(NamedTuple):
+    weights: Weights
+    found: list[Sighting]
+
+
+def sight_moving(stacks: np.ndarray, in_arena: np.ndarray, level: float, settings: TrackingSettings) -> Sightings | None:
+    """Find what differs between the samples, and take the colour that most of it shares."""
+    _, count, height, width = stacks.shape
+    medians = np.array([median_of(stack) for stack in stacks])
+    steps = max(1, count // 2)
+    noise = np.array([spread(_blur(stack[-1]) - _blur(stack[-1 - min(steps, count - 1)])) / 1.41 for stack in stacks])
+    noise = np.maximum(noise, 0.5 * level)
+    tolerances = [(MIN_SIGNAL * sigma + JITTER_PX * _slope(median)) / MIN_SIGNAL for sigma, median in zip(noise, medians, strict=True)]
+    found, visits = [], np.zeros((height, width), np.uint8)
+    for sample in range(count):
+        signal = np.zeros((height, width), np.float32)
+        for stack, median, tolerance in zip(stacks, medians, tolerances, strict=True):
+            change = _blur(stack[sample] - median)
+            change -= local_floor(change, min(height, width) / 2)
+            cv2.accumulateSquare(cv2.divide(change, tolerance), signal)
+        signal = cv2.sqrt(signal)
+        peak = cv2.minMaxLoc(signal, in_arena.view(np.uint8))[1]
+        if peak < MIN_SIGNAL:
+            continue
+        mask = signal > max(0.6 * MIN_SIGNAL, 0.2 * peak)
+        visits += mask
+        seen = [_moving(stacks[:, sample], medians, signal, noise, sample, *part) for part in regions(mask, 40)]
+        seen = [one for one in seen if one and in_arena[one.y, one.x]]
+        total = sum(one.weight for one in seen)
+        found += [one._replace(weight=one.weight / total * peak) for one in seen]
+    # A blinking lamp or a clock in the picture changes in one place; an animal gets about.
+    found = [one._replace(weight=one.weight / visits[one.y, one.x]) for one in found]
+    if (weights := _shared_colour(found, noise, settings)) is None:
+        return None
+    found = [one for one in found if one.sample >= 0 and _agrees(one.colour, weights)]
+    return Sightings(weights, found) if len({one.sample for one in found}) >= min(2, count - 1) > 0 else None
+
+
+def sight_still(
+    picture: np.ndarray, in_arena: np.ndarray, level: float, settings: TrackingSettings, most: int, area_px: float | None
+) -> Sightings | None:
+    """Find up to `most` like blobs that far outweigh all others of their colour. `picture` is plane, row, column."""
+    blurred = np.array([_blur(plane) for plane in picture])
+    noise = np.maximum([spread(plane[:, 4:] - plane[:, :-4]) / 1.41 for plane in blurred], 0.5 * level)
+    best, best_signal = None, MIN_SIGNAL
+    for span_px in (min(in_arena.shape) / 1.5, min(in_arena.shape) / 6):
+        relief = np.array([plane - local_floor(plane, span_px) for plane in blurred])
+        colours = [np.eye(len(relief))[0], -np.eye(len(relief))[0]]
+        if len(relief) > 1:
+            x, y = cv2.minMaxLoc(cv2.magnitude(relief[1], relief[2]), in_arena.view(np.uint8))[3]
+            colours.append(relief[:, y, x] * (0, 1, 1))
+        for colour in colours:
+            weights = _weights(colour, noise, None)
+            if not colour.any() or settings.polarity not in (None, polarity_of(weights)):
+                continue
+            contrast = np.tensordot(np.float32(weights[: len(relief)]), relief, 1)
+            sigma = float(np.linalg.norm(weights[: len(relief)] * noise))
+            peak = cv2.minMaxLoc(contrast, in_arena.view(np.uint8))[1]
+            for cutoff in (peak / 2, peak / 3.5):
+                if cutoff > 0.4 * MIN_SIGNAL * sigma:
+                    found = _leaders(contrast, cutoff, in_arena, settings.animal == "ant", most, area_px)
+                    signal = min((one.colour[0] for one in found), default=0) / sigma * (2 if len(found) == most else 1)
+                    if signal > 1.2 * best_signal:
+                        best, best_signal = Sightings(weights, found), signal
+    return best
+
+
+def _moving(
+    picture: np.ndarray,
+    medians: np.ndarray,
+    signal: np.ndarray,
+    noise: np.ndarray,
+    sample: int,
+    box: tuple[slice, slice],
+    mask: np.ndarray,
+) -> Sighting | None:
+    """The animal is in the sample or in the median, whichever is less like its surroundings; then `sample` is -1."""
+    strengths = signal[box] * mask
+    if touches_edge(box, signal.shape) or mask.size > 2 * MAX_FRAME_SHARE * signal.size or strengths.max() < MIN_SIGNAL:
+        return None
+    y, x = np.unravel_index(strengths.argmax(), mask.shape)
+    margin = 2 + max(mask.shape) // 4
+    around = widen(box, margin, signal.shape)
+    core, ring = placed(strengths > strengths.max() / 2, box, around), ~dilate(placed(mask, box, around), 1)
+    now, usual = picture[:, *around], medians[:, *around]
+    if not ring.any():
+        return None
+    floor, now, usual = np.median(usual[:, ring], axis=1), now[:, core].mean(axis=1), usual[:, core].mean(axis=1)
+    is_here = np.linalg.norm((now - floor) / noise) > np.linalg.norm((usual - floor) / noise)
+    colour = now - usual if is_here else usual - now
+    place = box[1].start + int(x), box[0].start + int(y)
+    return Sighting(sample if is_here else -1, *place, max(mask.shape), float(strengths.sum()), colour)
+
+
+def _leaders(
+    contrast: np.ndarray, cutoff: float, in_arena: np.ndarray, is_ant: bool, most: int, area_px: float | None
+) -> list[Sighting]:
+    """The heaviest blobs above a cutoff, if they are alike, shaped like animals and well ahead of the rest."""
+    blobs = []
+    for box, mask in regions(contrast > cutoff, 2 * most + 60):
+        values = contrast[box] * mask
+        y, x = np.unravel_index(values.argmax(), mask.shape)
+        y, x = box[0].start + int(y), box[1].start + int(x)
+        if touches_edge(box, contrast.shape) or mask.size > 2 * MAX_FRAME_SHARE * contrast.size or not in_arena[y, x]:
+            continue
+        build = build_of(pixel_rows(mask, contrast[box]), cutoff)
+        if build.length_px < 12 * build.width_px and (area_px is None or 0.3 < build.area_px / area_px < 3):
+            is_shaped = build.area_px >= 12 and (not is_ant or build.length_px > 1.6 * build.width_px)
+            sighting = Sighting(-1, x, y, max(mask.shape), float(values.sum()), values.max(keepdims=True)[0])
+            blobs.append((sighting, is_shaped and values.max() > 1.4 * cutoff))
+    blobs.sort(key=lambda blob: -blob[0].weight)
+    masses = [sighting.weight for sighting, _ in blobs] + [6 * cutoff]
+    for count in range(1, min(most, len(blobs)) + 1):
+        if not blobs[count - 1][1] or masses[count - 1] < masses[0] / 3:
+            break
+        if masses[count - 1] >= MIN_LEAD * masses[count]:
+            return [sighting for sighting, _ in blobs[:count]]
+    return []
+
+
+def _shared_colour(found: list[Sighting], noise: np.ndarray, settings: TrackingSettings) -> Weights | None:
+    if settings.polarity in ("dark", "bright"):
+        return (1.0 if settings.polarity == "bright" else -1.0), 0.0, 0.0
+    if not found:
+        return None
+    colours, weights = np.array([one.colour for one in found]), np.array([one.weight for one in found])
+    directions = colours / np.maximum(np.linalg.norm(colours, axis=1, keepdims=True), 1e-6)
+    agreement = directions @ directions.T > 0.5
+    friends = agreement[(agreement @ weights).argmax()]
+    return _weights(np.average(directions[friends], axis=0, weights=weights[friends] + 1e-9), noise, settings.polarity)
+
+
+def _weights(colour: np.ndarray, noise: np.ndarray, polarity: str | None) -> Weights:
+    """Luma alone where it will do, since it is sharper and quicker. Else the mix that best beats the noise."""
+    if len(colour) == 1 or (polarity != "colour" and np.linalg.norm(colour[1:]) <= 0.7 * abs(colour[0])):
+        return (1.0 if colour[0] > 0 else -1.0), 0.0, 0.0
+    mix = colour / noise**2
+    luma, blue, red = (mix / np.linalg.norm(mix)).tolist()
+    return luma, blue, red
+
+
+def _agrees(colour: np.ndarray, weights: Weights) -> bool:
+    return bool(np.dot(colour, weights[: len(colour)]) > 0.3 * np.linalg.norm(colour))
+
+
+def _blur(picture: np.ndarray) -> np.ndarray:
+    return cv2.GaussianBlur(picture, (5, 5), 1.0)
+
+
+def _slope(picture: np.ndarray) -> np.ndarray:
+    """The range of values within a pixel's distance, per pixel of distance."""
+    return cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) / 2

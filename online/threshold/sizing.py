@@ -1,0 +1,119 @@
+"""Measuring sighted animals at full size, to choose the threshold and learn their build."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...core.config import TrackingSettings
+from ..linking.records import Build
+from .appearance import Appearance
+from .bodies import build_of
+from .pictures import connected, dilate, local_floor, pixel_rows, widen
+from .sightings import Sighting, Sightings
+
+THRESHOLD_SHARE = 0.4
+"""The threshold is this share of an animal's contrast, unless noise forces it higher."""
+NOISE_LEFT = 1.0, 0.33, 0.23, 0.19
+"""The share of the noise that remains after so many passes of a 3×3 mean."""
+MAX_MEASURED = 48
+
+
+class Specimen(NamedTuple):
+    contrast: float
+    build: Build
+    weight: float
+
+
+def size_up(
+    sightings: Sightings, stack: np.ndarray, median: np.ndarray, noise: float, settings: TrackingSettings
+) -> Appearance | None:
+    """Sightings in the median itself, whose `sample` is -1, are of animals that lay still."""
+    found = sorted(sightings.found, key=lambda one: -one.weight)[:MAX_MEASURED]
+    is_moving = found[0].sample >= 0
+    floor = median if is_moving else local_floor(median, 4 * max(one.size for one in found))
+    pictures = [stack[one.sample] if is_moving else median for one in found]
+
+    def measure(smoothing: int, threshold: float | None) -> list[Specimen]:
+        least = 4 * noise * NOISE_LEFT[smoothing]
+        changed, whole = (
+            [s for one, picture in zip(found, pictures, strict=True) if (s := _specimen(one, picture, floor, is_flat, smoothing, threshold, least))]
+            for is_flat in (False, True)
+        )
+        # An animal that has moved less than its length differs from the median in a fringe only, of any size. Taken
+        # against the floor's level it is whole, unless it runs into clutter. The true size is the steadier one.
+        is_fringe = len(whole) >= 0.6 * len(found) and (not changed or _scatter(whole) <= _scatter(changed))
+        return _of_given_size(whole if is_fringe else changed, settings.area_px)
+
+    if not (specimens := measure(1, settings.threshold)):
+        return None
+    threshold = settings.threshold or THRESHOLD_SHARE * _middle(specimens, [one.contrast for one in specimens])
+    smoothing = next((n for n, left in enumerate(NOISE_LEFT) if threshold >= 6 * noise * left), len(NOISE_LEFT) - 1)
+    threshold = settings.threshold or max(threshold, 4 * noise * NOISE_LEFT[smoothing])
+    if not (specimens := measure(smoothing, threshold)):
+        return None
+    build = Build(*(_middle(specimens, values) for values in zip(*(one.build for one in specimens), strict=True)))
+    if settings.area_px:
+        zoom = (settings.area_px / build.area_px) ** 0.5
+        build = Build(settings.area_px, zoom * build.length_px, zoom * build.width_px, build.strength)
+    return Appearance(sightings.weights, threshold, smoothing, build, is_moving) if build.area_px >= 3 else None
+
+
+def smoothed(picture: np.ndarray, passes: int) -> np.ndarray:
+    for _ in range(passes):
+        picture = cv2.blur(picture, (3, 3), borderType=cv2.BORDER_REPLICATE)
+    return picture
+
+
+def _specimen(
+    seen: Sighting, picture: np.ndarray, floor: np.ndarray, is_flat: bool, smoothing: int, threshold: float | None, least: float
+) -> Specimen | None:
+    """The blob at a sighting, against the floor or, if `is_flat`, against its level there. None if it has no end."""
+    spot = slice(seen.y, seen.y + 1), slice(seen.x, seen.x + 1)
+    near = widen(spot, 1 + seen.size // 3, picture.shape)
+    change = smoothed(picture[near] - floor[near], max(smoothing, 1))
+    level = np.median(floor[near][change >= change.max() / 2]) if change.max() > least else None
+    y, x = np.add(np.unravel_index(change.argmax(), change.shape), (near[0].start, near[1].start))
+    radius = 2 * seen.size + 8
+    while level is not None and radius <= 2 * min(picture.shape):
+        box = widen(spot, radius, picture.shape)
+        contrast = smoothed(picture[box] - (level if is_flat else floor[box]), smoothing)
+        at = y - box[0].start, x - box[1].start
+        peak = contrast[at]
+        for _ in range(3):  # Climb from what may be a leg to the body.
+            cutoff = threshold or max(THRESHOLD_SHARE * peak, least)
+            mask = _joined(contrast > cutoff, *at)
+            if not mask.any():
+                return None
+            peak = float(np.percentile(contrast[mask], 90))
+            at = np.unravel_index((contrast * mask).argmax(), mask.shape)
+            if threshold or abs(max(THRESHOLD_SHARE * peak, least) / cutoff - 1) < 0.1:
+                break
+        if not (mask[0].any() or mask[-1].any() or mask[:, 0].any() or mask[:, -1].any()):
+            return Specimen(peak, build_of(pixel_rows(mask, contrast), cutoff), seen.weight)
+        if mask.sum() > picture.size / 16 or radius > min(picture.shape) / 4:
+            break
+        radius *= 3
+    return None
+
+
+def _joined(mask: np.ndarray, y: int, x: int) -> np.ndarray:
+    """The blob at a pixel, with the pieces that only a gap narrow for its size divides from it."""
+    piece = connected(mask, x, y)
+    if not piece.any():
+        return piece
+    return mask & connected(dilate(mask, piece.sum() ** 0.5 / 12), x, y)
+
+
+def _of_given_size(specimens: list[Specimen], area_px: float | None) -> list[Specimen]:
+    return [one for one in specimens if area_px and 0.4 < one.build.area_px / area_px < 2.5] or specimens
+
+
+def _middle(specimens: list[Specimen], values: list[float] | tuple[float, ...]) -> float:
+    """A median in which a heavier sighting counts for more, but a pair not for twice as much as one animal."""
+    return float(np.quantile(values, 0.5, weights=[one.weight**0.5 for one in specimens], method="inverted_cdf"))
+
+
+def _scatter(specimens: list[Specimen]) -> float:
+    areas = np.log([one.build.area_px for one in specimens])
+    return float(np.minimum(np.abs(areas - np.median(areas)), 1).mean())
