@@ -83,7 +83,9 @@ class GenicamCamera:
         names = ("serial_number", "id_")
         chosen = [d for d in devices if settings.device in (None, *(d.property_dict.get(name) for name in names))]
         if len(chosen) != 1:
-            cause = f"No single camera is called {settings.device!r}" if settings.device else "There are several cameras"
+            cause = (
+                f"No single camera is called {settings.device!r}" if settings.device else "There are several cameras"
+            )
             raise RigtrackError(f"{cause}. Set camera.device to one of: {'; '.join(map(_describe, devices))}.")
         return chosen[0]
 
@@ -106,7 +108,10 @@ class GenicamCamera:
             fps = float(getattr(features, rate).value)
         except (AttributeError, FeatureError):
             fps = None
-        wanted = min(BUFFER_S * (fps or 100), BUFFER_BYTES / features.PayloadSize.value if hasattr(features, "PayloadSize") else 64)
+        wanted = min(
+            BUFFER_S * (fps or 100),
+            BUFFER_BYTES / features.PayloadSize.value if hasattr(features, "PayloadSize") else 64,
+        )
         self._acquirer.num_buffers = max(int(wanted), self._acquirer.min_num_buffers, 8)
         return fps
 

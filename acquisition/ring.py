@@ -33,7 +33,10 @@ class FrameRing:
         self._busy = np.ndarray(slots, np.uint8, self._memory.buf)
         offsets = iter(np.cumsum([MAX_SLOTS, *plane_bytes * slots]).tolist())
         self._planes = [
-            [np.ndarray(shape, image_format.dtype, self._memory.buf, next(offsets)) for shape in image_format.plane_shapes]
+            [
+                np.ndarray(shape, image_format.dtype, self._memory.buf, next(offsets))
+                for shape in image_format.plane_shapes
+            ]
             for _ in range(slots)
         ]
         self._images = [Image.of_planes(image_format, planes) for planes in self._planes]

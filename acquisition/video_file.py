@@ -183,5 +183,7 @@ def _to_image(picture: av.VideoFrame) -> Image:
         picture = picture.reformat(format=name, dst_color_range="JPEG")
     dtype = image_format.dtype
     planes = picture.planes[: 3 if image_format.colour else 1]
-    rows = [np.frombuffer(plane, dtype).reshape(plane.height, -1)[:: 1 if plane.line_size > 0 else -1] for plane in planes]
+    rows = [
+        np.frombuffer(plane, dtype).reshape(plane.height, -1)[:: 1 if plane.line_size > 0 else -1] for plane in planes
+    ]
     return Image.of_planes(image_format, rows)

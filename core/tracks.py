@@ -1,5 +1,6 @@
 """What a tracker says about a frame: the animals in it, the blobs it turned down, and what else happened."""
 
+from collections.abc import Sequence
 from enum import IntEnum, IntFlag
 from typing import Any, NamedTuple
 
@@ -10,6 +11,8 @@ ANIMAL = np.dtype(
         ("x_px", "f8"),
         ("y_px", "f8"),
         ("area_px", "f4"),
+        ("length_px", "f4"),
+        ("width_px", "f4"),
         ("heading_rad", "f4"),
         ("confidence", "f4"),
         ("track", "i4"),
@@ -72,11 +75,14 @@ class Observation(NamedTuple):
     events: tuple[Event, ...] = ()
 
 
+ROUND = 1.25
+"""An animal whose length is under this many widths has no axis to speak of, and heads where it goes."""
+
 NO_ANIMALS = np.empty(0, ANIMAL)
 NO_REJECTED = np.empty(0, REJECTED)
 
 
-def join_records(arrays: list[np.ndarray], dtype: np.dtype) -> np.ndarray:
+def join_records(arrays: Sequence[np.ndarray], dtype: np.dtype) -> np.ndarray:
     """Concatenate many short record arrays, without NumPy's slow comparison of their dtypes."""
     return np.frombuffer(b"".join([array.tobytes() for array in arrays if len(array)]), dtype)
 

@@ -34,6 +34,8 @@ class Tracks(Message, kw_only=True):
     x_px: list[float]
     y_px: list[float]
     area_px: list[float]
+    length_px: list[float]
+    width_px: list[float]
     heading_rad: list[float]
     confidence: list[float]
     flags: list[int]

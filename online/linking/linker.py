@@ -15,7 +15,9 @@ from .records import TRACK, Build
 class Linker:
     """For each frame: call `predict`, detect with the help of the tracks it returns, then call `link`."""
 
-    def __init__(self, outlines_px: Sequence[np.ndarray], counts: Sequence[int | None], width: int, height: int) -> None:
+    def __init__(
+        self, outlines_px: Sequence[np.ndarray], counts: Sequence[int | None], width: int, height: int
+    ) -> None:
         self.outlines_px = list(outlines_px)
         self.arenas = label_arenas(self.outlines_px, width, height)
         self.tracks = np.empty(0, TRACK)
@@ -25,6 +27,7 @@ class Linker:
         self.previous_s = -math.inf
         self._is_first = True
         self._reported = 0
+        self.is_counted = bool(self.counts.all())
         self.has_mover = False
         """Whether the last frame showed an animal that has been seen to move."""
 
@@ -58,17 +61,31 @@ class Linker:
         self.tracks, self._is_first = tracks[is_counted | ~is_doubted], True
         return events
 
-    def move(self, transform: np.ndarray, since_s: float) -> None:
-        """Carry the arenas through a 2×3 transform of the picture, and the tracks that have not found their animals
-        again since it moved at `since_s`."""
+    def move(self, transform: np.ndarray | None, since_s: float) -> None:
+        """Carry arenas and tracks through the 2×3 transform that the picture underwent at `since_s`, if it is known."""
+        tracks = self.tracks
+        if transform is None:
+            is_candidate = tracks["id"] < 0  # Whatever way they have just come may have been the arena's.
+            for born, seen in (("born_x", "seen_x"), ("born_y", "seen_y")):
+                tracks[born][is_candidate] = tracks[seen][is_candidate]
+            return
         linear, shift = transform[:, :2].T, transform[:, 2]
         if self.outlines_px:
             self.outlines_px = [outline @ linear + shift for outline in self.outlines_px]
             self.arenas = label_arenas(self.outlines_px, self.arenas.shape[1], self.arenas.shape[0])
-        is_left = self.tracks["seen_s"] < since_s
-        for x, y in (("seen_x", "seen_y"), ("born_x", "born_y")):
-            points = np.column_stack([self.tracks[x], self.tracks[y]])[is_left] @ linear + shift
-            self.tracks[x][is_left], self.tracks[y][is_left] = points.T
+        for x, y, is_left in (("seen_x", "seen_y", tracks["seen_s"] < since_s), ("born_x", "born_y", slice(None))):
+            points = np.column_stack([tracks[x], tracks[y]])[is_left] @ linear + shift
+            tracks[x][is_left], tracks[y][is_left] = points.T
+
+    def typical_build(self) -> Build | None:
+        """The median build of the animals that have moved and are now in plain view."""
+        tracks = self.tracks
+        is_sure = (tracks["id"] >= 0) & (tracks["has_moved"] > 0) & (tracks["seen_s"] == self.previous_s)
+        sure = tracks[is_sure & (tracks["flags"] == 0)]
+        if not len(sure):
+            return None
+        columns = np.sort([sure[name] for name in ("area", "length", "width", "strength")])
+        return Build(*columns[:, (len(sure) - 1) // 2].tolist())
 
 
 def _withdrawals(ids: np.ndarray) -> tuple[Event, ...]:

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from ...core.jit import kernel
-from ...core.tracks import Flag
-from .records import CROWDED, TRACK, Build
+from ...core.jit import kernel, lean_kernel
+from ...core.tracks import ROUND, Flag
+from .records import ADRIFT, CROWDED, TRACK, Build
 
 TOP_SPEED_LENGTHS_PER_S = 20.0
 MAX_REACH_LENGTHS = 6.0
@@ -21,7 +21,7 @@ MISS_COST = 1000.0
 _TOUCHING, _DISTURBED = Flag.TOUCHING.value, Flag.DISTURBED.value
 
 
-@kernel
+@lean_kernel
 def predict(tracks: np.ndarray, time_s: float, build: Build) -> None:
     for track in tracks:
         unseen_s = time_s - track["seen_s"]
@@ -86,13 +86,11 @@ def update(
     return grown[:count], is_left
 
 
-@kernel
+@lean_kernel
 def _continue(track: np.void, seen: np.void, time_s: float, build: Build) -> None:
     interval_s = max(time_s - track["seen_s"], 1e-9)
     dx, dy = seen["x"] - track["seen_x"], seen["y"] - track["seen_y"]
     if seen["flags"] & _DISTURBED:  # The step may be the arena's.
-        track["born_x"] += dx
-        track["born_y"] += dy
         dx = dy = 0.0
     is_alone = not seen["flags"] & _TOUCHING
     # The positions of touching animals are estimates that lean on the velocity, so they change it only slowly.
@@ -103,15 +101,16 @@ def _continue(track: np.void, seen: np.void, time_s: float, build: Build) -> Non
     track["hidden_s"] = track["hidden_s"] + interval_s if seen["flags"] & CROWDED else 0.0
     if is_alone:
         _learn_build(track, seen, max(interval_s / (interval_s + BUILD_MEMORY_S), 1 / (track["sightings"] + 1)), build)
-        if math.hypot(seen["x"] - track["born_x"], seen["y"] - track["born_y"]) > MOVED_LENGTHS * build.length_px:
+        squared = (seen["x"] - track["born_x"]) ** 2 + (seen["y"] - track["born_y"]) ** 2
+        if squared > (MOVED_LENGTHS * build.length_px) ** 2 and not seen["flags"] & ADRIFT:
             track["has_moved"] = 1
     _note_sighting(track, seen, time_s)
 
 
-@kernel
+@lean_kernel
 def _turn(track: np.void, seen: np.void, dx: float, dy: float, build: Build) -> None:
     """Follow the body's axis, and put the head at the end that has lately led. A round body heads where it goes."""
-    if track["length"] < 1.25 * track["width"]:
+    if track["length"] < ROUND * track["width"]:
         if math.hypot(track["vx"], track["vy"]) > 0.2 * build.length_px:
             track["angle"] = math.atan2(track["vy"], track["vx"])
         return
@@ -126,31 +125,31 @@ def _turn(track: np.void, seen: np.void, dx: float, dy: float, build: Build) -> 
     track["angle"], track["forwardness"] = (angle + math.pi) % (2 * math.pi) - math.pi, min(forwardness, 0.5)
 
 
-@kernel
+@lean_kernel
 def _learn_build(track: np.void, seen: np.void, share: float, build: Build) -> None:
     track["length"] += share * (seen["length"] - track["length"])
     track["width"] += share * (seen["width"] - track["width"])
     track["area"] += share * (seen["area"] - track["area"])
     track["strength"] += share * (seen["strength"] - track["strength"])
     faintness = max(0.0, math.log(build.strength / track["strength"]))
-    misshape = abs(math.log(build.length_px / build.width_px * track["width"] / track["length"]))
-    track["misfit"] = abs(math.log(track["area"] / build.area_px)) + faintness + 0.5 * misshape
+    misshape = math.log(build.length_px / build.width_px * track["width"] / track["length"])
+    track["misfit"] = math.sqrt(math.log(track["area"] / build.area_px) ** 2 + 2 * faintness**2 + 0.5 * misshape**2)
 
 
-@kernel
+@lean_kernel
 def _note_sighting(track: np.void, seen: np.void, time_s: float) -> None:
     track["x"], track["y"], track["flags"] = seen["x"], seen["y"], seen["flags"]
     track["seen_x"], track["seen_y"], track["seen_area"], track["seen_s"] = seen["x"], seen["y"], seen["area"], time_s
     track["sightings"] += 1
 
 
-@kernel
+@lean_kernel
 def _arena_at(arenas: np.ndarray, x: float, y: float) -> int:
     height, width = arenas.shape
     return arenas[min(max(round(y), 0), height - 1), min(max(round(x), 0), width - 1)]
 
 
-@kernel
+@lean_kernel
 def _is_near_arena(arenas: np.ndarray, arena: int, x: float, y: float, margin: float) -> bool:
     """An animal on the wall may lean out of its arena, though not into another."""
     here = _arena_at(arenas, x, y)

@@ -43,5 +43,8 @@ TRACK = np.dtype(
     ]
 )
 
+# Two flags of a detection that are never reported.
 CROWDED = 1 << 16
-"""A detection's flag, never reported: its blob has hardly more area than one of the animals that share it."""
+"""Its blob has hardly more area than the other animals that share it."""
+ADRIFT = 1 << 17
+"""The scene has moved, and the linker has not yet been told how far."""

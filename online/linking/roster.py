@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.jit import kernel
 from ...core.tracks import ANIMAL, REJECTED, Flag, Reason
-from .records import CROWDED
+from .records import ADRIFT, CROWDED
 
 TRIAL_S, TRIAL_FRAMES = 0.1, 3
 """A candidate must last this long before it counts as a newcomer."""
@@ -129,19 +129,24 @@ def report(
             continue
         if track["id"] < 0:
             is_surplus = counts[track["arena"]] > 0 and track["misfit"] < ALIKE
-            _reject(rejected[refused], track["x"], track["y"], track["seen_area"], _OVER_COUNT if is_surplus else _ON_TRIAL)
+            _reject(
+                rejected[refused], track["x"], track["y"], track["seen_area"], _OVER_COUNT if is_surplus else _ON_TRIAL
+            )
             refused += 1
             continue
         animal = animals[found]
         animal["x_px"], animal["y_px"], animal["area_px"] = track["x"], track["y"], track["seen_area"]
         animal["heading_rad"], animal["track"], animal["arena"] = track["angle"], track["id"], track["arena"]
-        animal["flags"] = track["flags"] & ~CROWDED | (0 if track["has_moved"] else _UNCONFIRMED)
-        doubt = (0.5 if track["flags"] & _TOUCHING else 1.0) * (1.0 if track["has_moved"] else 0.5)
+        animal["length_px"], animal["width_px"] = track["length"], track["width"]
+        animal["flags"] = track["flags"] & ~(CROWDED | ADRIFT) | (0 if track["has_moved"] else _UNCONFIRMED)
+        doubt = 0.5 if track["flags"] & _TOUCHING else 1.0
         animal["confidence"] = doubt * min(track["seen_area"] / track["area"], track["area"] / track["seen_area"])
         found, has_mover = found + 1, has_mover or track["has_moved"] > 0
     for index in range(len(detections)):
         if is_outside[index]:
-            _reject(rejected[refused], detections[index]["x"], detections[index]["y"], detections[index]["area"], _OUTSIDE)
+            _reject(
+                rejected[refused], detections[index]["x"], detections[index]["y"], detections[index]["area"], _OUTSIDE
+            )
             refused += 1
     return animals[:found], rejected[:refused], has_mover
 

@@ -18,6 +18,10 @@ class Appearance(NamedTuple):
     """The radius of the box filter that brings the noise well under the threshold."""
     build: Build
     """Its strength is the mean contrast of an animal's pixels."""
+    usual_floor: float
+    """The brightness of the floor on which dark animals have that contrast."""
+    max_lift: float
+    """How far their contrast may be scaled up on a dimmer floor, before its noise nears the threshold."""
     seen_moving: bool
     """False for a guess from the look of things that lay still."""
 
@@ -40,7 +44,10 @@ def polarity_of(weights: Weights) -> str:
     return "colour" if any(weights[1:]) else "bright" if weights[0] > 0 else "dark"
 
 
-def channel_of(weights: Weights, image_format: ImageFormat) -> np.ndarray:
-    """A projection as kernels take it: the weights, the projection of black, and the chroma shifts in x and y."""
+def channel_of(weights: Weights, image_format: ImageFormat, appearance: Appearance | None = None) -> np.ndarray:
+    """A projection as kernels take it. Only dark animals are lifted: an infinite usual floor holds the lift at 1."""
     black = np.dot(weights, image_format.zero_levels)
-    return np.array([*weights, black, image_format.chroma_shift_x, image_format.chroma_shift_y], np.float32)
+    lift = (
+        (appearance.usual_floor, appearance.max_lift) if appearance and polarity_of(weights) == "dark" else (np.inf, 1)
+    )
+    return np.array([*weights, black, image_format.chroma_shift_x, image_format.chroma_shift_y, *lift], np.float32)

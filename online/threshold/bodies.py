@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...core.jit import kernel
+from ...core.jit import kernel, lean_kernel
 from ...core.tracks import REJECTED, Flag, Reason
 from ..linking.records import CROWDED, DETECTION, Build
 
@@ -23,8 +23,6 @@ _TOO_SMALL, _TOO_LARGE, _GHOST = Reason.TOO_SMALL.value, Reason.TOO_LARGE.value,
 @kernel
 def join_pieces(blobs: np.ndarray, pixels: np.ndarray, build: Build) -> np.ndarray:
     """Merge neighbouring blobs that together are no more than one animal, as a thin waist or a faint wing leaves."""
-    if len(blobs) < 2:
-        return blobs
     xs = np.empty(len(blobs))
     for index in range(len(blobs)):
         xs[index] = blobs[index]["x"]
@@ -69,9 +67,11 @@ def find_bodies(
     previous_s: float,
     build: Build,
     flags: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The detections, which all get `flags`, and the rejected blobs. `first` and `found` list the blobs in each
-    track's reach."""
+) -> tuple[np.ndarray, np.ndarray, int]:
+    """The detections, which all get `flags`, the rejected blobs, and the number of the others.
+
+    `first` and `found` list the blobs in each track's reach.
+    """
     head, after = _claims(blobs, pixels, tracks, first, found, previous_s, build)
     vacancies = counts.copy()
     for track in tracks:
@@ -83,10 +83,14 @@ def find_bodies(
         blob, whole = blobs[index], bodies[len(bodies) - 1]
         own = pixels[blob["first"] : blob["end"]]
         _measure(own, threshold, whole)
-        known, expected, is_crowded = _admit(index, head, after, blobs, tracks, first, found, bodies[count:], build)
+        known, is_crowded = _admit(index, head, after, blobs, tracks, first, found, bodies[count:], build)
         arena = arenas[round(whole["y"]), round(whole["x"])]
-        room = 0 if arena < 0 else vacancies[arena] if counts[arena] else MAX_NEWCOMERS_IN_A_BLOB
-        parts = max(known + min(room, _newcomers(whole, expected, build)), 1)
+        is_counted = arena >= 0 and counts[arena] > 0
+        # Without a count, nothing says that a heap of known animals hides another.
+        room = vacancies[arena] if is_counted else MAX_NEWCOMERS_IN_A_BLOB * (arena >= 0 and known < 2)
+        parts = max(
+            known + min(room, _newcomers(whole, bodies[count : count + known], is_counted, threshold, build)), 1
+        )
         reason = 0
         if whole["area"] < max((MIN_AREA_KNOWN if known else MIN_AREA_NEW) * build.area_px, 2):
             reason = _TOO_SMALL
@@ -109,7 +113,7 @@ def find_bodies(
             # Only those who came last to a crowded blob are in doubt.
             bodies[count + part]["flags"] = shared if part else shared & ~CROWDED
         count += parts
-    return bodies[:count], rejected[:refused]
+    return bodies[:count], rejected[:refused], len(blobs) - refused
 
 
 @kernel
@@ -132,7 +136,10 @@ def _claims(
             track = tracks[index]
             if track["seen_s"] < previous_s or (track["id"] >= 0) != has_id:
                 continue
-            best, least = -1, (0.5 * build.length_px + abs(track["x"] - track["seen_x"]) + abs(track["y"] - track["seen_y"])) ** 2
+            best, least = (
+                -1,
+                (0.5 * build.length_px + abs(track["x"] - track["seen_x"]) + abs(track["y"] - track["seen_y"])) ** 2,
+            )
             for other in found[first[index] : first[index + 1]]:
                 start, end = blobs[other]["first"], blobs[other]["end"]
                 if end - start >= MIN_AREA_KNOWN * build.area_px:
@@ -145,7 +152,7 @@ def _claims(
     return head, after
 
 
-@kernel
+@lean_kernel
 def _admit(
     blob: int,
     head: np.ndarray,
@@ -156,10 +163,10 @@ def _admit(
     found: np.ndarray,
     bodies: np.ndarray,
     build: Build,
-) -> tuple[int, float, bool]:
-    """Write the claimants that a blob can hold into `bodies`. Returns their number, the area that they account for,
-    and whether the blob is too small to show them all."""
-    area, count, expected, needed, is_crowded = blobs[blob]["end"] - blobs[blob]["first"], 0, 0.0, 0.0, False
+) -> tuple[int, bool]:
+    """Write the claimants that a blob can hold into `bodies`. Returns their number, and whether the blob is too
+    small to show them all."""
+    area, count, needed, is_crowded = blobs[blob]["end"] - blobs[blob]["first"], 0, 0.0, False
     index = head[blob]
     while index >= 0:
         track = tracks[index]
@@ -172,23 +179,35 @@ def _admit(
             body = bodies[count]
             body["x"], body["y"], body["angle"] = track["x"], track["y"], track["angle"]
             body["length"], body["width"] = track["length"], track["width"]
+            body["area"], body["strength"] = track["area"], track["strength"]
             needed += (0.35 if count else 1.0) * track["area"]
-            expected += min(track["area"], 1.25 * build.area_px)
             count, is_crowded = count + 1, is_crowded or is_hidden
         index = after[index]
-    return count, expected, is_crowded
+    return count, is_crowded
 
 
-@kernel
-def _newcomers(whole: np.void, expected: float, build: Build) -> int:
-    """How many animals besides the known ones a blob seems to hold. One large animal has the shape of a small one."""
-    if whole["area"] < MIN_AREA_PAIR * build.area_px or not 0.7 < whole["strength"] / build.strength < 1.5:
+@lean_kernel
+def _newcomers(whole: np.void, known: np.ndarray, is_counted: bool, threshold: float, build: Build) -> int:
+    """How many animals a blob seems to hold besides the known ones.
+
+    Spread wings add area but little mass, and one large animal has the shape of a small one.
+    """
+    usual_mass = build.area_px * max(build.strength - threshold, 0.1 * threshold)
+    area = mass = 0.0
+    for body in known:
+        # Where the count says that one is missing, a track far too large may be of two animals already.
+        share = min(1.0, 1.4 * build.area_px / body["area"]) if is_counted else 1.0
+        area, mass = area + share * body["area"], mass + share * body["area"] * (body["strength"] - threshold)
+    whole_mass = whole["area"] * (whole["strength"] - threshold)
+    if whole["area"] < MIN_AREA_PAIR * build.area_px or not 0.6 < whole["strength"] / build.strength < 1.5:
+        return 0
+    if whole_mass - mass < (0.75 if mass else 1.2) * usual_mass:
         return 0
     stretch = whole["length"] / whole["width"] * build.width_px / build.length_px
     fill = whole["area"] / (whole["length"] * whole["width"]) * build.length_px * build.width_px / build.area_px
     if 0.75 < stretch < 1.33 and fill > 0.85:
         return 0
-    newcomers = int((whole["area"] - expected) / build.area_px + 0.4)
+    newcomers = int((whole["area"] - area) / build.area_px + 0.4)
     is_solid = whole["width"] > 2.8 * build.width_px and fill > 0.85
     return 0 if is_solid or newcomers > MAX_NEWCOMERS_IN_A_BLOB else max(newcomers, 0)
 
@@ -214,14 +233,14 @@ def _is_ghost(blob: np.void, own: np.ndarray, background: np.ndarray, strength: 
     return np.sum(rim - inside > 0.6 * strength) > 0.75 * len(rim)
 
 
-@kernel
+@lean_kernel
 def _measure(own: np.ndarray, threshold: float, body: np.void) -> None:
     """Each pixel counts for the centre and the axis by its contrast above the threshold, so a pixel that joins or
     leaves the outline does not make them jump."""
     x0, y0 = own[0, 0], own[0, 1]
     mass = x = y = xx = xy = yy = 0.0
     plain_x = plain_y = plain_xx = plain_xy = plain_yy = 0.0
-    for pixel in range(len(own)):
+    for pixel in range(np.uint64(len(own))):
         dx, dy, weight = own[pixel, 0] - x0, own[pixel, 1] - y0, max(own[pixel, 2] - threshold, 1e-3)
         mass, x, y = mass + weight, x + weight * dx, y + weight * dy
         xx, xy, yy = xx + weight * dx * dx, xy + weight * dx * dy, yy + weight * dy * dy
@@ -258,10 +277,18 @@ def _split(own: np.ndarray, threshold: float, whole: np.void, parts: np.ndarray,
     sizes, axes = np.empty((len(parts), 2)), np.empty((len(parts), 2))
     for part in range(len(parts)):
         sizes[part, 0], sizes[part, 1] = 2 / parts[part]["length"], 2 / parts[part]["width"]
-    shares, taken, distances = np.empty((len(parts), len(own), 3), np.float32), np.empty(len(parts), np.int64), np.empty(len(parts))
+    shares, taken, distances = (
+        np.empty((len(parts), len(own), 3), np.float32),
+        np.empty(len(parts), np.int64),
+        np.empty(len(parts)),
+    )
     for round_ in range(SPLIT_ROUNDS * (1 if known == len(parts) else 3)):
         for part in range(len(parts)):
-            axes[part, 0], axes[part, 1], taken[part] = math.cos(parts[part]["angle"]), math.sin(parts[part]["angle"]), 0
+            axes[part, 0], axes[part, 1], taken[part] = (
+                math.cos(parts[part]["angle"]),
+                math.sin(parts[part]["angle"]),
+                0,
+            )
         for pixel in range(len(own)):
             least = np.inf
             for part in range(len(parts)):
@@ -280,7 +307,7 @@ def _split(own: np.ndarray, threshold: float, whole: np.void, parts: np.ndarray,
             parts[part]["area"] *= stride
 
 
-@kernel
+@lean_kernel
 def _seed(own: np.ndarray, whole: np.void, parts: np.ndarray, part: int, build: Build) -> None:
     """Start a newcomer at the pixel farthest from the animals placed so far."""
     farthest = -1.0

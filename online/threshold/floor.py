@@ -5,7 +5,8 @@ import numpy as np
 
 from .appearance import Appearance
 from .bodies import build_of
-from .pictures import dilate, local_floor, pixel_rows, placed, regions, widen
+from .pictures import dilate, enlarge, local_floor, pixel_rows, placed, regions, shrink, touches_edge, widen
+from .pixels import contrast_of
 from .sizing import smoothed
 
 MAX_HEAP = 6
@@ -15,17 +16,22 @@ MAX_UNLIKENESS = 0.45
 
 
 def empty_floor(
-    stack: np.ndarray, median: np.ndarray, appearance: Appearance, arenas: np.ndarray, counts: np.ndarray
+    stack: np.ndarray,
+    median: np.ndarray,
+    channel: np.ndarray,
+    appearance: Appearance,
+    arenas: np.ndarray,
+    counts: np.ndarray,
 ) -> np.ndarray:
     """The median holds any animal that rested for half of the samples. Where a sample shows the floor under it, take
     that; otherwise fill in from around it, if it has stirred, or looks like the animals and its arena lacks one."""
     build, threshold, smoothing = appearance.build, appearance.threshold, appearance.smoothing_px
-    around = local_floor(median, 3 * build.length_px)
+    around = _without_small_things(median, build.width_px)
     background = median.copy()
     _uncover(background, stack, around, appearance)
 
-    relief = smoothed(stack[-1] - around, smoothing)
-    showing = smoothed(stack[-1] - background, smoothing) > threshold
+    relief = smoothed(contrast_of(stack[-1], around, channel), smoothing)
+    showing = smoothed(contrast_of(stack[-1], background, channel), smoothing) > threshold
     vacancies = np.where(counts > 0, counts, np.iinfo(np.int32).max)
     for box, mask in regions(showing, 10_000):
         if (animals := int(mask.sum() / build.area_px + 0.4)) and (arena := _arena_of(box, arenas)) >= 0:
@@ -41,11 +47,11 @@ def empty_floor(
         own = build_of(pixel_rows(mask, relief[box]), threshold)
         ratios = np.abs(np.log(np.divide(own, build)))
         unlikeness = max(ratios[:3].max(), 1.5 * np.log(build.strength / own.strength))
-        stirring = (np.ptp(stack[:, *box], axis=0) > 1.5 * threshold)[mask].mean()
+        stirring = (stack[-1][box] - stack[:, *box].min(axis=0) > 1.25 * threshold)[mask].mean()
         if stirring > 0.25 or (stirring > 0.05 and unlikeness < 2 * MAX_UNLIKENESS):
             _fill_in(background, box, mask, around, appearance)
             vacancies[arena] -= showing[box][mask].mean() * size < 0.6
-        else:
+        elif not touches_edge(box, median.shape):
             still.append((unlikeness, arena, box, mask))
     for unlikeness, arena, box, mask in sorted(still, key=lambda blob: blob[0]):
         # A count is evidence that the animal is there, so the likeness need not be as close.
@@ -55,12 +61,14 @@ def empty_floor(
     return background
 
 
-def floor_after_change(picture: np.ndarray, old: np.ndarray, appearance: Appearance, places: np.ndarray) -> np.ndarray:
+def floor_after_change(
+    picture: np.ndarray, old: np.ndarray, channel: np.ndarray, appearance: Appearance, places: np.ndarray
+) -> np.ndarray:
     """A new background from one picture, given the old one moved into place, and rows of x and y of known animals."""
     build = appearance.build
     change = picture - old
     change -= local_floor(change, 4 * build.length_px)
-    showing = smoothed(change, appearance.smoothing_px) > appearance.threshold
+    showing = smoothed(contrast_of(picture, picture - change, channel), appearance.smoothing_px) > appearance.threshold
     is_animal = np.zeros(picture.shape, np.uint8)
     for x, y in places.round().clip(-1e6, 1e6).astype(int).tolist():
         cv2.circle(is_animal, (x, y), round(0.7 * build.length_px), (1,), -1)
@@ -69,6 +77,14 @@ def floor_after_change(picture: np.ndarray, old: np.ndarray, appearance: Appeara
         if 0.3 < mask.sum() / build.area_px < MAX_HEAP and max(mask.shape) < 3 * build.length_px:
             is_animal[box] |= mask
     return picture - change * dilate(is_animal, _halo_px(appearance))
+
+
+def _without_small_things(picture: np.ndarray, width_px: float) -> np.ndarray:
+    """Level whatever is under about two animals wide. Unlike a wide median, this keeps tubes, wells and edges."""
+    factor = max(1, min(round(width_px / 5), min(picture.shape) // 8))
+    side = 2 * round((1.2 * width_px + 2) / factor) + 1
+    small = cv2.medianBlur(shrink(picture, factor), 5)
+    return enlarge(cv2.morphologyEx(small, cv2.MORPH_OPEN, np.ones((side, side), np.uint8)), factor, picture.shape)
 
 
 def _uncover(background: np.ndarray, stack: np.ndarray, around: np.ndarray, appearance: Appearance) -> None:
@@ -86,7 +102,9 @@ def _uncover(background: np.ndarray, stack: np.ndarray, around: np.ndarray, appe
             np.copyto(usual, bare, where=dilate(mask, _halo_px(appearance)) & (bare < usual - threshold / 8))
 
 
-def _fill_in(background: np.ndarray, box: tuple[slice, slice], mask: np.ndarray, around: np.ndarray, appearance: Appearance) -> None:
+def _fill_in(
+    background: np.ndarray, box: tuple[slice, slice], mask: np.ndarray, around: np.ndarray, appearance: Appearance
+) -> None:
     wider = widen(box, _halo_px(appearance), background.shape)
     covered = dilate(placed(mask, box, wider), _halo_px(appearance))
     np.copyto(background[wider], around[wider], where=covered & (around[wider] < background[wider]))

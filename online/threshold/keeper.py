@@ -113,7 +113,9 @@ class SceneKeeper:
         if transform is not None:
             step = transform @ np.vstack([cv2.invertAffineTransform(self._transform), (0, 0, 1)])
             self._transform = transform
-            self._linker.move(step, since_s)
+        self._linker.move(None if transform is None else step, since_s)
         height, width = self._linker.arenas.shape
         has_moved = travel_px(step, width, height) >= 0.5
-        self._events.append(Event("scene_moved" if has_moved else "scene_changed", {"transform": step.round(6).tolist()}))
+        self._events.append(
+            Event("scene_moved" if has_moved else "scene_changed", {"transform": step.round(6).tolist()})
+        )

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ...core.image import Image
-from ...core.jit import kernel
+from ...core.jit import long_kernel
 
 
 def grey_level(image: Image) -> float:
@@ -24,6 +24,12 @@ def shrink(picture: np.ndarray, factor: int) -> np.ndarray:
     return cv2.resize(picture[: rows * factor, : columns * factor], (columns, rows), interpolation=cv2.INTER_AREA)
 
 
+def enlarge(small: np.ndarray, factor: int, shape: tuple[int, ...]) -> np.ndarray:
+    """Undo `shrink`."""
+    large = cv2.resize(small, None, fx=factor, fy=factor, interpolation=cv2.INTER_LINEAR)
+    return cv2.copyMakeBorder(large, 0, shape[0] - len(large), 0, shape[1] - large.shape[1], cv2.BORDER_REPLICATE)
+
+
 def shrink_factor(shape: tuple[int, ...], most_pixels: float) -> int:
     return max(1, min(math.ceil(math.sqrt(shape[0] * shape[1] / most_pixels)), min(shape[:2]) // 16))
 
@@ -33,7 +39,7 @@ def local_floor(picture: np.ndarray, span_px: float) -> np.ndarray:
     height, width = picture.shape
     factor = max(1, min(round(span_px / 5), height // 3, width // 3))
     floor = cv2.medianBlur(np.pad(shrink(picture, factor), 2, "reflect"), 5)[2:-2, 2:-2]
-    return cv2.resize(floor, (width, height), interpolation=cv2.INTER_LINEAR)
+    return enlarge(floor, factor, picture.shape)
 
 
 def spread(residuals: np.ndarray) -> float:
@@ -88,7 +94,7 @@ def pixel_rows(mask: np.ndarray, contrast: np.ndarray) -> np.ndarray:
     return np.column_stack([columns, rows, contrast[mask]]).astype(np.float32)
 
 
-@kernel
+@long_kernel
 def median_of(stack: np.ndarray) -> np.ndarray:
     """Each pixel's median over a few pictures. Sorting whole rows at once is some 20 times faster than NumPy."""
     count, height, width = stack.shape

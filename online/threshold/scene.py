@@ -36,7 +36,7 @@ class Scene:
         cls, image: Image, gain: float, picture: np.ndarray, background: np.ndarray, appearance: Appearance
     ) -> Scene:
         """`picture` is the projection of `image`, whose light is `gain` times the background's."""
-        channel, light = channel_of(appearance.weights, image.format), Light.of(image, gain)
+        channel, light = channel_of(appearance.weights, image.format, appearance), Light.of(image, gain)
         is_animal = dilate(picture > background + appearance.threshold, appearance.build.length_px / 2)
         # Of a million pixels of plain noise, the strongest steps are seven standard deviations.
         luma_noise = float(np.median(np.abs(np.diff(image.planes[0][::16].astype(np.float32))))) / gain
@@ -66,7 +66,8 @@ def survey(
         ]
         stack, median, noise = samples.projected(channel_of(sightings.weights, samples.reference.format))
         if appearance := size_up(sightings._replace(found=found), stack, median, noise, settings):
-            background = empty_floor(stack, median, appearance, arenas, counts)
+            channel = channel_of(appearance.weights, samples.reference.format, appearance)
+            background = empty_floor(stack, median, channel, appearance, arenas, counts)
             return Scene.of(samples.reference, 1.0, stack[-1], background, appearance)
     return None
 
@@ -83,5 +84,5 @@ def carry_over(old: Scene, image: Image, places: np.ndarray) -> tuple[Scene, np.
     gain = old.light.gains(image)[1] or 1.0
     picture = np.empty_like(background)
     project(planes_of(image), np.full(len(picture), gain, np.float32), old.sight.channel, picture)
-    background = floor_after_change(picture, background, old.appearance, places)
+    background = floor_after_change(picture, background, old.sight.channel, old.appearance, places)
     return Scene.of(image, gain, picture, background, old.appearance), transform

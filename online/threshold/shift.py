@@ -57,7 +57,12 @@ class Landmarks(NamedTuple):
 def _have_moved(luma: np.ndarray, gains: np.ndarray, marks: Landmarks) -> bool:
     changed, total = np.zeros(len(_SPANS)), np.zeros(len(_SPANS))
     for index in range(len(marks.steps)):
-        y, x, other_y, other_x = marks.places[index, 0], marks.places[index, 1], marks.places[index, 2], marks.places[index, 3]
+        y, x, other_y, other_x = (
+            marks.places[index, 0],
+            marks.places[index, 1],
+            marks.places[index, 2],
+            marks.places[index, 3],
+        )
         step = (float(luma[other_y, other_x]) - float(luma[y, x])) / gains[y]
         changed[marks.kinds[index]] += abs(step - marks.steps[index]) > 0.5 * abs(marks.steps[index])
         total[marks.kinds[index]] += 1
@@ -83,14 +88,20 @@ class View:
             self._corners = np.empty((0, 1, 2), np.float32) if corners is None else corners
         if len(self._corners) < MIN_FEATURES:
             return None
-        moved, is_found, _ = cv2.calcOpticalFlowPyrLK(self.picture, other.picture, self._corners, self._corners.copy(), maxLevel=4)
-        before, after = ((points[is_found.ravel() > 0, 0] + 0.5) * self._factor - 0.5 for points in (self._corners, moved))
+        moved, is_found, _ = cv2.calcOpticalFlowPyrLK(
+            self.picture, other.picture, self._corners, self._corners.copy(), maxLevel=4
+        )
+        before, after = (
+            (points[is_found.ravel() > 0, 0] + 0.5) * self._factor - 0.5 for points in (self._corners, moved)
+        )
         if len(before) < MIN_FEATURES:
             return None
         transform, agrees = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=0.5 * self._factor)
         agreeing = before[agrees.ravel() > 0] if transform is not None else before[:0]
         # Corners that are all in one place belong to an animal.
-        is_wide = len(agreeing) >= MIN_FEATURES and agreeing.std(axis=0).max() > 0.12 * self._factor * min(self.picture.shape)
+        is_wide = len(agreeing) >= MIN_FEATURES and agreeing.std(axis=0).max() > 0.12 * self._factor * min(
+            self.picture.shape
+        )
         return transform if is_wide else None
 
 
@@ -101,4 +112,6 @@ def travel_px(transform: np.ndarray, width: int, height: int) -> float:
 
 
 def warp(picture: np.ndarray, transform: np.ndarray) -> np.ndarray:
-    return cv2.warpAffine(picture, transform, picture.shape[::-1], flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(
+        picture, transform, picture.shape[::-1], flags=cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )

@@ -35,14 +35,19 @@ class Sightings(NamedTuple):
     found: list[Sighting]
 
 
-def sight_moving(stacks: np.ndarray, in_arena: np.ndarray, level: float, settings: TrackingSettings) -> Sightings | None:
+def sight_moving(
+    stacks: np.ndarray, in_arena: np.ndarray, level: float, settings: TrackingSettings
+) -> Sightings | None:
     """Find what differs between the samples, and take the colour that most of it shares."""
     _, count, height, width = stacks.shape
     medians = np.array([median_of(stack) for stack in stacks])
     steps = max(1, count // 2)
     noise = np.array([spread(_blur(stack[-1]) - _blur(stack[-1 - min(steps, count - 1)])) / 1.41 for stack in stacks])
     noise = np.maximum(noise, 0.5 * level)
-    tolerances = [(MIN_SIGNAL * sigma + JITTER_PX * _slope(median)) / MIN_SIGNAL for sigma, median in zip(noise, medians, strict=True)]
+    tolerances = [
+        (MIN_SIGNAL * sigma + JITTER_PX * _slope(median)) / MIN_SIGNAL
+        for sigma, median in zip(noise, medians, strict=True)
+    ]
     found, visits = [], np.zeros((height, width), np.uint8)
     for sample in range(count):
         signal = np.zeros((height, width), np.float32)
@@ -69,7 +74,12 @@ def sight_moving(stacks: np.ndarray, in_arena: np.ndarray, level: float, setting
 
 
 def sight_still(
-    picture: np.ndarray, in_arena: np.ndarray, level: float, settings: TrackingSettings, most: int, area_px: float | None
+    picture: np.ndarray,
+    in_arena: np.ndarray,
+    level: float,
+    settings: TrackingSettings,
+    most: int,
+    area_px: float | None,
 ) -> Sightings | None:
     """Find up to `most` like blobs that far outweigh all others of their colour. `picture` is plane, row, column."""
     blurred = np.array([_blur(plane) for plane in picture])

@@ -16,20 +16,21 @@ THRESHOLD_SHARE = 0.4
 """The threshold is this share of an animal's contrast, unless noise forces it higher."""
 NOISE_LEFT = 1.0, 0.33, 0.23, 0.19
 """The share of the noise that remains after so many passes of a 3×3 mean."""
-MAX_MEASURED = 48
+MAX_MEASURED = 40
+MAX_LIFT = 1.8
 
 
 class Specimen(NamedTuple):
     contrast: float
+    floor: float
     build: Build
-    weight: float
 
 
 def size_up(
     sightings: Sightings, stack: np.ndarray, median: np.ndarray, noise: float, settings: TrackingSettings
 ) -> Appearance | None:
     """Sightings in the median itself, whose `sample` is -1, are of animals that lay still."""
-    found = sorted(sightings.found, key=lambda one: -one.weight)[:MAX_MEASURED]
+    found = _fair_sample(sightings.found)
     is_moving = found[0].sample >= 0
     floor = median if is_moving else local_floor(median, 4 * max(one.size for one in found))
     pictures = [stack[one.sample] if is_moving else median for one in found]
@@ -37,7 +38,11 @@ def size_up(
     def measure(smoothing: int, threshold: float | None) -> list[Specimen]:
         least = 4 * noise * NOISE_LEFT[smoothing]
         changed, whole = (
-            [s for one, picture in zip(found, pictures, strict=True) if (s := _specimen(one, picture, floor, is_flat, smoothing, threshold, least))]
+            [
+                s
+                for one, picture in zip(found, pictures, strict=True)
+                if (s := _specimen(one, picture, floor, is_flat, smoothing, threshold, least))
+            ]
             for is_flat in (False, True)
         )
         # An animal that has moved less than its length differs from the median in a fringe only, of any size. Taken
@@ -47,16 +52,20 @@ def size_up(
 
     if not (specimens := measure(1, settings.threshold)):
         return None
-    threshold = settings.threshold or THRESHOLD_SHARE * _middle(specimens, [one.contrast for one in specimens])
+    threshold = settings.threshold or THRESHOLD_SHARE * float(np.median([one.contrast for one in specimens]))
     smoothing = next((n for n, left in enumerate(NOISE_LEFT) if threshold >= 6 * noise * left), len(NOISE_LEFT) - 1)
     threshold = settings.threshold or max(threshold, 4 * noise * NOISE_LEFT[smoothing])
     if not (specimens := measure(smoothing, threshold)):
         return None
-    build = Build(*(_middle(specimens, values) for values in zip(*(one.build for one in specimens), strict=True)))
+    build = Build(*np.median([one.build for one in specimens], axis=0).tolist())
     if settings.area_px:
         zoom = (settings.area_px / build.area_px) ** 0.5
         build = Build(settings.area_px, zoom * build.length_px, zoom * build.width_px, build.strength)
-    return Appearance(sightings.weights, threshold, smoothing, build, is_moving) if build.area_px >= 3 else None
+    if build.area_px < 3:
+        return None
+    usual_floor = float(np.median([one.floor for one in specimens]))
+    max_lift = min(max(threshold / (6 * noise * NOISE_LEFT[smoothing]), 1.0), MAX_LIFT)
+    return Appearance(sightings.weights, threshold, smoothing, build, usual_floor, max_lift, is_moving)
 
 
 def smoothed(picture: np.ndarray, passes: int) -> np.ndarray:
@@ -66,7 +75,13 @@ def smoothed(picture: np.ndarray, passes: int) -> np.ndarray:
 
 
 def _specimen(
-    seen: Sighting, picture: np.ndarray, floor: np.ndarray, is_flat: bool, smoothing: int, threshold: float | None, least: float
+    seen: Sighting,
+    picture: np.ndarray,
+    floor: np.ndarray,
+    is_flat: bool,
+    smoothing: int,
+    threshold: float | None,
+    least: float,
 ) -> Specimen | None:
     """The blob at a sighting, against the floor or, if `is_flat`, against its level there. None if it has no end."""
     spot = slice(seen.y, seen.y + 1), slice(seen.x, seen.x + 1)
@@ -90,7 +105,7 @@ def _specimen(
             if threshold or abs(max(THRESHOLD_SHARE * peak, least) / cutoff - 1) < 0.1:
                 break
         if not (mask[0].any() or mask[-1].any() or mask[:, 0].any() or mask[:, -1].any()):
-            return Specimen(peak, build_of(pixel_rows(mask, contrast), cutoff), seen.weight)
+            return Specimen(peak, abs(float(level)), build_of(pixel_rows(mask, contrast), cutoff))
         if mask.sum() > picture.size / 16 or radius > min(picture.shape) / 4:
             break
         radius *= 3
@@ -109,9 +124,12 @@ def _of_given_size(specimens: list[Specimen], area_px: float | None) -> list[Spe
     return [one for one in specimens if area_px and 0.4 < one.build.area_px / area_px < 2.5] or specimens
 
 
-def _middle(specimens: list[Specimen], values: list[float] | tuple[float, ...]) -> float:
-    """A median in which a heavier sighting counts for more, but a pair not for twice as much as one animal."""
-    return float(np.quantile(values, 0.5, weights=[one.weight**0.5 for one in specimens], method="inverted_cdf"))
+def _fair_sample(found: list[Sighting]) -> list[Sighting]:
+    """Sightings of all sizes, but for the lightest, which together have a tenth of the weight: legs and specks."""
+    found = sorted(found, key=lambda one: -one.weight)
+    shares = np.cumsum([one.weight for one in found]) / sum(one.weight for one in found)
+    last = int(np.searchsorted(shares, 0.9))
+    return [found[index] for index in np.linspace(0, last, min(last + 1, MAX_MEASURED)).round().astype(int)]
 
 
 def _scatter(specimens: list[Specimen]) -> float:

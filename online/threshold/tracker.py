@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from typing import Any
 
 import numpy as np
 
@@ -12,18 +13,22 @@ from ...core.image import Image, ImageFormat
 from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Flag, Observation, join_records
 from ..linking.assignment import neighbours
 from ..linking.linker import Linker
+from ..linking.records import ADRIFT, Build
 from .bodies import find_bodies, join_pieces
 from .keeper import SceneKeeper
-from .pixels import find_blobs, planes_of
+from .pixels import MAX_BLOBS, find_blobs, planes_of
 from .scene import Scene
 
 SWEEP_S = 0.1
 """The scan, a few rows in each frame, meets a newcomer within about this time."""
-MAX_STRIDE = 8
+SWEEP_COUNTED_S = 0.4
+"""With all animals counted and in view, the scan only tends the background and finds challengers."""
+MAX_STRIDE, MAX_SWEEP_FRAMES = 8, 64
 STRANGE_SHARE = 0.04
 """If this share of the scanned pixels is neither floor nor known animals, the scene has changed."""
 PATIENCE_S = 1.0
 """For this long after a change only known animals are followed, since anything new is likely the change itself."""
+_GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 class ThresholdTracker:
@@ -33,7 +38,11 @@ class ThresholdTracker:
     """
 
     def __init__(
-        self, image_format: ImageFormat, settings: TrackingSettings, arenas: Sequence[Arena] = (), worker: Executor | None = None
+        self,
+        image_format: ImageFormat,
+        settings: TrackingSettings,
+        arenas: Sequence[Arena] = (),
+        worker: Executor | None = None,
     ) -> None:
         counts = [arena.count or settings.count for arena in arenas] or [settings.count]
         self._linker = Linker([arena.outline_px() for arena in arenas], counts, image_format.width, image_format.height)
@@ -43,6 +52,8 @@ class ThresholdTracker:
         self._sweep = 0.0
         self._blobs = 0
         self._strange = 0.0
+        self._is_size_given = settings.area_px is not None
+        self._build, self._refinements, self._refined_s = Build(0, 0, 0, 0), 0, 0.0
 
     @property
     def outlines_px(self) -> list[np.ndarray]:
@@ -50,9 +61,14 @@ class ThresholdTracker:
         return self._linker.outlines_px
 
     @property
+    def appearance(self) -> dict[str, Any] | None:
+        """What it has learnt about the animals."""
+        return self._keeper.scene and self._keeper.scene.appearance.describe()
+
+    @property
     def is_settled(self) -> bool:
-        """Whether it has tried to learn the scene and is not doing so now."""
-        return self._keeper.surveys > 0 and not self._keeper.is_busy
+        """Whether it sees all the animals it expects, or has tried a few times to find them."""
+        return not self._linker.is_short or self._keeper.surveys >= 3
 
     def prime(self, images: list[Image]) -> None:
         """Learn the scene from pictures spread over a file, so that tracking starts with its first frame."""
@@ -77,27 +93,56 @@ class ThresholdTracker:
         return Observation(animals, rejected, keeper.take_events() + events)
 
     def _track(self, scene: Scene, image: Image, gains: np.ndarray, time_s: float, interval_s: float) -> Observation:
-        linker, sight, build = self._linker, scene.sight, scene.appearance.build
-        since_s, is_new = self._keeper.disturbed_since_s, scene is not self._scene_seen
-        stride = min(max(int(build.width_px / 2), 1), MAX_STRIDE)
-        period = stride * min(max(round(SWEEP_S / max(interval_s, 1e-6)), 1), 64)
-        if since_s is not None and not is_new and time_s - since_s < PATIENCE_S:
-            period = 0
+        linker, sight = self._linker, scene.sight
+        is_new = scene is not self._scene_seen
+        build = self._current_build(scene, time_s)
+        stride = min(max(int(build.width_px / 1.5), 1), MAX_STRIDE)
+        sweep_s = SWEEP_COUNTED_S if linker.is_counted else SWEEP_S
+        period = stride * min(max(round(sweep_s / max(interval_s, 1e-6)), 1), MAX_SWEEP_FRAMES)
+        flags = 0
+        if (since_s := self._keeper.disturbed_since_s) is not None:
+            flags = Flag.DISTURBED.value | ADRIFT * (not is_new)
+            period *= is_new or time_s - since_s > PATIENCE_S
         # Steps of the golden ratio spread each frame's rows evenly among those of the frames before.
-        self._sweep = (self._sweep + (math.sqrt(5) - 1) / 2) % 1
-        phase, expected = int(self._sweep * period), 1 << 30 if is_new or linker.is_short else self._blobs
+        self._sweep = (self._sweep + _GOLDEN_RATIO) % 1
+        phase, expected = int(self._sweep * period), MAX_BLOBS if is_new or linker.is_short else self._blobs
 
         tracks = linker.predict(time_s, build)
-        count, strange = find_blobs(planes_of(image), gains, sight, tracks, build, interval_s, phase, period, stride, expected)
-        blobs = join_pieces(sight.blobs[:count], sight.pixels, build)
-        near = neighbours(tracks, blobs)
-        flags = 0 if since_s is None else Flag.DISTURBED.value
-        detections, refused = find_bodies(
-            blobs, sight.pixels, sight.background, sight.threshold, tracks, *near, linker.arenas, linker.counts, linker.previous_s, build, flags
+        count, strange = find_blobs(
+            planes_of(image), gains, sight, tracks, build, interval_s, phase, period, stride, expected
         )
-        animals, unplaced, events = linker.link(detections, time_s, build)
+        blobs = join_pieces(sight.blobs[:count], sight.pixels, build) if count > 1 else sight.blobs[:count]
+        near = neighbours(tracks, blobs)
+        detections, rejected, self._blobs = find_bodies(
+            blobs,
+            sight.pixels,
+            sight.background,
+            sight.threshold,
+            tracks,
+            *near,
+            linker.arenas,
+            linker.counts,
+            linker.previous_s,
+            build,
+            flags,
+        )
+        observation = linker.link(detections, time_s, build)
 
-        self._blobs = len(detections) - int(np.count_nonzero(detections["flags"] & Flag.TOUCHING.value)) // 2
-        self._scene_seen, self._strange = scene, strange if period or is_new else self._strange
-        rejected = join_records([refused, unplaced], REJECTED) if len(refused) and len(unplaced) else refused if len(refused) else unplaced
-        return Observation(animals, rejected, events)
+        self._scene_seen = scene
+        if period:
+            self._strange = strange
+        if len(rejected):
+            return observation._replace(rejected=join_records([rejected, observation.rejected], REJECTED))
+        return observation
+
+    def _current_build(self, scene: Scene, time_s: float) -> Build:
+        """A survey sees the animals for a moment only, so their build is refined while they are followed."""
+        if self._scene_seen is None or scene.appearance is not self._scene_seen.appearance:
+            self._build, self._refinements, self._refined_s = scene.appearance.build, 0, time_s
+        elif time_s - self._refined_s > 1 and not self._is_size_given:
+            self._refined_s = time_s
+            if (typical := self._linker.typical_build()) is not None:
+                self._refinements += 1
+                share = max(1 / (self._refinements + 1), 0.01)
+                self._build = Build(*(old + share * (new - old) for old, new in zip(self._build, typical, strict=True)))
+        return self._build

@@ -1,0 +1,30 @@
+"""The `rigtrack` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from ..core.errors import RigtrackError
+from . import analysing, running
+
+app = typer.Typer(
+    help="Track animals live at the rig, stream and record their trajectories, and report.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (running.demo, running.record, running.track, analysing.report, analysing.export, running.dashboard):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except RigtrackError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        place = f" {error.filename}" if error.filename else " a file"
+        sys.exit(
+            f"Error: Cannot use{place}: {error.strerror or error}. Check the path, its permissions and the disk's space."
+        )

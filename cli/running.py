@@ -1,0 +1,119 @@
+"""Commands that track, or watch a rig."""
+
+import os
+import sys
+import threading
+import time
+import webbrowser
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from ..core.wire import DEFAULT_ADDRESS
+from .options import Duration, NewRecording, Scale
+
+
+def demo(
+    animal: Annotated[Literal["ant"], typer.Argument(case_sensitive=False, help="What to simulate.")] = "ant",
+    duration_s: Duration = 30,
+    dashboard: Annotated[bool, typer.Option(help="Open the live page in a browser.")] = True,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The recording's folder; else a new one in recordings/.")
+    ] = None,
+) -> None:
+    """Record a simulated animal, watch it live, and get its report."""
+    from ..core.config import load_rig
+    from ..core.ports import free_port
+    from ..core.recording.writer import check_unused
+    from ..dashboard.server import DEFAULT_PORT, serving
+    from .progress import record_with_progress
+
+    out = out or Path("recordings") / time.strftime("demo-%Y%m%d-%H%M%S")
+    check_unused(out)
+    stream = {key: f"tcp://127.0.0.1:{free_port(port)}" for key, port in (("address", 5555), ("control", 5556))}
+    rig = load_rig(None, camera={"kind": "simulated"}, tracking={"animal": animal, "count": 1}, stream=stream)
+    with ExitStack() as stack:
+        if dashboard:
+            _open(stack.enter_context(serving(rig.stream.address, free_port(DEFAULT_PORT))))
+        record_with_progress(rig.model_copy(update={"name": "demo"}), out, duration_s)
+        if dashboard and _is_attended():
+            with suppress(EOFError, KeyboardInterrupt):
+                input("Press Enter to close the dashboard.")
+
+
+def record(
+    rig_file: Annotated[Path, typer.Argument(metavar="RIG.toml", help="The rig: camera, tracking and stream.")],
+    out: NewRecording,
+    duration_s: Duration = None,
+) -> None:
+    """Track live, stream and record until the duration is up or Ctrl-C, then report."""
+    from ..core.config import load_rig
+    from .progress import record_with_progress
+
+    record_with_progress(load_rig(rig_file), out, duration_s)
+
+
+def track(
+    video: Annotated[Path, typer.Argument(help="Any video file that FFmpeg reads.")],
+    out: NewRecording,
+    animal: Annotated[
+        Literal["ant", "blob"] | None, typer.Option(case_sensitive=False, help="blob is any animal, and the default.")
+    ] = None,
+    count: Annotated[
+        int | None, typer.Option(metavar="N", help="Animals in each arena; else they come and go.")
+    ] = None,
+    mm_per_px: Scale = None,
+    fps: Annotated[
+        float | None, typer.Option(metavar="F", help="The rate it was filmed at, instead of its timestamps.")
+    ] = None,
+    rig: Annotated[
+        Path | None, typer.Option(metavar="RIG.toml", help="Take arenas, tracking and scale from a rig file.")
+    ] = None,
+    polarity: Annotated[
+        Literal["dark", "bright", "colour"] | None,
+        typer.Option(case_sensitive=False, help="How animals differ from the floor."),
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="X", help="The least difference from the floor, in grey levels.")
+    ] = None,
+    area_px: Annotated[float | None, typer.Option(metavar="X", help="A typical animal's area.")] = None,
+) -> None:
+    """Track a video file into a recording, and report. Polarity, threshold and area are found unless given."""
+    from ..core.config import load_rig
+    from .progress import track_with_progress
+
+    settings = load_rig(
+        rig,
+        camera={"kind": "file", "path": video.absolute(), "fps": fps},
+        tracking={"animal": animal, "count": count, "polarity": polarity, "threshold": threshold, "area_px": area_px},
+        calibration={"mm_per_px": mm_per_px},
+    )
+    track_with_progress(settings, out)
+
+
+def dashboard(
+    address: Annotated[str, typer.Option(help="The rig's stream.")] = DEFAULT_ADDRESS,
+    port: Annotated[
+        int, typer.Option(metavar="N", min=1, max=65535, help="The page's port, on this machine only.")
+    ] = 8501,
+) -> None:
+    """Watch a rig in a browser, until Ctrl-C."""
+    from ..dashboard.server import serving
+
+    with serving(address, port) as url, suppress(KeyboardInterrupt):
+        _open(url)
+        while True:
+            time.sleep(3600)
+
+
+def _open(url: str) -> None:
+    print(f"Dashboard: {url}", flush=True)
+    # With no display, Linux would start a text browser in this very terminal.
+    if sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ):
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+
+
+def _is_attended() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()

@@ -1,0 +1,78 @@
+"""The append-only Arrow streams that hold a recording's tables while it runs."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ..tracks import ANIMAL, REJECTED
+from .manifest import JOURNAL
+
+FRAME = np.dtype(
+    [
+        ("frame", "i8"),
+        ("time_s", "f8"),
+        ("camera_frame", "i8"),
+        ("camera_time_s", "f8"),
+        ("grabbed_ns", "i8"),
+        ("latency_ms", "f4"),
+        ("animals", "i4"),
+    ]
+)
+_WHEN = [("frame", pa.int64()), ("time_s", pa.float64())]
+
+
+def _fields(dtype: np.dtype) -> list[tuple[str, pa.DataType]]:
+    return [(name, pa.from_numpy_dtype(dtype[name])) for name in dtype.names or ()]
+
+
+SCHEMAS = {
+    "tracks": pa.schema(_WHEN + _fields(ANIMAL)),
+    "rejected": pa.schema(_WHEN + _fields(REJECTED)),
+    "frames": pa.schema(_fields(FRAME)),
+}
+"""In the order written: a frame is listed only after everything that was found in it."""
+
+
+def to_arrow(values: np.ndarray) -> pa.Array:
+    """`pyarrow.array` would import pandas on first use, which is in the middle of a recording."""
+    values = np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
+
+
+class Journal:
+    def __init__(self, folder: Path) -> None:
+        (folder / JOURNAL).mkdir()
+        self._files = {name: _path(folder, name).open("xb") for name in SCHEMAS}
+        self._streams = {name: pa.ipc.new_stream(self._files[name], schema) for name, schema in SCHEMAS.items()}
+
+    def append(self, name: str, records: np.ndarray, **more: np.ndarray) -> None:
+        """Add rows, and return once they are on the disk."""
+        if len(records):
+            columns = [to_arrow(more[field] if field in more else records[field]) for field in SCHEMAS[name].names]
+            self._streams[name].write_batch(pa.RecordBatch.from_arrays(columns, schema=SCHEMAS[name]))
+            self._files[name].flush()
+            os.fsync(self._files[name].fileno())
+
+    def close(self) -> None:
+        for name in SCHEMAS:
+            for part in (self._streams[name], self._files[name]):
+                with suppress(OSError):  # Every row was flushed as it came, or its failure already raised.
+                    part.close()
+
+
+def read_journal(folder: Path, name: str) -> pa.Table:
+    """Every whole batch of a table. A crash can leave part of one at the end."""
+    batches = []
+    content = pa.py_buffer(_path(folder, name).read_bytes())
+    with suppress(pa.ArrowException, OSError):
+        for batch in pa.ipc.open_stream(content):
+            batch.validate()
+            batches.append(batch)
+    return pa.Table.from_batches(batches, SCHEMAS[name]).combine_chunks()
+
+
+def _path(folder: Path, name: str) -> Path:
+    return folder / JOURNAL / f"{name}.arrows"

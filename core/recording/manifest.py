@@ -1,0 +1,97 @@
+"""`recording.json`, and the names of a recording's other files. See docs/recordings.md."""
+
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from ..config import Rig
+from ..errors import RigtrackError
+from ..frame import CameraInfo, Clock
+
+FORMAT_VERSION = 1
+MANIFEST, EVENTS, PICTURE, JOURNAL = "recording.json", "events.jsonl", "arena.jpg", "journal"
+REPORT, RESULTS = "report.html", "results.json"
+
+Ending = Literal["duration", "end_of_file", "interrupted", "error", "cut_off"]
+
+
+class CameraFacts(msgspec.Struct):
+    name: str
+    width: int
+    height: int
+    bits: int
+    colour: bool
+    fps: float | None
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    name: str
+    started_utc: str
+    ended_utc: str | None = None
+    ending: Ending | None = None
+    """None while it runs, and so for ever if it was cut off."""
+    error: str | None = None
+    frames_seen: int = 0
+    frames_dropped: int = 0
+    clock: Clock
+    mm_per_px: float | None
+    camera: CameraFacts
+    rig: dict[str, Any]
+    """The whole configuration. It is plain data, so that a recording opens whatever becomes of the rig file's form."""
+    metadata: dict[str, Any] = {}
+    versions: dict[str, str]
+
+    @classmethod
+    def begin(cls, name: str, rig: Rig, camera: CameraInfo) -> "Manifest":
+        size = camera.format
+        libraries = "rigtrack", "numpy", "numba", "opencv-python-headless", "av", "pyarrow"
+        return cls(
+            name=name,
+            started_utc=now_utc(),
+            clock=camera.clock,
+            mm_per_px=rig.calibration.mm_per_px,
+            camera=CameraFacts(camera.name, size.width, size.height, size.bits, size.colour, camera.fps),
+            rig=rig.model_dump(mode="json"),
+            versions={"python": platform.python_version()} | {library: version(library) for library in libraries},
+        )
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+
+
+def now_utc() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        raise RigtrackError(f"{folder} is no recording: it has no {MANIFEST}. Give a folder made by record or track.")
+    try:
+        fields = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+        if isinstance(found := fields.get("format_version"), int) and found > FORMAT_VERSION:
+            raise RigtrackError(f"{folder} is in format {found}, from a later rigtrack. Upgrade rigtrack to open it.")
+        return msgspec.convert(fields, Manifest)
+    except msgspec.DecodeError as error:
+        raise RigtrackError(f"{path} is damaged: {error}. Restore it from a copy, or undo the edit.") from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Write to the path that this yields, and `path` becomes the whole of that or stays as it was."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,97 @@
+"""The way of a live frame: track it, publish it, record it."""
+
+import math
+import statistics
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from ..core.frame import Frame
+from ..core.recording.manifest import REPORT, Ending
+from ..core.wire import Status
+from .camera_process import CameraProcess
+from .publisher import Publisher
+from .session import Session
+
+MIN_PREVIEW_S, MAX_PREVIEW_S = 1.0, 10.0
+STATUS_INTERVAL_S = 0.2
+
+
+class LiveLoop:
+    """Previews until the tracker has settled and subscribers have had time to join, then records."""
+
+    def __init__(
+        self,
+        session: Session,
+        camera: CameraProcess,
+        publisher: Publisher,
+        duration_s: float | None,
+        stop: threading.Event,
+        on_status: Callable[[Status], None] | None,
+    ) -> None:
+        self._session, self._camera, self._publisher = session, camera, publisher
+        self._duration_s, self._stop, self._on_status = duration_s, stop, on_status
+        publisher.mm_per_px = session.rig.calibration.mm_per_px
+        self._origin: Frame | None = None
+        """The first frame of the preview, and later of the recording."""
+        self._recent: deque[tuple[float, float]] = deque(maxlen=100)
+        """The time and latency of the last frames."""
+        self._time_s, self._animals = 0.0, 0
+
+    def run(self) -> Ending:
+        status_due_s = 0.0
+        try:
+            for frame in self._camera.frames():
+                if self._stop.is_set():
+                    return "interrupted"
+                if frame is not None and not self._take(frame):
+                    return "duration"
+                if (now_s := time.monotonic()) >= status_due_s:
+                    status_due_s = now_s + STATUS_INTERVAL_S
+                    self._tell("recording" if self._publisher.recording is not None else "previewing")
+            return "end_of_file"
+        finally:
+            self._tell("ended")
+
+    def _take(self, frame: Frame) -> bool:
+        """False if the frame is past the recording's end."""
+        session, publisher = self._session, self._publisher
+        if self._origin is None:
+            self._origin = frame
+        elif publisher.recording is None and self._is_ready((frame.grabbed_ns - self._origin.grabbed_ns) / 1e9):
+            self._origin, publisher.recording = frame, session.writer.manifest.name
+        is_recording = publisher.recording is not None
+        number, time_s = frame.number - self._origin.number, frame.time_s - self._origin.time_s
+        if is_recording and self._duration_s and number and time_s > self._duration_s - 1e-7:
+            # Of any frames dropped just now, those that fell within the duration are the recording's.
+            session.writer.drop_until(math.ceil(number * self._duration_s / time_s - 1e-3), self._duration_s)
+            return False
+
+        observation = session.tracker.step(frame.image, frame.time_s)
+        tracks = publisher.tracks(number, time_s, frame, observation)
+        latency_ms = (time.perf_counter_ns() - frame.grabbed_ns) / 1e6
+        if is_recording:
+            session.add(number, time_s, frame, observation, latency_ms)
+        publisher.offer_preview(frame.image, tracks, observation.rejected, session.tracker.outlines_px)
+        self._recent.append((frame.time_s, latency_ms))
+        self._time_s, self._animals = time_s, len(observation.animals)
+        return True
+
+    def _is_ready(self, previewed_s: float) -> bool:
+        return previewed_s >= (MIN_PREVIEW_S if self._session.tracker.is_settled else MAX_PREVIEW_S)
+
+    def _tell(self, state: str) -> None:
+        recent, writer = self._recent, self._session.writer
+        status = self._publisher.status(
+            state=state,
+            time_s=self._time_s,
+            duration_s=self._duration_s,
+            fps=(len(recent) - 1) / (recent[-1][0] - recent[0][0]) if len(recent) > 1 else 0.0,
+            frames_dropped=writer.frames_dropped,
+            latency_ms=statistics.median(latency for _, latency in recent) if recent else 0.0,
+            animals=self._animals,
+            report=str(writer.folder.absolute() / REPORT),
+        )
+        if self._on_status:
+            self._on_status(status)

@@ -1,0 +1,73 @@
+"""The life of one recording, from its folder to its report, whatever the source of its frames."""
+
+import math
+from collections.abc import Callable
+from concurrent.futures import Executor
+from pathlib import Path
+
+from ..core.arena import check_arenas
+from ..core.config import CalibrationSettings, Rig
+from ..core.errors import RigtrackError
+from ..core.frame import CameraInfo, Frame
+from ..core.recording.manifest import Ending, Manifest
+from ..core.recording.writer import RecordingWriter
+from ..core.tracks import Event, Observation
+from ..online.threshold.rehearsal import rehearse
+from ..online.threshold.tracker import ThresholdTracker
+
+PICTURE_AFTER_S = 1.0
+"""The arena's picture is taken again after this long, since first frames are often bad."""
+
+
+class Session:
+    def __init__(self, rig: Rig, camera: CameraInfo, folder: Path, worker: Executor | None) -> None:
+        calibration = CalibrationSettings(mm_per_px=rig.calibration.mm_per_px or camera.mm_per_px)
+        self.rig = rig.model_copy(update={"arenas": rig.arenas or camera.arenas, "calibration": calibration})
+        check_arenas(self.rig.arenas, camera.format.width, camera.format.height)
+        rehearse(camera.format)
+        self.tracker = ThresholdTracker(camera.format, rig.tracking, self.rig.arenas, worker)
+        self._folder, self._camera = folder, camera
+        self._picture_due_s = 0.0
+        self._ending: Ending = "error"
+        self.writer: RecordingWriter
+
+    def run(self, loop: Callable[[], Ending]) -> RigtrackError | None:
+        """Create the recording, and close it when `loop`, which calls `add`, ends. Returns what stopped it early."""
+        manifest = Manifest.begin(self._folder.resolve().name, self.rig, self._camera)
+        self.writer = RecordingWriter(self._folder, manifest)
+        try:
+            self._ending = loop()
+            return None
+        except RigtrackError as error:
+            return error
+        finally:
+            self.writer.close()
+
+    def add(
+        self, number: int, time_s: float, frame: Frame, observation: Observation, latency_ms: float = math.nan
+    ) -> None:
+        if not self.writer.frames_seen:
+            outlines_px = [outline.round(2).tolist() for outline in self.tracker.outlines_px]
+            self.writer.note(
+                0, 0.0, Event("start", {"outlines_px": outlines_px, "appearance": self.tracker.appearance})
+            )
+        self.writer.add(number, time_s, frame, observation, latency_ms)
+        if time_s >= self._picture_due_s:
+            self.writer.keep_picture(frame.image)
+            self._picture_due_s = math.inf if self._picture_due_s else PICTURE_AFTER_S
+
+    def finish(self, error: RigtrackError | None) -> Path:
+        """Write the tables and the report, and return the report's path; then raise any `error` from `run`."""
+        if not self.writer.frames_seen:
+            raise error or RigtrackError("It ended before its first frame, so nothing was recorded.")
+        # Matplotlib takes half a second to load, which the first frame should not wait for.
+        from ..offline.overview import overview
+        from ..offline.recordings import open_recording
+        from ..offline.report.page import write_report
+
+        recording = open_recording(self._folder)
+        recording.finish(self._ending, str(error) if error else None)
+        report = write_report(overview(recording), self._folder)
+        if error:
+            raise RigtrackError(f"{error}\nEverything up to then is saved, with its report: {report}")
+        return report

@@ -1,0 +1,104 @@
+"""The numbers that every recording gets: how far and fast each animal went, and how well it was tracked."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core.recording.reader import Recording
+from ..core.tracks import Flag
+from .kinematics import MAX_GAP_S, SPEED_WINDOW_S, Trajectory, trajectories
+
+_MOTION = "distance_{}", "mean_speed_{}_s", "median_speed_{}_s"
+_NO_SCALE = "The recording is not calibrated: give --mm-per-px, or calibration.mm_per_px in the rig file."
+_NO_STEPS = "It was never followed from one moment to the next without a gap, a jump or a moving arena."
+_NO_MOVERS = "No animal was seen to move."
+
+
+@dataclass(frozen=True)
+class Overview:
+    recording: Recording
+    mm_per_px: float | None
+    trajectories: list[Trajectory]
+    results: dict[str, Any]
+    """As written to results.json."""
+
+
+def overview(recording: Recording, mm_per_px: float | None = None) -> Overview:
+    """What the data cannot support is None, with an entry under `reasons` beside it."""
+    mm_per_px = mm_per_px or recording.manifest.mm_per_px
+    quality = _quality(recording)
+    found = list(trajectories(recording.tracks, 1 / (quality["fps"] or 1)))
+    trials = [_trial(recording, trajectory, mm_per_px) for trajectory in found]
+    parameters = {"mm_per_px": mm_per_px, "speed_window_s": SPEED_WINDOW_S, "max_gap_s": MAX_GAP_S}
+    results = {"trials": trials, "summary": _summary(trials), "quality": quality, "parameters": parameters}
+    return Overview(recording, mm_per_px, found, results)
+
+
+def expected_animals(recording: Recording) -> int | None:
+    """The sum of the arenas' counts, if they all have one."""
+    rig = recording.manifest.rig
+    counts = [arena["count"] or rig["tracking"]["count"] for arena in rig["arenas"]] or [rig["tracking"]["count"]]
+    return sum(counts) if all(counts) else None
+
+
+def _trial(recording: Recording, trajectory: Trajectory, mm_per_px: float | None) -> dict[str, Any]:
+    trial = {
+        "recording": recording.manifest.name,
+        "track": trajectory.track,
+        "arena": trajectory.arena,
+        "seen_moving": trajectory.was_seen_moving,
+        "start_s": float(trajectory.time_s[0]),
+        "end_s": float(trajectory.time_s[-1]),
+        "share_tracked": len(trajectory.time_s) / recording.manifest.frames_seen,
+        "share_touching": trajectory.share_flagged(Flag.TOUCHING),
+    }
+    _, duration_s, length_px = trajectory.steps()
+    motion = (
+        [length_px.sum(), length_px.sum() / duration_s.sum(), np.median(length_px / duration_s)]
+        if len(length_px)
+        else None
+    )
+    reasons = {}
+    for unit, scale in (("px", 1.0), ("mm", mm_per_px)):
+        keys = [key.format(unit) for key in _MOTION]
+        if motion and scale:
+            trial |= {key: float(value * scale) for key, value in zip(keys, motion, strict=True)}
+        else:
+            trial |= dict.fromkeys(keys)
+            reasons |= dict.fromkeys(keys, _NO_SCALE if motion else _NO_STEPS)
+    return trial | {"reasons": reasons}
+
+
+def _summary(trials: list[dict[str, Any]]) -> dict[str, Any]:
+    """Medians over the tracks that moved; the others may be debris."""
+    movers = [trial for trial in trials if trial["seen_moving"]]
+    summary: dict[str, Any] = {"trials": len(movers), "reasons": {}}
+    for key in ("share_tracked", "share_touching", *(key.format(unit) for unit in ("px", "mm") for key in _MOTION)):
+        values = [trial[key] for trial in movers if trial[key] is not None]
+        summary[key] = float(np.median(values)) if values else None
+        if not values:
+            summary["reasons"][key] = movers[0]["reasons"][key] if movers else _NO_MOVERS
+    return summary
+
+
+def _quality(recording: Recording) -> dict[str, Any]:
+    manifest, frames = recording.manifest, recording.frames.drop_null()
+    frame, time_s, latency_ms = (frames[name].to_numpy() for name in ("frame", "time_s", "latency_ms"))
+    latency_ms = latency_ms[np.isfinite(latency_ms)]
+    animals = animals_per_frame(recording)[frame]
+    expected = expected_animals(recording)
+    return {
+        "ending": manifest.ending,
+        "duration_s": float(time_s[-1]) if len(frame) else 0.0,
+        "fps": float((frame[-1] - frame[0]) / (time_s[-1] - time_s[0])) if len(frame) > 1 else None,
+        "frames_seen": manifest.frames_seen,
+        "frames_dropped": manifest.frames_dropped,
+        "share_tracked": float(np.mean(animals / expected if expected else animals > 0)) if len(frame) else 0.0,
+        "latency_median_ms": float(np.median(latency_ms)) if len(latency_ms) else None,
+        "latency_p99_ms": float(np.percentile(latency_ms, 99)) if len(latency_ms) else None,
+    }
+
+
+def animals_per_frame(recording: Recording) -> np.ndarray:
+    return np.bincount(recording.tracks["frame"].to_numpy(), minlength=len(recording.frames))

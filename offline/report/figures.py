@@ -1,0 +1,161 @@
+"""The figures of a recording's overview. Each returns a Matplotlib figure, for a report or a page to show."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ...core.image import decode_jpeg
+from ...core.overlay import track_colour
+from ...core.tracks import REASON_TEXT
+from ..overview import Overview, animals_per_frame, expected_animals
+
+WIDTH_IN = 9.0
+MAX_POINTS = 200_000
+"""Longer trajectories are thinned for drawing."""
+MAX_LABELLED, MAX_CURVES = 40, 7
+TIME_BINS = 400
+_BLUE, _RED = "#0072b2", "#d55e00"
+
+
+def trajectory_figure(overview: Overview) -> Figure:
+    figure, axes, scale = _arena_axes(overview)
+    stride = 1 + len(overview.recording.tracks) // MAX_POINTS
+    lines, colours = [], []
+    for trajectory in overview.trajectories:
+        points = np.column_stack([trajectory.x_px, trajectory.y_px]) * scale
+        stretches = [part[::stride] for part in np.split(points, trajectory.stretch_starts) if len(part) > 1]
+        lines += stretches
+        colours += [_colour(trajectory.track)] * len(stretches)
+    axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.9), autolim=False)
+    starts = np.array([(one.x_px[0], one.y_px[0]) for one in overview.trajectories]).reshape(-1, 2) * scale
+    axes.scatter(*starts.T, s=22, c=[_colour(one.track) for one in overview.trajectories], edgecolors="white", zorder=3)
+    if len(starts) <= MAX_LABELLED:
+        plate = {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 1}
+        for trajectory, start in zip(overview.trajectories, starts, strict=True):
+            axes.annotate(str(trajectory.track), start, (5, 5), textcoords="offset points", fontsize=8, bbox=plate)
+    return figure
+
+
+def rejection_figure(overview: Overview) -> Figure:
+    figure, axes, scale = _arena_axes(overview)
+    rejected = overview.recording.rejected
+    rejected = rejected.take(np.arange(0, len(rejected), 1 + len(rejected) // 5000))
+    x, y, reasons = (rejected[name].to_numpy() for name in ("x_px", "y_px", "reason"))
+    for index, reason in enumerate(REASON_TEXT):
+        if (chosen := reasons == reason).any():
+            label = reason.replace("_", " ")
+            axes.plot(
+                x[chosen] * scale,
+                y[chosen] * scale,
+                "x+s^vd"[index],
+                color=_colour(index),
+                mfc="none",
+                ms=5,
+                label=label,
+            )
+    figure.legend(loc="outside upper center", ncols=len(REASON_TEXT), frameon=False)
+    return figure
+
+
+def speed_figure(overview: Overview) -> Figure:
+    figure = Figure((WIDTH_IN, 3), layout="constrained")
+    in_time, spread = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
+    scale, unit = _unit(overview)
+    edges = _time_bins(overview, 1 / 3)
+    steps = [trajectory.steps() for trajectory in overview.trajectories]
+    pooled = tuple(np.concatenate(column) for column in zip(*steps, strict=True))
+    curves = [
+        (f"track {one.track}", _colour(one.track), own) for one, own in zip(overview.trajectories, steps, strict=True)
+    ]
+    for label, colour, (time_s, duration_s, length_px) in (
+        curves if len(curves) <= MAX_CURVES else [("mean of all tracks", _BLUE, pooled)]
+    ):
+        in_time.plot(
+            _middles(edges), _binned(time_s, length_px * scale, edges, duration_s), color=colour, lw=1, label=label
+        )
+    speeds = pooled[2] * scale / pooled[1]
+    top = max(1.1 * float(np.percentile(speeds, 99.5)), in_time.get_ylim()[1], 1e-9)
+    spread.hist(speeds, 40, (0, top), weights=100 * pooled[1] / pooled[1].sum(), orientation="horizontal", color="0.45")
+    in_time.set(xlabel="Time (s)", ylabel=f"Speed ({unit}/s)", xlim=edges[[0, -1]], ylim=(0, top))
+    spread.set(xlabel="Share of time (%)")
+    figure.legend(loc="outside upper left", ncols=MAX_CURVES, frameon=False)
+    return _tidy(figure)
+
+
+def quality_figure(overview: Overview) -> Figure:
+    recording, quality = overview.recording, overview.results["quality"]
+    is_live = quality["latency_median_ms"] is not None
+    figure = Figure((WIDTH_IN, 4.6 if is_live else 3.2), layout="constrained")
+    rows = figure.subplots(2 + is_live, 1, sharex=True)
+    edges, frames = _time_bins(overview, 0), recording.frames.drop_null()
+    frame, time_s, latency_ms = (frames[name].to_numpy() for name in ("frame", "time_s", "latency_ms"))
+
+    animals = animals_per_frame(recording)[frame]
+    rows[0].plot(_middles(edges), _binned(time_s, animals, edges), color=_BLUE, lw=1.2)
+    if expected := expected_animals(recording):
+        rows[0].axhline(expected, color="0.5", ls=":", lw=1)
+    rows[0].set(ylabel="Animals\ntracked", ylim=(0, 1.15 * max(expected or 1, animals.max())))
+    dropped = np.histogram(time_s, edges, weights=np.diff(frame, append=len(recording.frames)) - 1)[0]
+    rows[1].stairs(dropped, edges, color=_RED, fill=True, lw=1, edgecolor=_RED)
+    rows[1].set(ylabel="Frames\ndropped", ylim=(0, 1.15 * max(dropped.max(), 1)))
+    for axes in rows[:2]:
+        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    if is_live:
+        worst = np.full(len(edges) - 1, np.nan)
+        np.fmax.at(worst, np.searchsorted(edges[1:-1], time_s), latency_ms)
+        rows[2].plot(_middles(edges), worst, color=_RED, lw=0.8, label="worst")
+        rows[2].plot(_middles(edges), _binned(time_s, latency_ms, edges), color=_BLUE, lw=1.2, label="mean")
+        rows[2].set(ylabel="Latency\n(ms)", ylim=(0, 1.35 * np.nanmax(worst)))
+        rows[2].legend(loc="upper right", ncols=2, frameon=False, borderpad=0)
+    rows[-1].set(xlabel="Time (s)", xlim=edges[[0, -1]])
+    figure.align_ylabels()
+    return _tidy(figure)
+
+
+def _arena_axes(overview: Overview) -> tuple[Figure, Axes, float]:
+    recording, (scale, unit) = overview.recording, _unit(overview)
+    width, height = recording.manifest.camera.width, recording.manifest.camera.height
+    figure = Figure((WIDTH_IN, min(0.9 * WIDTH_IN * height / width + 0.7, 8)), layout="constrained")
+    axes = figure.subplots()
+    left, right, bottom, top = (scale * (edge - 0.5) for edge in (0, width, height, 0))
+    if (picture := decode_jpeg(recording.picture)) is not None:
+        axes.imshow(picture, extent=(left, right, bottom, top), interpolation_stage="data")
+    start = next((event.details for event in recording.events if event.kind == "start"), {})
+    outlines = [np.array([*outline, outline[0]]) * scale for outline in start.get("outlines_px", ())]
+    axes.add_collection(LineCollection(outlines, colors="white", linewidths=0.7, linestyles="--"), autolim=False)
+    axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xlabel=f"x ({unit})", ylabel=f"y ({unit})")
+    return figure, axes, scale
+
+
+def _unit(overview: Overview) -> tuple[float, str]:
+    return (overview.mm_per_px, "mm") if overview.mm_per_px else (1.0, "px")
+
+
+def _colour(track: int) -> str:
+    return "#" + bytes(track_colour(track)).hex()
+
+
+def _time_bins(overview: Overview, least_s: float) -> np.ndarray:
+    quality = overview.results["quality"]
+    duration_s = quality["duration_s"] or 1.0
+    bins = int(duration_s / max(least_s, 2 / (quality["fps"] or 1)))
+    return np.linspace(0, duration_s, min(max(bins, 2), TIME_BINS) + 1)
+
+
+def _middles(edges: np.ndarray) -> np.ndarray:
+    return (edges[:-1] + edges[1:]) / 2
+
+
+def _binned(time_s: np.ndarray, values: np.ndarray, edges: np.ndarray, per: np.ndarray | None = None) -> np.ndarray:
+    """The sum of `values` in each bin, over the sum of `per` or else their number."""
+    bins = np.searchsorted(edges[1:-1], time_s)
+    total, count = (np.bincount(bins, weights, len(edges) - 1) for weights in (values, per))
+    return total / np.where(count > 0, count, np.nan)
+
+
+def _tidy(figure: Figure) -> Figure:
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
