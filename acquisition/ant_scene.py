@@ -60,9 +60,10 @@ def _paint_floor(size: ImageFormat, arenas: Sequence[Arena], ant_px: float, rng:
     width, height = size.width, size.height
     outlines = [arena.outline_px() for arena in arenas]
     # Ants keep their centres inside the outline, so the wall is drawn beyond the reach of their heads.
-    floor = np.where(label_arenas(outlines, width, height) >= 0, np.uint8(170), np.uint8(135))
+    floor, corners = np.full((height, width), 135, np.uint8), [np.int32(outline.round()) for outline in outlines]
     for level, reach_px in ((95, 1.7 * ant_px), (170, 1.3 * ant_px)):
-        cv2.polylines(floor, [np.int32(o.round()) for o in outlines], True, level, max(1, round(reach_px)), cv2.LINE_AA)
+        cv2.polylines(floor, corners, True, level, max(1, round(reach_px)), cv2.LINE_AA)
+    floor[label_arenas(outlines, width, height) >= 0] = 170
     for x, y, radius, level in rng.uniform((0, 0, 0.02, 60), (width, height, 0.07, 140), (60, 4)):
         cv2.circle(floor, (round(16 * x), round(16 * y)), round(16 * radius * ant_px), level, -1, cv2.LINE_AA, 4)
     for x, y, dx, dy in rng.uniform((0, 0, -2, -2), (width, height, 2, 2), (6, 4)):

@@ -26,5 +26,5 @@ def main() -> None:
     except OSError as error:
         place = f" {error.filename}" if error.filename else " a file"
         sys.exit(
-            f"Error: Cannot use{place}: {error.strerror or error}. Check the path, its permissions and the disk's space."
+            f"Error: Cannot use{place}: {error.strerror or error}. Check its path and permissions, and disk space."
         )

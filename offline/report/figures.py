@@ -50,7 +50,7 @@ def rejection_figure(overview: Overview) -> Figure:
                 x[chosen] * scale,
                 y[chosen] * scale,
                 "x+s^vd"[index],
-                color=_colour(index),
+                color=_colour((1, 4, 2, 3, 6, 0)[index]),
                 mfc="none",
                 ms=5,
                 label=label,
@@ -98,8 +98,8 @@ def quality_figure(overview: Overview) -> Figure:
         rows[0].axhline(expected, color="0.5", ls=":", lw=1)
     rows[0].set(ylabel="Animals\ntracked", ylim=(0, 1.15 * max(expected or 1, animals.max())))
     dropped = np.histogram(time_s, edges, weights=np.diff(frame, append=len(recording.frames)) - 1)[0]
-    rows[1].stairs(dropped, edges, color=_RED, fill=True, lw=1, edgecolor=_RED)
-    rows[1].set(ylabel="Frames\ndropped", ylim=(0, 1.15 * max(dropped.max(), 1)))
+    rows[1].stairs(dropped, edges, color=_RED, lw=1.2, baseline=None)
+    rows[1].set(ylabel="Frames\ndropped", ylim=np.multiply((-0.1, 1.15), max(dropped.max(), 1)))
     for axes in rows[:2]:
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     if is_live:

@@ -92,7 +92,7 @@ def _warnings(overview: Overview) -> list[str]:
         (jumps, f"Times that a track was found far from where it was lost: {jumps}. Such steps count for no distance."),
         (
             moves,
-            f"Frames in which the arena moved: {moves}. Positions are the picture's, and such steps count for no distance.",
+            f"Times the arena moved: {moves}. Positions are the picture's; such steps count for no distance.",
         ),
         (
             not overview.mm_per_px,

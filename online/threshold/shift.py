@@ -82,7 +82,7 @@ class View:
         self._corners: np.ndarray | None = None
 
     def transform_to(self, other: "View") -> np.ndarray | None:
-        """The 2×3 shift, turn and zoom that takes this view's pixels to the other's, if the whole scene agrees on one."""
+        """The 2×3 shift, turn and zoom that takes this view's pixels to the other's, if the scene agrees on one."""
         if self._corners is None:
             corners = cv2.goodFeaturesToTrack(self.picture, 150, 0.01, max(self.picture.shape) / 40, blockSize=5)
             self._corners = np.empty((0, 1, 2), np.float32) if corners is None else corners
