@@ -35,7 +35,7 @@ class Flag(IntFlag):
     DISTURBED = 4
     """The arena or the light changed in this frame, so a step to here need not be the animal's own."""
     JUMPED = 8
-    """It was found far from where it was last seen, and has its identity only because the count left no other."""
+    """It was found far from where it was expected, so it may be another animal."""
     AT_EDGE = 16
     """It touches the picture's edge, so part of it may be out of view."""
 
@@ -56,7 +56,7 @@ REASON_TEXT = {
     "too_small": "Much smaller than the animals. If it is one, set area_px lower.",
     "too_large": "Much larger than the animals: a hand, a shadow or a heap. If it is one, set area_px higher.",
     "outside_arenas": "Outside every arena.",
-    "ghost": "Bare floor, where a reflection or some object used to be.",
+    "ghost": "Bare floor where a reflection used to be, or the edge of something large.",
     "over_count": "Looks like an animal, but its arena already has its count.",
     "on_trial": "Too new, or too unlike the animals, to get a track before it has moved.",
 }

@@ -144,7 +144,9 @@ class Run:
                 pairs = dict(zip(*linear_sum_assignment(errors), strict=True))
                 for index in range(len(true)):
                     other = pairs.get(index)
-                    rest = (np.inf, -1, 0) if other is None else (errors[index, other], *found[["track", "flags"]][other])
+                    rest = (
+                        (np.inf, -1, 0) if other is None else (errors[index, other], *found[["track", "flags"]][other])
+                    )
                     rows.append((number, index, *rest))
         return np.array(rows)
 

@@ -11,6 +11,8 @@ from . import motion, roster
 from .assignment import assign, neighbours
 from .records import TRACK, Build
 
+_NOWHERE = -1e9
+
 
 class Linker:
     """For each frame: call `predict`, detect with the help of the tracks it returns, then call `link`."""
@@ -44,31 +46,33 @@ class Linker:
         first, found = neighbours(self.tracks, detections)
         costs = motion.pair_costs(self.tracks, detections, first, found, self.arenas, self.previous_s, build)
         choice = assign(first, found, costs, len(detections), motion.MISS_COST)
-        tracks, is_outside = motion.update(self.tracks, detections, choice, self.arenas, time_s, build)
+        tracks, is_outside = motion.update(self.tracks, detections, choice, self.arenas, self.previous_s, time_s, build)
         self.tracks, withdrawn = roster.enrol(tracks, self.counts, self._issued, time_s, self._is_first)
         animals, rejected, self.has_mover = roster.report(self.tracks, detections, is_outside, self.counts, time_s)
         self.previous_s, self._is_first, self._reported = time_s, False, len(animals)
         return Observation(animals, rejected, _withdrawals(withdrawn) if len(withdrawn) else ())
 
-    def start_afresh(self) -> tuple[Event, ...]:
-        """The detector has changed its mind about what an animal looks like, so forget what never moved."""
+    def start_afresh(self, is_disowned: np.ndarray) -> tuple[Event, ...]:
+        """The detector has learnt anew and no longer stands by these tracks, so withdraw those that never moved."""
         tracks = self.tracks
         is_counted = (tracks["id"] >= 0) & (self.counts[tracks["arena"]] > 0)
-        is_doubted = tracks["has_moved"] == 0
-        events = _withdrawals(tracks["id"][is_doubted & (tracks["id"] >= 0)])
-        tracks["seen_s"][is_doubted], tracks["hidden_s"][is_doubted] = -1e18, 0
-        tracks["seen_x"][is_doubted] = -1e9
+        is_doubted = is_disowned & (tracks["has_moved"] == 0)
+        events = _withdrawals(tracks["id"][is_doubted & (tracks["id"] >= 0) & (tracks["seen_x"] > _NOWHERE)])
+        for name, value in (("seen_s", -1e18), ("hidden_s", 0), ("seen_x", _NOWHERE)):
+            tracks[name][is_doubted] = value
         self.tracks, self._is_first = tracks[is_counted | ~is_doubted], True
         return events
 
-    def move(self, transform: np.ndarray | None, since_s: float) -> None:
-        """Carry arenas and tracks through the 2×3 transform that the picture underwent at `since_s`, if it is known."""
+    def restart_trials(self, time_s: float) -> None:
+        """The scene has changed in a way that is not understood, so what candidates have done so far proves nothing."""
+        tracks, is_candidate = self.tracks, self.tracks["id"] < 0
+        fresh = {"born_x": tracks["seen_x"], "born_y": tracks["seen_y"], "born_s": time_s, "has_moved": 0}
+        for name, value in fresh.items():
+            np.copyto(tracks[name], value, where=is_candidate)
+
+    def move(self, transform: np.ndarray, since_s: float) -> None:
+        """Carry arenas and tracks through the 2×3 transform that the picture underwent at `since_s`."""
         tracks = self.tracks
-        if transform is None:
-            is_candidate = tracks["id"] < 0  # Whatever way they have just come may have been the arena's.
-            for born, seen in (("born_x", "seen_x"), ("born_y", "seen_y")):
-                tracks[born][is_candidate] = tracks[seen][is_candidate]
-            return
         linear, shift = transform[:, :2].T, transform[:, 2]
         if self.outlines_px:
             self.outlines_px = [outline @ linear + shift for outline in self.outlines_px]

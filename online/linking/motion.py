@@ -16,9 +16,10 @@ VELOCITY_MEMORY_S = 0.06
 BUILD_MEMORY_S = 0.5
 MOVED_LENGTHS = 0.75
 """What has come this far from where it was first seen is alive."""
+JUMP_LENGTHS = 2.0
 MISS_COST = 1000.0
 
-_TOUCHING, _DISTURBED = Flag.TOUCHING.value, Flag.DISTURBED.value
+_TOUCHING, _DISTURBED, _JUMPED = Flag.TOUCHING.value, Flag.DISTURBED.value, Flag.JUMPED.value
 
 
 @lean_kernel
@@ -61,14 +62,20 @@ def pair_costs(
 
 @kernel
 def update(
-    tracks: np.ndarray, detections: np.ndarray, choice: np.ndarray, arenas: np.ndarray, time_s: float, build: Build
+    tracks: np.ndarray,
+    detections: np.ndarray,
+    choice: np.ndarray,
+    arenas: np.ndarray,
+    previous_s: float,
+    time_s: float,
+    build: Build,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Continue the tracks, and start a candidate for every other detection. Also returns those outside the arenas."""
     is_left = np.ones(len(detections), np.bool_)
     for index in range(len(tracks)):
         if choice[index] >= 0:
             is_left[choice[index]] = False
-            _continue(tracks[index], detections[choice[index]], time_s, build)
+            _continue(tracks[index], detections[choice[index]], previous_s, time_s, build)
     grown, count = np.zeros(len(tracks) + is_left.sum(), TRACK), len(tracks)
     for index in range(count):
         grown[index] = tracks[index]
@@ -87,10 +94,16 @@ def update(
 
 
 @lean_kernel
-def _continue(track: np.void, seen: np.void, time_s: float, build: Build) -> None:
+def _continue(track: np.void, seen: np.void, previous_s: float, time_s: float, build: Build) -> None:
     interval_s = max(time_s - track["seen_s"], 1e-9)
     dx, dy = seen["x"] - track["seen_x"], seen["y"] - track["seen_y"]
-    if seen["flags"] & _DISTURBED:  # The step may be the arena's.
+    if (
+        track["seen_s"] < previous_s
+        and math.hypot(seen["x"] - track["x"], seen["y"] - track["y"]) > JUMP_LENGTHS * build.length_px
+    ):
+        seen["flags"] |= _JUMPED  # It may be something else, which has yet to show that it moves.
+        track["born_x"], track["born_y"], track["has_moved"] = seen["x"], seen["y"], 0
+    if seen["flags"] & (_DISTURBED | _JUMPED):  # The step need not be the animal's.
         dx = dy = 0.0
     is_alone = not seen["flags"] & _TOUCHING
     # The positions of touching animals are estimates that lean on the velocity, so they change it only slowly.

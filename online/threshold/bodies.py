@@ -10,10 +10,11 @@ from ..linking.records import CROWDED, DETECTION, Build
 
 MIN_AREA_NEW, MIN_AREA_KNOWN, MAX_AREA = 0.2, 0.1, 3.7
 """In typical animals. A known animal may fade further than a newcomer."""
+MAX_LENGTH = 2.5
 MIN_AREA_PAIR = 1.6
 MAX_NEWCOMERS_IN_A_BLOB = 5
-SPLIT_ROUNDS = 4
-SPLIT_PIXELS = 400
+SPLIT_ROUNDS = 3
+SPLIT_PIXELS = 150
 """About this many pixels for each animal are enough to place it within a shared blob."""
 
 _TOUCHING, _AT_EDGE = Flag.TOUCHING.value, Flag.AT_EDGE.value
@@ -67,10 +68,11 @@ def find_bodies(
     previous_s: float,
     build: Build,
     flags: int,
+    is_wary: bool,
 ) -> tuple[np.ndarray, np.ndarray, int]:
     """The detections, which all get `flags`, the rejected blobs, and the number of the others.
 
-    `first` and `found` list the blobs in each track's reach.
+    `first` and `found` list the blobs in each track's reach. `is_wary` says that something large may be in the picture.
     """
     head, after = _claims(blobs, pixels, tracks, first, found, previous_s, build)
     vacancies = counts.copy()
@@ -96,7 +98,9 @@ def find_bodies(
             reason = _TOO_SMALL
         elif whole["area"] > MAX_AREA * parts * build.area_px:
             reason = _TOO_LARGE
-        elif not known and _is_ghost(blob, own, background, whole["strength"]):
+        elif not known and whole["length"] > MAX_LENGTH * parts * build.length_px:
+            reason = _TOO_LARGE
+        elif not known and _ghostliness(blob, own, background, whole["strength"]) > (0.2 if is_wary else 0.75):
             reason = _GHOST
         if reason:
             blame = rejected[refused]
@@ -213,8 +217,11 @@ def _newcomers(whole: np.void, known: np.ndarray, is_counted: bool, threshold: f
 
 
 @kernel
-def _is_ghost(blob: np.void, own: np.ndarray, background: np.ndarray, strength: float) -> bool:
-    """Whether it is the background, and not the frame, that differs from its surroundings here."""
+def _ghostliness(blob: np.void, own: np.ndarray, background: np.ndarray, strength: float) -> float:
+    """The share of a blob's rim from which it does not stand out in the frame itself.
+
+    That is nearly all for a ghost, about half for the advancing edge of a hand, and less for an animal at a wall.
+    """
     height, width = background.shape
     left, top = max(blob["left"] - 2, 0), max(blob["top"] - 2, 0)
     right, bottom = min(blob["right"] + 2, width - 1), min(blob["bottom"] + 2, height - 1)
@@ -229,8 +236,7 @@ def _is_ghost(blob: np.void, own: np.ndarray, background: np.ndarray, strength: 
     inside = 0.0
     for pixel in range(len(own)):
         inside += background[int(own[pixel, 1]), int(own[pixel, 0])] / len(own)
-    # An animal on a strip of floor between two walls differs from most of the rim, but a ghost differs from all of it.
-    return np.sum(rim - inside > 0.6 * strength) > 0.75 * len(rim)
+    return np.sum(rim - inside > 0.6 * strength) / len(rim)
 
 
 @lean_kernel
@@ -270,51 +276,48 @@ def _split(own: np.ndarray, threshold: float, whole: np.void, parts: np.ndarray,
 
     A pixel counts for the nearest ellipse and for any other that covers it, since one animal can lie over another.
     """
-    stride = 1 + len(own) // (SPLIT_PIXELS * len(parts))
-    own = own[::stride].copy()
-    for part in range(known, len(parts)):
+    count, stride = len(parts), 1 + len(own) // (SPLIT_PIXELS * len(parts))
+    for part in range(known, count):
         _seed(own, whole, parts, part, build)
-    sizes, axes = np.empty((len(parts), 2)), np.empty((len(parts), 2))
-    for part in range(len(parts)):
-        sizes[part, 0], sizes[part, 1] = 2 / parts[part]["length"], 2 / parts[part]["width"]
-    shares, taken, distances = (
-        np.empty((len(parts), len(own), 3), np.float32),
-        np.empty(len(parts), np.int64),
-        np.empty(len(parts)),
-    )
-    for round_ in range(SPLIT_ROUNDS * (1 if known == len(parts) else 3)):
-        for part in range(len(parts)):
-            axes[part, 0], axes[part, 1], taken[part] = (
-                math.cos(parts[part]["angle"]),
-                math.sin(parts[part]["angle"]),
-                0,
-            )
-        for pixel in range(len(own)):
-            least = np.inf
-            for part in range(len(parts)):
-                dx, dy = own[pixel, 0] - parts[part]["x"], own[pixel, 1] - parts[part]["y"]
-                along, across = dx * axes[part, 0] + dy * axes[part, 1], dy * axes[part, 0] - dx * axes[part, 1]
-                is_unturned = round_ == 0 and part >= known  # A newcomer's direction is not known yet.
-                distances[part] = (along * sizes[part, 0]) ** 2 + (across * sizes[part, 1 - is_unturned]) ** 2
-                least = min(least, distances[part])
-            for part in range(len(parts)):
-                if distances[part] <= max(least, 0.6 if part < known else 0.0):
-                    for column in range(3):
-                        shares[part, taken[part], column] = own[pixel, column]
-                    taken[part] += 1
-        for part in range(len(parts)):
-            _measure(shares[part, : taken[part]] if taken[part] else own, threshold, parts[part])
+    sizes = np.empty((count, 2))
+    for part in range(count):
+        # With newcomers in the blob, a known track may have been measured together with them.
+        sizes[part, 0] = parts[part]["length"] if known == count else build.length_px
+        sizes[part, 1] = parts[part]["width"] if known == count else build.width_px
+    own = own[::stride].copy()
+    distances, least, share = np.empty((count, len(own)), np.float32), np.empty(len(own), np.float32), own.copy()
+    for _ in range(SPLIT_ROUNDS if known == count else 4 * SPLIT_ROUNDS):
+        least[:] = np.inf
+        for part in range(count):
+            _distances(own, parts[part], sizes[part, 0], sizes[part, 1], distances[part], least)
+        for part in range(count):
+            taken, covers = 0, np.float32(0.6 if known == count else 0.0)
+            for pixel in range(np.uint64(len(own))):
+                place = np.uint64(taken)
+                share[place, 0], share[place, 1], share[place, 2] = own[pixel, 0], own[pixel, 1], own[pixel, 2]
+                taken += distances[part, pixel] <= max(least[pixel], covers)
+            _measure(share[:taken] if taken else own, threshold, parts[part])
             parts[part]["area"] *= stride
 
 
 @lean_kernel
+def _distances(own: np.ndarray, body: np.void, length: float, width: float, out: np.ndarray, least: np.ndarray) -> None:
+    """Each pixel's squared distance from a body, 1 being its outline. `least` keeps the smallest so far."""
+    x, y, cos, sin = np.float32(body["x"]), np.float32(body["y"]), math.cos(body["angle"]), math.sin(body["angle"])
+    along_x, along_y = np.float32(2 * cos / length), np.float32(2 * sin / length)
+    across_x, across_y = np.float32(-2 * sin / width), np.float32(2 * cos / width)
+    for pixel in range(np.uint64(len(own))):
+        dx, dy = own[pixel, 0] - x, own[pixel, 1] - y
+        along, across = dx * along_x + dy * along_y, dx * across_x + dy * across_y
+        out[pixel] = along * along + across * across
+        least[pixel] = min(least[pixel], out[pixel])
+
+
+@kernel
 def _seed(own: np.ndarray, whole: np.void, parts: np.ndarray, part: int, build: Build) -> None:
-    """Start a newcomer at the pixel farthest from the animals placed so far."""
-    farthest = -1.0
-    for pixel in range(len(own)):
-        nearest = np.inf if part else (own[pixel, 0] - whole["x"]) ** 2 + (own[pixel, 1] - whole["y"]) ** 2
-        for other in range(part):
-            nearest = min(nearest, (own[pixel, 0] - parts[other]["x"]) ** 2 + (own[pixel, 1] - parts[other]["y"]) ** 2)
-        if nearest > farthest:
-            farthest, parts[part]["x"], parts[part]["y"] = nearest, own[pixel, 0], own[pixel, 1]
-    parts[part]["angle"], parts[part]["length"], parts[part]["width"] = whole["angle"], build.length_px, build.width_px
+    """Start a newcomer along the blob's axis, at the pixel that the animals placed so far explain least."""
+    distances, least = np.empty(len(own), np.float32), np.full(len(own), np.inf, np.float32)
+    for other in range(max(part, 1)):
+        _distances(own, parts[other] if part else whole, build.length_px, build.width_px, distances, least)
+    farthest = least.argmax()
+    parts[part]["x"], parts[part]["y"], parts[part]["angle"] = own[farthest, 0], own[farthest, 1], whole["angle"]

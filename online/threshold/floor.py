@@ -11,6 +11,8 @@ from .sizing import smoothed
 
 MAX_HEAP = 6
 """The most animals' area that a blob may have and still be taken for animals."""
+MAX_REGIONS = 10_000
+UNRELATED_SHARE = 0.1
 MAX_UNLIKENESS = 0.45
 """How far a thing that never moved may differ from the animals. 0.7 is a factor of two."""
 
@@ -33,12 +35,12 @@ def empty_floor(
     relief = smoothed(contrast_of(stack[-1], around, channel), smoothing)
     showing = smoothed(contrast_of(stack[-1], background, channel), smoothing) > threshold
     vacancies = np.where(counts > 0, counts, np.iinfo(np.int32).max)
-    for box, mask in regions(showing, 10_000):
+    for box, mask in regions(showing, MAX_REGIONS):
         if (animals := int(mask.sum() / build.area_px + 0.4)) and (arena := _arena_of(box, arenas)) >= 0:
             vacancies[arena] -= animals
 
     still = []
-    for box, mask in regions(relief > threshold, 10_000):
+    for box, mask in regions(relief > threshold, MAX_REGIONS):
         arena, size = _arena_of(box, arenas), mask.sum() / build.area_px
         if arena < 0 or not 0.4 < size < MAX_HEAP or max(mask.shape) > MAX_HEAP * build.length_px:
             continue
@@ -63,19 +65,28 @@ def empty_floor(
 
 def floor_after_change(
     picture: np.ndarray, old: np.ndarray, channel: np.ndarray, appearance: Appearance, places: np.ndarray
-) -> np.ndarray:
-    """A new background from one picture, given the old one moved into place, and rows of x and y of known animals."""
-    build = appearance.build
+) -> np.ndarray | None:
+    """A new background from one picture, given the old one moved into place, and rows of x and y of known animals.
+
+    None if the picture is of something else altogether.
+    """
+    build, threshold, smoothing = appearance.build, appearance.threshold, appearance.smoothing_px
     change = picture - old
     change -= local_floor(change, 4 * build.length_px)
-    showing = smoothed(contrast_of(picture, picture - change, channel), appearance.smoothing_px) > appearance.threshold
-    is_animal = np.zeros(picture.shape, np.uint8)
+    showing = smoothed(contrast_of(picture, picture - change, channel), smoothing) > threshold
+    if np.count_nonzero(showing) > UNRELATED_SHARE * showing.size + 2 * len(places) * build.area_px:
+        return None
+    known = np.zeros(picture.shape, np.uint8)
     for x, y in places.round().clip(-1e6, 1e6).astype(int).tolist():
-        cv2.circle(is_animal, (x, y), round(0.7 * build.length_px), (1,), -1)
-    is_animal = is_animal.view(bool) & showing
-    for box, mask in regions(showing, 10_000):
+        cv2.circle(known, (x, y), round(0.7 * build.length_px), (1,), -1)
+    is_animal = known.view(bool) & showing
+    for box, mask in regions(showing, MAX_REGIONS):
         if 0.3 < mask.sum() / build.area_px < MAX_HEAP and max(mask.shape) < 3 * build.length_px:
-            is_animal[box] |= mask
+            # Part of the edge of a hand or a shadow can be this size too, but does not stand out on all sides.
+            wider = widen(box, round(3 * build.width_px) + 8, picture.shape)
+            relief = picture[wider] - _without_small_things(picture[wider], build.width_px)
+            if relief[placed(mask, box, wider)].mean() > threshold / 2:
+                is_animal[box] |= mask
     return picture - change * dilate(is_animal, _halo_px(appearance))
 
 
@@ -92,7 +103,7 @@ def _uncover(background: np.ndarray, stack: np.ndarray, around: np.ndarray, appe
     threshold = appearance.threshold
     drop = smoothed(background - stack.min(axis=0), 1)
     drop -= np.median(drop[::8, ::8])
-    for box, mask in regions(drop > 0.75 * threshold, 10_000):
+    for box, mask in regions(drop > 0.75 * threshold, MAX_REGIONS):
         wider = widen(box, _halo_px(appearance), background.shape)
         mask = placed(mask, box, wider)
         pictures, usual = stack[:, *wider], background[wider]

@@ -13,7 +13,7 @@ from ...core.image import Image
 from ...core.tracks import Event
 from ..linking.linker import Linker
 from .samples import History
-from .scene import Scene, carry_over, survey
+from .scene import Change, Scene, carry_over, survey
 from .shift import travel_px
 
 FIRST_SURVEY_SAMPLES = 5
@@ -32,6 +32,8 @@ class SceneKeeper:
         self.scene: Scene | None = None
         self.disturbed_since_s: float | None = None
         """Set while the picture does not fit the scene."""
+        self.wary_until_s = -math.inf
+        """Until then, whatever changed the scene without moving it may still be about."""
         self.surveys = 0
         self._settings, self._linker, self._worker = settings, linker, worker
         self._history = History()
@@ -102,20 +104,27 @@ class SceneKeeper:
         self.surveys += 1
         if scene is None:
             return
-        if self.scene is None or not scene.appearance.resembles(self.scene.appearance):
-            self._events += self._linker.start_afresh()
+        tracks, old = self._linker.tracks, self.scene
+        is_disowned = np.ones(len(tracks), bool)
+        if old and scene.appearance.resembles(old.appearance):
+            height, width = old.sight.background.shape
+            y, x = tracks["seen_y"].clip(0, height - 1).astype(int), tracks["seen_x"].clip(0, width - 1).astype(int)
+            is_disowned = scene.sight.background[y, x] - old.sight.background[y, x] > old.appearance.threshold
+        self._events += self._linker.start_afresh(is_disowned)
         self._events.append(Event("appearance", scene.appearance.describe()))
         self.scene, self._anchor = scene, None
 
-    def _carry(self, since_s: float, result: tuple[Scene, np.ndarray | None]) -> None:
-        self.scene, transform = result
-        step = _IDENTITY
-        if transform is not None:
-            step = transform @ np.vstack([cv2.invertAffineTransform(self._transform), (0, 0, 1)])
-            self._transform = transform
-        self._linker.move(None if transform is None else step, since_s)
-        height, width = self._linker.arenas.shape
-        has_moved = travel_px(step, width, height) >= 0.5
-        self._events.append(
-            Event("scene_moved" if has_moved else "scene_changed", {"transform": step.round(6).tolist()})
-        )
+    def _carry(self, since_s: float, change: Change) -> None:
+        self.scene, step = change.scene, _IDENTITY
+        if change.transform is not None:
+            step = change.transform @ np.vstack([cv2.invertAffineTransform(self._transform), (0, 0, 1)])
+            self._transform = change.transform
+            self._linker.move(step, since_s)
+        if travel_px(step, *self._linker.arenas.shape[::-1]) >= 0.5:
+            self._events.append(Event("scene_moved", {"transform": step.round(6).tolist()}))
+        else:
+            self._events.append(Event("scene_changed", {}))
+            self._linker.restart_trials(since_s)
+            self.wary_until_s = since_s + CALM_S / 2
+        if not change.is_related:
+            self._trust_s = min(self._trust_s, CALM_S)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,8 @@ from .pictures import dilate
 from .pixels import Sight, planes_of, project
 from .samples import Samples
 from .shift import Landmarks, View, warp
-from .sightings import sight_moving, sight_still
+from .sightings import MAX_GUESSED, sight_moving, sight_still
 from .sizing import size_up
-
-MAX_GUESSED = 200
-"""The most still animals that are looked for where there is no count."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class Scene:
 
     @classmethod
     def of(
-        cls, image: Image, gain: float, picture: np.ndarray, background: np.ndarray, appearance: Appearance
+        cls, image: Image, view: View, gain: float, picture: np.ndarray, background: np.ndarray, appearance: Appearance
     ) -> Scene:
         """`picture` is the projection of `image`, whose light is `gain` times the background's."""
         channel, light = channel_of(appearance.weights, image.format, appearance), Light.of(image, gain)
@@ -42,7 +40,7 @@ class Scene:
         luma_noise = float(np.median(np.abs(np.diff(image.planes[0][::16].astype(np.float32))))) / gain
         landmarks = Landmarks.of(image, gain, max(16 * light.level, 12 * luma_noise), is_animal)
         sight = Sight.of(channel, background, appearance.threshold, appearance.smoothing_px)
-        return cls(appearance, sight, light, landmarks, View(image))
+        return cls(appearance, sight, light, landmarks, view)
 
 
 def survey(
@@ -68,21 +66,26 @@ def survey(
         if appearance := size_up(sightings._replace(found=found), stack, median, noise, settings):
             channel = channel_of(appearance.weights, samples.reference.format, appearance)
             background = empty_floor(stack, median, channel, appearance, arenas, counts)
-            return Scene.of(samples.reference, 1.0, stack[-1], background, appearance)
+            return Scene.of(samples.reference, View(samples.reference), 1.0, stack[-1], background, appearance)
     return None
 
 
-def carry_over(old: Scene, image: Image, places: np.ndarray) -> tuple[Scene, np.ndarray | None]:
-    """The scene after the arena or the light has changed, and the transform from `old` if one could be found.
+class Change(NamedTuple):
+    scene: Scene
+    transform: np.ndarray | None
+    """From the old scene, if one could be found."""
+    is_related: bool
+    """False for a picture of something else altogether, whose scene has no animals taken out."""
 
-    `places` has the x and y of the animals in the old scene.
-    """
-    transform = old.view.transform_to(View(image))
-    background = old.sight.background
-    if transform is not None:
+
+def carry_over(old: Scene, image: Image, places: np.ndarray) -> Change:
+    """Follow a change of the arena or the light. `places` has the x and y of the animals in the old scene."""
+    view, background = View(image), old.sight.background
+    if (transform := old.view.transform_to(view)) is not None:
         background, places = warp(background, transform), places @ transform[:, :2].T + transform[:, 2]
     gain = old.light.gains(image)[1] or 1.0
     picture = np.empty_like(background)
     project(planes_of(image), np.full(len(picture), gain, np.float32), old.sight.channel, picture)
-    background = floor_after_change(picture, background, old.sight.channel, old.appearance, places)
-    return Scene.of(image, gain, picture, background, old.appearance), transform
+    floor = floor_after_change(picture, background, old.sight.channel, old.appearance, places)
+    scene = Scene.of(image, view, gain, picture, picture if floor is None else floor, old.appearance)
+    return Change(scene, transform, floor is not None)

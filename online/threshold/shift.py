@@ -1,5 +1,6 @@
 """Noticing in microseconds that the scene has moved, and then finding by how much."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -88,21 +89,32 @@ class View:
             self._corners = np.empty((0, 1, 2), np.float32) if corners is None else corners
         if len(self._corners) < MIN_FEATURES:
             return None
+        fits = (self._fit(self._corners, other, guess) for guess in self._guesses(other))
+        return next((transform for transform in fits if transform is not None), None)
+
+    def _guesses(self, other: "View") -> Iterator[np.ndarray]:
+        """No shift, and then the one that best overlays the detail, since optical flow loses specks that move far."""
+        yield np.zeros(2, np.float32)
+        factor = shrink_factor(self.picture.shape, 60_000)
+        ours, theirs = (shrink(view.picture, factor).astype(np.float32) for view in (self, other))
+        ours, theirs = (picture - cv2.blur(picture, (9, 9)) for picture in (ours, theirs))
+        reach = min(ours.shape) // 3
+        best = cv2.minMaxLoc(cv2.matchTemplate(np.pad(theirs, reach), ours, cv2.TM_CCORR))[3]
+        yield factor * (np.array(best, np.float32) - reach)
+
+    def _fit(self, corners: np.ndarray, other: "View", guess: np.ndarray) -> np.ndarray | None:
         moved, is_found, _ = cv2.calcOpticalFlowPyrLK(
-            self.picture, other.picture, self._corners, self._corners.copy(), maxLevel=4
+            self.picture, other.picture, corners, corners + guess, maxLevel=2, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
         )
-        before, after = (
-            (points[is_found.ravel() > 0, 0] + 0.5) * self._factor - 0.5 for points in (self._corners, moved)
-        )
+        before, after = ((points[is_found.ravel() > 0, 0] + 0.5) * self._factor - 0.5 for points in (corners, moved))
         if len(before) < MIN_FEATURES:
             return None
         transform, agrees = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=0.5 * self._factor)
         agreeing = before[agrees.ravel() > 0] if transform is not None else before[:0]
+        if len(agreeing) < max(MIN_FEATURES, len(corners) // 5):
+            return None
         # Corners that are all in one place belong to an animal.
-        is_wide = len(agreeing) >= MIN_FEATURES and agreeing.std(axis=0).max() > 0.12 * self._factor * min(
-            self.picture.shape
-        )
-        return transform if is_wide else None
+        return transform if agreeing.std(axis=0).max() > 0.12 * self._factor * min(self.picture.shape) else None
 
 
 def travel_px(transform: np.ndarray, width: int, height: int) -> float:

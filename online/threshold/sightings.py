@@ -17,6 +17,8 @@ JITTER_PX = 0.25
 MIN_LEAD = 2.0
 """Still things pass for animals only if they have this many times the mass of the next."""
 MAX_FRAME_SHARE = 1 / 8
+MAX_GUESSED = 200
+"""The most still animals that are looked for where there is no count."""
 
 
 class Sighting(NamedTuple):
@@ -100,7 +102,7 @@ def sight_still(
             peak = cv2.minMaxLoc(contrast, in_arena.view(np.uint8))[1]
             for cutoff in (peak / 2, peak / 3.5):
                 if cutoff > 0.4 * MIN_SIGNAL * sigma:
-                    found = _leaders(contrast, cutoff, in_arena, settings.animal == "ant", most, area_px)
+                    found = _leaders(contrast, cutoff, in_arena, settings, most, area_px)
                     signal = min((one.colour[0] for one in found), default=0) / sigma * (2 if len(found) == most else 1)
                     if signal > 1.2 * best_signal:
                         best, best_signal = Sightings(weights, found), signal
@@ -135,7 +137,12 @@ def _moving(
 
 
 def _leaders(
-    contrast: np.ndarray, cutoff: float, in_arena: np.ndarray, is_ant: bool, most: int, area_px: float | None
+    contrast: np.ndarray,
+    cutoff: float,
+    in_arena: np.ndarray,
+    settings: TrackingSettings,
+    most: int,
+    area_px: float | None,
 ) -> list[Sighting]:
     """The heaviest blobs above a cutoff, if they are alike, shaped like animals and well ahead of the rest."""
     blobs = []
@@ -147,7 +154,9 @@ def _leaders(
             continue
         build = build_of(pixel_rows(mask, contrast[box]), cutoff)
         if build.length_px < 12 * build.width_px and (area_px is None or 0.3 < build.area_px / area_px < 3):
-            is_shaped = build.area_px >= 12 and (not is_ant or build.length_px > 1.6 * build.width_px)
+            # Dust is round and small, and only a count can rule it out.
+            may_be_round = settings.animal != "ant" and (most < MAX_GUESSED or build.area_px >= 80)
+            is_shaped = build.area_px >= 12 and (may_be_round or build.length_px > 1.6 * build.width_px)
             sighting = Sighting(-1, x, y, max(mask.shape), float(values.sum()), values.max(keepdims=True)[0])
             blobs.append((sighting, is_shaped and values.max() > 1.4 * cutoff))
     blobs.sort(key=lambda blob: -blob[0].weight)

@@ -125,6 +125,7 @@ class ThresholdTracker:
             linker.previous_s,
             build,
             flags,
+            time_s < self._keeper.wary_until_s,
         )
         observation = linker.link(detections, time_s, build)
 

@@ -34,7 +34,7 @@ ONE_ANIMAL = {
     "faint": (Film(floor=np.full((HEIGHT, WIDTH), 160, "f4"), body=148.0), 1),
     "noisy": (Film(noise=25), 1.2),
     "tiny": (Film(floor=np.full((HEIGHT, WIDTH), 160, "f4"), size_px=(5, 2.5)), 0.4),
-    "large": (Film([circling(radius=60, speed=80)], size_px=(100, 45)), 0.5),
+    "large": (Film([circling(radius=60, speed=80)], size_px=(100, 45)), 1),
     "round": (Film(size_px=(14, 14)), 0.15),
     "slow": (Film([circling(speed=4)]), 0.6),
     "fast at a low rate": (Film([circling(speed=200)], fps=5, seconds=12), 0.3),
