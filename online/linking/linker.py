@@ -38,6 +38,11 @@ class Linker:
         """Whether the last frame showed fewer animals than the counts call for, or none."""
         return self._reported < max(self._expected, 1)
 
+    @property
+    def lacks_some(self) -> bool:
+        """Whether it showed some of the counted animals, but not all."""
+        return 0 < self._reported < self._expected
+
     def predict(self, time_s: float, build: Build) -> np.ndarray:
         motion.predict(self.tracks, time_s, build)
         return self.tracks
@@ -60,6 +65,7 @@ class Linker:
         events = _withdrawals(tracks["id"][is_doubted & (tracks["id"] >= 0) & (tracks["seen_x"] > _NOWHERE)])
         for name, value in (("seen_s", -1e18), ("hidden_s", 0), ("seen_x", _NOWHERE)):
             tracks[name][is_doubted] = value
+        tracks["sightings"][is_disowned] = 0  # The others learn their build afresh.
         self.tracks, self._is_first = tracks[is_counted | ~is_doubted], True
         return events
 

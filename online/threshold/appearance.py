@@ -25,9 +25,10 @@ class Appearance(NamedTuple):
     seen_moving: bool
     """False for a guess from the look of things that lay still."""
 
-    def resembles(self, other: "Appearance") -> bool:
+    def resembles(self, other: "Appearance", factor: float) -> bool:
+        """Whether it has much the same colour, and a threshold and an area within `factor` of the other's."""
         ratios = np.array([self.threshold / other.threshold, self.build.area_px / other.build.area_px])
-        return bool(np.dot(self.weights, other.weights) > 0.7 and np.all(np.abs(np.log(ratios)) < 0.7))
+        return bool(np.dot(self.weights, other.weights) > 0.7 and np.all(np.abs(np.log(ratios)) < np.log(factor)))
 
     def describe(self) -> dict[str, Any]:
         """In the terms of the rig file."""

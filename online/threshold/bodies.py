@@ -22,8 +22,11 @@ _TOO_SMALL, _TOO_LARGE, _GHOST = Reason.TOO_SMALL.value, Reason.TOO_LARGE.value,
 
 
 @kernel
-def join_pieces(blobs: np.ndarray, pixels: np.ndarray, build: Build) -> np.ndarray:
-    """Merge neighbouring blobs that together are no more than one animal, as a thin waist or a faint wing leaves."""
+def join_pieces(blobs: np.ndarray, pixels: np.ndarray, build: Build, lacks_some: bool) -> np.ndarray:
+    """Merge neighbouring blobs that together are no more than one animal, as a thin waist or a faint wing leaves.
+
+    While some of a count are lacking, two like halves stay apart: `build` may have been measured on a pair.
+    """
     xs = np.empty(len(blobs))
     for index in range(len(blobs)):
         xs[index] = blobs[index]["x"]
@@ -39,6 +42,7 @@ def join_pieces(blobs: np.ndarray, pixels: np.ndarray, build: Build) -> np.ndarr
             right, bottom = max(blob["right"], other["right"]), max(blob["bottom"], other["bottom"])
             reach = math.sqrt((right - left) ** 2 + (bottom - top) ** 2) / 2
             is_one = area <= 1.25 * build.area_px and reach <= 0.6 * math.hypot(build.length_px, build.width_px)
+            is_one &= not (lacks_some and 0.35 < (other["end"] - other["first"]) / area < 0.65)
             if is_one and other["end"] > other["first"] and free + area <= len(pixels):
                 middle = free + blob["end"] - blob["first"]
                 pixels[free:middle] = pixels[blob["first"] : blob["end"]]

@@ -5,9 +5,8 @@ import numpy as np
 
 from .appearance import Appearance
 from .bodies import build_of
-from .pictures import dilate, enlarge, local_floor, pixel_rows, placed, regions, shrink, touches_edge, widen
+from .pictures import dilate, enlarge, local_floor, pixel_rows, placed, regions, shrink, smoothed, touches_edge, widen
 from .pixels import contrast_of
-from .sizing import smoothed
 
 MAX_HEAP = 6
 """The most animals' area that a blob may have and still be taken for animals."""

@@ -19,6 +19,8 @@ from .shift import travel_px
 FIRST_SURVEY_SAMPLES = 5
 SURVEY_INTERVAL_S = 0.5, 4.0
 """Surveys that find nothing new are repeated at an interval that grows from the first of these to the second."""
+REVIEW_AFTER_S = 0.6, 3.0
+"""A live survey may rest on a twitch, so it is checked again when the animals have had time to get about."""
 CALM_S = 5.0
 """A scene that has stood for this long is the one from which the next changes are measured."""
 FILE_TRUST_S = 600.0
@@ -40,6 +42,7 @@ class SceneKeeper:
         self._job: tuple[Future, Callable] | None = None
         self._events: list[Event] = []
         self._next_survey_s, self._survey_interval_s = -math.inf, SURVEY_INTERVAL_S[0]
+        self._reviews_s: list[float] = []
         self._trust_s = 0.0
         """Grows while a moving animal is tracked, and shrinks while none is. At zero the scene is surveyed again."""
         self._anchor: Scene | None = None
@@ -62,16 +65,24 @@ class SceneKeeper:
             (future, finish), self._job = self._job, None
             finish(future.result())
         self._trust_s = max(0.0, self._trust_s + (interval_s if has_mover else -interval_s))
-        if has_mover or self._trust_s > 0:
+        is_searching = not has_mover and self._trust_s == 0
+        if not is_searching and not self._reviews_s:
             if self._history.images:
                 self._history.clear()
                 self._survey_interval_s = SURVEY_INTERVAL_S[0]
             return
         self._history.offer(image, time_s)
-        if not self.is_busy and time_s >= self._next_survey_s and len(self._history.images) >= FIRST_SURVEY_SAMPLES:
+        if self.is_busy or len(self._history.images) < FIRST_SURVEY_SAMPLES:
+            return
+        if is_searching and time_s >= self._next_survey_s:
             self._next_survey_s = time_s + self._survey_interval_s
             self._survey_interval_s = min(1.1 * self._survey_interval_s, SURVEY_INTERVAL_S[1])
-            self._start(self._survey_job(list(self._history.images)), self._adopt)
+            self._reviews_s = [time_s + delay_s for delay_s in REVIEW_AFTER_S]
+        elif is_searching or time_s < self._reviews_s[0]:
+            return
+        else:
+            del self._reviews_s[0]
+        self._start(self._survey_job(list(self._history.images), is_review=not is_searching), self._adopt)
 
     def note_change(self, image: Image, time_s: float) -> None:
         """The picture no longer fits the scene."""
@@ -91,8 +102,9 @@ class SceneKeeper:
         self._events.clear()
         return events
 
-    def _survey_job(self, images: list[Image]) -> Callable[[], Scene | None]:
-        return partial(survey, images, self._settings, self._linker.arenas, self._linker.counts, self.scene is None)
+    def _survey_job(self, images: list[Image], is_review: bool = False) -> Callable[[], Scene | None]:
+        known = self.scene and self.scene.appearance
+        return partial(survey, images, self._settings, self._linker.arenas, self._linker.counts, known, is_review)
 
     def _start(self, job: Callable, finish: Callable) -> None:
         if self._worker is None:
@@ -106,7 +118,7 @@ class SceneKeeper:
             return
         tracks, old = self._linker.tracks, self.scene
         is_disowned = np.ones(len(tracks), bool)
-        if old and scene.appearance.resembles(old.appearance):
+        if old and scene.appearance.resembles(old.appearance, 2):
             height, width = old.sight.background.shape
             y, x = tracks["seen_y"].clip(0, height - 1).astype(int), tracks["seen_x"].clip(0, width - 1).astype(int)
             is_disowned = scene.sight.background[y, x] - old.sight.background[y, x] > old.appearance.threshold

@@ -42,6 +42,13 @@ def local_floor(picture: np.ndarray, span_px: float) -> np.ndarray:
     return enlarge(floor, factor, picture.shape)
 
 
+def smoothed(picture: np.ndarray, passes: int) -> np.ndarray:
+    """As the tracker smooths its windows: 3×3 means, so many times over."""
+    for _ in range(passes):
+        picture = cv2.blur(picture, (3, 3), borderType=cv2.BORDER_REPLICATE)
+    return picture
+
+
 def spread(residuals: np.ndarray) -> float:
     """The standard deviation of noise about zero, unmoved by animals that cover up to a tenth of the pixels."""
     flat = residuals.reshape(-1)

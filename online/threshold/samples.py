@@ -7,12 +7,13 @@ import numpy as np
 
 from ...core.image import Image
 from .light import Light
-from .pictures import grey_level, median_of, shrink, shrink_factor, spread
+from .pictures import grey_level, median_of, shrink, shrink_factor, smoothed, spread
 from .pixels import planes_of, project
 from .shift import View, travel_px, warp
 
 HISTORY_SIZE = 9
 SAMPLE_INTERVAL_S = 0.08
+MAX_SMOOTHING = 3
 WORKING_PIXELS = 1_300_000
 """Larger pictures are shrunk to look for animals, and measured at full size afterwards."""
 
@@ -83,13 +84,18 @@ class Samples:
                 stack[index] /= gains[:: self.factor][:rows, None]
         return stacks
 
-    def projected(self, channel: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-        """The pictures at full size in the background's units, their median, and the noise in a pixel."""
+    def projected(self, channel: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[float]]:
+        """The pictures at full size in the background's units, their median, and the noise that remains after each
+        number of smoothing passes. That is measured, since compression's noise does not average out as a sensor's."""
         stack = np.empty((len(self.images), *self.reference.planes[0].shape), np.float32)
         for image, gains, out in zip(self.images, self.gains, stack, strict=True):
             project(planes_of(image), gains, channel, out)
-        differences = np.diff(stack[:, ::7, ::7], axis=0) if len(stack) > 1 else np.diff(stack[0, ::7])
-        return stack, median_of(stack), max(spread(differences) / math.sqrt(2), 0.3 * self.level)
+        bands = np.arange(stack.shape[1]) % max(stack.shape[1] // 8, 16) < 16
+        changes = stack[-1, bands] - stack[: max(len(stack) // 2, 1), bands]
+        if len(stack) == 1:
+            changes = stack[:, bands, 4:] - stack[:, bands, :-4]
+        noise = [max(spread(smoothed(change, passes)) for change in changes) for passes in range(MAX_SMOOTHING + 1)]
+        return stack, median_of(stack), [max(sigma / math.sqrt(2), 0.3 * self.level) for sigma in noise]
 
 
 def _distances(views: list[View]) -> np.ndarray:

@@ -44,9 +44,17 @@ class Scene:
 
 
 def survey(
-    images: list[Image], settings: TrackingSettings, arenas: np.ndarray, counts: np.ndarray, may_guess: bool
+    images: list[Image],
+    settings: TrackingSettings,
+    arenas: np.ndarray,
+    counts: np.ndarray,
+    known: Appearance | None,
+    is_review: bool,
 ) -> Scene | None:
-    """Learn the animals and the floor from a few pictures. None if nothing moves and nothing may be guessed."""
+    """Learn the animals and the floor from a few pictures. None if they add nothing to what is `known`.
+
+    Still things are taken for animals only while nothing is known. A review keeps what is known unless it is well off.
+    """
     if (samples := Samples.choose(images)) is None:
         return None
     stacks, factor = samples.small_stacks(), samples.factor
@@ -55,7 +63,7 @@ def survey(
     most = int(np.where(counts > 0, counts, MAX_GUESSED).sum())
     area_px = settings.area_px and settings.area_px / factor**2
     looks = [lambda: sight_moving(stacks, in_arena, samples.level, settings)]
-    if may_guess:
+    if known is None:
         looks.append(lambda: sight_still(stacks[:, -1], in_arena, samples.level, settings, most, area_px))
     for sightings in filter(None, (look() for look in looks)):
         found = [
@@ -63,7 +71,9 @@ def survey(
             for one in sightings.found
         ]
         stack, median, noise = samples.projected(channel_of(sightings.weights, samples.reference.format))
-        if appearance := size_up(sightings._replace(found=found), stack, median, noise, settings):
+        if appearance := size_up(sightings._replace(found=found), stack, median, noise, settings, int(counts.sum())):
+            if is_review and known and appearance.resembles(known, 1.3):
+                return None
             channel = channel_of(appearance.weights, samples.reference.format, appearance)
             background = empty_floor(stack, median, channel, appearance, arenas, counts)
             return Scene.of(samples.reference, View(samples.reference), 1.0, stack[-1], background, appearance)

@@ -118,22 +118,25 @@ def _moving(
     box: tuple[slice, slice],
     mask: np.ndarray,
 ) -> Sighting | None:
-    """The animal is in the sample or in the median, whichever is less like its surroundings; then `sample` is -1."""
+    """In each pixel the animal is in the sample or in the median, whichever is less like the floor around.
+
+    If it is hardly in the sample at all, `sample` is -1. The colour is a mean over all the pixels, so that bright legs
+    and a dark abdomen cancel, and what the whole body shares remains.
+    """
     strengths = signal[box] * mask
     if touches_edge(box, signal.shape) or mask.size > 2 * MAX_FRAME_SHARE * signal.size or strengths.max() < MIN_SIGNAL:
         return None
-    y, x = np.unravel_index(strengths.argmax(), mask.shape)
-    margin = 2 + max(mask.shape) // 4
-    around = widen(box, margin, signal.shape)
-    core, ring = placed(strengths > strengths.max() / 2, box, around), ~dilate(placed(mask, box, around), 1)
-    now, usual = picture[:, *around], medians[:, *around]
+    around = widen(box, 2 + max(mask.shape) // 4, signal.shape)
+    ring = ~dilate(placed(mask, box, around), 1)
     if not ring.any():
         return None
-    floor, now, usual = np.median(usual[:, ring], axis=1), now[:, core].mean(axis=1), usual[:, core].mean(axis=1)
-    is_here = np.linalg.norm((now - floor) / noise) > np.linalg.norm((usual - floor) / noise)
-    colour = now - usual if is_here else usual - now
-    place = box[1].start + int(x), box[0].start + int(y)
-    return Sighting(sample if is_here else -1, *place, max(mask.shape), float(strengths.sum()), colour)
+    floor = np.median(medians[:, *around][:, ring], axis=1)[:, None]
+    now, usual, strengths = picture[:, *box][:, mask], medians[:, *box][:, mask], strengths[mask]
+    is_here = np.abs((now - floor) / noise[:, None]).sum(axis=0) > np.abs((usual - floor) / noise[:, None]).sum(axis=0)
+    colour = ((now - usual) * np.where(is_here, 1, -1)).mean(axis=1)
+    y, x = np.argwhere(mask)[(strengths * (is_here + 0.01)).argmax()] + (box[0].start, box[1].start)
+    is_in_sample = strengths[is_here].sum() > 0.3 * strengths.sum()
+    return Sighting(sample if is_in_sample else -1, int(x), int(y), max(mask.shape), float(strengths.sum()), colour)
 
 
 def _leaders(

@@ -1,42 +1,47 @@
 """Measuring sighted animals at full size, to choose the threshold and learn their build."""
 
+import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from ...core.config import TrackingSettings
 from ..linking.records import Build
 from .appearance import Appearance
 from .bodies import build_of
-from .pictures import connected, dilate, local_floor, pixel_rows, widen
+from .pictures import connected, dilate, local_floor, pixel_rows, smoothed, widen
 from .sightings import Sighting, Sightings
 
 THRESHOLD_SHARE = 0.4
 """The threshold is this share of an animal's contrast, unless noise forces it higher."""
-NOISE_LEFT = 1.0, 0.33, 0.23, 0.19
-"""The share of the noise that remains after so many passes of a 3×3 mean."""
 MAX_MEASURED = 40
 MAX_LIFT = 1.8
 
 
 class Specimen(NamedTuple):
+    place: tuple[int, int, int]
+    """Its sample, and roughly its centre."""
     contrast: float
     floor: float
     build: Build
 
 
 def size_up(
-    sightings: Sightings, stack: np.ndarray, median: np.ndarray, noise: float, settings: TrackingSettings
+    sightings: Sightings,
+    stack: np.ndarray,
+    median: np.ndarray,
+    noise: list[float],
+    settings: TrackingSettings,
+    count: int,
 ) -> Appearance | None:
-    """Sightings in the median itself, whose `sample` is -1, are of animals that lay still."""
+    """Sightings in the median itself, whose `sample` is -1, are of animals that lay still. `count` may be 0."""
     found = _fair_sample(sightings.found)
     is_moving = found[0].sample >= 0
     floor = median if is_moving else local_floor(median, 4 * max(one.size for one in found))
     pictures = [stack[one.sample] if is_moving else median for one in found]
 
     def measure(smoothing: int, threshold: float | None) -> list[Specimen]:
-        least = 4 * noise * NOISE_LEFT[smoothing]
+        least = 4 * noise[smoothing]
         changed, whole = (
             [
                 s
@@ -48,13 +53,15 @@ def size_up(
         # An animal that has moved less than its length differs from the median in a fringe only, of any size. Taken
         # against the floor's level it is whole, unless it runs into clutter. The true size is the steadier one.
         is_fringe = len(whole) >= 0.6 * len(found) and (not changed or _scatter(whole) <= _scatter(changed))
-        return _of_given_size(whole if is_fringe else changed, settings.area_px)
+        return _apart(_of_given_size(whole if is_fringe else changed, settings.area_px), count)
 
     if not (specimens := measure(1, settings.threshold)):
         return None
     threshold = settings.threshold or THRESHOLD_SHARE * float(np.median([one.contrast for one in specimens]))
-    smoothing = next((n for n, left in enumerate(NOISE_LEFT) if threshold >= 6 * noise * left), len(NOISE_LEFT) - 1)
-    threshold = settings.threshold or max(threshold, 4 * noise * NOISE_LEFT[smoothing])
+    smoothing = next(
+        (passes for passes, sigma in enumerate(noise) if threshold >= 6 * sigma or sigma < 1.2 * noise[-1])
+    )
+    threshold = settings.threshold or max(threshold, 4 * noise[smoothing])
     if not (specimens := measure(smoothing, threshold)):
         return None
     build = Build(*np.median([one.build for one in specimens], axis=0).tolist())
@@ -64,14 +71,8 @@ def size_up(
     if build.area_px < 3:
         return None
     usual_floor = float(np.median([one.floor for one in specimens]))
-    max_lift = min(max(threshold / (6 * noise * NOISE_LEFT[smoothing]), 1.0), MAX_LIFT)
+    max_lift = min(max(threshold / (6 * noise[smoothing]), 1.0), MAX_LIFT)
     return Appearance(sightings.weights, threshold, smoothing, build, usual_floor, max_lift, is_moving)
-
-
-def smoothed(picture: np.ndarray, passes: int) -> np.ndarray:
-    for _ in range(passes):
-        picture = cv2.blur(picture, (3, 3), borderType=cv2.BORDER_REPLICATE)
-    return picture
 
 
 def _specimen(
@@ -105,7 +106,9 @@ def _specimen(
             if threshold or abs(max(THRESHOLD_SHARE * peak, least) / cutoff - 1) < 0.1:
                 break
         if not (mask[0].any() or mask[-1].any() or mask[:, 0].any() or mask[:, -1].any()):
-            return Specimen(peak, abs(float(level)), build_of(pixel_rows(mask, contrast), cutoff))
+            rows = pixel_rows(mask, contrast)
+            place = seen.sample, box[1].start + int(rows[:, 0].mean()), box[0].start + int(rows[:, 1].mean())
+            return Specimen(place, peak, abs(float(level)), build_of(rows, cutoff))
         if mask.sum() > picture.size / 16 or radius > min(picture.shape) / 4:
             break
         radius *= 3
@@ -122,6 +125,17 @@ def _joined(mask: np.ndarray, y: int, x: int) -> np.ndarray:
 
 def _of_given_size(specimens: list[Specimen], area_px: float | None) -> list[Specimen]:
     return [one for one in specimens if area_px and 0.4 < one.build.area_px / area_px < 2.5] or specimens
+
+
+def _apart(specimens: list[Specimen], count: int) -> list[Specimen]:
+    """Animals that mostly touch would be measured as one, so prefer the samples that show the full count."""
+    distinct: dict[int, list[Specimen]] = {}
+    for one in specimens:
+        others = distinct.setdefault(one.place[0], [])
+        if all(math.dist(one.place, other.place) > one.build.width_px / 2 for other in others):
+            others.append(one)
+    full = [one for sample in distinct.values() if len(sample) == count for one in sample]
+    return full if count > 1 and full else specimens
 
 
 def _fair_sample(found: list[Sighting]) -> list[Sighting]:

@@ -111,7 +111,11 @@ class ThresholdTracker:
         count, strange = find_blobs(
             planes_of(image), gains, sight, tracks, build, interval_s, phase, period, stride, expected
         )
-        blobs = join_pieces(sight.blobs[:count], sight.pixels, build) if count > 1 else sight.blobs[:count]
+        blobs = (
+            join_pieces(sight.blobs[:count], sight.pixels, build, linker.lacks_some)
+            if count > 1
+            else sight.blobs[:count]
+        )
         near = neighbours(tracks, blobs)
         detections, rejected, self._blobs = find_bodies(
             blobs,
