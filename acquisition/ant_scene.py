@@ -9,7 +9,7 @@ import numpy as np
 from ..core.arena import Arena, label_arenas
 from ..core.config import SimulatedSettings
 from ..core.image import Image, ImageFormat
-from ..core.jit import kernel
+from ..core.jit import kernel, lean_kernel
 
 ANT_LENGTH_MM = 5.0
 FLOORS = 7
@@ -101,11 +101,13 @@ def _draw_ants(
     return places[:count], values[:count]
 
 
-@kernel
+@lean_kernel
 def _cover(along: float, across: float, body_px: np.ndarray) -> float:
     """The share of a pixel that the body covers, from the pixel's distance to the nearest ellipse."""
     cover = 0.0
     for part in range(len(body_px)):
+        if abs(along - body_px[part, 0]) > body_px[part, 1] + 0.5 or abs(across) > body_px[part, 2] + 0.5:
+            continue
         u, v = (along - body_px[part, 0]) / body_px[part, 1], across / body_px[part, 2]
         radius = math.sqrt(u * u + v * v)
         slope = math.sqrt((u / body_px[part, 1]) ** 2 + (v / body_px[part, 2]) ** 2)

@@ -14,7 +14,7 @@ from ..core.image import Image, ImageFormat
 
 RING_S = 2.0
 RING_BYTES = 400_000_000
-MIN_SLOTS, MAX_SLOTS = 3, 512
+MIN_SLOTS, MAX_SLOTS = 3, 256
 _ALIGNMENT = 64
 
 

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import socket
 import struct
 import threading
 from collections.abc import Iterator
@@ -21,8 +22,7 @@ SILENCE_TIMEOUT_S = 10.0
 POLL_S = 0.1
 
 _TICKET = struct.Struct("<qqdq")
-"""A frame's slot, number, time and grab time. The slot `_END` comes before the reason that there are no more."""
-_END = -1
+"""A frame's slot, number, time and grab time."""
 
 
 class CameraProcess:
@@ -31,9 +31,13 @@ class CameraProcess:
     def __init__(self, rig: Rig) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, far_end = context.Pipe()
-        self._process = context.Process(target=_serve, args=(rig, far_end), name="camera", daemon=True)
+        # Tickets have a socket of their own, because waiting on a pipe with a timeout delays each by tens of µs.
+        self._tickets, far_tickets = socket.socketpair()
+        self._tickets.settimeout(POLL_S)
+        self._process = context.Process(target=_serve, args=(rig, far_end, far_tickets), name="camera", daemon=True)
         self._process.start()
         far_end.close()
+        far_tickets.close()
         self._ring: FrameRing | None = None
         self._silence_s = SILENCE_TIMEOUT_S
 
@@ -55,22 +59,24 @@ class CameraProcess:
     def frames(self) -> Iterator[Frame | None]:
         """The camera's frames, and None after each `POLL_S` without one."""
         assert self._ring, "open() comes first"
-        silent_s = 0.0
+        silent_s, ticket = 0.0, b""
         try:
             self._pipe.send_bytes(b"start")
             while silent_s < self._silence_s:
-                if not self._pipe.poll(POLL_S):
+                try:
+                    ticket += (received := self._tickets.recv(_TICKET.size - len(ticket)))
+                except TimeoutError:
                     silent_s += POLL_S
                     yield None
                     continue
-                slot, number, time_s, grabbed_ns = _TICKET.unpack(self._pipe.recv_bytes())
-                if slot == _END:
+                if not received:  # There are no more frames, and the pipe says why.
                     if error := self._pipe.recv():
                         raise error
                     return
-                silent_s = 0.0
-                yield Frame(number, time_s, grabbed_ns, self._ring.get(slot))
-                self._ring.release(slot)
+                if len(ticket) == _TICKET.size:
+                    (slot, number, time_s, grabbed_ns), silent_s, ticket = _TICKET.unpack(ticket), 0.0, b""
+                    yield Frame(number, time_s, grabbed_ns, self._ring.get(slot))
+                    self._ring.release(slot)
         except (EOFError, OSError):
             raise self._crash() from None
         raise RigtrackError(f"The camera has sent nothing for {silent_s:.0f} s. Check its cable, power and trigger.")
@@ -79,7 +85,8 @@ class CameraProcess:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._pipe.close()  # The child finds that out with its next frame, and closes the camera.
+        self._tickets.close()  # The child finds that out with its next frame, and closes the camera.
+        self._pipe.close()
         if self._ring:
             self._process.join(3)
         self._process.kill()
@@ -92,29 +99,26 @@ class CameraProcess:
         )
 
 
-def _serve(rig: Rig, pipe: Connection) -> None:
+def _serve(rig: Rig, pipe: Connection, tickets: socket.socket) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     _ignore_stop_signals()
+    with suppress(OSError):  # On Windows the pair is joined by TCP.
+        tickets.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     with suppress(EOFError, ConnectionError):  # The parent has finished.
-        is_open = False
         try:
-            with closing(open_camera(rig)) as camera:
+            with tickets, closing(open_camera(rig)) as camera:
                 _ignore_stop_signals()  # harvesters installs a handler of its own.
                 ring = FrameRing.sized_for(camera.info.format, camera.info.fps)
                 pipe.send((camera.info, ring.name, ring.slots))
                 pipe.recv_bytes()
-                is_open = True
                 for frame in camera.frames():
                     if (slot := ring.put(frame.image)) is not None:
-                        pipe.send_bytes(_TICKET.pack(slot, frame.number, frame.time_s, frame.grabbed_ns))
+                        tickets.sendall(_TICKET.pack(slot, frame.number, frame.time_s, frame.grabbed_ns))
                     elif pipe.poll():  # The ring is full because the parent has closed the pipe.
                         return
-            outcome = None
+            pipe.send(None)
         except RigtrackError as error:
-            outcome = error
-        if is_open:
-            pipe.send_bytes(_TICKET.pack(_END, 0, 0, 0))
-        pipe.send(outcome)
+            pipe.send(error)
 
 
 def _ignore_stop_signals() -> None:

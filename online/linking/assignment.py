@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.jit import kernel
+from ...core.jit import kernel, lean_kernel
 
 
 @kernel
@@ -11,25 +11,38 @@ def neighbours(seekers: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np
 
     Returns `first` and `found`: seeker `i` has the targets `found[first[i] : first[i + 1]]`.
     """
-    target_x, widest = np.empty(len(targets)), 0.0
+    places = np.empty((len(targets), 3))
     for index in range(len(targets)):
-        target_x[index], widest = targets[index]["x"], max(widest, targets[index]["reach"])
-    order = np.argsort(target_x)
-    sorted_x = target_x[order]
-    first, found, count = np.zeros(len(seekers) + 1, np.int64), np.empty(4 * len(seekers) + 1, np.int64), 0
+        places[index, 0], places[index, 1], places[index, 2] = targets[index]["x"], targets[index]["y"], targets[index]["reach"]
+    order = np.argsort(places[:, 0])
+    places, first, room = places[order], np.zeros(len(seekers) + 1, np.int64), 16 * len(seekers) + len(targets)
+    while True:
+        found = np.empty(room + 1, np.int64)
+        if _gather(seekers, places, order, first, found):
+            return first, found[: first[-1]]
+        room *= 4
+
+
+@lean_kernel
+def _gather(seekers: np.ndarray, places: np.ndarray, order: np.ndarray, first: np.ndarray, found: np.ndarray) -> bool:
+    """`places` has rows of x, y and reach, sorted by x. False if `found` is too short."""
+    widest, count = 0.0, 0
+    for place in range(len(places)):
+        widest = max(widest, places[place, 2])
     for index in range(len(seekers)):
+        if count + len(places) >= len(found):
+            return False
         x, y, reach = seekers[index]["x"], seekers[index]["y"], seekers[index]["reach"]
-        place = np.searchsorted(sorted_x, x - reach - widest)
-        while place < len(order) and sorted_x[place] <= x + reach + widest:
-            target = targets[order[place]]
-            if (target["x"] - x) ** 2 + (target["y"] - y) ** 2 <= (reach + target["reach"]) ** 2:
-                if count == len(found):
-                    found = np.concatenate((found, found))
-                found[count] = order[place]
-                count += 1
+        place, span = 0, len(places)
+        while span > 1:  # Bisection, written so that it has no branch to mispredict.
+            place += span // 2 * (places[place + span // 2, 0] < x - reach - widest)
+            span -= span // 2
+        while place < len(places) and places[place, 0] <= x + reach + widest:
+            found[count] = order[place]
+            count += (places[place, 0] - x) ** 2 + (places[place, 1] - y) ** 2 <= (reach + places[place, 2]) ** 2
             place += 1
         first[index + 1] = count
-    return first, found[:count]
+    return True
 
 
 @kernel

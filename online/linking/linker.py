@@ -39,9 +39,9 @@ class Linker:
         return self._reported < max(self._expected, 1)
 
     @property
-    def lacks_some(self) -> bool:
-        """Whether it showed some of the counted animals, but not all."""
-        return 0 < self._reported < self._expected
+    def lacks_half(self) -> bool:
+        """Whether it showed some of the counted animals, but no more than half."""
+        return 0 < 2 * self._reported <= self._expected
 
     def predict(self, time_s: float, build: Build) -> np.ndarray:
         motion.predict(self.tracks, time_s, build)
@@ -52,8 +52,9 @@ class Linker:
         costs = motion.pair_costs(self.tracks, detections, first, found, self.arenas, self.previous_s, build)
         choice = assign(first, found, costs, len(detections), motion.MISS_COST)
         tracks, is_outside = motion.update(self.tracks, detections, choice, self.arenas, self.previous_s, time_s, build)
-        self.tracks, withdrawn = roster.enrol(tracks, self.counts, self._issued, time_s, self._is_first)
-        animals, rejected, self.has_mover = roster.report(self.tracks, detections, is_outside, self.counts, time_s)
+        self.tracks, withdrawn, animals, rejected, self.has_mover = roster.call_roll(
+            tracks, detections, is_outside, self.counts, self._issued, time_s, self._is_first
+        )
         self.previous_s, self._is_first, self._reported = time_s, False, len(animals)
         return Observation(animals, rejected, _withdrawals(withdrawn) if len(withdrawn) else ())
 

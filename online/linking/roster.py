@@ -27,7 +27,23 @@ _OUTSIDE, _OVER_COUNT, _ON_TRIAL = Reason.OUTSIDE_ARENAS.value, Reason.OVER_COUN
 
 
 @kernel
-def enrol(
+def call_roll(
+    tracks: np.ndarray,
+    detections: np.ndarray,
+    is_outside: np.ndarray,
+    counts: np.ndarray,
+    issued: np.ndarray,
+    time_s: float,
+    is_first: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, bool]:
+    """What `_enrol` returns, and then what `_report` does."""
+    tracks, withdrawn = _enrol(tracks, counts, issued, time_s, is_first)
+    animals, rejected, has_mover = _report(tracks, detections, is_outside, counts, time_s)
+    return tracks, withdrawn, animals, rejected, has_mover
+
+
+@kernel
+def _enrol(
     tracks: np.ndarray, counts: np.ndarray, issued: np.ndarray, time_s: float, is_first: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give out and pass on identities, and drop the tracks that have ended.
@@ -114,7 +130,7 @@ def _survivors(tracks: np.ndarray, counts: np.ndarray, time_s: float) -> np.ndar
 
 
 @kernel
-def report(
+def _report(
     tracks: np.ndarray, detections: np.ndarray, is_outside: np.ndarray, counts: np.ndarray, time_s: float
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """The animals seen in this frame by identity, the detections that have none, and whether any animal has moved."""

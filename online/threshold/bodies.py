@@ -22,10 +22,10 @@ _TOO_SMALL, _TOO_LARGE, _GHOST = Reason.TOO_SMALL.value, Reason.TOO_LARGE.value,
 
 
 @kernel
-def join_pieces(blobs: np.ndarray, pixels: np.ndarray, build: Build, lacks_some: bool) -> np.ndarray:
+def join_pieces(blobs: np.ndarray, pixels: np.ndarray, build: Build, lacks_half: bool) -> np.ndarray:
     """Merge neighbouring blobs that together are no more than one animal, as a thin waist or a faint wing leaves.
 
-    While some of a count are lacking, two like halves stay apart: `build` may have been measured on a pair.
+    While half of a count is lacking, two like halves stay apart: `build` may have been measured on a pair.
     """
     xs = np.empty(len(blobs))
     for index in range(len(blobs)):
@@ -42,7 +42,7 @@ def join_pieces(blobs: np.ndarray, pixels: np.ndarray, build: Build, lacks_some:
             right, bottom = max(blob["right"], other["right"]), max(blob["bottom"], other["bottom"])
             reach = math.sqrt((right - left) ** 2 + (bottom - top) ** 2) / 2
             is_one = area <= 1.25 * build.area_px and reach <= 0.6 * math.hypot(build.length_px, build.width_px)
-            is_one &= not (lacks_some and 0.35 < (other["end"] - other["first"]) / area < 0.65)
+            is_one &= not (lacks_half and 0.35 < (other["end"] - other["first"]) / area < 0.65)
             if is_one and other["end"] > other["first"] and free + area <= len(pixels):
                 middle = free + blob["end"] - blob["first"]
                 pixels[free:middle] = pixels[blob["first"] : blob["end"]]
@@ -178,7 +178,9 @@ def _admit(
     index = head[blob]
     while index >= 0:
         track = tracks[index]
-        has_room = count == 0 or area >= needed + 0.35 * track["area"]
+        # Two halves of one animal would account for their blob for ever, so what is unproven counts as whole.
+        size = track["area"] if track["id"] >= 0 and track["has_moved"] else max(track["area"], 0.9 * build.area_px)
+        has_room = count == 0 or area >= needed + 0.35 * size
         # One animal can climb onto another, but only if they touched before and no free blob is near to be it.
         is_hidden = not has_room and track["flags"] & _TOUCHING != 0
         for other in found[first[index] : first[index + 1]]:
@@ -188,7 +190,7 @@ def _admit(
             body["x"], body["y"], body["angle"] = track["x"], track["y"], track["angle"]
             body["length"], body["width"] = track["length"], track["width"]
             body["area"], body["strength"] = track["area"], track["strength"]
-            needed += (0.35 if count else 1.0) * track["area"]
+            needed += (0.35 if count else 1.0) * size
             count, is_crowded = count + 1, is_crowded or is_hidden
         index = after[index]
     return count, is_crowded

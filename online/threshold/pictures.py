@@ -49,10 +49,14 @@ def smoothed(picture: np.ndarray, passes: int) -> np.ndarray:
     return picture
 
 
-def spread(residuals: np.ndarray) -> float:
-    """The standard deviation of noise about zero, unmoved by animals that cover up to a tenth of the pixels."""
+def spread(residuals: np.ndarray, least: float) -> float:
+    """The standard deviation of the noise in differences between two pictures, as it is in one; at least `least`.
+
+    Compression leaves most pixels unchanged, so a high quantile is used, unless animals cover so much that it is theirs.
+    """
     flat = residuals.reshape(-1)
-    return float(np.percentile(np.abs(flat[:: len(flat) // 20_000 | 1]), 85)) / 1.44
+    low, high = np.percentile(np.abs(flat[:: len(flat) // 20_000 | 1]), (50, 85)) / (0.674, 1.44) / math.sqrt(2)
+    return float(max(min(high, 2 * low + 3 * least), least))
 
 
 def regions(mask: np.ndarray, most: int) -> list[tuple[tuple[slice, slice], np.ndarray]]:

@@ -94,8 +94,8 @@ class Samples:
         changes = stack[-1, bands] - stack[: max(len(stack) // 2, 1), bands]
         if len(stack) == 1:
             changes = stack[:, bands, 4:] - stack[:, bands, :-4]
-        noise = [max(spread(smoothed(change, passes)) for change in changes) for passes in range(MAX_SMOOTHING + 1)]
-        return stack, median_of(stack), [max(sigma / math.sqrt(2), 0.3 * self.level) for sigma in noise]
+        noise = [max(spread(smoothed(one, passes), 0.3 * self.level) for one in changes) for passes in range(MAX_SMOOTHING + 1)]
+        return stack, median_of(stack), noise
 
 
 def _distances(views: list[View]) -> np.ndarray:

@@ -43,9 +43,7 @@ def sight_moving(
     """Find what differs between the samples, and take the colour that most of it shares."""
     _, count, height, width = stacks.shape
     medians = np.array([median_of(stack) for stack in stacks])
-    steps = max(1, count // 2)
-    noise = np.array([spread(_blur(stack[-1]) - _blur(stack[-1 - min(steps, count - 1)])) / 1.41 for stack in stacks])
-    noise = np.maximum(noise, 0.5 * level)
+    noise = np.array([spread(_blur(stack[-1] - stack[(count - 1) // 2]), 0.5 * level) for stack in stacks])
     tolerances = [
         (MIN_SIGNAL * sigma + JITTER_PX * _slope(median)) / MIN_SIGNAL
         for sigma, median in zip(noise, medians, strict=True)
@@ -85,7 +83,7 @@ def sight_still(
 ) -> Sightings | None:
     """Find up to `most` like blobs that far outweigh all others of their colour. `picture` is plane, row, column."""
     blurred = np.array([_blur(plane) for plane in picture])
-    noise = np.maximum([spread(plane[:, 4:] - plane[:, :-4]) / 1.41 for plane in blurred], 0.5 * level)
+    noise = np.array([spread(plane[:, 4:] - plane[:, :-4], 0.5 * level) for plane in blurred])
     best, best_signal = None, MIN_SIGNAL
     for span_px in (min(in_arena.shape) / 1.5, min(in_arena.shape) / 6):
         relief = np.array([plane - local_floor(plane, span_px) for plane in blurred])

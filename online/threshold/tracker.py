@@ -19,7 +19,7 @@ from .keeper import SceneKeeper
 from .pixels import MAX_BLOBS, find_blobs, planes_of
 from .scene import Scene
 
-SWEEP_S = 0.1
+SWEEP_S = 0.15
 """The scan, a few rows in each frame, meets a newcomer within about this time."""
 SWEEP_COUNTED_S = 0.4
 """With all animals counted and in view, the scan only tends the background and finds challengers."""
@@ -112,7 +112,7 @@ class ThresholdTracker:
             planes_of(image), gains, sight, tracks, build, interval_s, phase, period, stride, expected
         )
         blobs = (
-            join_pieces(sight.blobs[:count], sight.pixels, build, linker.lacks_some)
+            join_pieces(sight.blobs[:count], sight.pixels, build, linker.lacks_half)
             if count > 1
             else sight.blobs[:count]
         )
@@ -135,7 +135,7 @@ class ThresholdTracker:
 
         self._scene_seen = scene
         if period:
-            self._strange = strange
+            self._strange = 0.0 if is_new else strange  # Until they have tracks, the animals are strange too.
         if len(rejected):
             return observation._replace(rejected=join_records([rejected, observation.rejected], REJECTED))
         return observation

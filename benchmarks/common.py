@@ -1,0 +1,52 @@
+"""What the benchmarks share: the installed command, a listener, and the printing of results."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from rigtrack.core.client import Subscriber
+from rigtrack.core.ports import free_port
+from rigtrack.core.wire import Tracks
+
+RIGTRACK = str(Path(sys.executable).with_name("rigtrack"))
+
+
+class Results:
+    """Prints each figure beside its target, and exits with 1 if any was missed."""
+
+    def __init__(self) -> None:
+        self._missed = 0
+
+    def add(self, what: str, figure: str, holds: bool | None = None) -> None:
+        self._missed += holds is not None and not holds
+        print(f"{'     ' if holds is None else 'ok   ' if holds else 'SHORT'} {what}: {figure}", flush=True)
+
+    def exit(self) -> None:
+        sys.exit(min(self._missed, 1))
+
+
+def timed(*arguments: object) -> float:
+    start = time.perf_counter()
+    subprocess.run([str(argument) for argument in arguments], check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
+
+
+def listen_to_recording(
+    work: Path, width: int, height: int, fps: int, count: int, seconds: float
+) -> tuple[int, list[tuple[int, Tracks]]]:
+    """Run `rigtrack record` on simulated ants. Returns when it was started, and each message with when it came."""
+    address, control = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
+    (work / "rig.toml").write_text(
+        f'[camera]\nkind = "simulated"\nwidth = {width}\nheight = {height}\nfps = {fps}\n'
+        f'[tracking]\nanimal = "ant"\ncount = {count}\n[stream]\naddress = "{address}"\ncontrol = "{control}"\n'
+    )
+    command = [RIGTRACK, "record", work / "rig.toml", "--duration", str(seconds), "--out", work / "recording"]
+    heard, started_ns = [], time.perf_counter_ns()
+    with Subscriber(address, [Tracks]) as subscriber, subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+        while (message := subscriber.receive(0.2)) or process.poll() is None:
+            if message:
+                heard.append((time.perf_counter_ns(), message))
+    if process.returncode:
+        raise SystemExit("rigtrack record failed")
+    return started_ns, heard
