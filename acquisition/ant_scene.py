@@ -60,7 +60,7 @@ def _paint_floor(size: ImageFormat, arenas: Sequence[Arena], ant_px: float, rng:
     width, height = size.width, size.height
     outlines = [arena.outline_px() for arena in arenas]
     # Ants keep their centres inside the outline, so the wall is drawn beyond the reach of their heads.
-    floor, corners = np.full((height, width), 135, np.uint8), [np.int32(outline.round()) for outline in outlines]
+    floor, corners = np.full((height, width), 135, np.uint8), [outline.round().astype(np.int32) for outline in outlines]
     for level, reach_px in ((95, 1.7 * ant_px), (170, 1.3 * ant_px)):
         cv2.polylines(floor, corners, True, level, max(1, round(reach_px)), cv2.LINE_AA)
     floor[label_arenas(outlines, width, height) >= 0] = 170

@@ -57,7 +57,7 @@ class GenicamCamera:
                     previous_id = frame_id
                     stamp_ns = _ask(buffer, "timestamp_ns") if self.info.clock == "camera" else grabbed_ns
                     if stamp_ns:
-                        yield Frame(number, stamp_ns / 1e9, grabbed_ns, _to_image(buffer.payload.components[0]))
+                        yield Frame(number, stamp_ns / 1e9, grabbed_ns, to_image(buffer.payload.components[0]))
 
     def close(self) -> None:
         with suppress(TransportError, FeatureError):
@@ -126,7 +126,7 @@ class GenicamCamera:
                         "The camera sends no whole frames. Turn its trigger off, and check the link's packet size."
                     )
             with buffer:
-                image_format = _to_image(buffer.payload.components[0]).format
+                image_format = to_image(buffer.payload.components[0]).format
                 clock = "camera" if _ask(buffer, "timestamp_ns") else "host"
             self._acquirer.stop()
         image_format.check_size()
@@ -151,7 +151,7 @@ def _ask(buffer: Any, fact: str) -> int | None:
         return None
 
 
-def _to_image(component: Any) -> Image:
+def to_image(component: Any) -> Image:
     name, width, height = component.data_format, component.width, component.height
     rows: np.ndarray = component.data.reshape(height, -1)  # Any padding is still at the end of each row.
     if name in _MONO_BITS:

@@ -4,13 +4,17 @@ import heapq
 import math
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
+from typing import Any
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.error import FFmpegError, InvalidDataError
+from av.format import Flags
+from numpy.lib.stride_tricks import as_strided
 
 from ..core.config import FileSettings
 from ..core.errors import RigtrackError
@@ -101,7 +105,7 @@ class VideoFile:
             for share in np.linspace(0, 0.995, count if self._duration_s else 0):
                 try:
                     container.seek((container.start_time or 0) + int(share * self._duration_s * av.time_base))
-                except av.FFmpegError:
+                except FFmpegError:
                     break
                 if (picture := next(_decode(container), None)) is not None and picture.key_frame:
                     found[picture.pts] = _to_image(picture).copy()
@@ -111,7 +115,7 @@ class VideoFile:
         try:
             # The protocol is named and the others barred, so that neither a name nor a playlist reaches the network.
             container = av.open(f"file:{self._path}", options={"protocol_whitelist": "file"}, metadata_errors="ignore")
-        except (av.FFmpegError, OSError) as error:
+        except (FFmpegError, OSError) as error:
             raise RigtrackError(
                 f"Cannot open {self._path} as a video: {error.strerror}. Check its path, and that it plays."
             ) from None
@@ -125,7 +129,7 @@ class VideoFile:
 def _has_invented_times(container: InputContainer) -> bool:
     """FFmpeg stamps bare streams and still pictures at 25 Hz, whatever their true rate."""
     name = container.format.name
-    return bool(container.format.flags & av.format.Flags.no_timestamps.value) or name.endswith(("image2", "_pipe"))
+    return bool(container.format.flags & Flags.no_timestamps.value) or name.endswith(("image2", "_pipe"))
 
 
 def _decode(container: InputContainer) -> Iterator[av.VideoFrame | None]:
@@ -135,9 +139,9 @@ def _decode(container: InputContainer) -> Iterator[av.VideoFrame | None]:
         for packet in container.demux(stream):
             try:
                 yield from stream.decode(packet)
-            except av.InvalidDataError:
+            except InvalidDataError:
                 yield None
-    except av.FFmpegError as error:
+    except FFmpegError as error:
         raise RigtrackError(f"The video cannot be read to its end: {error.strerror}. Copy it afresh.") from None
 
 
@@ -181,9 +185,11 @@ def _to_image(picture: av.VideoFrame) -> Image:
     name, image_format = _layout(own, picture.width, picture.height, full_range)
     if name != own:
         picture = picture.reformat(format=name, dst_color_range="JPEG")
-    dtype = image_format.dtype
-    planes = picture.planes[: 3 if image_format.colour else 1]
-    rows = [
-        np.frombuffer(plane, dtype).reshape(plane.height, -1)[:: 1 if plane.line_size > 0 else -1] for plane in planes
-    ]
-    return Image.of_planes(image_format, rows)
+    planes: Sequence[Any] = picture.planes[: 3 if image_format.colour else 1]
+    return Image.of_planes(image_format, [_rows(plane).view(image_format.dtype) for plane in planes])
+
+
+def _rows(plane: Any) -> np.ndarray:
+    """A plane's bytes. If it is stored bottom-up, its line size is negative and its buffer starts at the last row."""
+    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
+    return rows if plane.line_size > 0 else as_strided(rows, rows.shape, (plane.line_size, 1))

@@ -163,6 +163,8 @@ def _nearest_wall(x: float, y: float, edges: np.ndarray, circle: np.ndarray) -> 
         dx, dy = edges[index, 2] - x0, edges[index, 3] - y0
         along = min(max(((x - x0) * dx + (y - y0) * dy) / (dx * dx + dy * dy), 0.0), 1.0)
         squared = (x0 + along * dx - x) ** 2 + (y0 + along * dy - y) ** 2
+        # Beyond a corner two walls are equally near, and the one that counts is the one that was crossed.
+        squared -= 1e-6 * ((x - x0) * dy - (y - y0) * dx) ** 2 / (dx * dx + dy * dy)
         if squared < least:
             least, wall_x, wall_y, wall_dx, wall_dy = squared, x0 + along * dx, y0 + along * dy, dx, dy
     return wall_x, wall_y, math.atan2(wall_dy, wall_dx)

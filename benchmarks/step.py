@@ -62,10 +62,17 @@ def compare(width: int, height: int, fps: int, ants: int, is_counted: bool) -> t
         found = tracker.step(frame.image, frame.time_s).animals
         errors += np.hypot(ours.truth_px[:, :1] - found["x_px"], ours.truth_px[:, 1:2] - found["y_px"]).min(1).tolist()
         cv2.setNumThreads(threads if block % 2 else 1)
-        their_us.setdefault(block % 2, []).extend(run(their_frames, BLOCK_FRAMES, lambda _: plain_opencv(slot, background)))
+        their_us.setdefault(block % 2, []).extend(
+            run(their_frames, BLOCK_FRAMES, lambda _: plain_opencv(slot, background))
+        )
     cv2.setNumThreads(threads)
     near_px = 1 / ours.info.mm_per_px
-    return np.median(our_us), min(map(np.median, their_us.values())), np.median(errors), np.mean(np.less(errors, near_px))
+    return (
+        np.median(our_us),
+        min(map(np.median, their_us.values())),
+        np.median(errors),
+        np.mean(np.less(errors, near_px)),
+    )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import tomllib
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, Va
 
 from .arena import Arena
 from .errors import RigtrackError
-from .settings import AnyCase, Count, Positive, Settings, explain, lower_case
+from .settings import MAX_ANIMALS, AnyCase, Count, Positive, Settings, explain, lower_case
 from .wire import DEFAULT_ADDRESS, DEFAULT_CONTROL
 
 MAX_RIG_FILE_BYTES = 1_000_000
@@ -45,7 +46,7 @@ class SimulatedSettings(Settings):
     height: Annotated[int, Field(ge=120, le=8192)] = 720
     fps: Annotated[float, Field(ge=1, le=2000)] = 60
     seed: Annotated[int, Field(ge=0)] = 0
-    ants: Annotated[int, Field(ge=0, le=5000)] | None = None
+    ants: Annotated[int, Field(ge=0, le=MAX_ANIMALS)] | None = None
     """Ants in each arena, if that differs from the count given to the tracker. With neither there is one."""
     colour: bool = False
     bits: Annotated[int, Field(ge=8, le=16)] = 8
@@ -121,6 +122,13 @@ class Rig(Settings):
     calibration: CalibrationSettings = CalibrationSettings()
     stream: StreamSettings = StreamSettings()
 
+    @model_validator(mode="after")
+    def _is_within_limits(self) -> Self:
+        each = getattr(self.camera, "ants", None) or 0
+        if sum(max(arena.count or self.tracking.count or 0, each) for arena in self.arenas) > MAX_ANIMALS:
+            raise ValueError(f"the arenas hold more than {MAX_ANIMALS:,} animals in all; lower their counts")
+        return self
+
 
 def load_rig(path: Path | None, **overrides: dict[str, Any]) -> Rig:
     """Read a rig file, then lay `overrides` over its sections. An override with a `kind` replaces its section."""
@@ -135,11 +143,21 @@ def load_rig(path: Path | None, **overrides: dict[str, Any]) -> Rig:
         raise explain(error, f"The rig file {path}" if path else "The options") from None
 
 
+def _lower_keys(value: Any, path: Path) -> Any:
+    if isinstance(value, list):
+        return [_lower_keys(item, path) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if twice := [key for key, times in Counter(map(str.lower, value)).items() if times > 1]:
+        raise RigtrackError(f"{path} gives {twice[0]} twice, in different letter case. Remove one.")
+    return {key.lower(): _lower_keys(item, path) for key, item in value.items()}
+
+
 def _read_toml(path: Path) -> dict[str, Any]:
     try:
         if path.stat().st_size > MAX_RIG_FILE_BYTES:
             raise RigtrackError(f"{path} is over 1 MB, so it is no rig file. Give the rig's .toml file.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return _lower_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")), path)
     except OSError as error:
         raise RigtrackError(f"Cannot read the rig file {path}: {error.strerror}. Check its path.") from None
     except UnicodeDecodeError:

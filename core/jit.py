@@ -5,23 +5,31 @@ Python joins those of different files.
 """
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from functools import partial
+from typing import Any, TypeAlias, TypeVar
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
+Records: TypeAlias = Any
+"""An array of a structured dtype. NumPy's annotations cannot tell its fields' types."""
+Record: TypeAlias = Any
+"""One element of such an array. In a kernel, writing to it writes to the array."""
+
+_compile: Callable[..., Any] = partial(numba.njit, cache=True, error_model="numpy")
+
 
 def kernel(function: Function) -> Function:
     """For short work. It keeps the interpreter's lock, because getting that back could take longer than the work."""
-    return cast(Function, numba.njit(function, cache=True, error_model="numpy", _nrt=True))
+    return _compile(function, _nrt=True)
 
 
 def long_kernel(function: Function) -> Function:
     """For work of milliseconds, during which other threads run."""
-    return cast(Function, numba.njit(function, cache=True, error_model="numpy", nogil=True))
+    return _compile(function, _nrt=True, nogil=True)
 
 
 def lean_kernel(function: Function) -> Function:
     """For inner loops that make and return no arrays. Without reference counts, passing an array costs nothing."""
-    return cast(Function, numba.njit(function, cache=True, error_model="numpy", _nrt=False))
+    return _compile(function, _nrt=False)

@@ -50,9 +50,13 @@ class Recording:
         manifest, events = read_manifest(folder), _read_events(folder)
         try:
             if manifest.ending is not None:
-                return cls(folder, manifest, *(_read_parquet(folder / f"{name}.parquet") for name in TABLES), events)
-            frames = _with_dropped(read_journal(folder, "frames"), events)
-            tracks, rejected = (_before(read_journal(folder, name), len(frames)) for name in ("tracks", "rejected"))
+                tables = {name: _read_parquet(folder / f"{name}.parquet") for name in TABLES}
+                return cls(folder, manifest, events=events, **tables)
+            # Frames are read first, since a running recording lists them only after their tracks.
+            frames, tracks, rejected = (read_journal(folder, name) for name in ("frames", "tracks", "rejected"))
+            whole = np.searchsorted(np.cumsum(frames["animals"].to_numpy()), len(tracks), "right")
+            frames = _with_dropped(frames.slice(0, int(whole)), events)
+            tracks, rejected = _before(tracks, len(frames)), _before(rejected, len(frames))
         except (OSError, pa.ArrowException) as error:
             raise RigtrackError(
                 f"A file of {folder} is missing or damaged: {error}. Copy the whole folder afresh."
@@ -70,7 +74,7 @@ class Recording:
         """Replace the journal by Parquet files. Until the manifest says how it ended, the journal is the record."""
         for name in TABLES:
             with replacing(self.folder / f"{name}.parquet") as draft, draft.open("wb") as file:
-                pq.write_table(getattr(self, name), file, compression="zstd", use_dictionary=["status", "reason"])
+                pq.write_table(getattr(self, name), file, compression="zstd")
         self.manifest.ending, self.manifest.error, self.manifest.ended_utc = ending, error, now_utc()
         with replacing(self.folder / MANIFEST) as draft:
             draft.write_bytes(self.manifest.to_json())

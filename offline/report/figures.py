@@ -77,7 +77,9 @@ def speed_figure(overview: Overview) -> Figure:
         )
     speeds = pooled[2] * scale / pooled[1]
     top = max(1.1 * float(np.percentile(speeds, 99.5)), in_time.get_ylim()[1], 1e-9)
-    spread.hist(speeds, 40, (0, top), weights=100 * pooled[1] / pooled[1].sum(), orientation="horizontal", color="0.45")
+    spread.hist(
+        speeds, 40, range=(0, top), weights=100 * pooled[1] / pooled[1].sum(), orientation="horizontal", color="0.45"
+    )
     in_time.set(xlabel="Time (s)", ylabel=f"Speed ({unit}/s)", xlim=edges[[0, -1]], ylim=(0, top))
     spread.set(xlabel="Share of time (%)")
     figure.legend(loc="outside upper left", ncols=MAX_CURVES, frameon=False)

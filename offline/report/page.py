@@ -4,6 +4,7 @@ import base64
 import io
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import msgspec
@@ -104,9 +105,8 @@ def _warnings(overview: Overview) -> list[str]:
 
 def _embed(figure: Figure, kind: str) -> str:
     content = io.BytesIO()
-    figure.savefig(
-        content, format=kind, dpi=140, **({"pil_kwargs": {"quality": 88, "subsampling": 0}} if kind == "jpeg" else {})
-    )
+    options: dict[str, Any] = {"pil_kwargs": {"quality": 88, "subsampling": 0}} if kind == "jpeg" else {}
+    figure.savefig(content, format=kind, dpi=140, **options)
     return f"data:image/{'svg+xml' if kind == 'svg' else kind};base64,{base64.b64encode(content.getvalue()).decode()}"
 
 

@@ -2,18 +2,22 @@
 
 import numpy as np
 
-from ...core.jit import kernel, lean_kernel
+from ...core.jit import Records, kernel, lean_kernel
 
 
 @kernel
-def neighbours(seekers: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def neighbours(seekers: Records, targets: Records) -> tuple[np.ndarray, np.ndarray]:
     """For records with `x`, `y` and `reach`, the targets whose reach meets each seeker's.
 
     Returns `first` and `found`: seeker `i` has the targets `found[first[i] : first[i + 1]]`.
     """
     places = np.empty((len(targets), 3))
     for index in range(len(targets)):
-        places[index, 0], places[index, 1], places[index, 2] = targets[index]["x"], targets[index]["y"], targets[index]["reach"]
+        places[index, 0], places[index, 1], places[index, 2] = (
+            targets[index]["x"],
+            targets[index]["y"],
+            targets[index]["reach"],
+        )
     order = np.argsort(places[:, 0])
     places, first, room = places[order], np.zeros(len(seekers) + 1, np.int64), 16 * len(seekers) + len(targets)
     while True:
@@ -24,7 +28,7 @@ def neighbours(seekers: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np
 
 
 @lean_kernel
-def _gather(seekers: np.ndarray, places: np.ndarray, order: np.ndarray, first: np.ndarray, found: np.ndarray) -> bool:
+def _gather(seekers: Records, places: np.ndarray, order: np.ndarray, first: np.ndarray, found: np.ndarray) -> bool:
     """`places` has rows of x, y and reach, sorted by x. False if `found` is too short."""
     widest, count = 0.0, 0
     for place in range(len(places)):

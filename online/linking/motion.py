@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...core.jit import kernel, lean_kernel
+from ...core.jit import Record, Records, kernel, lean_kernel
 from ...core.tracks import ROUND, Flag
 from .records import ADRIFT, CROWDED, TRACK, Build
 
@@ -23,7 +23,7 @@ _TOUCHING, _DISTURBED, _JUMPED = Flag.TOUCHING.value, Flag.DISTURBED.value, Flag
 
 
 @lean_kernel
-def predict(tracks: np.ndarray, time_s: float, build: Build) -> None:
+def predict(tracks: Records, time_s: float, build: Build) -> None:
     for track in tracks:
         unseen_s = time_s - track["seen_s"]
         coast_s = min(unseen_s, COAST_S)
@@ -34,8 +34,8 @@ def predict(tracks: np.ndarray, time_s: float, build: Build) -> None:
 
 @kernel
 def pair_costs(
-    tracks: np.ndarray,
-    detections: np.ndarray,
+    tracks: Records,
+    detections: Records,
     first: np.ndarray,
     found: np.ndarray,
     arenas: np.ndarray,
@@ -62,8 +62,8 @@ def pair_costs(
 
 @kernel
 def update(
-    tracks: np.ndarray,
-    detections: np.ndarray,
+    tracks: Records,
+    detections: Records,
     choice: np.ndarray,
     arenas: np.ndarray,
     previous_s: float,
@@ -94,7 +94,7 @@ def update(
 
 
 @lean_kernel
-def _continue(track: np.void, seen: np.void, previous_s: float, time_s: float, build: Build) -> None:
+def _continue(track: Record, seen: Record, previous_s: float, time_s: float, build: Build) -> None:
     interval_s = max(time_s - track["seen_s"], 1e-9)
     dx, dy = seen["x"] - track["seen_x"], seen["y"] - track["seen_y"]
     if (
@@ -121,7 +121,7 @@ def _continue(track: np.void, seen: np.void, previous_s: float, time_s: float, b
 
 
 @lean_kernel
-def _turn(track: np.void, seen: np.void, dx: float, dy: float, build: Build) -> None:
+def _turn(track: Record, seen: Record, dx: float, dy: float, build: Build) -> None:
     """Follow the body's axis, and put the head at the end that has lately led. A round body heads where it goes."""
     if track["length"] < ROUND * track["width"]:
         if math.hypot(track["vx"], track["vy"]) > 0.2 * build.length_px:
@@ -139,7 +139,7 @@ def _turn(track: np.void, seen: np.void, dx: float, dy: float, build: Build) -> 
 
 
 @lean_kernel
-def _learn_build(track: np.void, seen: np.void, share: float, build: Build) -> None:
+def _learn_build(track: Record, seen: Record, share: float, build: Build) -> None:
     track["length"] += share * (seen["length"] - track["length"])
     track["width"] += share * (seen["width"] - track["width"])
     track["area"] += share * (seen["area"] - track["area"])
@@ -150,7 +150,7 @@ def _learn_build(track: np.void, seen: np.void, share: float, build: Build) -> N
 
 
 @lean_kernel
-def _note_sighting(track: np.void, seen: np.void, time_s: float) -> None:
+def _note_sighting(track: Record, seen: Record, time_s: float) -> None:
     track["x"], track["y"], track["flags"] = seen["x"], seen["y"], seen["flags"]
     track["seen_x"], track["seen_y"], track["seen_area"], track["seen_s"] = seen["x"], seen["y"], seen["area"], time_s
     track["sightings"] += 1

@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ...core.jit import kernel
+from ...core.jit import Record, Records, kernel
 from ...core.tracks import ANIMAL, REJECTED, Flag, Reason
 from .records import ADRIFT, CROWDED
 
@@ -28,8 +28,8 @@ _OUTSIDE, _OVER_COUNT, _ON_TRIAL = Reason.OUTSIDE_ARENAS.value, Reason.OVER_COUN
 
 @kernel
 def call_roll(
-    tracks: np.ndarray,
-    detections: np.ndarray,
+    tracks: Records,
+    detections: Records,
     is_outside: np.ndarray,
     counts: np.ndarray,
     issued: np.ndarray,
@@ -44,7 +44,7 @@ def call_roll(
 
 @kernel
 def _enrol(
-    tracks: np.ndarray, counts: np.ndarray, issued: np.ndarray, time_s: float, is_first: bool
+    tracks: Records, counts: np.ndarray, issued: np.ndarray, time_s: float, is_first: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Give out and pass on identities, and drop the tracks that have ended.
 
@@ -79,7 +79,7 @@ def _enrol(
 
 
 @kernel
-def _candidates_by_merit(tracks: np.ndarray, time_s: float) -> np.ndarray:
+def _candidates_by_merit(tracks: Records, time_s: float) -> np.ndarray:
     indices, demerits, count = np.empty(len(tracks), np.int64), np.empty(len(tracks)), 0
     for index in range(len(tracks)):
         track = tracks[index]
@@ -90,7 +90,7 @@ def _candidates_by_merit(tracks: np.ndarray, time_s: float) -> np.ndarray:
 
 
 @kernel
-def _weakest_holder(tracks: np.ndarray, rival: np.void, time_s: float, is_convincing: bool, has_lasted: bool) -> int:
+def _weakest_holder(tracks: Records, rival: Record, time_s: float, is_convincing: bool, has_lasted: bool) -> int:
     """The track whose identity more likely belongs to the candidate `rival`, or -1."""
     best, best_rank = -1, np.inf
     is_proven = rival["has_moved"] and time_s - rival["born_s"] >= CHALLENGE_S
@@ -114,7 +114,7 @@ def _weakest_holder(tracks: np.ndarray, rival: np.void, time_s: float, is_convin
 
 
 @kernel
-def _survivors(tracks: np.ndarray, counts: np.ndarray, time_s: float) -> np.ndarray:
+def _survivors(tracks: Records, counts: np.ndarray, time_s: float) -> np.ndarray:
     count = 0
     for index in range(len(tracks)):
         track = tracks[index]
@@ -131,7 +131,7 @@ def _survivors(tracks: np.ndarray, counts: np.ndarray, time_s: float) -> np.ndar
 
 @kernel
 def _report(
-    tracks: np.ndarray, detections: np.ndarray, is_outside: np.ndarray, counts: np.ndarray, time_s: float
+    tracks: Records, detections: Records, is_outside: np.ndarray, counts: np.ndarray, time_s: float
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """The animals seen in this frame by identity, the detections that have none, and whether any animal has moved."""
     ids = np.empty(len(tracks))
@@ -168,5 +168,5 @@ def _report(
 
 
 @kernel
-def _reject(blob: np.void, x: float, y: float, area: float, reason: int) -> None:
+def _reject(blob: Record, x: float, y: float, area: float, reason: int) -> None:
     blob["x_px"], blob["y_px"], blob["area_px"], blob["reason"] = x, y, area, reason

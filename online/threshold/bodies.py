@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ...core.jit import kernel, lean_kernel
+from ...core.jit import Record, Records, kernel, lean_kernel
 from ...core.tracks import REJECTED, Flag, Reason
 from ..linking.records import CROWDED, DETECTION, Build
 
@@ -22,7 +22,7 @@ _TOO_SMALL, _TOO_LARGE, _GHOST = Reason.TOO_SMALL.value, Reason.TOO_LARGE.value,
 
 
 @kernel
-def join_pieces(blobs: np.ndarray, pixels: np.ndarray, build: Build, lacks_half: bool) -> np.ndarray:
+def join_pieces(blobs: Records, pixels: np.ndarray, build: Build, lacks_half: bool) -> np.ndarray:
     """Merge neighbouring blobs that together are no more than one animal, as a thin waist or a faint wing leaves.
 
     While half of a count is lacking, two like halves stay apart: `build` may have been measured on a pair.
@@ -60,11 +60,11 @@ def join_pieces(blobs: np.ndarray, pixels: np.ndarray, build: Build, lacks_half:
 
 @kernel
 def find_bodies(
-    blobs: np.ndarray,
+    blobs: Records,
     pixels: np.ndarray,
     background: np.ndarray,
     threshold: float,
-    tracks: np.ndarray,
+    tracks: Records,
     first: np.ndarray,
     found: np.ndarray,
     arenas: np.ndarray,
@@ -91,7 +91,7 @@ def find_bodies(
         _measure(own, threshold, whole)
         known, is_crowded = _admit(index, head, after, blobs, tracks, first, found, bodies[count:], build)
         arena = arenas[round(whole["y"]), round(whole["x"])]
-        is_counted = arena >= 0 and counts[arena] > 0
+        is_counted = bool(arena >= 0 and counts[arena] > 0)
         # Without a count, nothing says that a heap of known animals hides another.
         room = vacancies[arena] if is_counted else MAX_NEWCOMERS_IN_A_BLOB * (arena >= 0 and known < 2)
         parts = max(
@@ -102,10 +102,11 @@ def find_bodies(
             reason = _TOO_SMALL
         elif whole["area"] > MAX_AREA * parts * build.area_px:
             reason = _TOO_LARGE
-        elif not known and whole["length"] > MAX_LENGTH * parts * build.length_px:
-            reason = _TOO_LARGE
-        elif not known and _ghostliness(blob, own, background, whole["strength"]) > (0.2 if is_wary else 0.75):
-            reason = _GHOST
+        elif not known:
+            if whole["length"] > MAX_LENGTH * parts * build.length_px:
+                reason = _TOO_LARGE
+            elif _ghostliness(blob, own, background, whole["strength"]) > (0.2 if is_wary else 0.75):
+                reason = _GHOST
         if reason:
             blame = rejected[refused]
             blame["x_px"], blame["y_px"], blame["area_px"], blame["reason"] = whole["x"], whole["y"], len(own), reason
@@ -126,9 +127,9 @@ def find_bodies(
 
 @kernel
 def _claims(
-    blobs: np.ndarray,
+    blobs: Records,
     pixels: np.ndarray,
-    tracks: np.ndarray,
+    tracks: Records,
     first: np.ndarray,
     found: np.ndarray,
     previous_s: float,
@@ -165,11 +166,11 @@ def _admit(
     blob: int,
     head: np.ndarray,
     after: np.ndarray,
-    blobs: np.ndarray,
-    tracks: np.ndarray,
+    blobs: Records,
+    tracks: Records,
     first: np.ndarray,
     found: np.ndarray,
-    bodies: np.ndarray,
+    bodies: Records,
     build: Build,
 ) -> tuple[int, bool]:
     """Write the claimants that a blob can hold into `bodies`. Returns their number, and whether the blob is too
@@ -193,11 +194,11 @@ def _admit(
             needed += (0.35 if count else 1.0) * size
             count, is_crowded = count + 1, is_crowded or is_hidden
         index = after[index]
-    return count, is_crowded
+    return count, bool(is_crowded)
 
 
 @lean_kernel
-def _newcomers(whole: np.void, known: np.ndarray, is_counted: bool, threshold: float, build: Build) -> int:
+def _newcomers(whole: Record, known: Records, is_counted: bool, threshold: float, build: Build) -> int:
     """How many animals a blob seems to hold besides the known ones.
 
     Spread wings add area but little mass, and one large animal has the shape of a small one.
@@ -223,7 +224,7 @@ def _newcomers(whole: np.void, known: np.ndarray, is_counted: bool, threshold: f
 
 
 @kernel
-def _ghostliness(blob: np.void, own: np.ndarray, background: np.ndarray, strength: float) -> float:
+def _ghostliness(blob: Record, own: np.ndarray, background: np.ndarray, strength: float) -> float:
     """The share of a blob's rim from which it does not stand out in the frame itself.
 
     That is nearly all for a ghost, about half for the advancing edge of a hand, and less for an animal at a wall.
@@ -246,7 +247,7 @@ def _ghostliness(blob: np.void, own: np.ndarray, background: np.ndarray, strengt
 
 
 @lean_kernel
-def _measure(own: np.ndarray, threshold: float, body: np.void) -> None:
+def _measure(own: np.ndarray, threshold: float, body: Record) -> None:
     """Each pixel counts for the centre and the axis by its contrast above the threshold, so a pixel that joins or
     leaves the outline does not make them jump."""
     x0, y0 = own[0, 0], own[0, 1]
@@ -277,7 +278,7 @@ def build_of(own: np.ndarray, threshold: float) -> Build:
 
 
 @kernel
-def _split(own: np.ndarray, threshold: float, whole: np.void, parts: np.ndarray, known: int, build: Build) -> None:
+def _split(own: np.ndarray, threshold: float, whole: Record, parts: Records, known: int, build: Build) -> None:
     """Fit an ellipse of its own size for each animal. The first `known` start where their tracks expect them.
 
     A pixel counts for the nearest ellipse and for any other that covers it, since one animal can lie over another.
@@ -307,7 +308,7 @@ def _split(own: np.ndarray, threshold: float, whole: np.void, parts: np.ndarray,
 
 
 @lean_kernel
-def _distances(own: np.ndarray, body: np.void, length: float, width: float, out: np.ndarray, least: np.ndarray) -> None:
+def _distances(own: np.ndarray, body: Record, length: float, width: float, out: np.ndarray, least: np.ndarray) -> None:
     """Each pixel's squared distance from a body, 1 being its outline. `least` keeps the smallest so far."""
     x, y, cos, sin = np.float32(body["x"]), np.float32(body["y"]), math.cos(body["angle"]), math.sin(body["angle"])
     along_x, along_y = np.float32(2 * cos / length), np.float32(2 * sin / length)
@@ -320,7 +321,7 @@ def _distances(own: np.ndarray, body: np.void, length: float, width: float, out:
 
 
 @kernel
-def _seed(own: np.ndarray, whole: np.void, parts: np.ndarray, part: int, build: Build) -> None:
+def _seed(own: np.ndarray, whole: Record, parts: Records, part: int, build: Build) -> None:
     """Start a newcomer along the blob's axis, at the pixel that the animals placed so far explain least."""
     distances, least = np.empty(len(own), np.float32), np.full(len(own), np.inf, np.float32)
     for other in range(max(part, 1)):

@@ -55,15 +55,18 @@ class SceneKeeper:
         return self._job is not None
 
     def prime(self, images: list[Image]) -> None:
-        """Survey pictures from all over a file, before its first frame."""
-        self._adopt(self._survey_job(images)())
+        """Survey pictures from all over a file, before its first frame. Arenas are where they lie at its start."""
+        self._adopt(self._survey_job(images[::-1])())
         self._trust_s = FILE_TRUST_S if self.scene and self.scene.appearance.seen_moving else 0.0
 
     def tend(self, image: Image, time_s: float, interval_s: float, has_mover: bool) -> None:
         """Call before each frame is tracked."""
         if self._job is not None and self._job[0].done():
             (future, finish), self._job = self._job, None
-            finish(future.result())
+            if error := future.exception():  # The scene that there is serves on, and so does the recording.
+                self._events.append(Event("survey_failed", {"error": repr(error)}))
+            else:
+                finish(future.result())
         self._trust_s = max(0.0, self._trust_s + (interval_s if has_mover else -interval_s))
         is_searching = not has_mover and self._trust_s == 0
         if not is_searching and not self._reviews_s:

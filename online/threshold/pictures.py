@@ -52,7 +52,7 @@ def smoothed(picture: np.ndarray, passes: int) -> np.ndarray:
 def spread(residuals: np.ndarray, least: float) -> float:
     """The standard deviation of the noise in differences between two pictures, as it is in one; at least `least`.
 
-    Compression leaves most pixels unchanged, so a high quantile is used, unless animals cover so much that it is theirs.
+    Compression leaves most pixels unchanged, so a high quantile is used, unless animals cover so much as to set it.
     """
     flat = residuals.reshape(-1)
     low, high = np.percentile(np.abs(flat[:: len(flat) // 20_000 | 1]), (50, 85)) / (0.674, 1.44) / math.sqrt(2)
@@ -62,7 +62,7 @@ def spread(residuals: np.ndarray, least: float) -> float:
 def regions(mask: np.ndarray, most: int) -> list[tuple[tuple[slice, slice], np.ndarray]]:
     """The largest connected parts of a mask, each as its bounding box and its mask within that."""
     contours, nesting = cv2.findContours(mask.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    outer = [contours[index] for index in np.flatnonzero(nesting[0, :, 3] < 0)] if contours else []
+    outer = [contours[index] for index in np.flatnonzero(nesting[0, :, 3] < 0).tolist()] if contours else []
     found = []
     for contour in sorted(outer, key=len, reverse=True)[:most]:
         left, top, width, height = cv2.boundingRect(contour)

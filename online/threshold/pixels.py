@@ -12,7 +12,7 @@ import numpy as np
 from numpy import float32, uint64
 
 from ...core.image import Image
-from ...core.jit import lean_kernel, long_kernel
+from ...core.jit import Record, Records, lean_kernel, long_kernel
 from ..linking.records import Build
 
 Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -52,7 +52,7 @@ class Sight(NamedTuple):
     numbers: np.ndarray
     """Room for a tally, the tracks' boxes and a fill's stack."""
     pixels: np.ndarray
-    blobs: np.ndarray
+    blobs: Records
 
     @classmethod
     def of(cls, channel: np.ndarray, background: np.ndarray, threshold: float, smoothing_px: int) -> "Sight":
@@ -73,7 +73,7 @@ def find_blobs(
     planes: Planes,
     gains: np.ndarray,
     sight: Sight,
-    tracks: np.ndarray,
+    tracks: Records,
     build: Build,
     interval_s: float,
     phase: int,
@@ -151,7 +151,7 @@ def _subtract_row(row: np.ndarray, background: np.ndarray, channel: np.ndarray) 
 
 
 @lean_kernel
-def _expected_box(track: np.void, interval_s: float) -> tuple[int, int, int, int]:
+def _expected_box(track: Record, interval_s: float) -> tuple[int, int, int, int]:
     cos, sin, length, width = math.cos(track["angle"]), math.sin(track["angle"]), track["length"], track["width"]
     slack = 0.5 * min(interval_s * math.sqrt(track["vx"] ** 2 + track["vy"] ** 2), length)
     across = slack + math.sqrt((length * cos) ** 2 + (width * sin) ** 2) / 2
@@ -198,11 +198,11 @@ def _scan(
                         row[x] = 0
             strange += _adapt(background, row, threshold, fast, slow)
         rows += 1
-    return strange / max(rows * width, 1)
+    return float(strange / max(rows * width, 1))
 
 
 @lean_kernel
-def _count_fresh(row: np.ndarray, taken: np.ndarray, threshold: float) -> int:
+def _count_fresh(row: np.ndarray, taken: np.ndarray, threshold: float32) -> np.int32:
     above = np.int32(0)
     for x in range(uint64(len(row))):
         above = np.int32(above + (row[x] > threshold))
@@ -213,7 +213,7 @@ def _count_fresh(row: np.ndarray, taken: np.ndarray, threshold: float) -> int:
 
 
 @lean_kernel
-def _adapt(background: np.ndarray, contrast: np.ndarray, threshold: float, fast: float, slow: float) -> int:
+def _adapt(background: np.ndarray, contrast: np.ndarray, threshold: float32, fast: float32, slow: float32) -> np.int32:
     """Move a row of the background towards the frame, and count the pixels that are far from it."""
     strange = np.int32(0)
     for x in range(uint64(len(contrast))):
@@ -302,7 +302,7 @@ def _smooth(window: np.ndarray, sums: np.ndarray) -> None:
 
 
 @lean_kernel
-def _rim_level(window: np.ndarray) -> float:
+def _rim_level(window: np.ndarray) -> float32:
     """The mean of the middle two of the mean levels of the window's four sides."""
     rows, columns = window.shape
     top = bottom = left = right = float32(0)
@@ -316,7 +316,7 @@ def _rim_level(window: np.ndarray) -> float:
 
 
 @lean_kernel
-def _fill(window: np.ndarray, x0: int, y0: int, x: int, y: int, level: float, sight: Sight, blob: np.void) -> bool:
+def _fill(window: np.ndarray, x0: int, y0: int, x: int, y: int, level: float32, sight: Sight, blob: Record) -> bool:
     """Take the pixels connected to (x, y) out of the window, a run at a time, and list those that no blob has yet.
 
     False if that is the lesser part: windows differ in level, so a known blob comes out a little larger in another.

@@ -57,16 +57,14 @@ class Samples:
         if not images:
             return None
         views = [View(image) for image in images]
-        distances = _distances(views)
-        typical = distances[int(np.median(distances, axis=1).argmin())]
-        anchor = views[np.flatnonzero(typical <= np.median(typical))[-1]]
+        anchor = _anchor(views)
         for index, view in enumerate(views):
             transform = anchor.transform_to(view) if view is not anchor else None
             if transform is not None and travel_px(transform, *images[index].format[:2]) > 0.75:
                 images[index] = _aligned(images[index], transform)
                 views[index] = View(images[index])
-        from_anchor = _distances(views)[views.index(anchor)]
-        return cls([images[i] for i in np.flatnonzero(from_anchor <= max(3 * np.median(from_anchor), 2.0))])
+        oddness = _oddness(views)[1]
+        return cls([images[index] for index in np.flatnonzero(oddness <= max(3 * np.median(oddness), 2.0))])
 
     def small_stacks(self) -> np.ndarray:
         """Plane, sample, row, column: shrunk by `factor`, with black at zero. Planes with no colour are left out."""
@@ -87,20 +85,39 @@ class Samples:
     def projected(self, channel: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[float]]:
         """The pictures at full size in the background's units, their median, and the noise that remains after each
         number of smoothing passes. That is measured, since compression's noise does not average out as a sensor's."""
-        stack = np.empty((len(self.images), *self.reference.planes[0].shape), np.float32)
+        stack: np.ndarray = np.empty(
+            (len(self.images), self.reference.format.height, self.reference.format.width), np.float32
+        )
         for image, gains, out in zip(self.images, self.gains, stack, strict=True):
             project(planes_of(image), gains, channel, out)
         bands = np.arange(stack.shape[1]) % max(stack.shape[1] // 8, 16) < 16
         changes = stack[-1, bands] - stack[: max(len(stack) // 2, 1), bands]
         if len(stack) == 1:
             changes = stack[:, bands, 4:] - stack[:, bands, :-4]
-        noise = [max(spread(smoothed(one, passes), 0.3 * self.level) for one in changes) for passes in range(MAX_SMOOTHING + 1)]
+        noise = [
+            max(spread(smoothed(one, passes), 0.3 * self.level) for one in changes)
+            for passes in range(MAX_SMOOTHING + 1)
+        ]
         return stack, median_of(stack), noise
 
 
-def _distances(views: list[View]) -> np.ndarray:
+def _anchor(views: list[View]) -> View:
+    """The last view that shows the same scene as most of them, in whatever position."""
+    typical, oddness = _oddness(views)
+    usual = oddness <= np.median(oddness)
+    return next(
+        view
+        for view, is_usual in zip(views[::-1], usual[::-1], strict=True)
+        if is_usual or typical.transform_to(view) is not None
+    )
+
+
+def _oddness(views: list[View]) -> tuple[View, np.ndarray]:
+    """The most typical view, and how far each is from it."""
     smalls = np.array([shrink(view.picture, shrink_factor(view.picture.shape, 20_000)) for view in views], np.float32)
-    return np.array([np.abs(smalls - small).mean(axis=(1, 2)) for small in smalls])
+    distances = np.array([np.abs(smalls - small).mean(axis=(1, 2)) for small in smalls])
+    typical = int(np.median(distances, axis=1).argmin())
+    return views[typical], distances[typical]
 
 
 def _aligned(image: Image, transform: np.ndarray) -> Image:

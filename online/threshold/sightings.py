@@ -84,7 +84,7 @@ def sight_still(
     """Find up to `most` like blobs that far outweigh all others of their colour. `picture` is plane, row, column."""
     blurred = np.array([_blur(plane) for plane in picture])
     noise = np.array([spread(plane[:, 4:] - plane[:, :-4], 0.5 * level) for plane in blurred])
-    best, best_signal = None, MIN_SIGNAL
+    best, best_merit = None, 0.0
     for span_px in (min(in_arena.shape) / 1.5, min(in_arena.shape) / 6):
         relief = np.array([plane - local_floor(plane, span_px) for plane in blurred])
         colours = [np.eye(len(relief))[0], -np.eye(len(relief))[0]]
@@ -95,15 +95,18 @@ def sight_still(
             weights = _weights(colour, noise, None)
             if not colour.any() or settings.polarity not in (None, polarity_of(weights)):
                 continue
-            contrast = np.tensordot(np.float32(weights[: len(relief)]), relief, 1)
+            contrast = np.tensordot(np.array(weights[: len(relief)], np.float32), relief, 1)
             sigma = float(np.linalg.norm(weights[: len(relief)] * noise))
             peak = cv2.minMaxLoc(contrast, in_arena.view(np.uint8))[1]
             for cutoff in (peak / 2, peak / 3.5):
                 if cutoff > 0.4 * MIN_SIGNAL * sigma:
-                    found = _leaders(contrast, cutoff, in_arena, settings, most, area_px)
-                    signal = min((one.colour[0] for one in found), default=0) / sigma * (2 if len(found) == most else 1)
-                    if signal > 1.2 * best_signal:
-                        best, best_signal = Sightings(weights, found), signal
+                    found, lead = _leaders(contrast, cutoff, in_arena, settings, most, area_px)
+                    signal = min((one.colour[0] for one in found), default=0) / sigma
+                    # What is large for the picture is more likely part of the apparatus.
+                    bulk = max([1, *(10 * one.size / min(in_arena.shape) for one in found)])
+                    merit = signal * min(lead, 10) * (2 if len(found) == most else 1) / bulk
+                    if signal > MIN_SIGNAL and merit > 1.2 * best_merit:
+                        best, best_merit = Sightings(weights, found), merit
     return best
 
 
@@ -144,8 +147,8 @@ def _leaders(
     settings: TrackingSettings,
     most: int,
     area_px: float | None,
-) -> list[Sighting]:
-    """The heaviest blobs above a cutoff, if they are alike, shaped like animals and well ahead of the rest."""
+) -> tuple[list[Sighting], float]:
+    """The heaviest blobs above a cutoff, if alike, shaped like animals and well ahead of the rest; and their lead."""
     blobs = []
     for box, mask in regions(contrast > cutoff, 2 * most + 60):
         values = contrast[box] * mask
@@ -166,8 +169,8 @@ def _leaders(
         if not blobs[count - 1][1] or masses[count - 1] < masses[0] / 3:
             break
         if masses[count - 1] >= MIN_LEAD * masses[count]:
-            return [sighting for sighting, _ in blobs[:count]]
-    return []
+            return [sighting for sighting, _ in blobs[:count]], masses[count - 1] / masses[count]
+    return [], 0.0
 
 
 def _shared_colour(found: list[Sighting], noise: np.ndarray, settings: TrackingSettings) -> Weights | None:
@@ -177,14 +180,18 @@ def _shared_colour(found: list[Sighting], noise: np.ndarray, settings: TrackingS
         return None
     colours, weights = np.array([one.colour for one in found]), np.array([one.weight for one in found])
     directions = colours / np.maximum(np.linalg.norm(colours, axis=1, keepdims=True), 1e-6)
-    agreement = directions @ directions.T > 0.5
+    agreement = (directions @ directions.T > 0.5) | np.eye(len(found), dtype=bool)
     friends = agreement[(agreement @ weights).argmax()]
     return _weights(np.average(directions[friends], axis=0, weights=weights[friends] + 1e-9), noise, settings.polarity)
 
 
 def _weights(colour: np.ndarray, noise: np.ndarray, polarity: str | None) -> Weights:
     """Luma alone where it will do, since it is sharper and quicker. Else the mix that best beats the noise."""
-    if len(colour) == 1 or (polarity != "colour" and np.linalg.norm(colour[1:]) <= 0.7 * abs(colour[0])):
+    if (
+        len(colour) == 1
+        or not colour[1:].any()
+        or (polarity != "colour" and np.linalg.norm(colour[1:]) <= 0.7 * abs(colour[0]))
+    ):
         return (1.0 if colour[0] > 0 else -1.0), 0.0, 0.0
     mix = colour / noise**2
     luma, blue, red = (mix / np.linalg.norm(mix)).tolist()

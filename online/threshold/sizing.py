@@ -64,7 +64,7 @@ def size_up(
     threshold = settings.threshold or max(threshold, 4 * noise[smoothing])
     if not (specimens := measure(smoothing, threshold)):
         return None
-    build = Build(*np.median([one.build for one in specimens], axis=0).tolist())
+    build = Build(*np.median(np.array([one.build for one in specimens]), axis=0).tolist())
     if settings.area_px:
         zoom = (settings.area_px / build.area_px) ** 0.5
         build = Build(settings.area_px, zoom * build.length_px, zoom * build.width_px, build.strength)
@@ -94,17 +94,9 @@ def _specimen(
     while level is not None and radius <= 2 * min(picture.shape):
         box = widen(spot, radius, picture.shape)
         contrast = smoothed(picture[box] - (level if is_flat else floor[box]), smoothing)
-        at = y - box[0].start, x - box[1].start
-        peak = contrast[at]
-        for _ in range(3):  # Climb from what may be a leg to the body.
-            cutoff = threshold or max(THRESHOLD_SHARE * peak, least)
-            mask = _joined(contrast > cutoff, *at)
-            if not mask.any():
-                return None
-            peak = float(np.percentile(contrast[mask], 90))
-            at = np.unravel_index((contrast * mask).argmax(), mask.shape)
-            if threshold or abs(max(THRESHOLD_SHARE * peak, least) / cutoff - 1) < 0.1:
-                break
+        mask, cutoff, peak = _climb(contrast, int(y - box[0].start), int(x - box[1].start), threshold, least)
+        if not mask.any():
+            return None
         if not (mask[0].any() or mask[-1].any() or mask[:, 0].any() or mask[:, -1].any()):
             rows = pixel_rows(mask, contrast)
             place = seen.sample, box[1].start + int(rows[:, 0].mean()), box[0].start + int(rows[:, 1].mean())
@@ -113,6 +105,21 @@ def _specimen(
             break
         radius *= 3
     return None
+
+
+def _climb(
+    contrast: np.ndarray, y: int, x: int, threshold: float | None, least: float
+) -> tuple[np.ndarray, float, float]:
+    """From what may be a leg to the body: its mask, the cutoff that gave that, and its contrast."""
+    cutoff, peak, mask = 0.0, float(contrast[y, x]), np.empty(0)
+    for _ in range(3):
+        if abs((wanted := threshold or max(THRESHOLD_SHARE * peak, least)) - cutoff) < 0.1 * cutoff:
+            break
+        cutoff, mask = wanted, _joined(contrast > wanted, y, x)
+        if mask.any():
+            peak = float(np.percentile(contrast[mask], 90))
+            y, x = divmod(int((contrast * mask).argmax()), mask.shape[1])
+    return mask, cutoff, peak
 
 
 def _joined(mask: np.ndarray, y: int, x: int) -> np.ndarray:

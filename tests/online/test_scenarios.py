@@ -100,8 +100,7 @@ def test_a_moved_arena_is_followed_and_flagged(shift, degrees, is_resting, count
     assert run.share_within(0.7, truth=truth) == 1
     assert len(run.tracks) == 1
     assert run.seen[105].animals["flags"][0] & Flag.DISTURBED
-    if live:
-        assert run.tracker.outlines_px[0].mean(axis=0) == pytest.approx(np.add((200, 150), shift), abs=0.5)
+    assert run.tracker.outlines_px[0].mean(axis=0) == pytest.approx(np.add((200, 150), shift), abs=0.5)
 
 
 def test_a_shaking_camera_loses_no_animal(live):

@@ -1,0 +1,34 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+def needed(thing, what):
+    """A developer may lack the shared data or a browser, but CI may not."""
+    if not thing:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
+    return thing
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    return needed(folder.is_dir() and folder, "../shared/data")
+
+
+@pytest.fixture
+def page():
+    from playwright.sync_api import sync_playwright
+
+    names = "chromium", "chromium-browser", "google-chrome"
+    executable = needed(next(filter(None, map(shutil.which, names)), None), "Chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
+        yield browser.new_page()
+        browser.close()

@@ -1,0 +1,82 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from rigs import add_frame, eventually, new_writer
+
+from rigtrack.core.errors import RigtrackError
+from rigtrack.core.tracks import REJECTED, Reason
+from rigtrack.offline.recordings import open_recording
+
+
+def test_every_frame_is_accounted_for_before_and_after_finishing(tmp_path):
+    writer, speck = new_writer(tmp_path), np.array([(5, 6, 3, Reason.TOO_SMALL)], REJECTED)
+    for number in (0, 1, 4):
+        add_frame(writer, number, *[{"x_px": number + 0.25}] * (number != 1), rejected=speck)
+    writer.drop_until(6, 0.12)
+    writer.close()
+    cut_off = open_recording(tmp_path)
+    assert cut_off.manifest.ending == "cut_off"
+    cut_off.finish("duration", None)
+    finished = open_recording(tmp_path)
+
+    assert not (tmp_path / "journal").exists()
+    for recording in (cut_off, finished):
+        assert (recording.manifest.frames_seen, recording.manifest.frames_dropped) == (3, 3)
+        assert recording.frames["status"].to_pylist() == ["tracked"] * 2 + ["dropped"] * 2 + ["tracked", "dropped"]
+        assert recording.frames["time_s"].to_pylist() == [0, 0.02, None, None, 0.08, None]
+        assert recording.tracks.select(["frame", "x_px", "points_x_px"]).to_pydict() == {
+            "frame": [0, 4], "x_px": [0.25, 4.25], "points_x_px": [None, None]
+        }  # fmt: skip
+        assert set(recording.rejected["reason"].to_pylist()) == {"too_small"}
+
+
+def test_a_journal_cut_at_any_byte_opens_with_whole_frames_only(tmp_path):
+    writer = new_writer(tmp_path)
+    for number in range(6):
+        add_frame(writer, number, {"x_px": number}, {"track": 1})
+        if number % 2:
+            assert eventually(lambda seen=number + 1: len(open_recording(tmp_path).frames) == seen)
+    writer.close()
+    (tmp_path / "events.jsonl").write_bytes(b'{"frame": 3, "ti')
+    for name in ("frames", "tracks"):
+        path = tmp_path / "journal" / f"{name}.arrows"
+        whole, lengths = path.read_bytes(), []
+        for size in range(0, len(whole) + 7, 7):
+            path.write_bytes(whole[:size])
+            recording = open_recording(tmp_path)
+            lengths.append(len(recording.frames))
+            assert recording.tracks["x_px"].to_pylist() == [x for number in range(lengths[-1]) for x in (number, 0)]
+        assert lengths == sorted(lengths)
+        assert {0, 2, 4, 6} <= set(lengths)
+
+
+def test_nothing_is_overwritten(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(RigtrackError, match="nothing is overwritten"):
+        new_writer(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_a_recording_without_frames_frees_its_folder(tmp_path):
+    new_writer(tmp_path).close()
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_later_format_is_refused_rather_than_misread(tmp_path):
+    (tmp_path / "recording.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(RigtrackError, match="Upgrade rigtrack"):
+        open_recording(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["finished", "cut_off"])
+def test_recordings_of_format_1_open_whole(tmp_path, name):
+    """These were written by the first release. They are never regenerated."""
+    recording = open_recording(shutil.copytree(Path(__file__).with_name("format_1") / name, tmp_path / name))
+    assert recording.frames["status"].to_pylist() == ["tracked", "tracked", "dropped", "tracked"]
+    assert recording.tracks["x_px"].to_pylist() == [10.5, 11.5, 13.5]
+    assert recording.rejected["reason"].to_pylist() == ["too_small"]
+    assert recording.manifest.mm_per_px == 0.2
+    assert [event.kind for event in recording.events] == ["frames_dropped"]

@@ -1,0 +1,77 @@
+"""Running the installed command, and making recordings."""
+
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import genicam
+import numpy as np
+
+from rigtrack.core.config import load_rig
+from rigtrack.core.frame import CameraInfo, Frame
+from rigtrack.core.image import Image
+from rigtrack.core.ports import free_port
+from rigtrack.core.recording.manifest import Manifest
+from rigtrack.core.recording.writer import RecordingWriter
+from rigtrack.core.tracks import ANIMAL, NO_REJECTED, Observation
+
+RIGTRACK = str(Path(sys.executable).with_name("rigtrack"))
+VIKY = Path(genicam.__file__).with_name("viky.cti")
+SMALL_ANT = '[camera]\nkind = "simulated"\nwidth = 640\nheight = 480\nfps = 50\n[tracking]\nanimal = "ant"\ncount = 1\n'
+PATIENCE_S = 180
+"""Long enough for Numba to compile on a slow machine. No test waits for it when all is well."""
+
+
+def rigtrack(*arguments):
+    return subprocess.run([RIGTRACK, *map(str, arguments)], capture_output=True, text=True, timeout=PATIENCE_S)
+
+
+@contextmanager
+def running(*arguments):
+    command = [RIGTRACK, *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def write_rig(folder, text=SMALL_ANT):
+    """The rig file's path, and the addresses of its stream and its control socket."""
+    address, control = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
+    (folder / "bench.toml").write_text(f'{text}\n[stream]\naddress = "{address}"\ncontrol = "{control}"\n')
+    return folder / "bench.toml", address, control
+
+
+def hear_until(subscriber, is_last):
+    messages = [subscriber.receive(PATIENCE_S)]
+    while not is_last(messages[-1]):
+        messages.append(subscriber.receive(PATIENCE_S))
+    return messages
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+IMAGE = Image.of_grey(np.full((60, 80), 128, np.uint8))
+
+
+def new_writer(folder, name="trial", **sections):
+    rig = load_rig(None, camera={"kind": "simulated"}, **sections)
+    return RecordingWriter(folder, Manifest.begin(name, rig, CameraInfo("made up", IMAGE.format, 50, "camera")))
+
+
+def add_frame(writer, number, *animals, fps=50, rejected=NO_REJECTED, events=()):
+    """Each animal is a dict of the columns that matter."""
+    records = np.zeros(len(animals), ANIMAL)
+    for record, animal in zip(records, animals, strict=True):
+        for name, value in ({"area_px": 60, "length_px": 20, "width_px": 4, "confidence": 1} | animal).items():
+            record[name] = value
+    frame = Frame(number + 100, 7 + number / fps, 10**9 * number, IMAGE)
+    writer.add(number, number / fps, frame, Observation(records, rejected, events), 0.5)
