@@ -44,7 +44,7 @@ class VideoFile:
             self._duration_s = (container.duration or 0) / av.time_base
             self.expected_frames = stream.frames or round(self._duration_s * (rate or 0)) or None
             """As the file's header has it; for progress bars."""
-        image_format = _to_image(first).format
+        image_format = to_image(first).format
         image_format.check_size()
         self.info = CameraInfo(self._path.name, image_format, self._fps or rate, "fps" if self._fps else "file")
         self._container: InputContainer | None = None
@@ -70,7 +70,7 @@ class VideoFile:
                     continue
                 pacer.wait_for(time_s)
             grabbed_ns = time.perf_counter_ns()
-            image = _to_image(picture)
+            image = to_image(picture)
             if image.format != self.info.format:
                 raise RigtrackError(
                     f"{self._path} changes its picture size or format at frame {number}. Cut it there, "
@@ -87,7 +87,7 @@ class VideoFile:
             with self._open() as container:
                 for number, picture in enumerate(islice(_decode(container), MAX_FRAMES_DECODED_TO_SAMPLE)):
                     if picture is not None and number % stride == 0:
-                        kept.append(_to_image(picture))
+                        kept.append(to_image(picture))
                     if len(kept) >= 2 * count:
                         kept, stride = kept[::2], 2 * stride
             kept += images[1:] if span == MAX_FRAMES_DECODED_TO_SAMPLE else []
@@ -108,7 +108,7 @@ class VideoFile:
                 except FFmpegError:
                     break
                 if (picture := next(_decode(container), None)) is not None and picture.key_frame:
-                    found[picture.pts] = _to_image(picture).copy()
+                    found[picture.pts] = to_image(picture).copy()
         return list(found.values())
 
     def _open(self) -> InputContainer:
@@ -180,7 +180,7 @@ def _layout(name: str, width: int, height: int, full_range: bool) -> tuple[str, 
     return "yuv444p16le" if deep else "yuv444p", ImageFormat(width, height, 16 if deep else 8, True)
 
 
-def _to_image(picture: av.VideoFrame) -> Image:
+def to_image(picture: av.VideoFrame) -> Image:
     own, full_range = picture.format.name, picture.color_range == 2
     name, image_format = _layout(own, picture.width, picture.height, full_range)
     if name != own:

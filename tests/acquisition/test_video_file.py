@@ -1,11 +1,13 @@
 from contextlib import closing
+from fractions import Fraction
 
 import av
+import av.filter
 import numpy as np
 import pytest
 from film import Film, cluttered_floor
 
-from rigtrack.acquisition.video_file import VideoFile
+from rigtrack.acquisition.video_file import VideoFile, to_image
 from rigtrack.core.config import FileSettings
 from rigtrack.core.errors import RigtrackError
 
@@ -51,15 +53,14 @@ def test_sixteen_bits_arrive_whole(tmp_path):
     assert np.array_equal(frames[3].image.planes[0], film.pixels(3))
 
 
-def test_a_bottom_up_file_is_the_right_way_up(tmp_path):
-    pixels = FILM.pixels(0)
-    with av.open(tmp_path / "a.avi", "w") as container:
-        stream = container.add_stream("rawvideo", rate=30, width=400, height=300, pix_fmt="gray")
-        stream.codec_context.extradata = b"BottomUp\0"
-        container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels[::-1].copy(), "gray")))
-    with av.open(tmp_path / "a.avi") as container:
-        assert next(container.decode()).planes[0].line_size < 0
-    assert np.array_equal(read(tmp_path / "a.avi")[0].image.planes[0], pixels)
+def test_a_picture_stored_bottom_up_is_the_right_way_up():
+    pixels, graph = FILM.pixels(0), av.filter.Graph()
+    source = graph.add_buffer(width=400, height=300, format="gray", time_base=Fraction(1, 30))
+    graph.link_nodes(source, graph.add("vflip"), graph.add("buffersink")).configure()
+    graph.push(av.VideoFrame.from_ndarray(pixels[::-1].copy(), "gray"))
+    picture = graph.pull()
+    assert picture.planes[0].line_size < 0
+    assert np.array_equal(to_image(picture).planes[0], pixels)
 
 
 def test_uneven_timestamps_are_the_files_own(tmp_path):
