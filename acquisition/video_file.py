@@ -14,7 +14,6 @@ import numpy as np
 from av.container import InputContainer
 from av.error import FFmpegError, InvalidDataError
 from av.format import Flags
-from numpy.lib.stride_tricks import as_strided
 
 from ..core.config import FileSettings
 from ..core.errors import RigtrackError
@@ -190,6 +189,5 @@ def to_image(picture: av.VideoFrame) -> Image:
 
 
 def _rows(plane: Any) -> np.ndarray:
-    """A plane's bytes. If it is stored bottom-up, its line size is negative and its buffer starts at the last row."""
-    rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)
-    return rows if plane.line_size > 0 else as_strided(rows, rows.shape, (plane.line_size, 1))
+    """A plane's bytes. One that is stored bottom-up has a negative line size."""
+    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:: 1 if plane.line_size > 0 else -1]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.errors import RigtrackError
-from ..core.jit import kernel
+from ..core.jit import lean_kernel, long_kernel
 
 MAX_STEP_S = 1 / 50
 """Longer intervals are walked in parts, so that curves and walls do not depend on the rate of observation."""
@@ -44,14 +44,26 @@ class Walls:
     def as_arrays(self) -> tuple[np.ndarray, np.ndarray]:
         """Rows of x0, y0, x1, y1 for the straight walls, and the circle, whose radius is 0 if there is none."""
         edges = [np.hstack([corners, np.roll(corners, -1, axis=0)]) for corners in self.polygons_mm]
-        return np.vstack([np.empty((0, 4)), *edges]), np.array(self.circle_mm or (0, 0, 0), float)
+        return np.vstack([np.empty((0, 4)), *edges], dtype=float), np.array(self.circle_mm or (0, 0, 0), float)
+
+    @property
+    def extent_mm(self) -> np.ndarray | None:
+        """The lowest and the highest x and y, as two rows. None if there are no walls."""
+        if self.circle_mm:
+            return np.add(self.circle_mm[:2], np.array([[-1], [1]]) * self.circle_mm[2])
+        return (
+            np.array([self.polygons_mm[0].min(axis=0), self.polygons_mm[0].max(axis=0)]) if self.polygons_mm else None
+        )
+
+    def clearance_mm(self, xy_mm: np.ndarray) -> np.ndarray:
+        """How far each row of x and y is from the nearest wall: negative beyond it, and infinite with none."""
+        return _clearance(np.ascontiguousarray(xy_mm, float), *self.as_arrays())
 
     def random_point_mm(self, rng: np.random.Generator) -> np.ndarray:
         edges, circle = self.as_arrays()
-        corners = np.array([circle[:2] - circle[2], circle[:2] + circle[2]]) if self.circle_mm else edges[:, :2]
-        if not len(corners):
+        if (extent := self.extent_mm) is None:
             return np.zeros(2)
-        for point in (rng.uniform(corners.min(axis=0), corners.max(axis=0)) for _ in range(10_000)):
+        for point in (rng.uniform(*extent) for _ in range(10_000)):
             if _is_inside(point[0], point[1], edges, circle):
                 return point
         raise RigtrackError("The walls leave no room to walk. Check the arena's outline and its obstacles.")
@@ -83,7 +95,7 @@ class Walker:
         return Walk(rows[0], rows[1], rows[2], rows[3] > 0)
 
 
-@kernel
+@long_kernel
 def _walk(
     state: np.ndarray,
     intervals_s: np.ndarray,
@@ -120,7 +132,7 @@ def _walk(
     return rows
 
 
-@kernel
+@long_kernel
 def _von_mises(kappa: float, rng: np.random.Generator) -> float:
     """By rejection from a uniform angle; Numba's generators have no such method."""
     while True:
@@ -129,7 +141,7 @@ def _von_mises(kappa: float, rng: np.random.Generator) -> float:
             return angle
 
 
-@kernel
+@lean_kernel
 def _power_law(exponent: float, low: float, high: float, quantile: float) -> float:
     power = 1 - exponent
     if high <= low:
@@ -139,7 +151,7 @@ def _power_law(exponent: float, low: float, high: float, quantile: float) -> flo
     return (low**power + quantile * (high**power - low**power)) ** (1 / power)
 
 
-@kernel
+@lean_kernel
 def _is_inside(x: float, y: float, edges: np.ndarray, circle: np.ndarray) -> bool:
     if circle[2] > 0:
         return (x - circle[0]) ** 2 + (y - circle[1]) ** 2 <= circle[2] ** 2
@@ -151,12 +163,25 @@ def _is_inside(x: float, y: float, edges: np.ndarray, circle: np.ndarray) -> boo
     return inside
 
 
-@kernel
-def _nearest_wall(x: float, y: float, edges: np.ndarray, circle: np.ndarray) -> tuple[float, float, float]:
-    """The nearest point on a wall, and the wall's direction there."""
+@long_kernel
+def _clearance(xy: np.ndarray, edges: np.ndarray, circle: np.ndarray) -> np.ndarray:
+    clearance = np.full(len(xy), np.inf)
+    for row in range(len(xy) if len(edges) or circle[2] else 0):
+        x, y = xy[row, 0], xy[row, 1]
+        wall_x, wall_y, _, _ = _nearest_wall(x, y, edges, circle)
+        clearance[row] = math.sqrt((x - wall_x) ** 2 + (y - wall_y) ** 2) * (
+            1 if _is_inside(x, y, edges, circle) else -1
+        )
+    return clearance
+
+
+@lean_kernel
+def _nearest_wall(x: float, y: float, edges: np.ndarray, circle: np.ndarray) -> tuple[float, float, float, float]:
+    """The nearest point on a wall, and a vector along the wall there."""
     if circle[2] > 0:
-        angle = math.atan2(y - circle[1], x - circle[0])
-        return circle[0] + circle[2] * math.cos(angle), circle[1] + circle[2] * math.sin(angle), angle + math.pi / 2
+        dx, dy = x - circle[0] + 1e-12, y - circle[1]
+        scale = circle[2] / math.sqrt(dx * dx + dy * dy)
+        return circle[0] + scale * dx, circle[1] + scale * dy, -dy, dx
     least, wall_x, wall_y, wall_dx, wall_dy = np.inf, x, y, 1.0, 0.0
     for index in range(len(edges)):
         x0, y0 = edges[index, 0], edges[index, 1]
@@ -167,21 +192,22 @@ def _nearest_wall(x: float, y: float, edges: np.ndarray, circle: np.ndarray) -> 
         squared -= 1e-6 * ((x - x0) * dy - (y - y0) * dx) ** 2 / (dx * dx + dy * dy)
         if squared < least:
             least, wall_x, wall_y, wall_dx, wall_dy = squared, x0 + along * dx, y0 + along * dy, dx, dy
-    return wall_x, wall_y, math.atan2(wall_dy, wall_dx)
+    return wall_x, wall_y, wall_dx, wall_dy
 
 
-@kernel
+@lean_kernel
 def _meet_wall(
     x: float, y: float, heading: float, step_mm: float, edges: np.ndarray, circle: np.ndarray
 ) -> tuple[float, float, float]:
     """Remove the part of a step that went into a wall, and turn to the nearer tangent that is open."""
-    wall_x, wall_y, tangent = _nearest_wall(x, y, edges, circle)
+    wall_x, wall_y, wall_dx, wall_dy = _nearest_wall(x, y, edges, circle)
+    tangent = math.atan2(wall_dy, wall_dx)
     if math.cos(heading - tangent) < 0:
         tangent += math.pi
     ahead_x, ahead_y = wall_x + step_mm * math.cos(tangent), wall_y + step_mm * math.sin(tangent)
     if math.cos(heading - tangent) < 0.5 and not _is_inside(ahead_x, ahead_y, edges, circle):
         # It came along one wall into a corner, and the nearer tangent of the other leads straight back into the first.
-        stop_x, stop_y, _ = _nearest_wall(ahead_x, ahead_y, edges, circle)
+        stop_x, stop_y, _, _ = _nearest_wall(ahead_x, ahead_y, edges, circle)
         if math.hypot(ahead_x - stop_x, ahead_y - stop_y) > step_mm / 2:
             tangent += math.pi
     return wall_x, wall_y, tangent

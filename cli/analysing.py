@@ -1,4 +1,4 @@
-"""Commands that read a recording."""
+"""Commands that read recordings and tables."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,24 +6,44 @@ from typing import Annotated, Literal
 import typer
 
 from ..core.errors import RigtrackError
-from .options import RecordingArgument, Scale
+from .options import ArenaDiameter, ArenaPolygons, ArenaSize, RecordingArgument, Scale, pairs, walls_from
 
 
 def report(
-    recording: RecordingArgument,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where to write it; else into the recording.")] = None,
+    inputs: Annotated[list[Path], typer.Argument(help="Recordings, finished or cut off, and time_s,x_mm,y_mm tables.")],
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to write; else into the one recording.")
+    ] = None,
+    analysis: Annotated[
+        Literal["run-tumble"] | None, typer.Option(case_sensitive=False, help="The default for ants and for tables.")
+    ] = None,
+    arena_mm: ArenaSize = None,
+    circle_mm: ArenaDiameter = None,
+    polygon_mm: ArenaPolygons = None,
+    wall_margin_mm: Annotated[
+        float | None, typer.Option(metavar="X", help="Fit beyond this from the walls (15). 0 fits everything.")
+    ] = None,
     mm_per_px: Scale = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the analysis.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, typer.Option(metavar="TRIAL=REASON", help="Leave a trial out, and say why.")
+    ] = None,
 ) -> None:
-    """Make a recording's report again, or for the first time if it was cut off."""
-    from ..core.recording.manifest import MANIFEST
-    from ..offline.overview import overview
-    from ..offline.recordings import open_recording
-    from ..offline.report.page import write_report
+    """Report on one recording, or analyse many trials together."""
+    from ..offline.reporting import ReportOptions, report_inputs
 
-    opened = open_recording(recording)
-    if out and (out / MANIFEST).exists() and not out.samefile(recording):
-        raise RigtrackError(f"{out} is another recording, and its report is not overwritten. Choose another --out.")
-    print(f"Report: {write_report(overview(opened, mm_per_px), out or recording)}")
+    if out is None and not (len(inputs) == 1 and inputs[0].is_dir()):
+        raise RigtrackError("Only a single recording has a place for its report. Give a folder with --out.")
+    settings: dict[str, object] = {
+        key.lower().replace("-", "_"): value for key, value in pairs(changes, "--set").items()
+    }
+    if wall_margin_mm is not None:
+        settings["wall_margin_mm"] = wall_margin_mm
+    walls, excluded = walls_from(arena_mm, circle_mm, polygon_mm), pairs(exclude, "--exclude")
+    options = ReportOptions(bool(analysis or settings or excluded or walls), mm_per_px, walls, settings, excluded)
+    print(f"Report: {report_inputs(inputs, out or inputs[0], options)}")
 
 
 def export(

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..core.errors import RigtrackError
-from . import analysing, running
+from . import analysing, running, simulating
 
 app = typer.Typer(
     help="Track animals live at the rig, stream and record their trajectories, and report.",
@@ -14,7 +14,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (running.demo, running.record, running.track, analysing.report, analysing.export, running.dashboard):
+for command in (
+    running.demo,
+    running.record,
+    running.track,
+    analysing.report,
+    analysing.export,
+    simulating.simulate,
+    running.dashboard,
+):
     app.command()(command)
 
 

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, Va
 
 from .arena import Arena
 from .errors import RigtrackError
+from .run_tumble_settings import RunTumbleSettings
 from .settings import MAX_ANIMALS, AnyCase, Count, Positive, Settings, explain, lower_case
 from .wire import DEFAULT_ADDRESS, DEFAULT_CONTROL
 
@@ -120,6 +121,7 @@ class Rig(Settings):
     arenas: Annotated[tuple[Arena, ...], Field(max_length=2000)] = ()
     """With none, the whole picture is one arena."""
     calibration: CalibrationSettings = CalibrationSettings()
+    run_tumble: RunTumbleSettings = RunTumbleSettings()
     stream: StreamSettings = StreamSettings()
 
     @model_validator(mode="after")

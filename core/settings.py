@@ -29,6 +29,6 @@ def explain(error: ValidationError, source: str) -> RigtrackError:
         where = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
-            message = "there is no such setting; check its spelling and its section in docs/rig-file.md"
+            message = "there is no such setting; check its spelling and its section in the manual"
         lines.append(f"  {where}: {message}" if where else f"  {message}")
     return RigtrackError("\n".join(lines))

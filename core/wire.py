@@ -39,6 +39,13 @@ class Tracks(Message, kw_only=True):
     heading_rad: list[float]
     confidence: list[float]
     flags: list[int]
+    # The rest is there for calibrated ants only. An estimate is NaN until there is enough to base it on.
+    state: list[Literal["run", "wait"] | None] | None = None
+    speed_mm_s: list[float] | None = None
+    runs: list[int] | None = None
+    run_time_s: list[float] | None = None
+    turn_kappa: list[float] | None = None
+    wait_exponent: list[float] | None = None
 
 
 class RejectedBlob(msgspec.Struct):

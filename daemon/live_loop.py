@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from ..behaviour.running import RunningEstimates
 from ..core.frame import Frame
 from ..core.recording.manifest import REPORT, Ending
 from ..core.wire import Status
@@ -32,7 +33,10 @@ class LiveLoop:
     ) -> None:
         self._session, self._camera, self._publisher = session, camera, publisher
         self._duration_s, self._stop, self._on_status = duration_s, stop, on_status
-        publisher.mm_per_px = session.rig.calibration.mm_per_px
+        publisher.mm_per_px = mm_per_px = session.rig.calibration.mm_per_px
+        self._estimates = None
+        if mm_per_px and session.rig.tracking.animal == "ant":
+            self._estimates = RunningEstimates(session.rig.run_tumble, mm_per_px, 1 / (session.camera.fps or math.inf))
         self._origin: Frame | None = None
         """The first frame of the preview, and later of the recording."""
         self._recent: deque[tuple[float, float]] = deque(maxlen=100)
@@ -61,6 +65,8 @@ class LiveLoop:
             self._origin = frame
         elif publisher.recording is None and self._is_ready((frame.grabbed_ns - self._origin.grabbed_ns) / 1e9):
             self._origin, publisher.recording = frame, session.writer.manifest.name
+            if self._estimates:
+                self._estimates.restart()
         is_recording = publisher.recording is not None
         number, time_s = frame.number - self._origin.number, frame.time_s - self._origin.time_s
         if is_recording and self._duration_s and number and time_s > self._duration_s - 1e-7:
@@ -69,7 +75,8 @@ class LiveLoop:
             return False
 
         observation = session.tracker.step(frame.image, frame.time_s)
-        tracks = publisher.tracks(number, time_s, frame, observation)
+        behaviour = self._estimates.step(observation.animals, frame.time_s) if self._estimates else {}
+        tracks = publisher.tracks(number, time_s, frame, observation, behaviour)
         latency_ms = (time.perf_counter_ns() - frame.grabbed_ns) / 1e6
         if is_recording:
             session.add(number, time_s, frame, observation, latency_ms)

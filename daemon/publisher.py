@@ -52,8 +52,10 @@ class Publisher:
         self._preview_due_s = 0.0
         self._rejected: list[np.ndarray] = []
 
-    def tracks(self, number: int, time_s: float, frame: Frame, observation: Observation) -> Tracks:
-        columns = {name: observation.animals[name].tolist() for name in ANIMAL.names or ()}
+    def tracks(
+        self, number: int, time_s: float, frame: Frame, observation: Observation, behaviour: dict[str, Any]
+    ) -> Tracks:
+        columns = {name: observation.animals[name].tolist() for name in ANIMAL.names or ()} | behaviour
         when = {"frame": number, "time_s": time_s}
         message = self._send(Tracks, **when, grabbed_ns=frame.grabbed_ns, mm_per_px=self.mm_per_px, **columns)
         for event in observation.events:

@@ -26,14 +26,14 @@ class Session:
         check_arenas(self.rig.arenas, camera.format.width, camera.format.height)
         rehearse(camera.format)
         self.tracker = ThresholdTracker(camera.format, rig.tracking, self.rig.arenas, worker)
-        self._folder, self._camera = folder, camera
+        self._folder, self.camera = folder, camera
         self._picture_due_s = 0.0
         self._ending: Ending = "error"
         self.writer: RecordingWriter
 
     def run(self, loop: Callable[[], Ending]) -> RigtrackError | None:
         """Create the recording, and close it when `loop`, which calls `add`, ends. Returns what stopped it early."""
-        manifest = Manifest.begin(self._folder.resolve().name, self.rig, self._camera)
+        manifest = Manifest.begin(self._folder.resolve().name, self.rig, self.camera)
         self.writer = RecordingWriter(self._folder, manifest)
         try:
             self._ending = loop()
@@ -61,13 +61,12 @@ class Session:
         if not self.writer.frames_seen:
             raise error or RigtrackError("It ended before its first frame, so nothing was recorded.")
         # Matplotlib takes half a second to load, which the first frame should not wait for.
-        from ..offline.overview import overview
         from ..offline.recordings import open_recording
-        from ..offline.report.page import write_report
+        from ..offline.reporting import report_recording
 
         recording = open_recording(self._folder)
         recording.finish(self._ending, str(error) if error else None)
-        report = write_report(overview(recording), self._folder)
+        report = report_recording(recording, self._folder)
         if error:
             raise RigtrackError(f"{error}\nEverything up to then is saved, with its report: {report}")
         return report

@@ -33,6 +33,11 @@ def export_csv(recording: Recording, path: Path) -> None:
         columns |= {f"{axis}_mm": columns[f"{axis}_px"] * mm_per_px for axis in "xy"}
     columns |= {name: tracks[name].to_numpy() for name in _AFTER_POSITION}
     table = pa.table({name: values.round(_DECIMALS.get(name, 0)) for name, values in columns.items()})
+    write_csv(table.append_column("state", tracks["state"]), path)
+
+
+def write_csv(table: pa.Table, path: Path) -> None:
+    """For tables of numbers and rigtrack's own words, which need no quoting."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft, draft.open("wb") as file:
-        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(quoting_header="none"))
+        pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(quoting_header="none", quoting_style="none"))

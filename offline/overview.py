@@ -30,7 +30,7 @@ def overview(recording: Recording, mm_per_px: float | None = None) -> Overview:
     quality = _quality(recording)
     found = list(trajectories(recording.tracks, 1 / (quality["fps"] or 1)))
     trials = [_trial(recording, trajectory, mm_per_px) for trajectory in found]
-    parameters = {"mm_per_px": mm_per_px, "speed_window_s": SPEED_WINDOW_S, "max_gap_s": MAX_GAP_S}
+    parameters = {"mm_per_px": mm_per_px, "speed_step_s": SPEED_WINDOW_S, "speed_max_gap_s": MAX_GAP_S}
     results = {"trials": trials, "summary": _summary(trials), "quality": quality, "parameters": parameters}
     return Overview(recording, mm_per_px, found, results)
 

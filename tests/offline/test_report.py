@@ -11,6 +11,9 @@ from rigtrack.offline.export import export_csv
 from rigtrack.offline.overview import overview
 from rigtrack.offline.recordings import open_recording
 from rigtrack.offline.report.page import write_report
+from rigtrack.offline.reporting import report_recording
+
+ANTS = {"tracking": {"animal": "ant"}, "calibration": {"mm_per_px": 0.2}}
 
 
 def recorded(folder, animals_at, fps=50, seconds=10, **settings):
@@ -44,7 +47,7 @@ def test_gaps_jumps_and_moves_of_the_arena_add_no_distance(tmp_path):
 
 def test_there_is_no_default_scale_and_debris_is_left_out_of_the_medians(tmp_path):
     recording = recorded(tmp_path, lambda t: [{"x_px": 8 * t}, {"track": 1, "flags": Flag.UNCONFIRMED}])
-    write_report(overview(recording), tmp_path)
+    write_report(tmp_path, overview(recording))
     summary = json.loads((tmp_path / "results.json").read_text())["summary"]
     assert (summary["trials"], summary["mean_speed_px_s"], summary["mean_speed_mm_s"]) == (1, pytest.approx(8), None)
     assert "not calibrated" in summary["reasons"]["mean_speed_mm_s"]
@@ -52,7 +55,7 @@ def test_there_is_no_default_scale_and_debris_is_left_out_of_the_medians(tmp_pat
 
 @pytest.mark.parametrize(("seconds", "animals"), [(1, []), (0.02, []), (0.02, [{}]), (1, [{}])])
 def test_next_to_nothing_still_gives_a_report(tmp_path, seconds, animals):
-    report = write_report(overview(recorded(tmp_path, lambda t: animals, seconds=seconds)), tmp_path)
+    report = report_recording(recorded(tmp_path, lambda t: animals, seconds=seconds, **ANTS), tmp_path)
     assert ("No animal was found" in report.read_text(encoding="utf-8")) == (not animals)
 
 
@@ -61,7 +64,7 @@ def test_the_report_is_whole_by_itself_and_users_text_stays_text(tmp_path, page)
     arenas = [{"name": "<b>left</b>", "circle_px": [30, 30, 20]}]
     recording = recorded(tmp_path / "recording", lambda t: [{"x_px": 5 * t}], name=name)
     recording.manifest.rig["arenas"] = [arena | {"count": None} for arena in arenas]
-    report, requests = write_report(overview(recording, 0.5), tmp_path / "alone"), []
+    report, requests = write_report(tmp_path / "alone", overview(recording, 0.5)), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto(report.as_uri())
     assert page.inner_text("h1") == name

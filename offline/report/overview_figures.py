@@ -10,13 +10,12 @@ from ...core.image import decode_jpeg
 from ...core.overlay import track_colour
 from ...core.tracks import REASON_TEXT
 from ..overview import Overview, animals_per_frame, expected_animals
+from .style import BLUE, RED, WIDTH_IN, new_figure, tidy
 
-WIDTH_IN = 9.0
 MAX_POINTS = 200_000
 """Longer trajectories are thinned for drawing."""
 MAX_LABELLED, MAX_CURVES = 40, 7
 TIME_BINS = 400
-_BLUE, _RED = "#0072b2", "#d55e00"
 
 
 def trajectory_figure(overview: Overview) -> Figure:
@@ -60,7 +59,7 @@ def rejection_figure(overview: Overview) -> Figure:
 
 
 def speed_figure(overview: Overview) -> Figure:
-    figure = Figure((WIDTH_IN, 3), layout="constrained")
+    figure = new_figure(3)
     in_time, spread = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
     scale, unit = _unit(overview)
     edges = _time_bins(overview, 1 / 3)
@@ -70,7 +69,7 @@ def speed_figure(overview: Overview) -> Figure:
         (f"track {one.track}", _colour(one.track), own) for one, own in zip(overview.trajectories, steps, strict=True)
     ]
     for label, colour, (time_s, duration_s, length_px) in (
-        curves if len(curves) <= MAX_CURVES else [("mean of all tracks", _BLUE, pooled)]
+        curves if len(curves) <= MAX_CURVES else [("mean of all tracks", BLUE, pooled)]
     ):
         in_time.plot(
             _middles(edges), _binned(time_s, length_px * scale, edges, duration_s), color=colour, lw=1, label=label
@@ -83,43 +82,43 @@ def speed_figure(overview: Overview) -> Figure:
     in_time.set(xlabel="Time (s)", ylabel=f"Speed ({unit}/s)", xlim=edges[[0, -1]], ylim=(0, top))
     spread.set(xlabel="Share of time (%)")
     figure.legend(loc="outside upper left", ncols=MAX_CURVES, frameon=False)
-    return _tidy(figure)
+    return tidy(figure)
 
 
 def quality_figure(overview: Overview) -> Figure:
     recording, quality = overview.recording, overview.results["quality"]
     is_live = quality["latency_median_ms"] is not None
-    figure = Figure((WIDTH_IN, 4.6 if is_live else 3.2), layout="constrained")
+    figure = new_figure(4.6 if is_live else 3.2)
     rows = figure.subplots(2 + is_live, 1, sharex=True)
     edges, frames = _time_bins(overview, 0), recording.frames.drop_null()
     frame, time_s, latency_ms = (frames[name].to_numpy() for name in ("frame", "time_s", "latency_ms"))
 
     animals = animals_per_frame(recording)[frame]
-    rows[0].plot(_middles(edges), _binned(time_s, animals, edges), color=_BLUE, lw=1.2)
+    rows[0].plot(_middles(edges), _binned(time_s, animals, edges), color=BLUE, lw=1.2)
     if expected := expected_animals(recording):
         rows[0].axhline(expected, color="0.5", ls=":", lw=1)
     rows[0].set(ylabel="Animals\ntracked", ylim=(0, 1.15 * max(expected or 1, animals.max())))
     dropped = np.histogram(time_s, edges, weights=np.diff(frame, append=len(recording.frames)) - 1)[0]
-    rows[1].stairs(dropped, edges, color=_RED, lw=1.2, baseline=None)
+    rows[1].stairs(dropped, edges, color=RED, lw=1.2, baseline=None)
     rows[1].set(ylabel="Frames\ndropped", ylim=np.multiply((-0.1, 1.15), max(dropped.max(), 1)))
     for axes in rows[:2]:
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     if is_live:
         worst = np.full(len(edges) - 1, np.nan)
         np.fmax.at(worst, np.searchsorted(edges[1:-1], time_s), latency_ms)
-        rows[2].plot(_middles(edges), worst, color=_RED, lw=0.8, label="worst")
-        rows[2].plot(_middles(edges), _binned(time_s, latency_ms, edges), color=_BLUE, lw=1.2, label="mean")
+        rows[2].plot(_middles(edges), worst, color=RED, lw=0.8, label="worst")
+        rows[2].plot(_middles(edges), _binned(time_s, latency_ms, edges), color=BLUE, lw=1.2, label="mean")
         rows[2].set(ylabel="Latency\n(ms)", ylim=(0, 1.35 * np.nanmax(worst)))
         rows[2].legend(loc="upper right", ncols=2, frameon=False, borderpad=0)
     rows[-1].set(xlabel="Time (s)", xlim=edges[[0, -1]])
     figure.align_ylabels()
-    return _tidy(figure)
+    return tidy(figure)
 
 
 def _arena_axes(overview: Overview) -> tuple[Figure, Axes, float]:
     recording, (scale, unit) = overview.recording, _unit(overview)
     width, height = recording.manifest.camera.width, recording.manifest.camera.height
-    figure = Figure((WIDTH_IN, min(0.9 * WIDTH_IN * height / width + 0.7, 8)), layout="constrained")
+    figure = new_figure(min(0.9 * WIDTH_IN * height / width + 0.7, 8))
     axes = figure.subplots()
     left, right, bottom, top = (scale * (edge - 0.5) for edge in (0, width, height, 0))
     if (picture := decode_jpeg(recording.picture)) is not None:
@@ -155,9 +154,3 @@ def _binned(time_s: np.ndarray, values: np.ndarray, edges: np.ndarray, per: np.n
     bins = np.searchsorted(edges[1:-1], time_s)
     total, count = (np.bincount(bins, weights, len(edges) - 1) for weights in (values, per))
     return total / np.where(count > 0, count, np.nan)
-
-
-def _tidy(figure: Figure) -> Figure:
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
-    return figure

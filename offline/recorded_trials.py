@@ -1,0 +1,69 @@
+"""A recording's tracks as trials."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..behaviour.walk import Walls
+from ..core.recording.reader import Recording
+from ..core.tracks import Flag
+from .trial import Trial, body_centre
+
+
+def trials_of_recording(recording: Recording, mm_per_px: float | None = None) -> list[Trial]:
+    """A trial for each track that was seen to move. If the arena moved, positions are put back where it began."""
+    return [trial for _, trial in rows_and_trials(recording, mm_per_px)]
+
+
+def rows_and_trials(recording: Recording, mm_per_px: float | None = None) -> Iterator[tuple[np.ndarray, Trial]]:
+    """Each trial, with the rows of the recording's tracks that it was made from."""
+    tracks, scale = recording.tracks, mm_per_px or recording.manifest.mm_per_px
+    track, arena, frame, time_s, length, flags = (
+        tracks[name].to_numpy() for name in ("track", "arena", "frame", "time_s", "length_px", "flags")
+    )
+    xy = np.column_stack([tracks["x_px"].to_numpy(), tracks["y_px"].to_numpy()])
+    moves = [event for event in recording.events if event.kind == "scene_moved"]
+    back = [np.eye(3)]
+    for event in moves:
+        back.append(back[-1] @ np.linalg.inv([*event.details["transform"], (0, 0, 1)]))
+    # Between a move and its measurement, positions belong to neither the old place nor the new.
+    measured = [event.frame for event in recording.events if event.kind in ("scene_moved", "scene_changed")]
+    is_usable = (flags & Flag.UNCONFIRMED == 0) & ((flags & Flag.DISTURBED == 0) | np.isin(frame, measured))
+    walls = _walls_of(recording, scale or 1.0)
+    order = np.flatnonzero(is_usable)[np.argsort(track[is_usable], kind="stable")]
+    for rows in np.split(order, np.flatnonzero(np.diff(track[order])) + 1) if len(order) else ():
+        own = xy[rows] if tracks["points_x_px"].null_count else body_centre(time_s[rows], _points(recording, rows))
+        if moves:
+            undo = np.array(back)[np.searchsorted([event.frame for event in moves], frame[rows], "right")]
+            own = np.einsum("nij,nj->ni", undo[:, :2, :2], own) + undo[:, :2, 2]
+        is_seen = np.isfinite(own[:, 0])
+        rows, own = rows[is_seen], own[is_seen]
+        if len(rows):
+            trial = Trial(
+                name=f"{recording.manifest.name}, track {track[rows[0]]}",
+                time_s=time_s[rows],
+                xy=own * (scale or 1.0),
+                walls=walls[arena[rows[0]]] if walls else None,
+                unit="mm" if scale else "px",
+                jumps=np.flatnonzero(flags[rows] & Flag.JUMPED),
+                body_length=float(np.median(length[rows])) * (scale or 1.0),
+                track=int(track[rows[0]]),
+            )
+            yield rows, trial
+
+
+def _points(recording: Recording, rows: np.ndarray) -> np.ndarray:
+    columns = (recording.tracks[name].take(rows).combine_chunks().flatten() for name in ("points_x_px", "points_y_px"))
+    return np.stack([column.to_numpy(zero_copy_only=False).reshape(len(rows), -1) for column in columns], axis=2)
+
+
+def _walls_of(recording: Recording, scale: float) -> list[Walls]:
+    start = next((event.details for event in recording.events if event.kind == "start"), {})
+    walls = []
+    for arena, outline in zip(recording.manifest.rig["arenas"], start.get("outlines_px", ()), strict=False):
+        corners = np.array(outline) * scale
+        x, y = corners.mean(axis=0).tolist()
+        walls.append(
+            Walls(circle_mm=(x, y, arena["circle_px"][2] * scale)) if arena["circle_px"] else Walls((corners,))
+        )
+    return walls

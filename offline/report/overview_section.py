@@ -1,0 +1,86 @@
+"""The part of a report that every recording gets: its figures, and what its template needs."""
+
+from collections import Counter
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from ...core.tracks import REASON_TEXT, Flag
+from ..overview import Overview, expected_animals
+from . import overview_figures
+from .numbers import percent
+
+PHOTOGRAPHS = "trajectory", "rejected"
+_ENDINGS = {
+    "duration": "ran for its full duration",
+    "end_of_file": "ran to the end of the file",
+    "interrupted": "was stopped early by the user",
+    "error": "was stopped by an error",
+    "cut_off": "was cut off, or is still running",
+}
+_CLOCKS = {
+    "camera": "the camera's timestamps",
+    "host": "the computer's clock, since the camera gives no timestamps",
+    "file": "the file's timestamps",
+    "fps": "frame numbers and the rate that the user gave",
+}
+
+
+def figures(overview: Overview) -> dict[str, Figure]:
+    """Those that have something to show."""
+    recording, drawn = overview.recording, {"trajectory": overview_figures.trajectory_figure(overview)}
+    if any(trial["distance_px"] is not None for trial in overview.results["trials"]):
+        drawn["speed"] = overview_figures.speed_figure(overview)
+    if recording.manifest.frames_seen:
+        drawn["quality"] = overview_figures.quality_figure(overview)
+    if len(recording.rejected):
+        drawn["rejected"] = overview_figures.rejection_figure(overview)
+    return drawn
+
+
+def context(overview: Overview) -> dict[str, Any]:
+    recording, manifest = overview.recording, overview.recording.manifest
+    rejections = Counter(recording.rejected["reason"].to_pylist()).most_common()
+    learnt = [event.details for event in recording.events if event.kind in ("start", "appearance")]
+    return overview.results | {
+        "manifest": manifest,
+        "ending": _ENDINGS[overview.results["quality"]["ending"]],
+        "clock": _CLOCKS[manifest.clock],
+        "unit": "mm" if overview.mm_per_px else "px",
+        "expected": expected_animals(recording),
+        "warnings": _warnings(overview),
+        "rejections": [(name.replace("_", " "), count, REASON_TEXT[name]) for name, count in rejections],
+        "appearance": learnt[-1].get("appearance", learnt[-1]) if learnt else None,
+        "arena_names": [arena["name"] or index for index, arena in enumerate(manifest.rig["arenas"])] or [0],
+    }
+
+
+def _warnings(overview: Overview) -> list[str]:
+    """Whatever a reader must know before quoting a number."""
+    manifest, quality, tracks = overview.recording.manifest, overview.results["quality"], overview.trajectories
+    still = sum(not one.was_seen_moving for one in tracks)
+    jumps = sum(int((one.flags & Flag.JUMPED > 0).sum()) for one in tracks)
+    moves = sum(event.kind == "scene_moved" for event in overview.recording.events)
+    checks = [
+        (
+            manifest.ending in ("interrupted", "error", "cut_off"),
+            f"The recording {_ENDINGS[quality['ending']]}. {manifest.error or ''}",
+        ),
+        (not tracks, "No animal was found. Check the picture below, and give polarity, threshold or area_px."),
+        (
+            tracks and quality["share_tracked"] < 0.95,
+            f"Only {percent(quality['share_tracked'])} was tracked; see Quality.",
+        ),
+        (manifest.frames_dropped, f"Frames dropped: {manifest.frames_dropped:,}."),
+        (still, f"Tracks that never moved, may be debris, and are left out of the medians: {still}."),
+        (jumps, f"Times that a track was found far from where it was lost: {jumps}. Such steps count for no distance."),
+        (
+            moves,
+            f"Times the arena moved: {moves}. Positions are the picture's; such steps count for no distance.",
+        ),
+        (
+            not overview.mm_per_px,
+            "There is no calibration, so lengths are in pixels. Give --mm-per-px for millimetres.",
+        ),
+    ]
+    return [text for applies, text in checks if applies]

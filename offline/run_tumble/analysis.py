@@ -1,0 +1,160 @@
+"""The whole analysis of one trial."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...behaviour.walk import Walls
+from ...core.run_tumble_settings import RunTumbleSettings
+from ..trial import Trial
+from . import fits
+from .cleaning import DEFAULTS, centre, clean, whole_arena
+from .correction import CORRECTED, Correction, correct
+from .correlations import Curve, mean_squared_displacement
+from .estimates import MIN_RUNS, MIN_WAITS, Estimates, estimate, sweep
+from .maps import Maps, maps
+from .runs import Runs, discretise
+from .suitability import suggest_settings, trouble_with_arena, trouble_with_path
+
+MODEL_FREE = "speed_mm_s", "speed_msd_mm_s", "persistence_direct_s"
+"""These mean something even for an animal that the model does not describe."""
+EXCERPT_S = 120.0
+MAX_INTERVAL_RATIO = 5.0
+
+
+class Events(NamedTuple):
+    run_times_s: np.ndarray
+    turn_after_rad: np.ndarray
+    wait_after_s: np.ndarray
+
+    @classmethod
+    def of(cls, runs: Runs) -> "Events":
+        return cls(runs.run_times_s, runs.turn_after_rad, runs.wait_after_s)
+
+
+@dataclass(frozen=True)
+class TrialAnalysis:
+    """Small whatever the trial's length, so that many can be held."""
+
+    entry: dict[str, Any]
+    """As in results.json."""
+    unit: str
+    walls: Walls | None
+    interval_s: float
+    extent: np.ndarray
+    excerpt: Runs
+    maps: Maps
+    msd: Curve
+    events: dict[str, Events]
+    """Under "whole arena" and "centre", where each could be had."""
+    sweep: np.ndarray | None
+    correction: Correction | None
+    """None unless its values may be used."""
+
+
+def analyse(trial: Trial, settings: RunTumbleSettings = DEFAULTS) -> TrialAnalysis:
+    """Everything for one animal. A value that the data cannot support is None, with its key under `reasons`."""
+    if trial.walls is None and not settings.wall_margin_mm:
+        trial = replace(trial, walls=Walls())
+    segments = clean(trial, settings)
+    everything, whole = discretise(segments, settings), discretise(whole_arena(segments, settings), settings)
+    path_trouble, arena_trouble = (
+        trouble_with_path(trial, everything, whole, settings),
+        trouble_with_arena(trial, settings),
+    )
+    walls = None if arena_trouble else trial.walls
+    events = {} if path_trouble else {"whole arena": Events.of(whole)}
+    inner = correction = None
+    if walls is not None and not path_trouble:
+        inner = discretise(centre(segments, walls, settings), settings)
+        events["centre"] = Events.of(inner)
+        correction = correct(trial, settings)
+    misfit = (
+        correction and correction.misfit and f"The model does not describe this animal: it misses {correction.misfit}."
+    )
+    trouble = path_trouble or arena_trouble or _too_few(inner, "in the centre")
+    headline = _values(inner, trouble, misfit, settings)
+    doubt = trouble or misfit or _doubt(correction)
+    has_waits = inner is not None and headline["wait_exponent"] is not None
+    entry = {
+        "name": trial.name,
+        "track": trial.track,
+        "analysed_s": whole.segments.duration_s,
+        "centre_s": inner and inner.segments.duration_s,
+        "runs": inner and len(inner.rows),
+        **headline,
+        "wait_alternatives": fits.compare_wait_models(inner.waits_s, settings) if inner and has_waits else None,
+        "speed_spread": _speed_spread(inner) if inner and not trouble else None,
+        "whole_arena": _values(whole, path_trouble or _too_few(whole, "in all"), misfit, settings),
+        "corrected": _corrected(correction, doubt),
+        "suggested_settings": suggest_settings(trial, everything, settings),
+    }
+
+    extent = walls.extent_mm if walls else None
+    if extent is None:
+        extent = np.array([trial.xy.min(axis=0), trial.xy.max(axis=0)])
+    shown = (whole if len(whole.segments.xy) else everything).segments
+    return TrialAnalysis(
+        entry,
+        trial.unit,
+        walls,
+        trial.interval_s,
+        extent,
+        discretise(shown.where(np.arange(len(shown.xy)) < EXCERPT_S / settings.step_s, 0), settings),
+        maps(everything, extent),
+        mean_squared_displacement(whole.segments, settings.msd_max_lag_s),
+        events,
+        sweep(inner.segments, settings) if inner and not trouble and not misfit else None,
+        None if doubt else correction,
+    )
+
+
+def _too_few(runs: Runs | None, where: str) -> str | None:
+    if runs is None or len(runs.rows) >= MIN_RUNS:
+        return None
+    return f"There are too few runs {where}: {len(runs.rows)}, and {MIN_RUNS} are needed. Record for longer."
+
+
+def _values(runs: Runs | None, trouble: str | None, misfit: str | None, settings: RunTumbleSettings) -> dict[str, Any]:
+    if trouble or runs is None:
+        return dict.fromkeys(Estimates._fields) | {"reasons": dict.fromkeys(Estimates._fields, trouble)}
+    values, reasons = estimate(runs, settings)._asdict(), {}
+    for key, value in values.items():
+        if misfit and key not in MODEL_FREE:
+            reasons[key] = misfit
+        elif not math.isfinite(value):
+            few_waits = f"There are fewer than {MIN_WAITS} waits of {settings.wait_fit_min_s:g} s or more."
+            reasons[key] = few_waits if key == "wait_exponent" else "There are too few turns, or no decay, to fit."
+    return values | dict.fromkeys(reasons) | {"reasons": reasons}
+
+
+def _doubt(correction: Correction | None) -> str | None:
+    if correction is None or not correction.has_converged:
+        return "The fit of the model through the pipeline did not settle."
+    low_s, high_s = correction.intervals["run_time_s"]
+    if high_s > MAX_INTERVAL_RATIO * low_s:
+        return "The data cannot tell frequent small turns from rare large ones. Record for longer."
+    return None
+
+
+def _corrected(correction: Correction | None, doubt: str | None) -> dict[str, Any]:
+    check = correction and {
+        "chi_squared": correction.chi_squared,
+        "degrees_of_freedom": correction.degrees_of_freedom,
+        "p_value": correction.p_value,
+        "describes": correction.misfit is None,
+    }
+    if doubt or correction is None:
+        nothing = dict.fromkeys([*CORRECTED, "intervals_95", "model"])
+        return nothing | {"check": check, "reasons": dict.fromkeys(CORRECTED, doubt)}
+    values = {key: getattr(correction.model, key) for key in CORRECTED}
+    model = correction.model._asdict() | {"noise_mm": correction.noise_mm}
+    return values | {"intervals_95": correction.intervals, "model": model, "check": check, "reasons": {}}
+
+
+def _speed_spread(runs: Runs) -> float:
+    """The interquartile range of the running speeds over their median. In the model it is near 0."""
+    low, middle, high = np.percentile(runs.speed_mm_s[runs.is_moving], (25, 50, 75))
+    return float((high - low) / middle) if middle else 0.0

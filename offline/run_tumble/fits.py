@@ -1,0 +1,86 @@
+"""The three distributions: run times, turn angles and waits. Each fit is by maximum likelihood."""
+
+import math
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ...behaviour.discretiser import exponent_of, kappa_of, mean_cos_of
+from ...core.run_tumble_settings import RunTumbleSettings
+from .cleaning import DEFAULTS
+
+WAIT_ALTERNATIVES = "lognormal", "exponential", "truncated_power_law"
+_SLACK_S = 1e-9
+"""Times are whole numbers of steps, and one that equals a bound must not fall foul of rounding."""
+_POWERLAW_LOCK = threading.Lock()
+
+
+def fitted_runs_s(run_times_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> np.ndarray:
+    return run_times_s[run_times_s >= settings.run_fit_min_s - _SLACK_S]
+
+
+def fitted_waits_s(waits_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> np.ndarray:
+    return np.maximum(waits_s[is_fitted_wait(waits_s, settings)], settings.wait_fit_min_s)
+
+
+def is_fitted_wait(waits_s: np.ndarray, settings: RunTumbleSettings) -> np.ndarray:
+    return (waits_s >= settings.wait_fit_min_s - _SLACK_S) & (waits_s <= settings.wait_fit_max_s)
+
+
+def fit_run_time_s(run_times_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> float:
+    """The τ of an exponential above `run_fit_min_s`: the mean of those runs, less that bound."""
+    fitted = fitted_runs_s(run_times_s, settings)
+    return float(fitted.mean()) - settings.run_fit_min_s if len(fitted) else math.nan
+
+
+def fit_turn_kappa(turns_rad: np.ndarray) -> float:
+    """The κ of a von Mises distribution centred on 0. It is 0 if turns are as often backwards as forwards."""
+    return kappa_of(float(np.cos(turns_rad).mean())) if len(turns_rad) else math.nan
+
+
+def fit_wait_exponent(waits_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> float:
+    """The α of a power law between the wait bounds, from the powerlaw package, as in the paper."""
+    if len(np.unique(fitted := fitted_waits_s(waits_s, settings))) < 3:
+        return math.nan
+    with _power_law_fit(fitted, settings) as fit:
+        return float(fit.power_law.alpha)
+
+
+def quick_wait_exponent(waits_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> float:
+    """The same likelihood solved directly, as the live stream has it, for where there are many fits to make.
+
+    It can be 1% lower, because powerlaw ignores the upper bound for exponents of 1.5 to 3.
+    """
+    if not len(fitted := fitted_waits_s(waits_s, settings)):
+        return math.nan
+    low_s, high_s = settings.wait_fit_min_s, settings.wait_fit_max_s
+    return exponent_of(float(np.log(fitted / low_s).mean()), math.log(high_s / low_s))
+
+
+def compare_wait_models(waits_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> dict[str, dict[str, float]]:
+    """The power law against each alternative. A positive log-likelihood ratio favours it, if the p-value is small."""
+    with _power_law_fit(fitted_waits_s(waits_s, settings), settings) as fit:
+        tests = {name: fit.distribution_compare("power_law", name) for name in WAIT_ALTERNATIVES}
+    return {name: {"log_likelihood_ratio": float(ratio), "p_value": float(p)} for name, (ratio, p) in tests.items()}
+
+
+def discrete_persistence_s(run_time_s: float, turn_kappa: float, rotational_diffusion_per_s: float) -> float:
+    """The model's persistence time: 1 / t = D + (1 - I₁(κ) / I₀(κ)) / τ."""
+    if not (run_time_s > 0 and turn_kappa >= 0):
+        return math.nan
+    rate_per_s = rotational_diffusion_per_s + (1 - mean_cos_of(turn_kappa)) / run_time_s
+    return 1 / rate_per_s if rate_per_s > 0 else math.nan
+
+
+@contextmanager
+def _power_law_fit(waits_s: np.ndarray, settings: RunTumbleSettings) -> Iterator[Any]:
+    """powerlaw caps the exponent at 3 unless told otherwise, and warns of every step that its optimiser retracts."""
+    with _POWERLAW_LOCK, warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        import powerlaw  # It loads pyplot and much of SciPy.
+
+        bounds = {"xmin": settings.wait_fit_min_s, "xmax": settings.wait_fit_max_s}
+        yield powerlaw.Fit(waits_s, parameter_ranges={"alpha": [0, 20]}, verbose=0, **bounds)
