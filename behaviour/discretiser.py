@@ -169,7 +169,7 @@ def mean_cos_of(kappa: float) -> float:
 
 @lean_kernel
 def exponent_of(mean_log: float, log_range: float) -> float:
-    """The maximum-likelihood exponent of a power law between two bounds, from the mean log of a value over the lower."""
+    """The maximum-likelihood exponent of a bounded power law, from the mean log of a value over the lower bound."""
     low, high = -5.1, 20.0
     for _ in range(36):
         slope = (low + high) / 2

@@ -30,5 +30,7 @@ def explain(error: ValidationError, source: str) -> RigtrackError:
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             message = "there is no such setting; check its spelling and its section in the manual"
+        elif problem["type"].startswith("union_tag") or (where, problem["type"]) == ("camera", "missing"):
+            message = 'under [camera], set kind to "genicam", "file" or "simulated"'
         lines.append(f"  {where}: {message}" if where else f"  {message}")
     return RigtrackError("\n".join(lines))

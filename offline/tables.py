@@ -3,6 +3,7 @@
 import io
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,20 +28,18 @@ def read_table(path: Path | str) -> list[Trial]:
     names, body, header_line = _split_header(path)
     first = next((line for line in io.StringIO(body[:100_000]) if re.search(r"\d", line)), "")
     separator = next((mark for mark in ";\t|" if mark in first), r"\s+" if re.search(r"\d +[-+.\d]", first) else ",")
-    wanted = {names.index(name): name for name in (*COLUMNS, "track") if name in names}
-    if separator == "," and first.count(",") >= len(names) and '"' not in first and not first.rstrip().endswith(","):
-        raise RigtrackError(
-            f"{path} has more fields than column names. If commas mark decimals, divide it by semicolons."
-        )
     try:
-        table = pd.read_csv(
-            io.StringIO(body), sep=separator, names=range(len(names)), index_col=False, usecols=list(wanted),
-            skip_blank_lines=False, skipinitialspace=True, comment="#", low_memory=False,
-        ).rename(columns=wanted)  # fmt: skip
-    except (pd.errors.ParserError, ValueError) as error:
+        # One column more than is named takes a trailing separator, and shows up a row with too many fields.
+        options: dict[str, Any] = {"skip_blank_lines": False, "skipinitialspace": True, "low_memory": False}
+        table = pd.read_csv(io.StringIO(f"\n{body}"), sep=separator, names=range(len(names) + 1), **options)[1:]
+    except pd.errors.ParserError:
+        table = None
+    if table is None or table[len(names)].notna().any():
         raise RigtrackError(
-            f"{path} is not a table of numbers below its header: {error}. Save it again as CSV."
-        ) from None
+            f"{path} has a row with more fields than column names, or an open quote. If commas mark decimals, "
+            "divide the fields by semicolons."
+        )
+    table = table.rename(columns=dict(enumerate(names)))
     for name in COLUMNS:
         if not pd.api.types.is_any_real_numeric_dtype(text := table[name]):
             text = text.astype("string").str.strip().str.replace("\N{MINUS SIGN}", "-")

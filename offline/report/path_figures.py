@@ -65,6 +65,7 @@ def maps_figure(ensemble: Ensemble) -> Figure | None:
     if not occupation_s.any() or not np.ptp(trial.extent, axis=0).all():
         return None
     figure = new_figure(3.4)
+    figure.set_layout_engine("compressed")
     (left, top), (right, bottom) = trial.extent
     share = 100 * np.where(occupation_s > 0, occupation_s, np.nan) / occupation_s.sum()
     panels = [
@@ -76,7 +77,7 @@ def maps_figure(ensemble: Ensemble) -> Figure | None:
         panels.append((along, "Heading along x (% of moving time)", {"cmap": colours, "vmin": 0, "vmax": 100}))
     for axes, (values, label, look) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
         image = axes.imshow(values, extent=(left, right, bottom, top), interpolation="none", **look)
-        figure.colorbar(image, ax=axes, label=label, shrink=0.8)
+        figure.colorbar(image, ax=axes, label=label, shrink=0.8, format="%g").ax.yaxis.set_minor_formatter("")
         axes.set(xlabel=f"x ({trial.unit})", ylabel=f"y ({trial.unit})")
     return figure
 

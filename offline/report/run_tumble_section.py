@@ -34,7 +34,6 @@ QUANTITIES = (
     ("persistence_direct_s", "Persistence time, direct", "s", "1.66"),
     ("persistence_discrete_s", "Persistence time, discrete", "s", "1.6 to 1.9"),
 )
-UNEVEN_SPEED = 0.3
 
 
 def figures(ensemble: Ensemble) -> dict[str, Figure]:
@@ -95,12 +94,8 @@ def _trial_row(entry: dict[str, Any]) -> dict[str, Any]:
         row |= {f"corrected_{key}": corrected[key], f"corrected_{key}_low": low, f"corrected_{key}_high": high}
     return row | {
         "model_p_value": corrected["check"] and corrected["check"]["p_value"],
-        "notes": " ".join(_reasons(entry)),
+        "notes": " ".join(entry["notes"]),
     }
-
-
-def _reasons(entry: dict[str, Any]) -> list[str]:
-    return list(dict.fromkeys([*entry["reasons"].values(), *entry["corrected"]["reasons"].values()]))
 
 
 def _notes(ensemble: Ensemble) -> list[str]:
@@ -108,9 +103,7 @@ def _notes(ensemble: Ensemble) -> list[str]:
     entries = [trial.entry for trial in ensemble.trials]
     groups: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
     for entry in entries:
-        uneven = "Its running speed varies and the model's does not, so corrected values are less sure than they look."
-        is_uneven = entry["corrected"]["model"] and entry["speed_spread"] > UNEVEN_SPEED
-        for reason in _reasons(entry) + ([uneven] if is_uneven else []):
+        for reason in entry["notes"]:
             groups[re.sub(r"[\d.]+", "", reason)].append((entry["name"], reason))
     notes = [] if entries else [ensemble.summary["reasons"]["run_time_s"]]
     for (name, reason), *others in groups.values():

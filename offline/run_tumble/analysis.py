@@ -16,12 +16,14 @@ from .correlations import Curve, mean_squared_displacement
 from .estimates import MIN_RUNS, MIN_WAITS, Estimates, estimate, sweep
 from .maps import Maps, maps
 from .runs import Runs, discretise
-from .suitability import suggest_settings, trouble_with_arena, trouble_with_path
+from .suitability import suggest_settings, trouble_with_arena, troubles_with_path
 
 MODEL_FREE = "speed_mm_s", "speed_msd_mm_s", "persistence_direct_s"
 """These mean something even for an animal that the model does not describe."""
 EXCERPT_S = 120.0
-MAX_INTERVAL_RATIO = 5.0
+FEW_RUNS = 150
+UNEVEN_SPEED = 0.3
+"""The interquartile range of the running speeds, over their median."""
 
 
 class Events(NamedTuple):
@@ -60,10 +62,8 @@ def analyse(trial: Trial, settings: RunTumbleSettings = DEFAULTS) -> TrialAnalys
         trial = replace(trial, walls=Walls())
     segments = clean(trial, settings)
     everything, whole = discretise(segments, settings), discretise(whole_arena(segments, settings), settings)
-    path_trouble, arena_trouble = (
-        trouble_with_path(trial, everything, whole, settings),
-        trouble_with_arena(trial, settings),
-    )
+    path_troubles = list(troubles_with_path(trial, everything, whole, settings))
+    path_trouble, arena_trouble = " ".join(path_troubles), trouble_with_arena(trial, settings)
     walls = None if arena_trouble else trial.walls
     events = {} if path_trouble else {"whole arena": Events.of(whole)}
     inner = correction = None
@@ -76,7 +76,7 @@ def analyse(trial: Trial, settings: RunTumbleSettings = DEFAULTS) -> TrialAnalys
     )
     trouble = path_trouble or arena_trouble or _too_few(inner, "in the centre")
     headline = _values(inner, trouble, misfit, settings)
-    doubt = trouble or misfit or _doubt(correction)
+    doubt = trouble or misfit or (correction and correction.doubt)
     has_waits = inner is not None and headline["wait_exponent"] is not None
     entry = {
         "name": trial.name,
@@ -86,16 +86,17 @@ def analyse(trial: Trial, settings: RunTumbleSettings = DEFAULTS) -> TrialAnalys
         "runs": inner and len(inner.rows),
         **headline,
         "wait_alternatives": fits.compare_wait_models(inner.waits_s, settings) if inner and has_waits else None,
-        "speed_spread": _speed_spread(inner) if inner and not trouble else None,
         "whole_arena": _values(whole, path_trouble or _too_few(whole, "in all"), misfit, settings),
         "corrected": _corrected(correction, doubt),
         "suggested_settings": suggest_settings(trial, everything, settings),
     }
+    notes = [*path_troubles, arena_trouble, *headline["reasons"].values(), doubt, *_cautions(inner, correction)]
+    entry["notes"] = list(dict.fromkeys(filter(None, notes)))
 
     extent = walls.extent_mm if walls else None
     if extent is None:
         extent = np.array([trial.xy.min(axis=0), trial.xy.max(axis=0)])
-    shown = (whole if len(whole.segments.xy) else everything).segments
+    shown = (everything if path_trouble else whole).segments
     return TrialAnalysis(
         entry,
         trial.unit,
@@ -130,13 +131,17 @@ def _values(runs: Runs | None, trouble: str | None, misfit: str | None, settings
     return values | dict.fromkeys(reasons) | {"reasons": reasons}
 
 
-def _doubt(correction: Correction | None) -> str | None:
-    if correction is None or not correction.has_converged:
-        return "The fit of the model through the pipeline did not settle."
-    low_s, high_s = correction.intervals["run_time_s"]
-    if high_s > MAX_INTERVAL_RATIO * low_s:
-        return "The data cannot tell frequent small turns from rare large ones. Record for longer."
-    return None
+def _cautions(inner: Runs | None, correction: Correction | None) -> list[str]:
+    """For values that are given, but should be quoted with care."""
+    if inner is None or correction is None or correction.misfit:
+        return []
+    cautions = []
+    if (count := len(inner.rows)) < FEW_RUNS:
+        cautions.append(f"The estimates rest on only {count} runs, so even τ is uncertain by {2 / count**0.5:.0%}.")
+    low, middle, high = np.percentile(inner.speed_mm_s[inner.is_moving], (25, 50, 75))
+    if high - low > UNEVEN_SPEED * middle and not correction.doubt:
+        cautions.append("Its running speed varies and the model's does not, so the intervals may be too narrow.")
+    return cautions
 
 
 def _corrected(correction: Correction | None, doubt: str | None) -> dict[str, Any]:
@@ -152,9 +157,3 @@ def _corrected(correction: Correction | None, doubt: str | None) -> dict[str, An
     values = {key: getattr(correction.model, key) for key in CORRECTED}
     model = correction.model._asdict() | {"noise_mm": correction.noise_mm}
     return values | {"intervals_95": correction.intervals, "model": model, "check": check, "reasons": {}}
-
-
-def _speed_spread(runs: Runs) -> float:
-    """The interquartile range of the running speeds over their median. In the model it is near 0."""
-    low, middle, high = np.percentile(runs.speed_mm_s[runs.is_moving], (25, 50, 75))
-    return float((high - low) / middle) if middle else 0.0

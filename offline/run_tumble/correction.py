@@ -4,6 +4,7 @@ The model is simulated in the trial's arena, at its timestamps and with its nois
 crop and discretiser. Its parameters are adjusted by Gauss-Newton steps until its statistics match the trial's.
 """
 
+import itertools
 import math
 import zlib
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ from .simulation import simulate, tracking_noise_mm
 CORRECTED = "run_time_s", "turn_kappa", "rotational_diffusion_per_s"
 REPLICATE_S = 1200.0
 MISFIT_P_VALUE = 1e-3
+MAX_INTERVAL_RATIO, MAX_KAPPA = 5.0, 10.0
+"""If τ's interval spans more than the first, or κ's reaches the second, tumbles are not identified."""
 
 # The parameters as searched: log τ, log(κ + 0.5), log(D + 0.05), the logit of the share of waits that are long
 # enough to be fitted, and the waits' exponent. The offsets let κ and D reach 0.
@@ -31,6 +34,10 @@ _LOWEST = np.array([math.log(0.05), math.log(0.5), math.log(0.05), -7.0, 1.02])
 _HIGHEST = np.array([math.log(300), math.log(50), math.log(10), 5.0, 5.0])
 _PROBE = np.array([0.2, 0.25, 0.25, 0.5, 0.15])
 """Slopes are measured this far to either side."""
+_CORNERS = np.array(list(itertools.product((-1, 1), repeat=len(_PROBE))))
+_HALF_OF_CORNERS = _CORNERS[_CORNERS.prod(axis=1) > 0]
+_ROUGH, _FINE = (4 * REPLICATE_S, _HALF_OF_CORNERS, REPLICATE_S / 2), (24 * REPLICATE_S, _CORNERS, 2 * REPLICATE_S)
+"""The arguments of `step_from`, for getting near and for the answer."""
 _FREEDOM = np.array([5.0, 5.0, 5.0, 4.0, 1.0])
 """A step is damped as if by a prior this wide, which matters only for what the data say nothing about."""
 
@@ -48,7 +55,8 @@ class Correction:
     have a small one."""
     misfit: str | None
     """What the model misses by too much to be said to describe the animal, or None."""
-    has_converged: bool
+    doubt: str | None
+    """Why the values should not be used even if the model fits, or None."""
 
 
 def correct(trial: Trial, settings: RunTumbleSettings = DEFAULTS, seed: int | None = None) -> Correction | None:
@@ -62,20 +70,19 @@ def correct(trial: Trial, settings: RunTumbleSettings = DEFAULTS, seed: int | No
     if len(runs.rows) < MIN_RUNS:
         return None
     twin = _Twin(trial, trial.walls, runs, settings, zlib.crc32(trial.xy[:1000].tobytes()) if seed is None else seed)
-    rough = _search(twin, twin.first_guess(), 8, centre_s=3 * REPLICATE_S, probe_s=REPLICATE_S / 2)
-    return _conclude(twin, _search(twin, rough.place, 3, centre_s=20 * REPLICATE_S, probe_s=2 * REPLICATE_S))
-
-
-def _search(twin: "_Twin", place: np.ndarray, most_steps: int, centre_s: float, probe_s: float) -> "_Step":
-    step = twin.step_from(place, centre_s, probe_s)
-    return step if step.is_small or most_steps == 1 else _search(twin, step.place, most_steps - 1, centre_s, probe_s)
+    step = twin.step_from(twin.first_guess(), *_ROUGH)
+    for effort, most_steps in ((_ROUGH, 8), (_FINE, 3)):
+        for _ in range(most_steps):
+            if (step := twin.step_from(step.place, *effort)).is_small:
+                break
+    return _conclude(twin, step)
 
 
 @dataclass(frozen=True)
 class _Step:
     place: np.ndarray
     is_small: bool
-    """Whether τ, κ and D stayed about where the slopes hold, or within their errors."""
+    """Whether the parameters stayed about where the slopes hold, or within their errors."""
     errors: np.ndarray
     residuals: np.ndarray
     covariance: np.ndarray
@@ -99,6 +106,7 @@ class _Twin:
         # Samples within a step are averaged anyway, so fewer of them with less noise come to the same.
         thinning = max(1, int(settings.step_s / trial.interval_s + 0.01))
         self._time_s, self._thinned_noise_mm = trial.time_s[::thinning], self.noise_mm / math.sqrt(thinning)
+        self._followed_s = np.cumsum(np.minimum(np.diff(self._time_s, prepend=self._time_s[0]), 1))
 
     def first_guess(self) -> np.ndarray:
         waits_s = self._runs.waits_s
@@ -114,34 +122,33 @@ class _Twin:
         min_wait_s = (high + (self._settings.wait_fit_min_s**power - high) / float(expit(place[3]))) ** (1 / power)
         return WalkModel(self._speed_mm_s, run_time_s, kappa, diffusion_per_s, 1 - power, min_wait_s, self._max_wait_s)
 
-    def step_from(self, place: np.ndarray, centre_s: float, probe_s: float) -> _Step:
-        """One Gauss-Newton step, from `centre_s` of simulation at `place` and `probe_s` at each side of it."""
+    def step_from(self, place: np.ndarray, centre_s: float, signs: np.ndarray, probe_s: float) -> _Step:
+        """One Gauss-Newton step, from `centre_s` of simulation at `place` and `probe_s` at each corner in `signs`."""
         sums, speed_mm_s = self._simulate(place, centre_s)
-        slopes = []
-        for probe in np.diag(_PROBE):
-            low, high = np.maximum(place - probe, _LOWEST), np.minimum(place + probe, _HIGHEST)
-            rise = moments.ratios(self._simulate(high, probe_s)[0]) - moments.ratios(self._simulate(low, probe_s)[0])
-            slopes.append(rise[self.is_used] / np.sum(high - low))
+        # Noise in the slopes would pass for information, so every probe varies all the parameters and serves them all.
+        probes = np.clip(place + signs * _PROBE, _LOWEST, _HIGHEST)
+        responses = np.array([moments.ratios(self._simulate(probe, probe_s)[0])[self.is_used] for probe in probes])
+        jacobian = np.linalg.lstsq(probes - probes.mean(axis=0), responses - responses.mean(axis=0))[0].T
         if speed_mm_s > 0:  # Smoothing and turns make the measured speed a little low, there as here.
             self._speed_mm_s *= min(max(self._observed_speed_mm_s / speed_mm_s, 0.8), 1.25)
 
         # The trial scatters as a simulation with its number of runs would, and the simulation adds its own scatter.
         covariance = moments.covariance(sums) * (1 + moments.run_count(sums) / moments.run_count(self._observed))
         covariance = covariance[np.ix_(self.is_used, self.is_used)]
+        covariance *= 1 + 2 * len(covariance) / sums.shape[1]  # Weights estimated from few blocks flatter the fit.
         covariance += np.diag(0.01 * np.diag(covariance) + 1e-7)
         gap = (moments.ratios(self._observed) - moments.ratios(sums))[self.is_used]
-        jacobian, weights = np.column_stack(slopes), np.linalg.inv(covariance)
+        weights = np.linalg.inv(covariance)
         spread = np.linalg.inv(jacobian.T @ weights @ jacobian + np.diag(_FREEDOM**-2.0))
         step, errors = spread @ jacobian.T @ weights @ gap, np.sqrt(np.diag(spread))
         moved = np.clip(place + np.clip(step, -3 * _PROBE, 3 * _PROBE), _LOWEST, _HIGHEST)
-        reach = float(np.max((np.abs(moved - place) / np.maximum(_PROBE, errors))[:3]))
-        return _Step(moved, reach < 1.25, errors, gap - jacobian @ (moved - place), covariance)
+        reach = float(np.max(np.abs(moved - place) / np.maximum(_PROBE, errors)))
+        return _Step(moved, reach < 1, errors, gap - jacobian @ (moved - place), covariance)
 
     def _simulate(self, place: np.ndarray, total_s: float) -> tuple[np.ndarray, float]:
         """The statistics' sums over replicates of about `total_s` in all, and the last one's measured speed."""
         model, settings, sums = self.model(place), self._settings, []
-        length = min(len(self._time_s), round(REPLICATE_S / settings.step_s))
-        span_s = float(np.minimum(np.diff(self._time_s[:length]), 1).sum())
+        length = int(np.searchsorted(self._followed_s, min(total_s, REPLICATE_S), "right"))
         while True:
             (seed,) = self._seeds.spawn(1)
             first = int(seed.generate_state(1)[0]) % (len(self._time_s) - length + 1)
@@ -152,7 +159,7 @@ class _Twin:
             trial = simulate(model, time_s, self._walls, self._thinned_noise_mm, seed)
             runs = discretise(centre(clean(trial, settings), self._walls, settings), settings)
             sums.append(moments.moment_sums(runs, self._usual_run_s, settings))
-            if len(sums) * span_s >= 0.99 * total_s:
+            if len(sums) * self._followed_s[length - 1] >= 0.95 * total_s:
                 return np.concatenate(sums, axis=1), running_speed_mm_s(runs)
 
 
@@ -170,13 +177,11 @@ def _conclude(twin: _Twin, fit: _Step) -> Correction:
     margin = 1.96 * fit.errors * math.sqrt(max(chi_squared / freedom, 1))
     low, high = (twin.model(np.clip(fit.place + sign * margin, _LOWEST, _HIGHEST)) for sign in (-1, 1))
     intervals = {name: (getattr(low, name), getattr(high, name)) for name in CORRECTED}
-    return Correction(
-        twin.model(fit.place),
-        twin.noise_mm,
-        intervals,
-        chi_squared,
-        freedom,
-        p_value,
-        worst if is_misfit else None,
-        fit.is_small,
-    )
+    doubt = None
+    if not fit.is_small:
+        doubt = "The fit of the model through the pipeline did not settle."
+    elif high.run_time_s > MAX_INTERVAL_RATIO * low.run_time_s or high.turn_kappa > MAX_KAPPA:
+        doubt = "The data cannot tell frequent small turns from rare large ones, or from diffusion."
+    # A model that cannot be pinned down gets no allowance.
+    misfit = worst if is_misfit or (doubt and p_value < MISFIT_P_VALUE) else None
+    return Correction(twin.model(fit.place), twin.noise_mm, intervals, chi_squared, freedom, p_value, misfit, doubt)

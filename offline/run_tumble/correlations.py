@@ -38,7 +38,7 @@ def mean_squared_displacement(segments: Segments, max_lag_s: float = DEFAULTS.ms
 
 
 def ballistic_speed_mm_s(segments: Segments, settings: RunTumbleSettings = DEFAULTS) -> float:
-    """The v of a least-squares fit of MSD = v²t² at short lags. Waits and turns make it lower than the running speed."""
+    """The v of a least-squares fit of MSD = v²t² at short lags. Waits and turns put it below the running speed."""
     curve = mean_squared_displacement(segments, settings.ballistic_max_lag_s)
     lag_s, msd = curve.lag_s[curve.pairs > 0], curve.mean[curve.pairs > 0]
     return math.sqrt(msd @ lag_s**2 / np.sum(lag_s**4)) if len(lag_s) else math.nan

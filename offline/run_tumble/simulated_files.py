@@ -66,7 +66,7 @@ def write_trials(
     """Write trial_1.csv and so on. A trial's walk depends on the seed and its number alone."""
     if not 2 <= duration_s * fps <= MAX_POSITIONS or duration_s > MAX_DURATION_S:
         raise RigtrackError(
-            f"A trial has 2 to {MAX_POSITIONS:,} positions, in at most {MAX_DURATION_S:,} s. Change --duration or --fps."
+            f"A trial has 2 to {MAX_POSITIONS:,} positions in up to {MAX_DURATION_S:,} s. Change --duration or --fps."
         )
     check_unused(folder)
     time_s = np.arange(round(duration_s * fps)) / fps

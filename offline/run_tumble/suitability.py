@@ -1,5 +1,7 @@
 """Whether a trial can support the analysis, and what to change if not."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ...core.run_tumble_settings import RunTumbleSettings
@@ -7,6 +9,7 @@ from ..trial import Trial
 from .runs import Runs
 
 MIN_RATE_HZ = 9.0
+MIN_FOLLOWED_S = 30.0
 PAPER_RATIO = 5 / 16.3
 """The paper's speed threshold over its ants' speed; also its shortest run, a body length, in seconds of running."""
 
@@ -30,20 +33,23 @@ def suggest_settings(trial: Trial, runs: Runs, settings: RunTumbleSettings) -> d
     return {key: float(f"{value:.2g}") for key, value in scaled.items()}
 
 
-def trouble_with_path(trial: Trial, everything: Runs, whole: Runs, settings: RunTumbleSettings) -> str | None:
-    """Why no runs can be told from this path, if so."""
+def troubles_with_path(trial: Trial, everything: Runs, whole: Runs, settings: RunTumbleSettings) -> Iterator[str]:
+    """Each reason why no runs can be told from this path."""
     if trial.unit != "mm":
-        return "There is no calibration, and the thresholds are in millimetres. Give --mm-per-px."
-    if trial.interval_s > 1 / MIN_RATE_HZ:
-        return "It has fewer than 10 positions a second, which is too few to resolve turns and waits."
-    if 0 < (speed_mm_s := typical_speed_mm_s(everything)) < 1.5 * settings.speed_threshold_mm_s:
-        return (
+        yield "There is no calibration, and the thresholds are in millimetres. Give --mm-per-px."
+    elif 0 < (speed_mm_s := typical_speed_mm_s(everything)) < 1.5 * settings.speed_threshold_mm_s:
+        yield (
             f"It moves at about {speed_mm_s:.2g} mm/s, too slowly for a threshold of "
             f"{settings.speed_threshold_mm_s:g} mm/s to tell runs from waits."
         )
-    if not len(whole.segments.xy):
-        return f"It was never followed for {settings.min_segment_s:g} s without a gap."
-    return None
+    if trial.interval_s > 1 / MIN_RATE_HZ:
+        yield "It has fewer than 10 positions a second, which is too few to resolve turns and waits."
+    span_s = float(np.ptp(trial.time_s))
+    if whole.segments.duration_s < min(MIN_FOLLOWED_S, span_s / 2) or not len(whole.segments.xy):
+        yield (
+            f"Only {whole.segments.duration_s:.0f} s of its {span_s:.0f} s are in stretches of "
+            f"{settings.min_segment_s:g} s without a gap."
+        )
 
 
 def trouble_with_arena(trial: Trial, settings: RunTumbleSettings) -> str | None:

@@ -21,6 +21,21 @@ def test_direction_is_forgotten_at_the_models_rate(fps):
     assert np.cos(heading[fps:] - heading[:-fps]).mean() == pytest.approx(np.exp(-rate), abs=0.01)
 
 
+@pytest.mark.parametrize("lag_s", [0.2, 2, 20])
+def test_the_unbounded_msd_is_that_of_a_persistent_walk(lag_s):
+    walked, lag = walk(NO_WAITS, seconds=60_000, fps=10), round(10 * lag_s)
+    msd = np.mean((walked.x_mm[lag:] - walked.x_mm[:-lag]) ** 2 + (walked.y_mm[lag:] - walked.y_mm[:-lag]) ** 2)
+    time_s = 1 / (0.1 + (1 - special.i1(1.01) / special.i0(1.01)) / 1.27)
+    assert msd == pytest.approx(2 * (16.3 * time_s) ** 2 * (lag_s / time_s - 1 + np.exp(-lag_s / time_s)), rel=0.04)
+
+
+def test_clearance_is_the_signed_distance_to_the_nearest_wall():
+    points = np.array([(5, 20), (30, 31), (63, 44), (30, 18)])
+    assert Walls((BOX, PILLAR)).clearance_mm(points)[:3] == pytest.approx([5, 3, -5], abs=1e-3)
+    assert Walls((BOX, PILLAR)).clearance_mm(points)[3] < 0
+    assert Walls(circle_mm=(5, 20, 10)).clearance_mm(np.array([(5, 20), (5, 33)])) == pytest.approx([10, -3])
+
+
 def test_waits_follow_the_power_law():
     changes = np.diff(np.r_[1, walk(WalkModel(), fps=100).moving, 1].astype(int))
     waits_s = (np.flatnonzero(changes > 0) - np.flatnonzero(changes < 0)) / 100

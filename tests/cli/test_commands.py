@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from film import Film, circling
 from rigs import PATIENCE_S, rigtrack, running, write_rig
+from walks import save, simulated
 
 from rigtrack.core.config import load_rig
 
@@ -53,6 +54,11 @@ def test_a_video_becomes_a_recording_a_report_and_a_csv(tmp_path, video):
         ("record missing.toml --out OUT", "Cannot read the rig file"),
         ("record VIDEO --out OUT", "not UTF-8"),
         ("export VIDEO --to csv --out OUT", "is no recording"),
+        ("report VIDEO --out OUT", "no header with time_s"),
+        ("report VIDEO VIDEO --out OUT", "given twice"),
+        ("simulate --set speed=3 --out OUT", "no such setting"),
+        ("simulate --polygon-mm 0,0 --out OUT", "is no polygon"),
+        ("simulate --duration 1e9 --out OUT", "Change --duration"),
         ("demo --duration -1 --out OUT", "above 0"),
     ],
 )
@@ -81,6 +87,14 @@ def test_the_rig_files_in_the_docs_are_valid(tmp_path):
             example if "[camera]" in example else f"[camera]\nkind = 'simulated'\n{example}"
         )
         assert load_rig(tmp_path / "rig.toml").name
+
+
+def test_the_notebook_example_in_the_docs_runs(tmp_path, monkeypatch, capsys):
+    (script,) = [code for code in examples("python") if "discretise(" in code]
+    monkeypatch.chdir(tmp_path)
+    save(simulated(), tmp_path / "ant.csv")
+    exec(script, {})
+    assert "run_time_s=1.2" in capsys.readouterr().out
 
 
 def test_the_closed_loop_in_the_docs_runs(tmp_path):

@@ -33,7 +33,8 @@ def test_every_problem_is_listed_at_once(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "camera"),
+        ("", "under .camera., set kind"),
+        ("[camera]\nkind = 'usb3'", "set kind to"),
         ("[camera]\nkind = simulated", "not valid TOML.*line 2"),
         (SIMULATED + "[calibration]\nmm_per_px = 0,2", "decimal number has a point"),
         (SIMULATED + "[calibration]\nmm_per_px = nan", "finite"),

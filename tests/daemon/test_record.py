@@ -62,6 +62,10 @@ def test_the_stream_the_recording_and_the_truth_agree(tmp_path):
     shown = recording.frames["camera_frame"].drop_null().to_numpy()
     assert np.abs([m.x_px + m.y_px for m in recorded] - truth[shown]).max() < 1
     assert recording.manifest.mm_per_px == recorded[0].mm_per_px == camera.info.mm_per_px
+    speeds = [m.speed_mm_s[0] for m in recorded if m.state == ["run"]]
+    assert np.median(speeds) == pytest.approx(16.3, rel=0.05)
+    assert recording.tracks["state"].to_pylist().count("run") == pytest.approx(len(speeds), abs=20)
+    assert "Only 0 s of its 2 s" in (tmp_path / "trial 1" / "report.html").read_text(encoding="utf-8")
     preview = next(message for message in reversed(messages) if isinstance(message, Preview))
     assert (preview.width, preview.jpeg[:2], len(preview.outlines_px)) == (640, b"\xff\xd8", 1)
 
@@ -72,7 +76,7 @@ def test_a_genicam_camera_goes_all_the_way(tmp_path):
     assert (done.returncode, done.stderr) == (0, "")
     tracks = open_recording(tmp_path / "out").tracks
     assert set(tracks["track"].to_pylist()) == {0}
-    assert len(tracks) > 150
+    assert tracks["state"].null_count == len(tracks) > 150
     assert np.median(tracks["area_px"]) == pytest.approx(400, rel=0.1)
     assert np.median(np.abs(np.diff(tracks["x_px"]))) == pytest.approx(1, abs=0.05)
 
