@@ -72,7 +72,7 @@ def smooth(
     times, points, ends, count = np.empty(most), np.empty((most, 2)), np.zeros(len(bounds), np.int64), 0
     walker = np.zeros(1, WALKER)[0]
     for segment in range(len(bounds) - 1):
-        _begin(walker, time_s[bounds[segment]], xy[bounds[segment], 0], xy[bounds[segment], 1])
+        _begin(walker, float(time_s[bounds[segment]]), xy[bounds[segment], 0], xy[bounds[segment], 1])
         for row in range(bounds[segment] + 1, bounds[segment + 1]):
             while _next_point(walker, memory, time_s[row], xy[row, 0], xy[row, 1], rules):
                 times[count] = walker["origin_s"] + (walker["cells"] - rules.smoothing_steps / 2) * rules.step_s

@@ -54,7 +54,8 @@ def runs_figure(ensemble: Ensemble) -> Figure | None:
         axes.add_collection(LineCollection(list(xy[rows]), colors=BLUE, linewidths=1.4, label="run, end to end"))
         is_long = fits.is_fitted_wait(trial.excerpt.wait_after_s, ensemble.settings)
         sizes = 14 + 30 * np.sqrt(trial.excerpt.wait_after_s[is_long])
-        axes.scatter(*xy[rows[is_long, 1]].T, sizes, ORANGE, edgecolors="white", zorder=3, label="wait")
+        x, y = xy[rows[is_long, 1]].T
+        axes.scatter(x, y, sizes, ORANGE, edgecolors="white", zorder=3, label="wait")
         figure.legend(loc="outside upper center", ncols=3, frameon=False)
     return figure
 

@@ -82,5 +82,5 @@ def _power_law_fit(waits_s: np.ndarray, settings: RunTumbleSettings) -> Iterator
     with _POWERLAW_LOCK, warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         import powerlaw  # It loads pyplot and much of SciPy.
 
-        bounds = {"xmin": settings.wait_fit_min_s, "xmax": settings.wait_fit_max_s}
+        bounds: dict[str, Any] = {"xmin": settings.wait_fit_min_s, "xmax": settings.wait_fit_max_s}
         yield powerlaw.Fit(waits_s, parameter_ranges={"alpha": [0, 20]}, verbose=0, **bounds)

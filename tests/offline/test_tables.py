@@ -9,7 +9,7 @@ SAVED = {
     "a title and empty rows": "Ant 7, Monday\n\nTime (s),x [mm],y [mm]\n\n0,1.5,2\n,,\n0.5, 2.5, -3\n1,4,5",
     "aligned with spaces": "time_s,x_mm,y_mm\n   0.0   1.5   2\n   0.5   2.5  -3\n   1.0   4.0   5\n",
     "tabs, other columns, unsorted": "note\ty_mm\ttime_s\tx_mm\na 1\t5\t1\t4\n#2\t2\t0\t1.5\n\t-3\t0.5\t2.5\n",
-    "an index, quotes and gaps": '"","time_s","x_mm","y_mm"\n1,"0","1,5","2"\n2,"0,2",NA,\n3,"0,5","2,5","-3"\n4,1,4,5\n',
+    "index, quotes, gaps": '"","time_s","x_mm","y_mm"\n1,"0","1,5","2"\n2,"0,2",NA,\n3,"0,5","2,5","-3"\n4,1,4,5\n',
     "a row twice": "time_s,x_mm,y_mm\n0,1.5,2\n0,1.5,2\n0.5,2.5,-3\n1,4,5\n",
 }
 
