@@ -23,7 +23,7 @@ CASES = [  # Width, height, rate, ants, whether the tracker is told their number
     (1280, 720, 60, 100, False, 1),
     (2560, 1600, 300, 100, True, 1),
     (2560, 1600, 300, 100, False, 1),
-    (1280, 720, 60, 1000, True, None),
+    (1280, 720, 60, 300, True, None),
 ]
 
 

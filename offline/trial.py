@@ -37,7 +37,7 @@ def body_centre(time_s: np.ndarray, points: np.ndarray) -> np.ndarray:
     """
     points = points[:, np.isfinite(points).all(axis=2).any(axis=0)]
     is_seen = np.isfinite(points).all(axis=2, keepdims=True)
-    is_whole = np.isfinite(points).all(axis=2).all(axis=1)
+    is_whole = np.isfinite(points.sum(axis=(1, 2)))
     if not points.size or not is_whole.any():
         return np.full((len(points), 2), np.nan)
     offsets = (points[is_whole] - points[is_whole].mean(axis=1, keepdims=True)).reshape(is_whole.sum(), -1)
