@@ -66,7 +66,8 @@ class Linker:
         events = _withdrawals(tracks["id"][is_doubted & (tracks["id"] >= 0) & (tracks["seen_x"] > _NOWHERE)])
         for name, value in (("seen_s", -1e18), ("hidden_s", 0), ("seen_x", _NOWHERE)):
             tracks[name][is_doubted] = value
-        tracks["sightings"][is_disowned] = 0  # The others learn their build afresh.
+        for name in ("sightings", "has_moved"):  # The others must show themselves alone, and learn their build afresh.
+            tracks[name][is_disowned] = 0
         self.tracks, self._is_first = tracks[is_counted | ~is_doubted], True
         return events
 

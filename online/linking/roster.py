@@ -99,8 +99,10 @@ def _weakest_holder(tracks: Records, rival: Record, time_s: float, is_convincing
         if holder["id"] < 0 or holder["arena"] != rival["arena"]:
             continue
         distance = math.hypot(holder["x"] - rival["x"], holder["y"] - rival["y"])
-        # What lay there while the holder was still in plain view is something else, unless it is seen to move.
-        may_be_it = rival["has_moved"] or rival["born_s"] >= holder["seen_s"] - holder["hidden_s"] - TRIAL_S
+        # What was there while the holder was still in plain view is something else, unless it moves and the holder
+        # stays away.
+        vanished_s = holder["seen_s"] - holder["hidden_s"]
+        may_be_it = rival["born_s"] >= vanished_s - TRIAL_S or (rival["has_moved"] and time_s - vanished_s > HIDDEN_S)
         if holder["seen_s"] < time_s:
             rank = distance if may_be_it and (is_convincing or has_lasted) else np.inf
         elif holder["hidden_s"] > 0:

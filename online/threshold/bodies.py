@@ -179,9 +179,10 @@ def _admit(
     index = head[blob]
     while index >= 0:
         track = tracks[index]
-        # Two halves of one animal would account for their blob for ever, so what is unproven counts as whole.
-        size = track["area"] if track["id"] >= 0 and track["has_moved"] else max(track["area"], 0.9 * build.area_px)
-        has_room = count == 0 or area >= needed + 0.35 * size
+        # Two parts of one animal would account for their blob for ever, so an unproven track must show most of a whole.
+        is_proven = track["id"] >= 0 and track["has_moved"]
+        size = track["area"] if is_proven else max(track["area"], 0.9 * build.area_px)
+        has_room = count == 0 or area >= needed + (0.35 if is_proven else 0.7) * size
         # One animal can climb onto another, but only if they touched before and no free blob is near to be it.
         is_hidden = not has_room and track["flags"] & _TOUCHING != 0
         for other in found[first[index] : first[index + 1]]:

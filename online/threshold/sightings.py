@@ -103,7 +103,7 @@ def sight_still(
                     found, lead = _leaders(contrast, cutoff, in_arena, settings, most, area_px)
                     signal = min((one.colour[0] for one in found), default=0) / sigma
                     # What is large for the picture is more likely part of the apparatus.
-                    bulk = max([1, *(10 * one.size / min(in_arena.shape) for one in found)])
+                    bulk = max([1, *(20 * one.size / min(in_arena.shape) for one in found)])
                     merit = signal * min(lead, 10) * (2 if len(found) == most else 1) / bulk
                     if signal > MIN_SIGNAL and merit > 1.2 * best_merit:
                         best, best_merit = Sightings(weights, found), merit

@@ -125,9 +125,8 @@ def _climb(
 def _joined(mask: np.ndarray, y: int, x: int) -> np.ndarray:
     """The blob at a pixel, with the pieces that only a gap narrow for its size divides from it."""
     piece = connected(mask, x, y)
-    if not piece.any():
-        return piece
-    return mask & connected(dilate(mask, piece.sum() ** 0.5 / 12), x, y)
+    radius_px = round(piece.sum() ** 0.5 / 14)
+    return mask & connected(dilate(mask, radius_px), x, y) if radius_px else piece
 
 
 def _of_given_size(specimens: list[Specimen], area_px: float | None) -> list[Specimen]:

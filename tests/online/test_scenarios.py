@@ -201,6 +201,19 @@ def test_a_count_is_never_exceeded_and_the_surplus_has_a_reason(live):
     assert "over_count" in run.reasons
 
 
+def test_a_passer_by_does_not_take_the_identity_of_an_animal_that_is_briefly_under_another(live):
+    passer_by = present(circling(70, 240, 25), 2, 99)
+    film = Film([straight(80, 150, 0, 40), straight(320, 151, np.pi, 40), passer_by])
+    run = Run(film, live, count=2)
+    assert run.share_within(6, truth=lambda number: film.truth(number)[:2]) == 1
+
+
+def test_tiny_animals_that_walk_close_together_are_two(live):
+    paths = [circling(phase=0, speed=20), circling(phase=0.1, speed=20)]
+    run = Run(Film(paths, floor=np.full((HEIGHT, WIDTH), 160, "f4"), size_px=(6, 3)), live)
+    assert run.share_within(1) == 1
+
+
 def test_without_a_count_animals_come_and_go(live):
     paths = [circling(radius=40), present(straight(40, 50, 0, 50), 0, 2), present(straight(-120, 250, 0, 50), 3.5, 99)]
     run = Run(Film(paths, seconds=6), live)
