@@ -33,7 +33,7 @@ def one_trial(case: str, seed: int) -> list[float] | None:
 
 
 if __name__ == "__main__":
-    results, trials = Results(), int(sys.argv[1]) if sys.argv[1:] else 200
+    results, trials = Results(), int(sys.argv[1]) if sys.argv[1:] else 150
     with ProcessPoolExecutor() as pool:
         for case in CASES:
             rows = np.array([row for row in pool.map(one_trial, [case] * trials, range(trials)) if row])

@@ -176,13 +176,14 @@ def _admit(
     """Write the claimants that a blob can hold into `bodies`. Returns their number, and whether the blob is too
     small to show them all."""
     area, count, needed, is_crowded = blobs[blob]["end"] - blobs[blob]["first"], 0, 0.0, False
-    index = head[blob]
+    index, largest = head[blob], 0.0
     while index >= 0:
         track = tracks[index]
         # Two parts of one animal would account for their blob for ever, so an unproven track must show most of a whole.
         is_proven = track["id"] >= 0 and track["has_moved"]
-        size = track["area"] if is_proven else max(track["area"], 0.9 * build.area_px)
-        has_room = count == 0 or area >= needed + (0.35 if is_proven else 0.7) * size
+        size = max(track["area"], (0.5 if is_proven else 0.9) * build.area_px)
+        extra = (0.35 if is_proven else 0.7) * min(size, largest) + max(size - largest, 0)
+        has_room = count == 0 or area >= needed + extra
         # One animal can climb onto another, but only if they touched before and no free blob is near to be it.
         is_hidden = not has_room and track["flags"] & _TOUCHING != 0
         for other in found[first[index] : first[index + 1]]:
@@ -192,7 +193,7 @@ def _admit(
             body["x"], body["y"], body["angle"] = track["x"], track["y"], track["angle"]
             body["length"], body["width"] = track["length"], track["width"]
             body["area"], body["strength"] = track["area"], track["strength"]
-            needed += (0.35 if count else 1.0) * size
+            needed, largest = needed + extra, max(largest, size)
             count, is_crowded = count + 1, is_crowded or is_hidden
         index = after[index]
     return count, bool(is_crowded)
