@@ -18,6 +18,8 @@ from ..run_tumble.simulation import simulate
 from .fit_figures import plot_turns
 from .style import BLUE, GREEN, GREY, ORANGE, RED, new_figure, tidy
 
+MIN_LAGS_OF_DATA = 3
+"""The MSD is drawn only at lags that fit into the data this many times."""
 SIMULATED_TRIALS, SIMULATED_S = 10, 1200
 
 
@@ -88,7 +90,8 @@ def pooled_msd(ensemble: Ensemble) -> Curve:
     trials = [one for one in ensemble.trials if one.unit == example(ensemble).unit]
     curve = pool([one.msd for one in trials])
     interval_s = max((one.interval_s for one in trials if one.msd.pairs.any()), default=0)
-    return Curve(*(column[(curve.lag_s >= 1.99 * interval_s) & (curve.pairs > 0)] for column in curve))
+    is_sound = curve.pairs * ensemble.settings.step_s >= MIN_LAGS_OF_DATA * curve.lag_s
+    return Curve(*(column[(curve.lag_s >= 1.99 * interval_s) & is_sound] for column in curve))
 
 
 def msd_figure(ensemble: Ensemble) -> Figure | None:
