@@ -1,6 +1,7 @@
 """`rigtrack track`, report included, beside a program that only decodes the same video.
 
-With no arguments it films a simulated ant for the paper's 20 minutes. Or give a video, and options for `track`.
+With no arguments it films a simulated ant for the paper's 20 minutes, with a scale and an arena so that the report
+fits the model. Or give a video, and options for `track`.
 """
 
 import sys
@@ -25,6 +26,10 @@ for frame in container.decode(video=0): pass
 def film(work: Path, clip_s: int = 30, repeats: int = 40) -> Path:
     """Encoding takes far longer than decoding, so one clip is encoded and its packets repeated."""
     camera = SimulatedCamera(SimulatedSettings(seed=3), paced=False)
+    (work / "rig.toml").write_text(
+        f"[calibration]\nmm_per_px = {camera.info.mm_per_px}\n"
+        f"[[arenas]]\nrectangle_px = {list(camera.info.arenas[0].rectangle_px)}\n"
+    )
     with av.open(work / "clip.mp4", "w") as clip:
         stream = clip.add_stream("libx264", rate=60, options={"crf": "20", "preset": "veryfast"})
         stream.width, stream.height = 1280, 720
@@ -48,7 +53,7 @@ if __name__ == "__main__":
     results = Results()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        video, *options = sys.argv[1:] or (film(work), "--animal", "ant", "--count", 1)
+        video, *options = sys.argv[1:] or (film(work), "--animal", "ant", "--count", 1, "--rig", work / "rig.toml")
         decode_s = timed(sys.executable, "-c", DECODE, video)
         track_s = timed(RIGTRACK, "track", video, *options, "--out", work / "recording")
         ratio = track_s / decode_s

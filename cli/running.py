@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 import typer
 
 from ..core.wire import DEFAULT_ADDRESS
+from ..dashboard.server import DEFAULT_PORT, serving
 from .options import Duration, NewRecording, Scale
 
 
@@ -27,7 +28,6 @@ def demo(
     from ..core.config import load_rig
     from ..core.ports import free_port
     from ..core.recording.writer import check_unused
-    from ..dashboard.server import DEFAULT_PORT, serving
     from .progress import record_with_progress
 
     out = out or Path("recordings") / time.strftime("demo-%Y%m%d-%H%M%S")
@@ -97,10 +97,9 @@ def dashboard(
     address: Annotated[str, typer.Option(help="The rig's stream.")] = DEFAULT_ADDRESS,
     port: Annotated[
         int, typer.Option(metavar="N", min=1, max=65535, help="The page's port, on this machine only.")
-    ] = 8501,
+    ] = DEFAULT_PORT,
 ) -> None:
     """Watch a rig in a browser, until Ctrl-C."""
-    from ..dashboard.server import serving
 
     with serving(address, port) as url, suppress(KeyboardInterrupt):
         _open(url)

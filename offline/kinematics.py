@@ -45,11 +45,16 @@ class Trajectory:
         return (time_s[:-1] + duration_s / 2)[is_step], duration_s[is_step], length_px[is_step]
 
 
+def rows_by_track(track: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    """Divide some of a table's rows by their track, keeping their order."""
+    rows = rows[np.argsort(track[rows], kind="stable")]
+    return np.split(rows, np.flatnonzero(np.diff(track[rows])) + 1) if len(rows) else []
+
+
 def trajectories(tracks: pa.Table, frame_interval_s: float) -> Iterator[Trajectory]:
     """A stretch ends at a gap of over `MAX_GAP_S` beyond the frame interval, at a jump, and where the arena moved."""
-    order = np.argsort(tracks["track"].to_numpy(), kind="stable")
     columns = [tracks[name].to_numpy() for name in ("track", "arena", "time_s", "x_px", "y_px", "flags")]
-    for rows in np.split(order, np.flatnonzero(np.diff(columns[0][order])) + 1) if len(order) else ():
+    for rows in rows_by_track(columns[0], np.arange(len(tracks))):
         track, arena, time_s, x_px, y_px, flags = (column[rows] for column in columns)
         is_break = (np.diff(time_s) > MAX_GAP_S + frame_interval_s) | (flags[1:] & (Flag.JUMPED | Flag.DISTURBED) > 0)
         yield Trajectory(int(track[0]), int(arena[0]), time_s, x_px, y_px, flags, np.flatnonzero(is_break) + 1)

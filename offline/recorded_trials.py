@@ -7,6 +7,7 @@ import numpy as np
 from ..behaviour.walk import Walls
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
+from .kinematics import rows_by_track
 from .trial import Trial, body_centre
 
 
@@ -30,8 +31,7 @@ def rows_and_trials(recording: Recording, mm_per_px: float | None = None) -> Ite
     measured = [event.frame for event in recording.events if event.kind in ("scene_moved", "scene_changed")]
     is_usable = (flags & Flag.UNCONFIRMED == 0) & ((flags & Flag.DISTURBED == 0) | np.isin(frame, measured))
     walls = _walls_of(recording, scale or 1.0)
-    order = np.flatnonzero(is_usable)[np.argsort(track[is_usable], kind="stable")]
-    for rows in np.split(order, np.flatnonzero(np.diff(track[order])) + 1) if len(order) else ():
+    for rows in rows_by_track(track, np.flatnonzero(is_usable)):
         own = xy[rows] if tracks["points_x_px"].null_count else body_centre(time_s[rows], _points(recording, rows))
         if moves:
             undo = np.array(back)[np.searchsorted([event.frame for event in moves], frame[rows], "right")]

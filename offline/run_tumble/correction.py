@@ -7,6 +7,7 @@ crop and discretiser. Its parameters are adjusted by Gauss-Newton steps until it
 import itertools
 import math
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,7 @@ from .simulation import simulate, tracking_noise_mm
 
 CORRECTED = "run_time_s", "turn_kappa", "rotational_diffusion_per_s"
 REPLICATE_S = 1200.0
+THREADS = 2
 MISFIT_P_VALUE = 1e-3
 MAX_INTERVAL_RATIO, MAX_KAPPA = 5.0, 10.0
 """If τ's interval spans more than the first, or κ's reaches the second, tumbles are not identified."""
@@ -124,10 +126,10 @@ class _Twin:
 
     def step_from(self, place: np.ndarray, centre_s: float, signs: np.ndarray, probe_s: float) -> _Step:
         """One Gauss-Newton step, from `centre_s` of simulation at `place` and `probe_s` at each corner in `signs`."""
-        sums, speed_mm_s = self._simulate(place, centre_s)
+        ((sums, speed_mm_s),) = self._simulate([place], centre_s)
         # Noise in the slopes would pass for information, so every probe varies all the parameters and serves them all.
         probes = np.clip(place + signs * _PROBE, _LOWEST, _HIGHEST)
-        responses = np.array([moments.ratios(self._simulate(probe, probe_s)[0])[self.is_used] for probe in probes])
+        responses = np.array([moments.ratios(own)[self.is_used] for own, _ in self._simulate(list(probes), probe_s)])
         jacobian = np.linalg.lstsq(probes - probes.mean(axis=0), responses - responses.mean(axis=0))[0].T
         if speed_mm_s > 0:  # Smoothing and turns make the measured speed a little low, there as here.
             self._speed_mm_s *= min(max(self._observed_speed_mm_s / speed_mm_s, 0.8), 1.25)
@@ -145,22 +147,24 @@ class _Twin:
         reach = float(np.max(np.abs(moved - place) / np.maximum(_PROBE, errors)))
         return _Step(moved, reach < 1, errors, gap - jacobian @ (moved - place), covariance)
 
-    def _simulate(self, place: np.ndarray, total_s: float) -> tuple[np.ndarray, float]:
-        """The statistics' sums over replicates of about `total_s` in all, and the last one's measured speed."""
-        model, settings, sums = self.model(place), self._settings, []
+    def _simulate(self, places: list[np.ndarray], total_s: float) -> list[tuple[np.ndarray, float]]:
+        """For each place, the statistics' sums over replicates of about `total_s` in all, and the last one's speed."""
         length = int(np.searchsorted(self._followed_s, min(total_s, REPLICATE_S), "right"))
-        while True:
-            (seed,) = self._seeds.spawn(1)
+        count, settings = math.ceil(0.95 * total_s / self._followed_s[length - 1]), self._settings
+
+        def replicate(index: int, seed: np.random.SeedSequence) -> tuple[np.ndarray, float]:
             first = int(seed.generate_state(1)[0]) % (len(self._time_s) - length + 1)
-            time_s = self._time_s[first : first + length]
-            time_s = np.cumsum(
-                np.minimum(np.diff(time_s, prepend=time_s[0]), settings.max_gap_s + 10)
-            )  # Skips long gaps.
-            trial = simulate(model, time_s, self._walls, self._thinned_noise_mm, seed)
+            intervals_s = np.diff(self._time_s[first : first + length], prepend=self._time_s[first])
+            time_s = np.cumsum(np.minimum(intervals_s, settings.max_gap_s + 10))  # Skips long gaps.
+            trial = simulate(self.model(places[index // count]), time_s, self._walls, self._thinned_noise_mm, seed)
             runs = discretise(centre(clean(trial, settings), self._walls, settings), settings)
-            sums.append(moments.moment_sums(runs, self._usual_run_s, settings))
-            if len(sums) * self._followed_s[length - 1] >= 0.95 * total_s:
-                return np.concatenate(sums, axis=1), running_speed_mm_s(runs)
+            speed_mm_s = running_speed_mm_s(runs) if index % count == count - 1 else math.nan
+            return moments.moment_sums(runs, self._usual_run_s, settings), speed_mm_s
+
+        with ThreadPoolExecutor(THREADS) as pool:
+            done = list(pool.map(replicate, itertools.count(), self._seeds.spawn(count * len(places))))
+        groups = (done[first : first + count] for first in range(0, len(done), count))
+        return [(np.concatenate([sums for sums, _ in group], axis=1), group[-1][1]) for group in groups]
 
 
 def _conclude(twin: _Twin, fit: _Step) -> Correction:
