@@ -6,14 +6,18 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from ..behaviour.walk import Walker, WalkModel, Walls
 from ..core.arena import Arena, label_arenas
 from ..core.config import SimulatedSettings
-from ..core.image import Image, ImageFormat
+from ..core.image import Image
 from ..core.jit import kernel, lean_kernel
+from .backdrop import Backdrop
 
 ANT_LENGTH_MM = 5.0
-FLOORS = 7
-"""Noise and flicker repeat after this many frames: drawing them afresh would take longer than a frame lasts."""
+ARENA_MM = 210.0, 150.0
+"""The ant paper's arena, which fills `ARENA_SHARE` of the picture and so sets the scale."""
+ARENA_SHARE = 0.9
+CHUNK_FRAMES = 64
 
 _BODY = np.array([(0.36, 0.14, 0.11), (0.10, 0.20, 0.085), (-0.26, 0.24, 0.14)])
 """Head, thorax and abdomen, in body lengths: the centre along the body, the half length and the half width."""
@@ -24,38 +28,57 @@ _ORANGE_ANT = (-0.04, -0.14, 0.12)
 
 
 class AntScene:
+    """With no arenas it has the paper's."""
+
+    name = "simulated ants"
+
     def __init__(
-        self, settings: SimulatedSettings, arenas: Sequence[Arena], mm_per_px: float, rng: np.random.Generator
+        self,
+        settings: SimulatedSettings,
+        arenas: Sequence[Arena],
+        counts: Sequence[int],
+        seeds: np.random.SeedSequence,
+        model: WalkModel,
     ) -> None:
-        self.format = ImageFormat(settings.width, settings.height, settings.bits, settings.colour)
-        self._length_px = ANT_LENGTH_MM / mm_per_px
+        self.mm_per_px = max(ARENA_MM[0] / settings.width, ARENA_MM[1] / settings.height) / ARENA_SHARE
+        width, height = (side_mm / self.mm_per_px for side_mm in ARENA_MM)
+        left, top = (settings.width - 1 - width) / 2, (settings.height - 1 - height) / 2
+        self.arenas = tuple(arenas) or (Arena(rectangle_px=(left, top, width, height)),)
+        self._length_px, self._fps = ANT_LENGTH_MM / self.mm_per_px, settings.fps
         self._tint = np.array(_ORANGE_ANT if settings.colour else _GREY_ANT)
-        self._white = 2**settings.bits - 1
-        floor = _paint_floor(self.format, arenas, self._length_px, rng)
-        level = self._white / 255
-        noise = rng.standard_normal(floor.size + 4096 * FLOORS, np.float32)
-        self._floors = np.empty((FLOORS, len(self._tint), *floor.shape), self.format.dtype)
-        for index, planes in enumerate(self._floors):
-            light = level * (1 + settings.flicker * math.sin(4 * math.pi * index / FLOORS))
-            for plane, share, zero in zip(planes, (1, -0.08, 0.1), self.format.zero_levels, strict=False):
-                grain = noise[rng.integers(4096 * FLOORS) :][: floor.size].reshape(floor.shape)
-                depth = cv2.CV_8U if settings.bits == 8 else cv2.CV_16U
-                cv2.addWeighted(floor, light * share, grain, level * settings.noise, zero, plane, depth)
-        np.minimum(self._floors, self._white, out=self._floors)
-        self._images = [Image.of_planes(self.format, list(planes)) for planes in self._floors]
-        self._covered = 0, np.empty(0, np.int64), np.empty(0, self.format.dtype)
+        rng = np.random.default_rng(seeds.spawn(1)[0])
+        self.backdrop = Backdrop(settings, _paint_floor(settings, self.arenas, self._length_px, rng), rng)
+        self._walkers = [
+            Walker(model, _walls(arena, self.mm_per_px), seed)
+            for arena, count in zip(self.arenas, counts, strict=True)
+            for seed in seeds.spawn(count)
+        ]
+        self._chunk_end, self._poses_px = 0, np.empty((CHUNK_FRAMES, len(self._walkers), 3))
+        self.truth_px = np.empty((0, 3))
+        """A row of x, y and heading for each ant in the latest frame."""
 
-    def render(self, number: int, poses_px: np.ndarray) -> Image:
-        """The picture with an ant at each row of x, y and heading. It is valid until the next is rendered."""
-        index, places, values = self._covered
-        _restore(self._floors[index].reshape(-1), places, values)
-        index = number % FLOORS
-        covered = _draw_ants(self._floors[index], poses_px, _BODY * self._length_px, self._tint, self._white)
-        self._covered = index, *covered
-        return self._images[index]
+    def render(self, number: int) -> Image:
+        while number >= self._chunk_end:
+            for index, walker in enumerate(self._walkers):
+                walk = walker.advance(np.full(CHUNK_FRAMES, 1 / self._fps))
+                self._poses_px[:, index].T[:] = walk.x_mm, walk.y_mm, walk.heading_rad
+            self._poses_px[..., :2] /= self.mm_per_px
+            self._chunk_end += CHUNK_FRAMES
+        self.truth_px = self._poses_px[number % CHUNK_FRAMES].copy()
+        ants = self.truth_px, _BODY * self._length_px, self._tint, self.backdrop.white
+        return self.backdrop.painted(number, lambda planes: _draw_ants(planes, *ants))
 
 
-def _paint_floor(size: ImageFormat, arenas: Sequence[Arena], ant_px: float, rng: np.random.Generator) -> np.ndarray:
+def _walls(arena: Arena, mm_per_px: float) -> Walls:
+    if arena.circle_px:
+        x, y, radius = (value * mm_per_px for value in arena.circle_px)
+        return Walls(circle_mm=(x, y, radius))
+    return Walls(polygons_mm=(arena.outline_px() * mm_per_px,))
+
+
+def _paint_floor(
+    size: SimulatedSettings, arenas: Sequence[Arena], ant_px: float, rng: np.random.Generator
+) -> np.ndarray:
     """The empty scene in 8-bit grey levels."""
     width, height = size.width, size.height
     outlines = [arena.outline_px() for arena in arenas]
@@ -80,7 +103,6 @@ def _paint_floor(size: ImageFormat, arenas: Sequence[Arena], ant_px: float, rng:
 def _draw_ants(
     planes: np.ndarray, poses_px: np.ndarray, body_px: np.ndarray, tint: np.ndarray, white: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Draw in place. Returns the flat indices of the pixels that changed, and the values that they had."""
     _, height, width = planes.shape
     reach = np.max(np.abs(body_px[:, 0]) + body_px[:, 1]) + 1
     half_width = np.max(body_px[:, 2]) + 1
@@ -113,10 +135,3 @@ def _cover(along: float, across: float, body_px: np.ndarray) -> float:
         slope = math.sqrt((u / body_px[part, 1]) ** 2 + (v / body_px[part, 2]) ** 2)
         cover = max(cover, 0.5 + (1 - radius) * radius / slope if radius > 0.1 else 1.0)
     return min(cover, 1.0)
-
-
-@kernel
-def _restore(pixels: np.ndarray, places: np.ndarray, values: np.ndarray) -> None:
-    # Backwards, because a pixel under two ants is listed twice and its first entry is the floor.
-    for index in range(len(places) - 1, -1, -1):
-        pixels[places[index]] = values[index]

@@ -27,9 +27,11 @@ def open_camera(rig: Rig) -> Camera:
     """The rig's camera, running in real time. Each kind loads its own libraries only."""
     match rig.camera:
         case SimulatedSettings():
+            from ..behaviour.crawl import CrawlModel
             from .simulated import SimulatedCamera
 
-            return SimulatedCamera(rig.camera, rig.arenas, rig.tracking.count)
+            model = CrawlModel(irregularity=rig.camera.irregularity) if rig.tracking.animal == "worm" else None
+            return SimulatedCamera(rig.camera, rig.arenas, rig.tracking.count, model=model)
         case GenicamSettings():
             from .genicam_camera import GenicamCamera
 

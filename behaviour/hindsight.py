@@ -5,10 +5,11 @@ import math
 import numpy as np
 import pyarrow as pa
 
-from ..core.jit import kernel
-from ..core.recording.journal import to_arrow
+from ..core.recording.columns import points_of, to_arrow, to_rows, with_columns
 from ..core.recording.reader import LoggedEvent
-from ..core.tracks import ROUND, Flag
+from ..core.tracks import LIST_COLUMNS, ROUND, Flag
+from .flips import cheapest_flips
+from .heads import settle_heads
 
 FLIP_COST_LENGTHS = 0.7
 """An animal is taken to back up this far rather than to have swapped head and tail between two frames."""
@@ -38,33 +39,52 @@ def settle(tracks: pa.Table, events: list[LoggedEvent]) -> pa.Table:
                 is_kept[stretch[after - 1]] = is_same
 
     flags[is_confirmed[stretch]] &= ~Flag.UNCONFIRMED.value
-    is_start |= flags & Flag.DISTURBED > 0
-    heading[_backwards(x, y, heading, length, is_start) & (length >= ROUND * width)] += np.pi
-    heading = (heading + np.float32(np.pi)) % np.float32(2 * np.pi) - np.float32(np.pi)
     back = np.empty_like(order)
     back[order] = np.arange(len(order))
-    for name, values in (("flags", flags), ("heading_rad", heading)):
-        tracks = tracks.set_column(tracks.column_names.index(name), name, to_arrow(values[back]))
+    tracks = with_columns(tracks, flags=flags[back])
+    if tracks["head_confidence"].null_count == 0:
+        tracks = _with_worms_head_first(tracks, np.split(order, np.flatnonzero(is_start)[1:]))
+    else:
+        is_backwards = _backwards(x, y, heading, length, is_start | (flags & Flag.DISTURBED > 0))
+        tracks = turned_round(tracks, (is_backwards & (length >= ROUND * width))[back])
     return tracks if is_kept.all() else tracks.take(to_arrow(np.flatnonzero(is_kept[stretch][back])))
 
 
-@kernel
+def turned_round(tracks: pa.Table, is_chosen: np.ndarray) -> pa.Table:
+    """The table with head and tail exchanged in some rows."""
+    heading = tracks["heading_rad"].to_numpy()
+    tracks = with_columns(tracks, heading_rad=heading - np.copysign(np.float32(np.pi), heading) * is_chosen)
+    if tracks["head_look"].null_count == 0:
+        tracks = with_columns(
+            tracks, head_look=np.where(is_chosen, -1, 1).astype("f4") * tracks["head_look"].to_numpy()
+        )
+    for name in LIST_COLUMNS:
+        if tracks[name].null_count < len(tracks) and is_chosen.any():
+            rows = to_rows(tracks[name])
+            rows[is_chosen] = rows[is_chosen, ::-1]
+            tracks = with_columns(tracks, **{name: rows})
+    return tracks
+
+
+def _with_worms_head_first(tracks: pa.Table, stretches: list[np.ndarray]) -> pa.Table:
+    time_s, look, flags = (tracks[name].to_numpy() for name in ("time_s", "head_look", "flags"))
+    is_backwards, confidence = np.zeros(len(tracks), bool), np.full(len(tracks), 0.5, np.float32)
+    points = tracks.select(["points_x_px", "points_y_px"])
+    for rows in stretches:
+        if len(seen := rows[flags[rows] & Flag.NO_CENTERLINE == 0]):
+            lines = points_of(points.take(to_arrow(seen))).astype(float)
+            is_backwards[seen], confidence[seen] = settle_heads(
+                time_s[seen], lines, look[seen], flags[seen] & Flag.INFERRED > 0
+            )
+    return turned_round(with_columns(tracks, head_confidence=confidence), is_backwards)
+
+
 def _backwards(
     x: np.ndarray, y: np.ndarray, heading: np.ndarray, length: np.ndarray, is_start: np.ndarray
 ) -> np.ndarray:
-    """Which headings to reverse so that animals go head first and seldom flip: a Viterbi path through two states."""
-    switched = np.zeros((len(x), 2), np.bool_)
-    kept, turned = 0.0, 1e-6
-    for row in range(1, len(x)):
-        # After a quarter turn either end may be the head, so flipping costs nothing.
-        alignment = 0.0 if is_start[row] else math.cos(heading[row] - heading[row - 1])
-        stay, switch = FLIP_COST_LENGTHS * max(-alignment, 0) ** 4, FLIP_COST_LENGTHS * max(alignment, 0) ** 4
-        forward = (x[row] - x[row - 1]) * math.cos(heading[row]) + (y[row] - y[row - 1]) * math.sin(heading[row])
-        forward = 0.0 if is_start[row] else min(max(forward / length[row], -0.5), 0.5)
-        switched[row, 0], switched[row, 1] = turned + switch < kept + stay, kept + switch < turned + stay
-        kept, turned = min(kept + stay, turned + switch), min(turned + stay, kept + switch) + forward + 1e-9
-    is_backwards, state = np.empty(len(x), np.bool_), turned < kept
-    for row in range(len(x) - 1, -1, -1):
-        is_backwards[row] = state
-        state ^= switched[row, int(state)]
-    return is_backwards
+    """Which headings to reverse so that animals go head first and seldom flip."""
+    # After a quarter turn either end may be the head, so flipping costs nothing.
+    alignment = np.cos(np.diff(heading, prepend=0)) * ~is_start
+    forward = (np.diff(x, prepend=0) * np.cos(heading) + np.diff(y, prepend=0) * np.sin(heading)) / length
+    stay, switch = (FLIP_COST_LENGTHS * np.maximum(way * alignment, 0) ** 4 for way in (-1, 1))
+    return cheapest_flips(np.clip(forward, -0.5, 0.5) * ~is_start, stay, switch)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..core.run_tumble_settings import RunTumbleSettings
-from ..core.tracks import ANIMAL, Flag
+from ..core.tracks import ANIMAL, NO_REJECTED, Flag, Observation
 from .discretiser import TALLY, WALKER, Rules, follow, new_memory
 
 _BREAKING = (Flag.JUMPED | Flag.DISTURBED).value
@@ -16,10 +16,11 @@ class RunningEstimates:
         self._rules, self._mm_per_px = Rules.of(settings), mm_per_px
         self._longest_interval_s = settings.max_gap_s + 1.01 * frame_interval_s
         self._walkers, self._tallies, self._memory = np.empty(0, WALKER), np.empty(0, TALLY), new_memory(0, self._rules)
-        self.step(np.empty(0, ANIMAL), 0.0)  # Compiles before the first frame.
+        self.step(Observation(np.empty(0, ANIMAL), NO_REJECTED), 0.0)  # Compiles before the first frame.
 
-    def step(self, animals: np.ndarray, time_s: float) -> dict[str, Any]:
-        """Take a frame's animals, in the order of their tracks, and return their columns for the stream."""
+    def step(self, observation: Observation, time_s: float) -> dict[str, Any]:
+        """Take a frame's animals, and return their columns for the stream."""
+        animals = observation.animals
         if len(animals) and (needed := int(animals["track"][-1]) + 1) > len(self._walkers):
             self._grow(2 * needed - len(self._walkers))
         speeds, runs, run_times, kappas, exponents = follow(

@@ -10,12 +10,13 @@ from .options import ArenaDiameter, ArenaPolygons, ArenaSize, RecordingArgument,
 
 
 def report(
-    inputs: Annotated[list[Path], typer.Argument(help="Recordings, finished or cut off, and time_s,x_mm,y_mm tables.")],
+    inputs: Annotated[list[Path], typer.Argument(help="Recordings, time_s,x_mm,y_mm tables and WCON files.")],
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write; else into the one recording.")
     ] = None,
     analysis: Annotated[
-        Literal["run-tumble"] | None, typer.Option(case_sensitive=False, help="The default for ants and for tables.")
+        Literal["run-tumble", "head-swing"] | None,
+        typer.Option(case_sensitive=False, help="By default, the one that suits the animal."),
     ] = None,
     arena_mm: ArenaSize = None,
     circle_mm: ArenaDiameter = None,
@@ -24,6 +25,9 @@ def report(
         float | None, typer.Option(metavar="X", help="Fit beyond this from the walls (15). 0 fits everything.")
     ] = None,
     mm_per_px: Scale = None,
+    stage: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="time_s,x_mm,y_mm of the picture's origin on the plate.")
+    ] = None,
     changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the analysis.")
     ] = None,
@@ -32,6 +36,7 @@ def report(
     ] = None,
 ) -> None:
     """Report on one recording, or analyse many trials together."""
+    from ..offline.plate import Stage
     from ..offline.reporting import ReportOptions, report_inputs
 
     if out is None and not (len(inputs) == 1 and inputs[0].is_dir()):
@@ -42,7 +47,7 @@ def report(
     if wall_margin_mm is not None:
         settings["wall_margin_mm"] = wall_margin_mm
     walls, excluded = walls_from(arena_mm, circle_mm, polygon_mm), pairs(exclude, "--exclude")
-    options = ReportOptions(bool(analysis or settings or excluded or walls), mm_per_px, walls, settings, excluded)
+    options = ReportOptions(analysis, mm_per_px, walls, settings, excluded, Stage.read(stage) if stage else None)
     print(f"Report: {report_inputs(inputs, out or inputs[0], options)}")
 
 

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..core.errors import RigtrackError
-from . import analysing, running, simulating
+from . import analysing, editing, running, simulating
 
 app = typer.Typer(
     help="Track animals live at the rig, stream and record their trajectories, and report.",
@@ -19,6 +19,7 @@ for command in (
     running.record,
     running.track,
     analysing.report,
+    editing.edit,
     analysing.export,
     simulating.simulate,
     running.dashboard,

@@ -13,12 +13,17 @@ import typer
 
 from ..core.wire import DEFAULT_ADDRESS
 from ..dashboard.server import DEFAULT_PORT, serving
-from .options import Duration, NewRecording, Scale
+from .options import Duration, NewRecording, Scale, positive
 
 
 def demo(
-    animal: Annotated[Literal["ant"], typer.Argument(case_sensitive=False, help="What to simulate.")] = "ant",
-    duration_s: Duration = 30,
+    animal: Annotated[Literal["ant", "worm"], typer.Argument(case_sensitive=False, help="What to simulate.")] = "ant",
+    duration_s: Annotated[
+        float | None,
+        typer.Option(
+            "--duration", metavar="S", callback=positive, help="Seconds to record: 30 for an ant, 60 for a worm."
+        ),
+    ] = None,
     dashboard: Annotated[bool, typer.Option(help="Open the live page in a browser.")] = True,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The recording's folder; else a new one in recordings/.")
@@ -37,7 +42,9 @@ def demo(
     with ExitStack() as stack:
         if dashboard:
             _open(stack.enter_context(serving(rig.stream.address, free_port(DEFAULT_PORT))))
-        record_with_progress(rig.model_copy(update={"name": "demo"}), out, duration_s)
+        record_with_progress(
+            rig.model_copy(update={"name": "demo"}), out, duration_s or (30 if animal == "ant" else 60)
+        )
         if dashboard and _is_attended():
             with suppress(EOFError, KeyboardInterrupt):
                 input("Press Enter to close the dashboard.")
@@ -59,7 +66,8 @@ def track(
     video: Annotated[Path, typer.Argument(help="Any video file that FFmpeg reads.")],
     out: NewRecording,
     animal: Annotated[
-        Literal["ant", "blob"] | None, typer.Option(case_sensitive=False, help="blob is any animal, and the default.")
+        Literal["ant", "worm", "blob"] | None,
+        typer.Option(case_sensitive=False, help="blob is any animal, and the default."),
     ] = None,
     count: Annotated[
         int | None, typer.Option(metavar="N", help="Animals in each arena; else they come and go.")

@@ -49,6 +49,11 @@ class Arena(Settings):
         return np.array(self.polygon_px, float)
 
 
+def counts_of(arenas: Sequence[Arena], count: int | None) -> list[int | None]:
+    """The animals in each arena: its own count, else the rig's. With no arenas the whole picture is one."""
+    return [arena.count or count for arena in arenas] or [count]
+
+
 def label_arenas(outlines_px: Sequence[np.ndarray], width: int, height: int) -> np.ndarray:
     """For each pixel the index of its arena, or -1. With no outlines the whole picture is arena 0."""
     labels = np.full((height, width), -1 if len(outlines_px) else 0, np.int16)

@@ -10,8 +10,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, model_validator
 
-from .arena import Arena
+from .arena import Arena, counts_of
 from .errors import RigtrackError
+from .head_swing_settings import HeadSwingSettings
 from .run_tumble_settings import RunTumbleSettings
 from .settings import MAX_ANIMALS, AnyCase, Count, Positive, Settings, explain, lower_case
 from .wire import DEFAULT_ADDRESS, DEFAULT_CONTROL
@@ -40,7 +41,7 @@ Rate = Annotated[float, Field(gt=0, le=1e7)]
 
 
 class SimulatedSettings(Settings):
-    """Ants that walk by the run-and-tumble model. The rig's arenas and counts say where, and how many."""
+    """Worms if that is the rig's animal, else ants. The rig's arenas and counts say where, and how many."""
 
     kind: Literal["simulated"] = "simulated"
     width: Annotated[int, Field(ge=160, le=8192)] = 1280
@@ -49,6 +50,14 @@ class SimulatedSettings(Settings):
     seed: Annotated[int, Field(ge=0)] = 0
     ants: Annotated[int, Field(ge=0, le=MAX_ANIMALS)] | None = None
     """Ants in each arena, if that differs from the count given to the tracker. With neither there is one."""
+    worms: Annotated[int, Field(ge=0, le=MAX_ANIMALS)] | None = None
+    """The same for worms."""
+    worm_length_px: Annotated[float, Field(ge=20, le=1000)] | None = None
+    """A sixth of the picture's shorter side by default."""
+    irregularity: Annotated[float, Field(ge=0, le=1)] = 0.2
+    """Of the worms' head swings."""
+    dark_field: bool = False
+    """Bright worms on a dark plate."""
     colour: bool = False
     bits: Annotated[int, Field(ge=8, le=16)] = 8
     noise: Annotated[float, Field(ge=0, le=100)] = 2.0
@@ -87,7 +96,7 @@ CameraSettings = Annotated[
 class TrackingSettings(Settings):
     """Whatever is left out is found from the footage."""
 
-    animal: Annotated[Literal["ant", "blob"], AnyCase] = "blob"
+    animal: Annotated[Literal["ant", "worm", "blob"], AnyCase] = "blob"
     count: Count | None = None
     """Animals in each arena. Without it, animals come and go."""
     polarity: Annotated[Literal["dark", "bright", "colour"], AnyCase] | None = None
@@ -96,6 +105,12 @@ class TrackingSettings(Settings):
     """The difference from the floor, in the camera's grey levels, above which a pixel is part of an animal."""
     area_px: Annotated[float, Field(ge=2, le=1e7)] | None = None
     """The area of a typical animal."""
+
+    @model_validator(mode="after")
+    def _suits_the_animal(self) -> Self:
+        if self.animal == "worm" and self.polarity == "colour":
+            raise ValueError("worms are found by their brightness; set polarity to dark or bright, or leave it out")
+        return self
 
 
 class CalibrationSettings(Settings):
@@ -122,12 +137,13 @@ class Rig(Settings):
     """With none, the whole picture is one arena."""
     calibration: CalibrationSettings = CalibrationSettings()
     run_tumble: RunTumbleSettings = RunTumbleSettings()
+    head_swing: HeadSwingSettings = HeadSwingSettings()
     stream: StreamSettings = StreamSettings()
 
     @model_validator(mode="after")
     def _is_within_limits(self) -> Self:
-        each = getattr(self.camera, "ants", None) or 0
-        if sum(max(arena.count or self.tracking.count or 0, each) for arena in self.arenas) > MAX_ANIMALS:
+        each = getattr(self.camera, "ants", None) or getattr(self.camera, "worms", None) or 0
+        if sum(max(count or 0, each) for count in counts_of(self.arenas, self.tracking.count)) > MAX_ANIMALS:
             raise ValueError(f"the arenas hold more than {MAX_ANIMALS:,} animals in all; lower their counts")
         return self
 

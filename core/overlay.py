@@ -44,6 +44,15 @@ class Overlay:
             marks = "+" * bool(flags & Flag.TOUCHING) + "?" * bool(flags & Flag.UNCONFIRMED)
             self._ring(x, y, radius_px, colour, f"{track}{marks}")
 
+    def bodies(self, tracks: Sequence[int], x_px: Sequence[Sequence[float]], y_px: Sequence[Sequence[float]]) -> None:
+        """The points along each animal joined up, with a dot on the first."""
+        for track, x, y in zip(tracks, x_px, y_px, strict=True):
+            line = np.column_stack([x, y])
+            if len(line := line[np.isfinite(line).all(axis=1)]):
+                self.trail(track, line)
+                head = self._points(line[0]).tolist()
+                cv2.circle(self.rgb, head, 3 << _BITS, track_colour(track), -1, cv2.LINE_AA, _BITS)
+
     def rejected(self, x_px: float, y_px: float, area_px: float, reason: str) -> None:
         self._ring(x_px, y_px, self._radius_px(area_px), _REJECTED, reason.replace("_", " "))
 

@@ -1,7 +1,9 @@
 """What a tracker says about a frame: the animals in it, the blobs it turned down, and what else happened."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from enum import IntEnum, IntFlag
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +24,10 @@ ANIMAL = np.dtype(
 )
 """One animal in one frame. The stream and the recording have a column for each field."""
 
+LIST_COLUMNS = "points_x_px", "points_y_px", "widths_px"
+BODY_COLUMNS = *LIST_COLUMNS, "head_confidence", "head_look"
+"""What a tracker may add about each animal, in 32-bit floats. See docs/recordings.md."""
+
 REJECTED = np.dtype([("x_px", "f4"), ("y_px", "f4"), ("area_px", "f4"), ("reason", "i4")])
 
 
@@ -38,6 +44,10 @@ class Flag(IntFlag):
     """It was found far from where it was expected, so it may be another animal."""
     AT_EDGE = 16
     """It touches the picture's edge, so part of it may be out of view."""
+    INFERRED = 32
+    """A worm touches itself, another or a speck, so its centerline rests on its known build and its last shape."""
+    NO_CENTERLINE = 64
+    """A worm is there, but no centerline fits it."""
 
 
 class Reason(IntEnum):
@@ -49,6 +59,7 @@ class Reason(IntEnum):
     GHOST = 4
     OVER_COUNT = 5
     ON_TRIAL = 6
+    WRONG_SHAPE = 7
 
 
 REASON_NAMES = {reason.value: reason.name.lower() for reason in Reason}
@@ -59,6 +70,7 @@ REASON_TEXT = {
     "ghost": "Bare floor where a reflection used to be, or the edge of something large.",
     "over_count": "Looks like an animal, but its arena already has its count.",
     "on_trial": "Too new, or too unlike the animals, to get a track before it has moved.",
+    "wrong_shape": "Of a worm's size, but no worm fits it: debris, a heap, or a worm that is partly out of view.",
 }
 
 
@@ -73,6 +85,10 @@ class Observation(NamedTuple):
     rejected: np.ndarray
     """Of dtype `REJECTED`. Only part of each frame is searched for newcomers, so a blob is not listed in all."""
     events: tuple[Event, ...] = ()
+    body: Mapping[str, np.ndarray] = MappingProxyType({})
+    """Those of `BODY_COLUMNS` that the tracker gives, with a row for each animal. A list that is all NaN is null."""
+    origin_px: tuple[float, float] = math.nan, math.nan
+    """Where on the plate the picture's origin lies, if the tracker measures that."""
 
 
 ROUND = 1.25

@@ -39,8 +39,16 @@ class Tracks(Message, kw_only=True):
     heading_rad: list[float]
     confidence: list[float]
     flags: list[int]
-    # The rest is there for calibrated ants only. An estimate is NaN until there is enough to base it on.
-    state: list[Literal["run", "wait"] | None] | None = None
+    state: list[Literal["run", "wait", "forward", "backward", "rest", "curl"] | None] | None = None
+    # For worms. The lists of one that has no centerline are all NaN.
+    points_x_px: list[list[float]] | None = None
+    points_y_px: list[list[float]] | None = None
+    widths_px: list[list[float]] | None = None
+    head_confidence: list[float] | None = None
+    head_look: list[float] | None = None
+    speed_bl_s: list[float] | None = None
+    origin_px: tuple[float, float] | None = None
+    # For calibrated ants. An estimate is NaN until there is enough to base it on.
     speed_mm_s: list[float] | None = None
     runs: list[int] | None = None
     run_time_s: list[float] | None = None

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 
+from ..behaviour.gait import LiveGait
 from ..behaviour.running import RunningEstimates
 from ..core.frame import Frame
 from ..core.recording.manifest import REPORT, Ending
@@ -37,6 +38,8 @@ class LiveLoop:
         self._estimates = None
         if mm_per_px and session.rig.tracking.animal == "ant":
             self._estimates = RunningEstimates(session.rig.run_tumble, mm_per_px, 1 / (session.camera.fps or math.inf))
+        elif session.rig.tracking.animal == "worm":
+            self._estimates = LiveGait(session.rig.head_swing)
         self._origin: Frame | None = None
         """The first frame of the preview, and later of the recording."""
         self._recent: deque[tuple[float, float]] = deque(maxlen=100)
@@ -75,7 +78,7 @@ class LiveLoop:
             return False
 
         observation = session.tracker.step(frame.image, frame.time_s)
-        behaviour = self._estimates.step(observation.animals, frame.time_s) if self._estimates else {}
+        behaviour = self._estimates.step(observation, frame.time_s) if self._estimates else {}
         tracks = publisher.tracks(number, time_s, frame, observation, behaviour)
         latency_ms = (time.perf_counter_ns() - frame.grabbed_ns) / 1e6
         if is_recording:

@@ -1,5 +1,6 @@
 """A rig's sockets. Nothing here waits for a subscriber: a slow one misses messages."""
 
+import math
 import time
 from collections import Counter
 from concurrent.futures import Executor, Future
@@ -56,6 +57,9 @@ class Publisher:
         self, number: int, time_s: float, frame: Frame, observation: Observation, behaviour: dict[str, Any]
     ) -> Tracks:
         columns = {name: observation.animals[name].tolist() for name in ANIMAL.names or ()} | behaviour
+        if observation.body:
+            columns |= {name: values.tolist() for name, values in observation.body.items()}
+            columns["origin_px"] = None if math.isnan(observation.origin_px[0]) else observation.origin_px
         when = {"frame": number, "time_s": time_s}
         message = self._send(Tracks, **when, grabbed_ns=frame.grabbed_ns, mm_per_px=self.mm_per_px, **columns)
         for event in observation.events:

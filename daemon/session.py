@@ -12,8 +12,7 @@ from ..core.frame import CameraInfo, Frame
 from ..core.recording.manifest import Ending, Manifest
 from ..core.recording.writer import RecordingWriter
 from ..core.tracks import Event, Observation
-from ..online.threshold.rehearsal import rehearse
-from ..online.threshold.tracker import ThresholdTracker
+from ..online.trackers import open_tracker
 
 PICTURE_AFTER_S = 1.0
 """The arena's picture is taken again after this long, since first frames are often bad."""
@@ -24,8 +23,7 @@ class Session:
         calibration = CalibrationSettings(mm_per_px=rig.calibration.mm_per_px or camera.mm_per_px)
         self.rig = rig.model_copy(update={"arenas": rig.arenas or camera.arenas, "calibration": calibration})
         check_arenas(self.rig.arenas, camera.format.width, camera.format.height)
-        rehearse(camera.format)
-        self.tracker = ThresholdTracker(camera.format, rig.tracking, self.rig.arenas, worker)
+        self.tracker = open_tracker(self.rig, camera.format, worker)
         self._folder, self.camera = folder, camera
         self._picture_due_s = 0.0
         self._ending: Ending = "error"
@@ -61,12 +59,12 @@ class Session:
         if not self.writer.frames_seen:
             raise error or RigtrackError("It ended before its first frame, so nothing was recorded.")
         # Matplotlib takes half a second to load, which the first frame should not wait for.
-        from ..offline.recordings import open_recording
+        from ..offline.recordings import settled, with_edits
         from ..offline.reporting import report_recording
 
-        recording = open_recording(self._folder)
+        recording = settled(self._folder)
         recording.finish(self._ending, str(error) if error else None)
-        report = report_recording(recording, self._folder)
+        report = report_recording(with_edits(recording), self._folder)
         if error:
             raise RigtrackError(f"{error}\nEverything up to then is saved, with its report: {report}")
         return report

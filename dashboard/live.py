@@ -34,7 +34,7 @@ def _watch(feed: Feed, address: str) -> None:
             st.image(picture, width="stretch", output_format="JPEG")
         st.caption(
             f"Trails cover the last {TRAIL_S:.0f} s. After a track's number, + means touching another animal "
-            "and ? not yet seen to move. Red rings are blobs that were turned down."
+            "and ? not yet seen to move. A dot marks a worm's head. Red rings are blobs that were turned down."
         )
     with facts:
         if status.state == "ended":

@@ -4,15 +4,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from ..core.arena import Arena, counts_of
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
 from .kinematics import MAX_GAP_S, SPEED_WINDOW_S, Trajectory, trajectories
+from .summaries import NO_TRIALS
 
 _MOTION = "distance_{}", "mean_speed_{}_s", "median_speed_{}_s"
 _NO_SCALE = "The recording is not calibrated: give --mm-per-px, or calibration.mm_per_px in the rig file."
 _NO_STEPS = "It was never followed from one moment to the next without a gap, a jump or a moving arena."
-_NO_MOVERS = "No animal was seen to move."
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,8 @@ def overview(recording: Recording, mm_per_px: float | None = None) -> Overview:
 def expected_animals(recording: Recording) -> int | None:
     """The sum of the arenas' counts, if they all have one."""
     rig = recording.manifest.rig
-    counts = [arena["count"] or rig["tracking"]["count"] for arena in rig["arenas"]] or [rig["tracking"]["count"]]
-    return sum(counts) if all(counts) else None
+    counts = counts_of([Arena.model_construct(**arena) for arena in rig["arenas"]], rig["tracking"]["count"])
+    return sum(filter(None, counts)) if all(counts) else None
 
 
 def _trial(recording: Recording, trajectory: Trajectory, mm_per_px: float | None) -> dict[str, Any]:
@@ -48,6 +50,7 @@ def _trial(recording: Recording, trajectory: Trajectory, mm_per_px: float | None
         "track": trajectory.track,
         "arena": trajectory.arena,
         "seen_moving": trajectory.was_seen_moving,
+        "excluded": recording.excluded.get(trajectory.track),
         "start_s": float(trajectory.time_s[0]),
         "end_s": float(trajectory.time_s[-1]),
         "share_tracked": len(trajectory.time_s) / recording.manifest.frames_seen,
@@ -72,18 +75,18 @@ def _trial(recording: Recording, trajectory: Trajectory, mm_per_px: float | None
 
 def _summary(trials: list[dict[str, Any]]) -> dict[str, Any]:
     """Medians over the tracks that moved; the others may be debris."""
-    movers = [trial for trial in trials if trial["seen_moving"]]
+    movers = [trial for trial in trials if trial["seen_moving"] and not trial["excluded"]]
     summary: dict[str, Any] = {"trials": len(movers), "reasons": {}}
     for key in ("share_tracked", "share_touching", *(key.format(unit) for unit in ("px", "mm") for key in _MOTION)):
         values = [trial[key] for trial in movers if trial[key] is not None]
         summary[key] = float(np.median(values)) if values else None
         if not values:
-            summary["reasons"][key] = movers[0]["reasons"][key] if movers else _NO_MOVERS
+            summary["reasons"][key] = movers[0]["reasons"][key] if movers else NO_TRIALS
     return summary
 
 
 def _quality(recording: Recording) -> dict[str, Any]:
-    manifest, frames = recording.manifest, recording.frames.drop_null()
+    manifest, frames = recording.manifest, tracked_frames(recording)
     frame, time_s, latency_ms = (frames[name].to_numpy() for name in ("frame", "time_s", "latency_ms"))
     latency_ms = latency_ms[np.isfinite(latency_ms)]
     animals = animals_per_frame(recording)[frame]
@@ -98,6 +101,10 @@ def _quality(recording: Recording) -> dict[str, Any]:
         "latency_median_ms": float(np.median(latency_ms)) if len(latency_ms) else None,
         "latency_p99_ms": float(np.percentile(latency_ms, 99)) if len(latency_ms) else None,
     }
+
+
+def tracked_frames(recording: Recording) -> pa.Table:
+    return recording.frames.select(["frame", "time_s", "latency_ms"]).drop_null()
 
 
 def animals_per_frame(recording: Recording) -> np.ndarray:

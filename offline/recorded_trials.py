@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..behaviour.walk import Walls
+from ..core.recording.columns import points_of
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
 from .kinematics import rows_by_track
@@ -32,7 +33,7 @@ def rows_and_trials(recording: Recording, mm_per_px: float | None = None) -> Ite
     is_usable = (flags & Flag.UNCONFIRMED == 0) & ((flags & Flag.DISTURBED == 0) | np.isin(frame, measured))
     walls = _walls_of(recording, scale or 1.0)
     for rows in rows_by_track(track, np.flatnonzero(is_usable)):
-        own = xy[rows] if tracks["points_x_px"].null_count else body_centre(time_s[rows], _points(recording, rows))
+        own = xy[rows] if tracks["points_x_px"].null_count else body_centre(time_s[rows], points_of(tracks.take(rows)))
         if moves:
             undo = np.array(back)[np.searchsorted([event.frame for event in moves], frame[rows], "right")]
             own = np.einsum("nij,nj->ni", undo[:, :2, :2], own) + undo[:, :2, 2]
@@ -50,11 +51,6 @@ def rows_and_trials(recording: Recording, mm_per_px: float | None = None) -> Ite
                 track=int(track[rows[0]]),
             )
             yield rows, trial
-
-
-def _points(recording: Recording, rows: np.ndarray) -> np.ndarray:
-    columns = (recording.tracks[name].take(rows).combine_chunks().flatten() for name in ("points_x_px", "points_y_px"))
-    return np.stack([column.to_numpy(zero_copy_only=False).reshape(len(rows), -1) for column in columns], axis=2)
 
 
 def _walls_of(recording: Recording, scale: float) -> list[Walls]:

@@ -2,43 +2,73 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
+from ..behaviour.gait import STATE_NAMES, gait_of
 from ..behaviour.hindsight import settle
-from ..core.recording.journal import to_arrow
+from ..core.head_swing_settings import HeadSwingSettings
+from ..core.recording.columns import to_arrow, with_columns
 from ..core.recording.manifest import Manifest
 from ..core.recording.reader import Recording
 from ..core.run_tumble_settings import RunTumbleSettings
+from .editing import edited
+from .plate import rows_and_worms
 from .recorded_trials import rows_and_trials
 from .run_tumble.cleaning import clean
 from .run_tumble.runs import discretise
 
+AnalysisSettings = TypeVar("AnalysisSettings", RunTumbleSettings, HeadSwingSettings)
+
 
 def open_recording(folder: Path | str) -> Recording:
-    """Read a recording. One that was cut off or is still running reads like any other, up to its last saved frame."""
-    recording = Recording.read(Path(folder), settle)
-    manifest = recording.manifest
-    if manifest.ending == "cut_off" and is_of_ants(manifest) and manifest.mm_per_px:
-        column = recording.tracks.column_names.index("state")
-        return replace(recording, tracks=recording.tracks.set_column(column, "state", _states(recording)))
-    return recording
+    """Read a recording, with its edits. One that was cut off or is still running reads like any other, up to its last
+    saved frame."""
+    return with_edits(settled(Path(folder)))
 
 
-def is_of_ants(manifest: Manifest) -> bool:
-    return manifest.rig["tracking"]["animal"] == "ant"
+def settled(folder: Path) -> Recording:
+    """As it was recorded, with the benefit of hindsight."""
+    recording = Recording.read(folder, settle)
+    return _with_states(recording) if recording.manifest.ending == "cut_off" else recording
 
 
-def run_tumble_settings(manifest: Manifest) -> RunTumbleSettings:
-    """The settings with which it was recorded."""
-    recorded = manifest.rig.get("run_tumble", {})
-    return RunTumbleSettings(**{key: recorded[key] for key in RunTumbleSettings.model_fields if key in recorded})
+def with_edits(recording: Recording) -> Recording:
+    changed = edited(recording)
+    is_rescaled = changed.manifest.mm_per_px != recording.manifest.mm_per_px
+    return _with_states(changed) if is_rescaled and animal_of(changed.manifest) == "ant" else changed
 
 
-def _states(recording: Recording) -> pa.Array:
+def animal_of(manifest: Manifest) -> str:
+    return manifest.rig["tracking"]["animal"]
+
+
+def recorded_settings(manifest: Manifest, kind: type[AnalysisSettings]) -> AnalysisSettings:
+    """An analysis's settings as they were in the rig file."""
+    recorded = manifest.rig.get("run_tumble" if kind is RunTumbleSettings else "head_swing", {})
+    return kind(**{key: recorded[key] for key in kind.model_fields if key in recorded})
+
+
+def _with_states(recording: Recording) -> Recording:
+    animal = animal_of(recording.manifest)
+    if animal != "worm" and not (animal == "ant" and recording.manifest.mm_per_px):
+        return recording
+    states = _worm_states(recording) if animal == "worm" else _ant_states(recording)
+    return replace(recording, tracks=with_columns(recording.tracks, state=states))
+
+
+def _worm_states(recording: Recording) -> pa.Array:
+    settings, codes = recorded_settings(recording.manifest, HeadSwingSettings), np.zeros(len(recording.tracks), np.int8)
+    for rows, trial in rows_and_worms(recording):
+        codes[rows] = gait_of(trial.time_s, trial.lines, settings).states
+    return pa.array(STATE_NAMES).take(to_arrow(codes))
+
+
+def _ant_states(recording: Recording) -> pa.Array:
     """Run or wait for each row, as the finished track shows it. Null where the smoothed path does not reach."""
-    settings, codes = run_tumble_settings(recording.manifest), np.zeros(len(recording.tracks), np.int8)
+    settings, codes = recorded_settings(recording.manifest, RunTumbleSettings), np.zeros(len(recording.tracks), np.int8)
     for rows, trial in rows_and_trials(recording):
         runs = discretise(clean(trial, settings), settings)
         if len(times_s := runs.segments.time_s):

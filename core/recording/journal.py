@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ..tracks import ANIMAL, REJECTED
+from ..tracks import ANIMAL, BODY_COLUMNS, LIST_COLUMNS, REJECTED
+from .columns import LIST, completed, to_arrow
 from .manifest import JOURNAL
 
 FRAME = np.dtype(
@@ -19,8 +20,11 @@ FRAME = np.dtype(
         ("grabbed_ns", "i8"),
         ("latency_ms", "f4"),
         ("animals", "i4"),
+        ("origin_x_px", "f8"),
+        ("origin_y_px", "f8"),
     ]
 )
+_BODY = [(name, LIST if name in LIST_COLUMNS else pa.float32()) for name in BODY_COLUMNS]
 _WHEN = [("frame", pa.int64()), ("time_s", pa.float64())]
 
 
@@ -29,17 +33,11 @@ def _fields(dtype: np.dtype) -> list[tuple[str, pa.DataType]]:
 
 
 SCHEMAS = {
-    "tracks": pa.schema(_WHEN + _fields(ANIMAL)),
+    "tracks": pa.schema(_WHEN + _fields(ANIMAL) + _BODY),
     "rejected": pa.schema(_WHEN + _fields(REJECTED)),
     "frames": pa.schema(_fields(FRAME)),
 }
 """In the order written: a frame is listed only after everything that was found in it."""
-
-
-def to_arrow(values: np.ndarray) -> pa.Array:
-    """`pyarrow.array` would import pandas on first use, which is in the middle of a recording."""
-    values = np.ascontiguousarray(values)
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
 
 
 class Journal:
@@ -51,7 +49,11 @@ class Journal:
     def append(self, name: str, records: np.ndarray, **more: np.ndarray) -> None:
         """Add rows, and return once they are on the disk."""
         if len(records):
-            columns = [to_arrow(more[field] if field in more else records[field]) for field in SCHEMAS[name].names]
+            given = {field: records[field] for field in records.dtype.names or ()} | more
+            columns = [
+                to_arrow(given[field.name]) if field.name in given else pa.nulls(len(records), field.type)
+                for field in SCHEMAS[name]
+            ]
             self._streams[name].write_batch(pa.RecordBatch.from_arrays(columns, schema=SCHEMAS[name]))
             self._files[name].flush()
             os.fsync(self._files[name].fileno())
@@ -71,7 +73,7 @@ def read_journal(folder: Path, name: str) -> pa.Table:
         for batch in pa.ipc.open_stream(content):
             batch.validate()
             batches.append(batch)
-    return pa.Table.from_batches(batches, SCHEMAS[name]).combine_chunks()
+    return completed(pa.Table.from_batches(batches, None if batches else SCHEMAS[name]).combine_chunks(), SCHEMAS[name])
 
 
 def _path(folder: Path, name: str) -> Path:

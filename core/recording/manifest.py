@@ -15,9 +15,9 @@ from ..config import Rig
 from ..errors import RigtrackError
 from ..frame import CameraInfo, Clock
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, EVENTS, PICTURE, JOURNAL = "recording.json", "events.jsonl", "arena.jpg", "journal"
-REPORT, RESULTS = "report.html", "results.json"
+EDITS, REPORT, RESULTS = "edits.jsonl", "report.html", "results.json"
 
 Ending = Literal["duration", "end_of_file", "interrupted", "error", "cut_off"]
 

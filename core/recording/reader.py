@@ -5,7 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,9 @@ import pyarrow.parquet as pq
 
 from ..errors import RigtrackError
 from ..tracks import REASON_NAMES
-from .journal import read_journal, to_arrow
+from .columns import completed, to_arrow
+from .edits import Edit
+from .journal import SCHEMAS, read_journal
 from .manifest import EVENTS, JOURNAL, MANIFEST, PICTURE, Ending, Manifest, now_utc, read_manifest, replacing
 
 TABLES = "tracks", "frames", "rejected"
@@ -43,6 +45,10 @@ class Recording:
     frames: pa.Table
     rejected: pa.Table
     events: list[LoggedEvent]
+    edits: list[Edit] = field(default_factory=list)
+    """Those that have been applied to it."""
+    excluded: dict[int, str] = field(default_factory=dict)
+    """The tracks that the edits leave out of analyses, with the reason for each."""
 
     @classmethod
     def read(cls, folder: Path, settle: Settle) -> Recording:
@@ -50,7 +56,7 @@ class Recording:
         manifest, events = read_manifest(folder), _read_events(folder)
         try:
             if manifest.ending is not None:
-                tables = {name: _read_parquet(folder / f"{name}.parquet") for name in TABLES}
+                tables = {name: completed(_read_parquet(folder / f"{name}.parquet"), SCHEMAS[name]) for name in TABLES}
                 return cls(folder, manifest, events=events, **tables)
             # Frames are read first, since a running recording lists them only after their tracks.
             frames, tracks, rejected = (read_journal(folder, name) for name in ("frames", "tracks", "rejected"))
@@ -68,7 +74,15 @@ class Recording:
             rejected["reason"]
         )
         rejected = rejected.drop_columns("reason").append_column("reason", reasons)
-        return cls(folder, manifest, _with_body_columns(settle(tracks, events)), frames, rejected, events)
+        tracks = settle(tracks, events)
+        return cls(
+            folder,
+            manifest,
+            tracks.append_column("state", pa.nulls(len(tracks), pa.string())),
+            frames,
+            rejected,
+            events,
+        )
 
     def finish(self, ending: Ending, error: str | None) -> None:
         """Replace the journal by Parquet files. Until the manifest says how it ended, the journal is the record."""
@@ -116,14 +130,3 @@ def _with_dropped(tracked: pa.Table, events: list[LoggedEvent]) -> pa.Table:
     frames = tracked.take(pa.Array.from_buffers(pa.int64(), total, [is_tracked, pa.py_buffer(source)]))
     status = pa.array(["dropped", "tracked"]).take(to_arrow((source >= 0).astype(np.int8)))
     return frames.set_column(0, "frame", to_arrow(np.arange(total))).add_column(2, "status", status)
-
-
-def _with_body_columns(tracks: pa.Table) -> pa.Table:
-    """Every recording has the same columns, whether or not its tracker gives points along the body and a state."""
-    for name, kind in (
-        ("points_x_px", pa.list_(pa.float32())),
-        ("points_y_px", pa.list_(pa.float32())),
-        ("state", pa.string()),
-    ):
-        tracks = tracks.append_column(name, pa.nulls(len(tracks), kind))
-    return tracks

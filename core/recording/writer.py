@@ -39,7 +39,7 @@ class RecordingWriter:
         self.frames_seen = self.frames_dropped = 0
         self._journal = Journal(folder)
         self._write_manifest()
-        self._rows: deque[tuple[tuple, np.ndarray, np.ndarray]] = deque()
+        self._rows: deque[tuple[tuple, Observation]] = deque()
         self._lines: deque[dict[str, Any]] = deque()
         self._pictures: deque[Image] = deque(maxlen=1)
         self._failure: OSError | None = None
@@ -55,7 +55,7 @@ class RecordingWriter:
         self.drop_until(number, time_s)
         self.frames_seen += 1
         row = number, time_s, frame.number, frame.time_s, frame.grabbed_ns, latency_ms, len(observation.animals)
-        self._rows.append((row, observation.animals, observation.rejected))
+        self._rows.append((row + observation.origin_px, observation))
         for event in observation.events:
             self.note(number, time_s, event)
 
@@ -111,14 +111,13 @@ class RecordingWriter:
             with replacing(self.folder / PICTURE) as draft:
                 draft.write_bytes(self._pictures.pop().to_jpeg(PICTURE_SIDE_PX))
 
-    def _write_rows(
-        self, rows: tuple[tuple, ...], animals: tuple[np.ndarray, ...], rejected: tuple[np.ndarray, ...]
-    ) -> None:
-        frames = np.array(list(rows), FRAME)
+    def _write_rows(self, rows: tuple[tuple, ...], observations: tuple[Observation, ...]) -> None:
+        frames, rejected = np.array(list(rows), FRAME), [one.rejected for one in observations]
+        seen = [one for one in observations if len(one.animals)]
+        animals = join_records([one.animals for one in seen], ANIMAL)
+        body = {name: np.concatenate([one.body[name] for one in seen]) for name in (seen[0].body if seen else ())}
         owner = np.repeat(np.arange(len(frames)), frames["animals"])
-        self._journal.append(
-            "tracks", join_records(animals, ANIMAL), frame=frames["frame"][owner], time_s=frames["time_s"][owner]
-        )
+        self._journal.append("tracks", animals, frame=frames["frame"][owner], time_s=frames["time_s"][owner], **body)
         owner = np.repeat(np.arange(len(frames)), [len(blobs) for blobs in rejected])
         blobs = join_records(rejected, REJECTED)
         kept = distinct_rejections(blobs, (frames["time_s"][owner] // REJECTION_INTERVAL_S).astype(np.int64))

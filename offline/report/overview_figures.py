@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from ...core.image import decode_jpeg
 from ...core.overlay import track_colour
 from ...core.tracks import REASON_TEXT
-from ..overview import Overview, animals_per_frame, expected_animals
+from ..overview import Overview, animals_per_frame, expected_animals, tracked_frames
 from .style import BLUE, RED, WIDTH_IN, new_figure, tidy
 
 MAX_POINTS = 200_000
@@ -28,6 +28,13 @@ def trajectory_figure(overview: Overview) -> Figure:
         lines += stretches
         colours += [_colour(trajectory.track)] * len(stretches)
     axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.9), autolim=False)
+    if lines:  # On a plate that moved, a track may leave the picture that is shown.
+        low, high = (
+            np.min([line.min(axis=0) for line in lines], axis=0),
+            np.max([line.max(axis=0) for line in lines], axis=0),
+        )
+        (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+        axes.set(xlim=(min(left, low[0]), max(right, high[0])), ylim=(max(bottom, high[1]), min(top, low[1])))
     starts = np.array([(one.x_px[0], one.y_px[0]) for one in overview.trajectories]).reshape(-1, 2) * scale
     axes.scatter(*starts.T, s=22, c=[_colour(one.track) for one in overview.trajectories], edgecolors="white", zorder=3)
     if len(starts) <= MAX_LABELLED:
@@ -48,8 +55,8 @@ def rejection_figure(overview: Overview) -> Figure:
             axes.plot(
                 x[chosen] * scale,
                 y[chosen] * scale,
-                "x+s^vd"[index],
-                color=_colour((1, 4, 2, 3, 6, 0)[index]),
+                "x+s^vdo"[index],
+                color=_colour((1, 4, 2, 3, 6, 0, 5)[index]),
                 mfc="none",
                 ms=5,
                 label=label,
@@ -90,7 +97,7 @@ def quality_figure(overview: Overview) -> Figure:
     is_live = quality["latency_median_ms"] is not None
     figure = new_figure(4.6 if is_live else 3.2)
     rows = figure.subplots(2 + is_live, 1, sharex=True)
-    edges, frames = _time_bins(overview, 0), recording.frames.drop_null()
+    edges, frames = _time_bins(overview, 0), tracked_frames(recording)
     frame, time_s, latency_ms = (frames[name].to_numpy() for name in ("frame", "time_s", "latency_ms"))
 
     animals = animals_per_frame(recording)[frame]

@@ -47,6 +47,8 @@ def context(overview: Overview) -> dict[str, Any]:
         "ending": _ENDINGS[overview.results["quality"]["ending"]],
         "clock": _CLOCKS[manifest.clock],
         "unit": "mm" if overview.mm_per_px else "px",
+        "is_of_worms": manifest.rig["tracking"]["animal"] == "worm",
+        "edits": [f"{edit.made_utc[:10]}: {edit.describe()}" for edit in recording.edits],
         "expected": expected_animals(recording),
         "warnings": _warnings(overview),
         "rejections": [(name.replace("_", " "), count, REASON_TEXT[name]) for name, count in rejections],
@@ -61,6 +63,9 @@ def _warnings(overview: Overview) -> list[str]:
     still = sum(not one.was_seen_moving for one in tracks)
     jumps = sum(int((one.flags & Flag.JUMPED > 0).sum()) for one in tracks)
     moves = sum(event.kind == "scene_moved" for event in overview.recording.events)
+    unfitted = sum(int((one.flags & Flag.NO_CENTERLINE > 0).sum()) for one in tracks) / max(
+        len(overview.recording.tracks), 1
+    )
     checks = [
         (
             manifest.ending in ("interrupted", "error", "cut_off"),
@@ -77,6 +82,10 @@ def _warnings(overview: Overview) -> list[str]:
         (
             moves,
             f"Times the arena moved: {moves}. Positions are the picture's; such steps count for no distance.",
+        ),
+        (
+            unfitted > 0.05,
+            f"In {percent(unfitted)} of the positions no centerline fitted, as at the picture's edge or in a heap.",
         ),
         (
             not overview.mm_per_px,

@@ -9,19 +9,19 @@ import jinja2
 import msgspec
 
 from ...core.recording.manifest import REPORT, RESULTS
+from ..head_swing.group import WormGroup
 from ..overview import Overview
 from ..run_tumble.ensemble import Ensemble
-from . import numbers, overview_section, run_tumble_section
+from . import head_swing_section, numbers, overview_section, run_tumble_section
 from .files import put, render, to_csv
 
 MAX_TABLE_ROWS = 200
 
 
-def write_report(folder: Path, overview: Overview | None = None, ensemble: Ensemble | None = None) -> Path:
+def write_report(folder: Path, overview: Overview | None = None, analysed: Ensemble | WormGroup | None = None) -> Path:
     """Report on a recording, an analysis or both, and return the page's path. The page loads nothing from anywhere."""
-    figures = (overview_section.figures(overview) if overview else {}) | (
-        run_tumble_section.figures(ensemble) if ensemble else {}
-    )
+    section: Any = head_swing_section if isinstance(analysed, WormGroup) else run_tumble_section
+    figures = (overview_section.figures(overview) if overview else {}) | (section.figures(analysed) if analysed else {})
     kinds = {name: "jpeg" if name in overview_section.PHOTOGRAPHS else "svg" for name in figures}
     rendered = {name: render(figure, kinds[name]) for name, figure in figures.items()}
     environment = jinja2.Environment(
@@ -35,28 +35,29 @@ def write_report(folder: Path, overview: Overview | None = None, ensemble: Ensem
     }
     page = environment.get_template("report.html").render(
         overview_section.context(overview) if overview else {"manifest": None},
-        ants=ensemble and run_tumble_section.context(ensemble),
+        analysis=analysed and section.context(analysed),
+        template=section.TEMPLATE,
         figures={name: _data_url(content, kinds[name]) for name, content in rendered.items()},
         max_rows=MAX_TABLE_ROWS,
         version=version("rigtrack"),
     )
-    tables = run_tumble_section.tables(ensemble) if ensemble else {}
-    for name in run_tumble_section.FIGURES:
+    tables = section.tables(analysed) if analysed else {}
+    for name in (*run_tumble_section.FIGURES, *head_swing_section.FIGURES):
         put(folder / "figures" / f"{name}.svg", rendered.get(name, b""))
-    for name in run_tumble_section.TABLES:
+    for name in {*run_tumble_section.TABLES, *head_swing_section.TABLES}:
         put(folder / "tables" / f"{name}.csv", to_csv(tables.get(name, [])))
-    put(folder / RESULTS, msgspec.json.format(msgspec.json.encode(_results(overview, ensemble))))
+    put(folder / RESULTS, msgspec.json.format(msgspec.json.encode(_results(overview, analysed))))
     put(folder / REPORT, page.encode())
     return folder / REPORT
 
 
-def _results(overview: Overview | None, ensemble: Ensemble | None) -> dict[str, Any]:
+def _results(overview: Overview | None, analysed: Ensemble | WormGroup | None) -> dict[str, Any]:
     """With both, each track has one entry with the keys of both."""
-    first, second = (part.results if part else {} for part in (overview, ensemble))
+    first, second = (part.results if part else {} for part in (overview, analysed))
     results = _merged(first, second)
     if first and second:
-        analysed = {entry["track"]: entry for entry in second["trials"]}
-        results["trials"] = [_merged(entry, analysed.get(entry["track"], {})) for entry in first["trials"]]
+        by_track = {entry["track"]: entry for entry in second["trials"]}
+        results["trials"] = [_merged(entry, by_track.get(entry["track"], {})) for entry in first["trials"]]
     return results
 
 

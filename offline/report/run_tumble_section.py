@@ -1,7 +1,5 @@
 """The run-and-tumble part of a report: its figures, its tables, and what its template needs."""
 
-import re
-from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,9 @@ from ..run_tumble.correction import CORRECTED
 from ..run_tumble.ensemble import Ensemble
 from ..run_tumble.estimates import SWEEP_SPEEDS, SWEEP_TURNS_DEG, SWEPT, Estimates
 from . import fit_figures, path_figures
+from .notes import grouped_notes
 
+TEMPLATE = "run_tumble.html"
 FIGURES = {
     "runs": path_figures.runs_figure,
     "maps": path_figures.maps_figure,
@@ -77,6 +77,7 @@ def tables(ensemble: Ensemble) -> dict[str, list[dict[str, Any]]]:
 def context(ensemble: Ensemble) -> dict[str, Any]:
     entries = [trial.entry for trial in ensemble.trials]
     return ensemble.results | {
+        "title": "Run and tumble",
         "quantities": QUANTITIES,
         "notes": _notes(ensemble),
         "checks": [entry["corrected"]["check"] for entry in entries if entry["corrected"]["check"]],
@@ -99,17 +100,8 @@ def _trial_row(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def _notes(ensemble: Ensemble) -> list[str]:
-    """What a reader must know first. Trials with the same trouble share a line, whatever its numbers."""
-    entries = [trial.entry for trial in ensemble.trials]
-    groups: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-    for entry in entries:
-        for reason in entry["notes"]:
-            groups[re.sub(r"[\d.]+", "", reason)].append((entry["name"], reason))
-    notes = [] if entries else [ensemble.summary["reasons"]["run_time_s"]]
-    for (name, reason), *others in groups.values():
-        whose = f"{name} (and likewise {len(others)} more): " if others else f"{name}: "
-        notes.append((whose if len(entries) > 1 else "") + reason)
+    notes = grouped_notes(ensemble.results)
     if suggested := ensemble.summary["suggested_settings"]:
         options = " ".join(f"--set {key}={value:.2g}" for key, value in suggested.items())
         notes.append(f"For an animal of this speed and size, run rigtrack report again with {options}")
-    return notes + [f"{name} is excluded: {reason}" for name, reason in ensemble.excluded.items()]
+    return notes

@@ -1,7 +1,6 @@
 """Many trials together. Each animal counts once: the summary is the median over trials."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,8 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtr
 
-from ...core.errors import RigtrackError
 from ...core.run_tumble_settings import RunTumbleSettings
+from ..summaries import included, medians
 from ..trial import Trial
 from . import fits
 from .analysis import Events, TrialAnalysis, analyse
@@ -19,7 +18,6 @@ from .cleaning import DEFAULTS
 from .correction import CORRECTED
 from .estimates import Estimates
 
-_NO_TRIALS = "No animal was seen to move, or all were excluded."
 MAX_THREADS = 4
 """About half of a trial's time holds the interpreter's lock, so more would gain nothing."""
 
@@ -47,22 +45,18 @@ def analyse_trials(
     trials: Sequence[Trial], settings: RunTumbleSettings = DEFAULTS, exclude: Mapping[str, str] | None = None
 ) -> Ensemble:
     """Analyse each trial, apart from those that `exclude` names with a reason, and sum them up."""
-    excluded = dict(exclude or {})
-    if unknown := set(excluded) - {trial.name for trial in trials}:
-        names = "; ".join(trial.name for trial in trials[:20])
-        raise RigtrackError(f"There is no trial called {min(unknown)!r} to exclude. The names are: {names}.")
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-        analysed = list(pool.map(lambda trial: analyse(trial, settings), [t for t in trials if t.name not in excluded]))
+        analysed = list(pool.map(lambda trial: analyse(trial, settings), included(trials, exclude or {})))
     entries = [trial.entry for trial in analysed]
-    summary = _medians(entries, Estimates._fields)
+    summary = medians(entries, Estimates._fields)
     waits_s = pooled_events(analysed, "centre").wait_after_s
     summary |= {
         "wait_alternatives": summary["wait_exponent"] and fits.compare_wait_models(waits_s, settings),
-        "whole_arena": _medians([entry["whole_arena"] for entry in entries], Estimates._fields),
+        "whole_arena": medians([entry["whole_arena"] for entry in entries], Estimates._fields),
         "corrected": _corrected([entry["corrected"] for entry in entries]),
         "suggested_settings": _median_of_dicts([entry["suggested_settings"] for entry in entries]),
     }
-    return Ensemble(analysed, excluded, settings, summary)
+    return Ensemble(analysed, dict(exclude or {}), settings, summary)
 
 
 def pooled_events(trials: Iterable[TrialAnalysis], region: str) -> Events:
@@ -77,17 +71,6 @@ def median_interval(values: Sequence[float]) -> tuple[float, float] | None:
     return (sorted(values)[ranks[-1]], sorted(values)[-1 - ranks[-1]]) if len(ranks) else None
 
 
-def _medians(entries: list[dict[str, Any]], keys: Sequence[str]) -> dict[str, Any]:
-    summary: dict[str, Any] = {"trials_used": {}, "reasons": {}}
-    for key in keys:
-        values = [entry[key] for entry in entries if entry[key] is not None]
-        summary[key], summary["trials_used"][key] = float(np.median(values)) if values else None, len(values)
-        if not values:
-            reasons = Counter(entry["reasons"][key] for entry in entries)
-            summary["reasons"][key] = max(reasons, key=reasons.__getitem__, default=_NO_TRIALS)
-    return summary
-
-
 def _corrected(entries: list[dict[str, Any]]) -> dict[str, Any]:
     """One trial's interval is that of its estimate. Several trials' is that of the median animal."""
     fitted = [entry for entry in entries if entry["model"]]
@@ -95,7 +78,7 @@ def _corrected(entries: list[dict[str, Any]]) -> dict[str, Any]:
     if len(fitted) == 1:
         intervals = fitted[0]["intervals_95"]
     model = _median_of_dicts([entry["model"] for entry in fitted])
-    return _medians(entries, CORRECTED) | {
+    return medians(entries, CORRECTED) | {
         "intervals_95": intervals if all(intervals.values()) else None,
         "model": model,
     }

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.arena import label_arenas
+from ...core.arena import Arena, counts_of, label_arenas
 from ...core.tracks import Event, Observation
 from . import motion, roster
 from .assignment import assign, neighbours
@@ -17,10 +17,8 @@ _NOWHERE = -1e9
 class Linker:
     """For each frame: call `predict`, detect with the help of the tracks it returns, then call `link`."""
 
-    def __init__(
-        self, outlines_px: Sequence[np.ndarray], counts: Sequence[int | None], width: int, height: int
-    ) -> None:
-        self.outlines_px = list(outlines_px)
+    def __init__(self, arenas: Sequence[Arena], count: int | None, width: int, height: int) -> None:
+        self.outlines_px, counts = [arena.outline_px() for arena in arenas], counts_of(arenas, count)
         self.arenas = label_arenas(self.outlines_px, width, height)
         self.tracks = np.empty(0, TRACK)
         self.counts = np.array([count or 0 for count in counts], np.int64)
@@ -57,6 +55,10 @@ class Linker:
         )
         self.previous_s, self._is_first, self._reported = time_s, False, len(animals)
         return Observation(animals, rejected, _withdrawals(withdrawn) if len(withdrawn) else ())
+
+    def tags(self) -> list[int]:
+        """The tag of each animal that `link` has just reported."""
+        return roster.reported_tags(self.tracks, self.previous_s).tolist()
 
     def start_afresh(self, is_disowned: np.ndarray) -> tuple[Event, ...]:
         """The detector has learnt anew and no longer stands by these tracks, so withdraw those that never moved."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.jit import Record, Records, kernel, lean_kernel
 from ...core.tracks import ROUND, Flag
-from .records import ADRIFT, CROWDED, TRACK, Build
+from .records import ADRIFT, ALIVE, CROWDED, TRACK, Build
 
 TOP_SPEED_LENGTHS_PER_S = 20.0
 MAX_REACH_LENGTHS = 6.0
@@ -57,6 +57,8 @@ def pair_costs(
             unlike = abs(seen["area"] - track["area"]) / max(seen["area"], track["area"])
             turn = (1 - track["width"] / track["length"]) * math.sin(seen["angle"] - track["angle"]) ** 2
             costs[pair] = handicap + distance + 0.5 * unlike + 0.3 * turn
+            if seen["tag"]:
+                costs[pair] = 0.0 if seen["tag"] == track["tag"] else MISS_COST * 0.9 + 0.01 * costs[pair]
     return costs
 
 
@@ -153,7 +155,8 @@ def _learn_build(track: Record, seen: Record, share: float, build: Build) -> Non
 def _note_sighting(track: Record, seen: Record, time_s: float) -> None:
     track["x"], track["y"], track["flags"] = seen["x"], seen["y"], seen["flags"]
     track["seen_x"], track["seen_y"], track["seen_area"], track["seen_s"] = seen["x"], seen["y"], seen["area"], time_s
-    track["sightings"] += 1
+    track["sightings"], track["tag"] = track["sightings"] + 1, seen["tag"]
+    track["has_moved"] |= seen["flags"] & ALIVE > 0
 
 
 @lean_kernel

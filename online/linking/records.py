@@ -17,13 +17,17 @@ class Build(NamedTuple):
 
 _SHAPE = [(name, "f8") for name in ("x", "y", "reach", "angle", "length", "width", "area", "strength")]
 
-DETECTION = np.dtype([*_SHAPE, ("flags", "i8")])
-"""One animal in one frame. Its `angle` is that of its long axis, in either direction. Its `reach` is 0."""
+DETECTION = np.dtype([*_SHAPE, ("flags", "i8"), ("tag", "i8")])
+"""One animal in one frame. Its `angle` is that of its long axis, in either direction. Its `reach` is 0.
+
+A detector that follows animals itself gives each the same `tag` in every frame, and then they keep their tracks.
+Otherwise that is 0."""
 
 TRACK = np.dtype(
     [
         *_SHAPE,  # Where it is expected and how far from there it may be, its heading, and its usual build.
         ("flags", "i8"),
+        ("tag", "i8"),
         ("id", "i8"),  # -1 for a candidate, which is followed but not reported.
         ("arena", "i8"),
         ("vx", "f8"),  # Per second.
@@ -43,8 +47,10 @@ TRACK = np.dtype(
     ]
 )
 
-# Two flags of a detection that are never reported.
+# Flags of a detection that are never reported.
 CROWDED = 1 << 16
 """Its blob has hardly more area than the other animals that share it."""
 ADRIFT = 1 << 17
 """The scene has moved, and the linker has not yet been told how far."""
+ALIVE = 1 << 18
+"""The detector has seen it move."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.jit import Record, Records, kernel
 from ...core.tracks import ANIMAL, REJECTED, Flag, Reason
-from .records import ADRIFT, CROWDED
+from .records import ADRIFT, ALIVE, CROWDED
 
 TRIAL_S, TRIAL_FRAMES = 0.1, 3
 """A candidate must last this long before it counts as a newcomer."""
@@ -156,7 +156,7 @@ def _report(
         animal["x_px"], animal["y_px"], animal["area_px"] = track["x"], track["y"], track["seen_area"]
         animal["heading_rad"], animal["track"], animal["arena"] = track["angle"], track["id"], track["arena"]
         animal["length_px"], animal["width_px"] = track["length"], track["width"]
-        animal["flags"] = track["flags"] & ~(CROWDED | ADRIFT) | (0 if track["has_moved"] else _UNCONFIRMED)
+        animal["flags"] = track["flags"] & ~(CROWDED | ADRIFT | ALIVE) | (0 if track["has_moved"] else _UNCONFIRMED)
         doubt = 0.5 if track["flags"] & _TOUCHING else 1.0
         animal["confidence"] = doubt * min(track["seen_area"] / track["area"], track["area"] / track["seen_area"])
         found, has_mover = found + 1, has_mover or track["has_moved"] > 0
@@ -167,6 +167,15 @@ def _report(
             )
             refused += 1
     return animals[:found], rejected[:refused], has_mover
+
+
+@kernel
+def reported_tags(tracks: Records, time_s: float) -> np.ndarray:
+    ids, tags, count = np.empty(len(tracks)), np.empty(len(tracks), np.int64), 0
+    for track in tracks:
+        ids[count], tags[count] = track["id"], track["tag"]
+        count += track["id"] >= 0 and track["seen_s"] == time_s
+    return tags[np.argsort(ids[:count])]
 
 
 @kernel

@@ -121,6 +121,7 @@ def find_bodies(
         for part in range(parts):
             # Only those who came last to a crowded blob are in doubt.
             bodies[count + part]["flags"] = shared if part else shared & ~CROWDED
+            bodies[count + part]["tag"] = 0
         count += parts
     return bodies[:count], rejected[:refused], len(blobs) - refused
 

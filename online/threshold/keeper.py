@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from functools import partial
 
 import cv2
@@ -11,6 +11,7 @@ import numpy as np
 from ...core.config import TrackingSettings
 from ...core.image import Image
 from ...core.tracks import Event
+from ..errand import Errand
 from ..linking.linker import Linker
 from .samples import History
 from .scene import Change, Scene, carry_over, survey
@@ -28,8 +29,6 @@ _IDENTITY = np.eye(2, 3)
 
 
 class SceneKeeper:
-    """With a `worker` the slow jobs run there, and frames go on meanwhile. Without one they run at once."""
-
     def __init__(self, settings: TrackingSettings, linker: Linker, worker: Executor | None) -> None:
         self.scene: Scene | None = None
         self.disturbed_since_s: float | None = None
@@ -37,9 +36,8 @@ class SceneKeeper:
         self.wary_until_s = -math.inf
         """Until then, whatever changed the scene without moving it may still be about."""
         self.surveys = 0
-        self._settings, self._linker, self._worker = settings, linker, worker
+        self._settings, self._linker, self._errand = settings, linker, Errand(worker)
         self._history = History()
-        self._job: tuple[Future, Callable] | None = None
         self._events: list[Event] = []
         self._next_survey_s, self._survey_interval_s = -math.inf, SURVEY_INTERVAL_S[0]
         self._reviews_s: list[float] = []
@@ -50,10 +48,6 @@ class SceneKeeper:
         """From the anchor to the scene. Measuring each change from one anchor keeps errors from adding up."""
         self._changed_s = -math.inf
 
-    @property
-    def is_busy(self) -> bool:
-        return self._job is not None
-
     def prime(self, images: list[Image]) -> None:
         """Survey pictures from all over a file, before its first frame. Arenas are where they lie at its start."""
         self._adopt(self._survey_job(images[::-1])())
@@ -61,12 +55,8 @@ class SceneKeeper:
 
     def tend(self, image: Image, time_s: float, interval_s: float, has_mover: bool) -> None:
         """Call before each frame is tracked."""
-        if self._job is not None and self._job[0].done():
-            (future, finish), self._job = self._job, None
-            if error := future.exception():  # The scene that there is serves on, and so does the recording.
-                self._events.append(Event("survey_failed", {"error": repr(error)}))
-            else:
-                finish(future.result())
+        if self._errand.is_busy:
+            self._events.extend(self._errand.collect())
         self._trust_s = max(0.0, self._trust_s + (interval_s if has_mover else -interval_s))
         is_searching = not has_mover and self._trust_s == 0
         if not is_searching and not self._reviews_s:
@@ -75,7 +65,7 @@ class SceneKeeper:
                 self._survey_interval_s = SURVEY_INTERVAL_S[0]
             return
         self._history.offer(image, time_s)
-        if self.is_busy or len(self._history.images) < FIRST_SURVEY_SAMPLES:
+        if self._errand.is_busy or len(self._history.images) < FIRST_SURVEY_SAMPLES:
             return
         if is_searching and time_s >= self._next_survey_s:
             self._next_survey_s = time_s + self._survey_interval_s
@@ -85,20 +75,20 @@ class SceneKeeper:
             return
         else:
             del self._reviews_s[0]
-        self._start(self._survey_job(list(self._history.images), is_review=not is_searching), self._adopt)
+        self._errand.start(self._survey_job(list(self._history.images), is_review=not is_searching), self._adopt)
 
     def note_change(self, image: Image, time_s: float) -> None:
         """The picture no longer fits the scene."""
         if self.disturbed_since_s is None:
             self.disturbed_since_s = time_s
-        if self.is_busy or self.scene is None:
+        if self._errand.is_busy or self.scene is None:
             return
         if self._anchor is None or time_s - self._changed_s > CALM_S:
             self._anchor, self._transform = self.scene, _IDENTITY
         self._changed_s = time_s
         back, tracks = cv2.invertAffineTransform(self._transform), self._linker.tracks
         places = np.column_stack([tracks["seen_x"], tracks["seen_y"]])[tracks["id"] >= 0] @ back[:, :2].T + back[:, 2]
-        self._start(partial(carry_over, self._anchor, image.copy(), places), partial(self._carry, time_s))
+        self._errand.start(partial(carry_over, self._anchor, image.copy(), places), partial(self._carry, time_s))
 
     def take_events(self) -> tuple[Event, ...]:
         events = tuple(self._events)
@@ -108,12 +98,6 @@ class SceneKeeper:
     def _survey_job(self, images: list[Image], is_review: bool = False) -> Callable[[], Scene | None]:
         known = self.scene and self.scene.appearance
         return partial(survey, images, self._settings, self._linker.arenas, self._linker.counts, known, is_review)
-
-    def _start(self, job: Callable, finish: Callable) -> None:
-        if self._worker is None:
-            finish(job())
-        else:
-            self._job = self._worker.submit(job), finish
 
     def _adopt(self, scene: Scene | None) -> None:
         self.surveys += 1

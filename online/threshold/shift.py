@@ -1,6 +1,6 @@
 """Noticing in microseconds that the scene has moved, and then finding by how much."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -82,12 +82,21 @@ class View:
         self.picture = cv2.convertScaleAbs(small, alpha=scale, beta=-black * scale)
         self._corners: np.ndarray | None = None
 
+    def corners_px(self, avoided: Sequence[np.ndarray], margin_px: float) -> np.ndarray:
+        """Choose the places by which it is registered, the plainest first, keeping clear of some lines."""
+        allowed = np.ones(self.picture.shape, np.uint8)
+        lines = [(line[:, :2] / self._factor).astype(np.int32) for line in avoided]
+        cv2.polylines(allowed, lines, False, (0,), 2 * round(margin_px / self._factor + 3))
+        spacing = max(self.picture.shape) / 40
+        corners = cv2.goodFeaturesToTrack(self.picture, 150, 0.01, spacing, mask=allowed, blockSize=5)
+        self._corners = np.empty((0, 1, 2), np.float32) if corners is None else corners
+        return (self._corners[:, 0] + 0.5) * self._factor - 0.5
+
     def transform_to(self, other: "View") -> np.ndarray | None:
         """The 2×3 shift, turn and zoom that takes this view's pixels to the other's, if the scene agrees on one."""
         if self._corners is None:
-            corners = cv2.goodFeaturesToTrack(self.picture, 150, 0.01, max(self.picture.shape) / 40, blockSize=5)
-            self._corners = np.empty((0, 1, 2), np.float32) if corners is None else corners
-        if len(self._corners) < MIN_FEATURES:
+            self.corners_px((), 0)
+        if self._corners is None or len(self._corners) < MIN_FEATURES:
             return None
         fits = (self._fit(self._corners, other, guess) for guess in self._guesses(other))
         return next((transform for transform in fits if transform is not None), None)

@@ -32,10 +32,7 @@ _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 class ThresholdTracker:
-    """Follows known animals in small windows, and scans a slice of each frame for others. It uses only the past.
-
-    With a `worker`, surveys of the scene run there and no frame waits for them.
-    """
+    """Follows known animals in small windows, and scans a slice of each frame for others."""
 
     def __init__(
         self,
@@ -44,8 +41,7 @@ class ThresholdTracker:
         arenas: Sequence[Arena] = (),
         worker: Executor | None = None,
     ) -> None:
-        counts = [arena.count or settings.count for arena in arenas] or [settings.count]
-        self._linker = Linker([arena.outline_px() for arena in arenas], counts, image_format.width, image_format.height)
+        self._linker = Linker(arenas, settings.count, image_format.width, image_format.height)
         self._keeper = SceneKeeper(settings, self._linker, worker)
         self._previous_s: float | None = None
         self._scene_seen: Scene | None = None
@@ -57,21 +53,17 @@ class ThresholdTracker:
 
     @property
     def outlines_px(self) -> list[np.ndarray]:
-        """The arenas where they are now."""
         return self._linker.outlines_px
 
     @property
     def appearance(self) -> dict[str, Any] | None:
-        """What it has learnt about the animals."""
         return self._keeper.scene and self._keeper.scene.appearance.describe()
 
     @property
     def is_settled(self) -> bool:
-        """Whether it sees all the animals it expects, or has tried a few times to find them."""
         return not self._linker.is_short or self._keeper.surveys >= 3
 
     def prime(self, images: list[Image]) -> None:
-        """Learn the scene from pictures spread over a file, so that tracking starts with its first frame."""
         self._keeper.prime(images)
 
     def step(self, image: Image, time_s: float) -> Observation:

@@ -114,7 +114,7 @@ def test_real_nest_ants_and_flies_get_no_confident_number(tmp_path, shared_data)
         rigtrack("track", shared_data / "video" / "flies.mp4", "--count", 2, "--out", tmp_path / "flies").returncode
         == 0
     )
-    report_inputs([tmp_path / "flies"], tmp_path / "flies", ReportOptions(True, 0.033, Walls()))
+    report_inputs([tmp_path / "flies"], tmp_path / "flies", ReportOptions("run-tumble", 0.033, Walls()))
     for name in ("nest", "flies"):
         summary = results(tmp_path / name)["summary"]
         assert summary["run_time_s"] is summary["corrected"]["run_time_s"] is None

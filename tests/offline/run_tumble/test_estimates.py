@@ -8,7 +8,7 @@ from walks import BOX, of_legs, simulated
 from rigtrack.behaviour.running import RunningEstimates
 from rigtrack.behaviour.walk import WalkModel, Walls
 from rigtrack.core.run_tumble_settings import RunTumbleSettings
-from rigtrack.core.tracks import ANIMAL
+from rigtrack.core.tracks import ANIMAL, NO_REJECTED, Observation
 from rigtrack.offline.run_tumble import fits
 from rigtrack.offline.run_tumble.cleaning import DEFAULTS, centre, clean, whole_arena
 from rigtrack.offline.run_tumble.correlations import ballistic_speed_mm_s, mean_squared_displacement
@@ -150,7 +150,7 @@ def test_live_estimates_end_as_the_whole_arenas_and_the_state_is_soon_right():
     animals["track"] = 3, 40
     for time_s, xy in zip(trial.time_s, trial.xy / 0.25, strict=True):
         animals["x_px"][1], animals["y_px"][1] = xy
-        columns = live.step(animals, time_s)
+        columns = live.step(Observation(animals, NO_REJECTED), time_s)
         states.append(columns["state"][1])
     runs = discretise(clean(trial))
     count = columns["runs"][1]

@@ -1,0 +1,51 @@
+"""Between NumPy's arrays and Arrow's columns. `pyarrow.array` would import pandas, in the middle of a recording."""
+
+import numpy as np
+import pyarrow as pa
+
+LIST = pa.list_(pa.float32())
+
+
+def to_arrow(values: np.ndarray) -> pa.Array:
+    """Rows of numbers become lists, and a row that is all NaN becomes null."""
+    values = np.ascontiguousarray(values)
+    if values.ndim == 1:
+        return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
+    is_known = ~np.isnan(values).all(axis=1)
+    offsets = np.append(0, np.cumsum(is_known) * values.shape[1]).astype(np.int32)
+    buffers = [pa.py_buffer(np.packbits(is_known, bitorder="little")), pa.py_buffer(offsets)]
+    flat = (values if is_known.all() else values[is_known]).astype(np.float32, copy=False).reshape(-1)
+    return pa.Array.from_buffers(LIST, len(values), buffers, children=[to_arrow(flat)])
+
+
+def to_rows(column: pa.ChunkedArray) -> np.ndarray:
+    """Lists of one length as rows, with NaN for those that are null."""
+    parts, start, rows = [chunk for chunk in column.chunks if len(chunk)], 0, None
+    for chunk in parts:
+        if known := len(chunk) - chunk.null_count:
+            values = chunk.flatten().to_numpy(zero_copy_only=False).reshape(known, -1)
+            rows = np.full((len(column), values.shape[1]), np.nan, np.float32) if rows is None else rows
+            rows[start : start + len(chunk)][chunk.is_valid().to_numpy(zero_copy_only=False)] = values
+        start += len(chunk)
+    return np.empty((len(column), 0), np.float32) if rows is None else rows
+
+
+def points_of(tracks: pa.Table) -> np.ndarray:
+    """The points along each row's body, as row, point, and x or y."""
+    return np.stack([to_rows(tracks["points_x_px"]), to_rows(tracks["points_y_px"])], axis=2)
+
+
+def with_columns(table: pa.Table, **columns: np.ndarray | pa.Array) -> pa.Table:
+    """The table with some of its columns replaced."""
+    for name, values in columns.items():
+        column = to_arrow(values) if isinstance(values, np.ndarray) else values
+        table = table.set_column(table.column_names.index(name), name, column)
+    return table
+
+
+def completed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The table with nulls for those of the schema's columns that it lacks, as one of an earlier format does."""
+    for field in schema:
+        if field.name not in table.column_names:
+            table = table.append_column(field, pa.nulls(len(table), field.type))
+    return table

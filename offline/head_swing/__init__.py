@@ -1,0 +1,1 @@
+"""Head-swing regularity of C. elegans. See docs/head-swing.md."""

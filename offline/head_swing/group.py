@@ -1,0 +1,92 @@
+"""Many worms together. Each counts once: the summary is the median over worms."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...core.head_swing_settings import HeadSwingSettings
+from ..summaries import included, medians
+from ..worm_trial import WormTrial
+from .analysis import DEFAULTS, KEYS, WormAnalysis, analyse
+from .histograms import KINDS, MEASURES, GroupHistogram, peak_of
+
+
+@dataclass(frozen=True)
+class WormGroup:
+    trials: list[WormAnalysis]
+    excluded: dict[str, str]
+    """The reason for each, by name."""
+    settings: HeadSwingSettings
+    histograms: dict[str, GroupHistogram]
+    """By kind of segment, over the worms that have enough; `sl1_mm` is Type 1 in millimetres, not normalised."""
+    summary: dict[str, Any]
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """As in results.json."""
+        return {
+            "trials": [trial.entry for trial in self.trials],
+            "summary": self.summary,
+            "excluded": self.excluded,
+            "parameters": self.settings.model_dump(),
+        }
+
+
+def analyse_worms(
+    trials: Sequence[WormTrial], settings: HeadSwingSettings = DEFAULTS, exclude: Mapping[str, str] | None = None
+) -> WormGroup:
+    """Analyse each worm, apart from those that `exclude` names with a reason, and sum them up."""
+    worms = [analyse(trial, settings) for trial in included(trials, exclude or {})]
+    entries = [worm.entry for worm in worms]
+    histograms = {
+        kind: GroupHistogram.of(own, settings.bin_bl) for kind, own in segments_by_kind(worms, settings).items() if own
+    }
+    peaks = {
+        kind: peak_of(histograms[kind].mean, kind, settings)._asdict() if kind in histograms else None for kind in KINDS
+    }
+    summary = medians(entries, KEYS) | {
+        "group_peaks": peaks,
+        "state_share": _state_shares(entries),
+        "early": _early(entries),
+    }
+    return WormGroup(worms, dict(exclude or {}), settings, histograms, summary)
+
+
+def segments_by_kind(worms: Sequence[WormAnalysis], settings: HeadSwingSettings) -> dict[str, list[np.ndarray]]:
+    """The lengths of each worm that has enough."""
+    found = {kind: [worm.lengths[kind] for worm in worms] for kind in KINDS}
+    found["sl1_mm"] = [w.lengths["sl1"] * w.entry["body_length"] for w in worms if w.bouts and w.trial.unit == "mm"]
+    return {kind: [own for own in lengths if len(own) >= settings.min_segments] for kind, lengths in found.items()}
+
+
+def _state_shares(entries: list[dict[str, Any]]) -> dict[str, float] | None:
+    """The mean over worms, so that the shares add up to 1."""
+    seen = [entry for entry in entries if entry["observed_s"]]
+    if not seen:
+        return None
+    return {
+        state: float(np.mean([one["state_s"][state] / one["observed_s"] for one in seen]))
+        for state in seen[0]["state_s"]
+    }
+
+
+def _early(entries: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """Each measure's mean over the worms that were watched for longer, from the early part and from the whole. The
+    test is paired, since one is part of the other."""
+    longer = [entry for entry in entries if entry["early"]]
+    if not longer:
+        return None
+    from scipy.special import stdtr
+
+    compared = {}
+    for key in MEASURES:
+        pairs = np.array([(one["early"][key], one[key]) for one in longer if None not in (one["early"][key], one[key])])
+        if len(pairs):
+            changes = pairs[:, 0] - pairs[:, 1]
+            error = changes.std(ddof=1) / np.sqrt(len(pairs)) if len(pairs) > 1 else 0
+            p_value = float(2 * stdtr(len(pairs) - 1, -abs(changes.mean() / error))) if error else None
+            early, whole = pairs.mean(axis=0).tolist()
+            compared[key] = {"early": early, "whole": whole, "worms": len(pairs), "p_value": p_value}
+    return compared

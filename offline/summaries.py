@@ -1,0 +1,33 @@
+"""What every analysis does with many trials: leave some out, and take medians over the rest."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..core.errors import RigtrackError
+from .trial import Trial
+from .worm_trial import WormTrial
+
+AnyTrial = TypeVar("AnyTrial", Trial, WormTrial)
+NO_TRIALS = "No animal was seen to move, or all were excluded."
+
+
+def included(trials: Sequence[AnyTrial], exclude: Mapping[str, str]) -> list[AnyTrial]:
+    if unknown := set(exclude) - {trial.name for trial in trials}:
+        names = "; ".join(trial.name for trial in trials[:20])
+        raise RigtrackError(f"There is no trial called {min(unknown)!r} to exclude. The names are: {names}.")
+    return [trial for trial in trials if trial.name not in exclude]
+
+
+def medians(entries: list[dict[str, Any]], keys: Sequence[str]) -> dict[str, Any]:
+    """Each key's median over the entries that have it, or else None and their commonest reason."""
+    summary: dict[str, Any] = {"trials_used": {}, "reasons": {}}
+    for key in keys:
+        values = [entry[key] for entry in entries if entry[key] is not None]
+        summary[key], summary["trials_used"][key] = float(np.median(values)) if values else None, len(values)
+        if not values:
+            reasons = Counter(entry["reasons"][key] for entry in entries)
+            summary["reasons"][key] = max(reasons, key=reasons.__getitem__, default=NO_TRIALS)
+    return summary

@@ -1,0 +1,47 @@
+"""What every tracker does, and how one is chosen."""
+
+from concurrent.futures import Executor
+from typing import Any, Protocol
+
+import numpy as np
+
+from ..core.config import Rig
+from ..core.image import Image, ImageFormat
+from ..core.tracks import Observation
+
+
+class Tracker(Protocol):
+    @property
+    def outlines_px(self) -> list[np.ndarray]:
+        """The arenas where they are now."""
+        ...
+
+    @property
+    def appearance(self) -> dict[str, Any] | None:
+        """What it has learnt about the animals."""
+        ...
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it sees all the animals it expects, or has tried a few times to find them."""
+        ...
+
+    def prime(self, images: list[Image]) -> None:
+        """Learn from pictures spread over a file, so that tracking starts with its first frame."""
+        ...
+
+    def step(self, image: Image, time_s: float) -> Observation:
+        """Track a frame, using only the past. Times rise."""
+        ...
+
+
+def open_tracker(rig: Rig, image_format: ImageFormat, worker: Executor | None) -> Tracker:
+    """The rig's tracker, with its kernels loaded. With a `worker`, its slow jobs run there and no frame waits."""
+    if rig.tracking.animal == "worm":
+        from .worm.rehearsal import rehearse
+        from .worm.tracker import WormTracker as Chosen
+    else:
+        from .threshold.rehearsal import rehearse
+        from .threshold.tracker import ThresholdTracker as Chosen
+    rehearse(image_format)
+    return Chosen(image_format, rig.tracking, rig.arenas, worker)

@@ -1,0 +1,1 @@
+"""Frame to worms: outlines, centerlines through coils and contacts, and the shift of the plate."""

@@ -1,0 +1,180 @@
+"""Learning what the worms look like, by trying every size, polarity and threshold for the one that shows most worms."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from ...behaviour.posture import length_of, mismatches
+from ...core.config import TrackingSettings
+from ...core.image import Image
+from ..linking.records import Build
+from ..threshold.pictures import grey_level, spread
+from .blobs import Picture, Shape
+from .fitting import NODES, Expectation
+from .outlines import MAX_POINTS, Floor, Lens
+from .worm import footprint
+
+LENGTHS_PX = 36.0, 80.0, 180.0, 400.0, 900.0
+THRESHOLD_SHARE = 1 / 3
+"""Of a worm's contrast. It is low because both ends are pale."""
+MOST_TRACED = 60
+STILL_WEIGHT = 0.02
+"""A hair or a scratch can look more like a worm than the worm does, but keeps its shape."""
+
+
+class Looks(NamedTuple):
+    lens: Lens
+    typical: Expectation
+    """A typical worm, the same from either end, lying nowhere in particular."""
+    area_px: float
+    height: float
+    seen_moving: bool
+
+    @classmethod
+    def of(cls, lens: Lens, shapes: Sequence[Shape], seen_moving: bool) -> "Looks":
+        radii_px = np.median([shape.body[::way, 2] for shape in shapes for way in (1, -1)], axis=0)
+        link_px, length_px, area_px, height = np.median(
+            [(length_of(one.body) / (NODES - 1), one.length_px, footprint(one.body)[2], one.height) for one in shapes],
+            0,
+        ).tolist()
+        radius_px = float(radii_px.max())
+        typical = Expectation(np.column_stack([np.zeros((NODES, 2)), radii_px]), link_px, radius_px, 0.5, 0.5, 0.0)
+        return cls(lens._replace(width_px=2 * radius_px, length_px=length_px), typical, area_px, height, seen_moving)
+
+    @property
+    def build(self) -> Build:
+        return Build(self.area_px, self.lens.length_px, self.lens.width_px, self.height)
+
+    def admits(self, shape: Shape) -> bool:
+        """Whether a newcomer could be one of these worms, if older or younger."""
+        length, width = shape.length_px / self.lens.length_px, 2 * shape.radius_px / self.lens.width_px
+        return (
+            shape.is_on_floor and shape.height > 0.55 * self.height and 0.5 < length < 2 and 0.7 < length / width < 1.5
+        )
+
+    def towards(self, other: "Looks", share: float, moves_threshold: bool) -> "Looks":
+        grown, brightened = (
+            1 + share * (ratio - 1)
+            for ratio in (other.lens.length_px / self.lens.length_px, other.height / self.height)
+        )
+        lens, typical = self.lens, self.typical
+        return Looks(
+            lens._replace(
+                threshold=lens.threshold * (brightened if moves_threshold else 1),
+                width_px=lens.width_px * grown,
+                length_px=lens.length_px * grown,
+            ),
+            typical._replace(
+                body=typical.body * grown, link_px=typical.link_px * grown, radius_px=typical.radius_px * grown
+            ),
+            self.area_px * grown**2,
+            self.height * brightened,
+            True,
+        )
+
+    def resembles(self, other: "Looks") -> bool:
+        ratios = np.divide((self.lens.length_px, self.lens.threshold), (other.lens.length_px, other.lens.threshold))
+        return self.lens.is_dark == other.lens.is_dark and bool(np.all(np.abs(np.log(ratios)) < 0.25))
+
+    def describe(self) -> dict[str, Any]:
+        """In the terms of the rig file."""
+        return {
+            "polarity": "dark" if self.lens.is_dark else "bright",
+            "threshold": round(self.lens.threshold, 1),
+            "area_px": round(self.area_px, 1),
+            "length_px": round(self.lens.length_px, 1),
+            "seen_moving": self.seen_moving,
+        }
+
+
+class _Find(NamedTuple):
+    weight: float
+    lens: Lens
+    shapes: list[Shape]
+    seen_moving: bool
+
+
+def survey(images: Sequence[Image], settings: TrackingSettings, arenas: np.ndarray) -> Looks | None:
+    """None if no picture shows a worm that is free of tangles."""
+    points = np.empty((MAX_POINTS, 2))
+
+    def look(lens: Lens, pictures: Sequence[Image]) -> _Find:
+        return _weigh(lens, [list(_worms_in(image, lens, points, arenas, settings.area_px)) for image in pictures])
+
+    groups = math.ceil(len(images) / 3)
+    finds: list[_Find] = []
+    for first in range(groups):  # Three pictures that are far apart in time mostly do.
+        few = images[first::groups]
+        finds += [find for lens in _lenses(few[-1], settings) if (find := look(lens, few)).shapes]
+        if any(find.seen_moving for find in finds):
+            break
+    best = max(finds, key=lambda find: find.weight, default=None)
+    for _ in range(2 if best else 0):
+        looks = Looks.of(best.lens, best.shapes, False)
+        threshold = settings.threshold or THRESHOLD_SHARE * looks.height
+        again = look(_focused(looks.lens._replace(threshold=threshold), _noise(images[-1])), images)
+        best = again if again.shapes else best
+    return best and Looks.of(best.lens, best.shapes, best.seen_moving)
+
+
+def _lenses(image: Image, settings: TrackingSettings) -> Iterator[Lens]:
+    luma, noise = image.planes[0], _noise(image)
+    for length_px in LENGTHS_PX:
+        if length_px > 2 * max(luma.shape):
+            return
+        floor, step = Floor.of(image, length_px), max(1, round(length_px / 24))
+        small = cv2.blur(luma[::step, ::step].astype(np.float32), (2, 2))
+        relief = small - floor.black - cv2.resize(floor.levels, small.shape[::-1])
+        usual = max(float(np.median(floor.levels)), 1.0)
+        for polarity, top in (("dark", -relief.min()), ("bright", relief.max())):
+            for threshold in [settings.threshold] if settings.threshold else top * np.array([0.4, 0.22, 0.1]):
+                if settings.polarity in (None, polarity) and threshold > max(0.6 * noise, 2 * grey_level(image)):
+                    yield _focused(
+                        Lens(polarity == "dark", float(threshold), usual, 1, 1, length_px / 12, length_px), noise
+                    )
+
+
+def _focused(lens: Lens, noise: float) -> Lens:
+    """Outlines need some six points across a worm, and means that bring the noise well under the threshold."""
+    pitch_px = max(1, int(lens.width_px / 6.5))
+    side_px = min(math.ceil(7 * noise / lens.threshold), round(0.6 * lens.width_px))
+    return lens._replace(pitch_px=pitch_px, side_px=max(side_px, pitch_px, 1 + (lens.width_px > 6)))
+
+
+def _noise(image: Image) -> float:
+    rows = image.planes[0][:: image.format.height // 64 + 1].astype(np.float32)
+    return spread(rows[:, 2:] - rows[:, :-2], 0.3 * grey_level(image))
+
+
+def _worms_in(
+    image: Image, lens: Lens, points: np.ndarray, arenas: np.ndarray, area_px: float | None
+) -> Iterator[Shape]:
+    picture = Picture(image, lens, points, lens.length_px**2 / 100)
+    loops = picture.loops
+    loops = loops[(loops["area"] > 0) & (np.abs(np.log(loops["perimeter"] / 2 / lens.length_px)) < 0.7)]
+    loops = loops[loops["perimeter"] > 45]
+    if area_px:
+        loops = loops[np.abs(np.log(loops["area"] / area_px)) < 0.7]
+    for loop in loops[np.argsort(-loops["area"])[:MOST_TRACED]]:
+        if (shape := picture.traced(loop)) and shape.is_on_floor and arenas[int(loop["y"]), int(loop["x"])] >= 0:
+            yield shape
+
+
+def _weigh(lens: Lens, found: list[list[Shape]]) -> _Find:
+    """The worms that are like the weightiest, and their weight. Old tracks are many, but faint."""
+    shapes, weights, has_moved = [], [], []
+    for index, own in enumerate(found):
+        later = found[(index + len(found) // 2) % len(found)]
+        for shape in own:
+            has_moved.append(all(min(mismatches(shape.line, one.line)) > 0.006 * shape.length_px for one in later))
+            weights.append(footprint(shape.body)[2] * shape.height**2 * (1 if has_moved[-1] else STILL_WEIGHT))
+            shapes.append(shape)
+    if not shapes:
+        return _Find(0.0, lens, [], False)
+    sizes = np.log([(shape.length_px, shape.height) for shape in shapes])
+    is_like = (np.abs(sizes[:, None] - sizes) < 0.35).all(axis=2)
+    group = np.flatnonzero(is_like[np.argmax(is_like @ weights)]).tolist()
+    return _Find(sum(weights[i] for i in group), lens, [shapes[i] for i in group], any(has_moved[i] for i in group))
