@@ -29,6 +29,7 @@ class Backdrop:
             light = level * (1 + settings.flicker * math.sin(4 * math.pi * index / FLOORS))
             for plane, share, zero in zip(planes, (1, -0.08, 0.1), self.format.zero_levels, strict=False):
                 grain = noise[rng.integers(4096 * FLOORS) :][: floor.size].reshape(floor.shape)
+                grain = grain[rng.permutation(len(grain))]  # Or one frame's noise would be another's, shifted.
                 depth = cv2.CV_8U if settings.bits == 8 else cv2.CV_16U
                 cv2.addWeighted(floor, light * share, grain, level * settings.noise, zero, plane, depth)
         np.minimum(self._floors, self.white, out=self._floors)

@@ -14,8 +14,10 @@ from .posture import POINTS, lengths_and_curls
 
 _FINE = 4 * (POINTS - 1)
 """Points of the track in a body length."""
-_NECK_BL, _BODY_WIDTH_BL = 0.16, 0.075
-_COIL_RAD_PER_BL, _DODGE_RAD_PER_BL, _STEER_RAD_PER_BL = 8.5, 14.0, 2.5
+_NOSE, _NECK, _FRONT = (np.maximum(1 + np.arange(1 - _FINE, 1) / _FINE / reach, 0) for reach in (0.08, 0.16, 0.5))
+"""For each link from tail to head, its share in the bending of these parts."""
+_EXTRA_BEND, _BODY_WIDTH_BL = 0.4, 0.075
+_COIL_RAD_PER_BL, _DODGE_RAD_PER_BL, _STEER_RAD_PER_BL = 8.5, 14.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,8 @@ class Crawler:
             [0j] if outline_bl is None else self._rng.uniform(outline_bl.min(0), outline_bl.max(0), (50, 2)) @ (1, 1j)
         )
         start = max(starts, key=lambda place: min(self._room_bl(place), 1.5))
-        self._track = deque([_Mark(start, *self._rng.uniform(0, 2 * math.pi, 2), model.wave_rad, 0.0)], _FINE + 2)
+        course_rad, phase_rad = self._rng.uniform(0, 2 * math.pi, 2).tolist()
+        self._track = deque([_Mark(start, course_rad, phase_rad, model.wave_rad, 0.0)], _FINE + 2)
         """From just behind the tail to just ahead of the head."""
         self._coil_rad, self._dodge = 0.0, 0.0
         for _ in range(_FINE + 1):
@@ -81,16 +84,19 @@ class Crawler:
                 self._next_bout()
         track = np.array([mark.place for mark in self._track])
         links = np.diff(track[:-1] + self._offset * np.diff(track))
-        links *= np.exp(1j * self._swing_rad(time_s) * np.maximum(1 + np.arange(1 - _FINE, 1) / _FINE / _NECK_BL, 0))
+        # The front bends more than the track that the rest follows, and the head swings besides.
+        waves_rad = np.array([mark.wave_rad * math.sin(mark.phase_rad) for mark in self._track])
+        waves_rad = waves_rad[1:-1] + self._offset * np.diff(waves_rad[1:])
+        steady_rad, erratic_rad = self._swings_rad(time_s)
+        links *= np.exp(1j * (_EXTRA_BEND * waves_rad * _FRONT + steady_rad * _NOSE + erratic_rad * _NECK))
         body = track[0] + self._offset * (track[1] - track[0]) + np.append(0, np.cumsum(links))
         line = np.column_stack([body.real, body.imag])[:: -_FINE // (POINTS - 1)].copy()
         return line, CURL if lengths_and_curls(line[None])[1][0] else self._state
 
-    def _swing_rad(self, time_s: float) -> float:
-        """The head's bend off the track."""
-        steady = 0.15 * math.sin(math.pi * time_s * self._model.speed_bl_s / 0.085)
+    def _swings_rad(self, time_s: float) -> tuple[float, float]:
         erratic = np.sin(2 * math.pi * self._hertz * time_s + self._phases).sum() / math.sqrt(len(self._hertz) / 2)
-        return 1.3 * math.tanh((steady + 0.8 * self._model.irregularity * erratic) / 1.3)
+        steady_rad = 0.4 * math.sin(math.pi * time_s * self._model.speed_bl_s / 0.085)
+        return steady_rad, math.tanh(0.8 * self._model.irregularity * erratic)
 
     def _next_bout(self) -> None:
         model, (chance, length, turn, kind) = self._model, self._rng.random(4)
@@ -115,7 +121,7 @@ class Crawler:
         elif way > 0 and abs(self._coil_rad) > 0.1:
             turn_rad, wave_rad = math.copysign(_COIL_RAD_PER_BL * step, self._coil_rad), 0.0
             self._coil_rad -= turn_rad
-        elif self._room_bl(end.place + 0.8 * ahead) < 0.25:
+        elif self._room_bl(end.place + 0.8 * ahead) < 0.25 or self._room_bl(end.place + 0.2 * ahead) < 0.45:
             turn_rad += math.copysign(_STEER_RAD_PER_BL * step, ((self._middle - end.place) / ahead).imag)
         stretch = end.stretch * (1 - 2 * step) + (0.1 + 0.7 * model.irregularity) * wobble
         phase_rad = end.phase_rad + way * math.pi * step / model.half_wave_bl / math.exp(stretch)

@@ -17,7 +17,7 @@ UNKNOWN, FORWARD, BACKWARD, REST, CURL = range(5)
 STATE_NAMES = None, "forward", "backward", "rest", "curl"
 LONGEST_STEP_S = 1.05
 """Over a longer time a worm may glide by a whole bend, and then its direction cannot be told."""
-JOLT_BL = 0.06
+JOLT_BL = 0.04
 SLIDE_WINDOW_S, SLIDE_SHARE, SLIDE_BL = 3.0, 0.45, 0.04
 """The view has moved if the body slips by a jolt in one step, or within the window by that share of its glide and that
 length besides."""
@@ -55,9 +55,11 @@ def gait_of(time_s: np.ndarray, lines: np.ndarray, settings: HeadSwingSettings) 
     states = _states(np.where(pace > 3 * settings.rest_speed_bl_s, np.sign(speed), speed), is_curled, settings)
 
     middles_s, is_plain = (ticks_s[:-1] + ticks_s[1:]) / 2, ~(is_curled[rows[:-1]] | is_curled[rows[1:]])
-    slip = np.hypot(*(within(part * is_plain, middles_s, SLIDE_WINDOW_S) for part in steps[1:3]))
+    is_jolt = (
+        np.hypot(steps.slip_x_bl, steps.slip_y_bl) > JOLT_BL * np.where(is_plain, 1, 3) + np.abs(steps.glide_bl) / 4
+    )
+    slip = np.hypot(*(within(part * is_plain * ~is_jolt, middles_s, SLIDE_WINDOW_S) for part in steps[1:3]))
     glide = within(np.abs(steps.glide_bl) * is_plain, middles_s, SLIDE_WINDOW_S)
-    is_jolt = np.hypot(steps.slip_x_bl, steps.slip_y_bl) > JOLT_BL * np.where(is_plain, 1, 3)
     is_adrift = is_step & (is_jolt | (slip > SLIDE_SHARE * glide + SLIDE_BL))
     # A view that follows the worm most of the time is not to be trusted in the rest.
     is_adrift |= np.abs(steps.glide_bl)[is_adrift].sum() > 0.6 * np.abs(steps.glide_bl)[is_step & is_plain].sum() + 0.5

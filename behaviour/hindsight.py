@@ -73,9 +73,7 @@ def _with_worms_head_first(tracks: pa.Table, stretches: list[np.ndarray]) -> pa.
     for rows in stretches:
         if len(seen := rows[flags[rows] & Flag.NO_CENTERLINE == 0]):
             lines = points_of(points.take(to_arrow(seen))).astype(float)
-            is_backwards[seen], confidence[seen] = settle_heads(
-                time_s[seen], lines, look[seen], flags[seen] & Flag.INFERRED > 0
-            )
+            is_backwards[seen], confidence[seen] = settle_heads(time_s[seen], lines, look[seen], np.isnan(look[seen]))
     return turned_round(with_columns(tracks, head_confidence=confidence), is_backwards)
 
 

@@ -33,13 +33,13 @@ def timed(*arguments: object) -> float:
 
 
 def listen_to_recording(
-    work: Path, width: int, height: int, fps: int, count: int, seconds: float
+    work: Path, width: int, height: int, fps: int, count: int, seconds: float, animal: str = "ant", camera: str = ""
 ) -> tuple[int, list[tuple[int, Tracks]]]:
-    """Run `rigtrack record` on simulated ants. Returns when it was started, and each message with when it came."""
+    """Run `rigtrack record` on simulated animals. Returns when it started, and each message with when it came."""
     address, control = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
     (work / "rig.toml").write_text(
-        f'[camera]\nkind = "simulated"\nwidth = {width}\nheight = {height}\nfps = {fps}\n'
-        f'[tracking]\nanimal = "ant"\ncount = {count}\n[stream]\naddress = "{address}"\ncontrol = "{control}"\n'
+        f'[camera]\nkind = "simulated"\nwidth = {width}\nheight = {height}\nfps = {fps}\n{camera}'
+        f'[tracking]\nanimal = "{animal}"\ncount = {count}\n[stream]\naddress = "{address}"\ncontrol = "{control}"\n'
     )
     command = [RIGTRACK, "record", work / "rig.toml", "--duration", str(seconds), "--out", work / "recording"]
     heard, started_ns = [], time.perf_counter_ns()

@@ -46,6 +46,8 @@ def edited(recording: Recording) -> Recording:
         states = zip(tracks["state"].to_pylist(), is_flipped.tolist(), strict=True)
         swapped = pa.array([_OPPOSITES.get(state, state) if flip else state for state, flip in states], pa.string())
         tracks = with_columns(turned_round(tracks, is_flipped), state=swapped)
+        if not tracks["head_confidence"].null_count:  # The user has looked.
+            tracks = with_columns(tracks, head_confidence=np.maximum(tracks["head_confidence"].to_numpy(), is_flipped))
     excluded = {track: reason for track, reason in excluded.items() if reason}
     return replace(recording, manifest=manifest, tracks=tracks, edits=edits, excluded=excluded)
 

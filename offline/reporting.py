@@ -46,7 +46,7 @@ class ReportOptions:
 
 
 def report_recording(recording: Recording, out: Path, options: ReportOptions | None = None) -> Path:
-    """A recording's overview, with an analysis if it is of ants or worms or one is asked for. Returns the page's path."""
+    """A recording's overview, with an analysis if it is of ants or worms or one is asked for. Returns its path."""
     options, animal = options or ReportOptions(), animal_of(recording.manifest)
     is_asked = options.analysis or options.settings or options.exclude or options.walls or options.stage
     analysed = _analyse([recording.folder], lambda _: recording, options) if is_asked or animal != "blob" else None

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..behaviour.posture import centerlines_of
 from ..core.errors import RigtrackError
-from .worm_trial import WormTrial
+from .worm_trial import WormTrial, has_extent
 
 SUFFIXES = ".wcon", ".json", ".zip"
 MAX_WCON_BYTES = 1_000_000_000
@@ -49,11 +49,13 @@ def _prefixed(symbols: tuple[str, ...], words: tuple[str, ...], size: float) -> 
     }
 
 
+_LONG_TIMES = {"min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600, "d": 86400, "day": 86400}
+_OTHER_LENGTHS = {"micron": 1e-3, "in": 25.4, "inch": 25.4, "inches": 25.4, "ft": 304.8, "foot": 304.8, "feet": 304.8}
 _UNITS = {
-    "s": _prefixed(("s", "sec"), ("second",), 1) | {"min": 60, "minute": 60, "h": 3600, "hr": 3600, "hour": 3600, "d": 86400, "day": 86400},
-    "mm": _prefixed(("m",), ("meter", "metre"), 1000) | {"micron": 1e-3, "in": 25.4, "inch": 25.4, "inches": 25.4, "ft": 304.8, "foot": 304.8, "feet": 304.8},
+    "s": _prefixed(("s", "sec"), ("second",), 1) | _LONG_TIMES,
+    "mm": _prefixed(("m",), ("meter", "metre"), 1000) | _OTHER_LENGTHS,
     "px": {"px": 1.0, "pixel": 1.0},
-}  # fmt: skip
+}
 
 Numbers = float | list[float | None] | None
 
@@ -126,6 +128,8 @@ def _unzipped(path: Path) -> Iterator[_Document]:
             members = [
                 one for one in archive.infolist() if re.search(r"(?i)(^|/)[^./][^/]*\.(wcon|json)$", one.filename)
             ]
+            if not members:
+                raise RigtrackError(f"{path} holds no .wcon or .json file. Give one that does.")
             _check_size(path, sum(member.file_size for member in members))
             for member in members:
                 yield _decoded(path, archive.read(member))
@@ -184,7 +188,7 @@ def _pieces(record: _Record, units: dict[str, Any]) -> Iterator[_Piece]:
     )
     origins = np.zeros((len(time_s), 2))
     for axis, (key, values, scale) in enumerate((("ox", record.ox, scale_x), ("oy", record.oy, scale_y))):
-        if np.size(values) not in (1, len(time_s)):
+        if isinstance(values, list) and len(values) not in (1, len(time_s)):
             raise ValueError(f"t and {key} differ in length")
         origins[:, axis] = np.array(values, float) * (_factor(units, key, unit)[0] if key in units else scale)
     heads = [(one or "?")[:1].upper() for one in (record.head if isinstance(record.head, list) else [record.head])]
@@ -211,7 +215,7 @@ def _each(values: float | list[Numbers] | None, times: float | list[float | None
 
 def _trial(name: str, pieces: list[_Piece]) -> WormTrial:
     time_s, lines = (np.concatenate([piece[field] for piece in pieces]) for field in (0, 1))
-    rows = np.flatnonzero(np.isfinite(lines[:, 0, 0]))
+    rows = np.flatnonzero(has_extent(lines))
     rows = rows[np.argsort(time_s[rows], kind="stable")]
     twice = np.flatnonzero(np.diff(time_s[rows]) == 0)
     if len(clashes := twice[(lines[rows[twice]] != lines[rows[twice + 1]]).any(axis=(1, 2))]):

@@ -9,6 +9,11 @@ from ..behaviour.heads import settle_heads
 from ..behaviour.posture import centerlines_of, lengths_and_curls
 
 
+def has_extent(lines: np.ndarray) -> np.ndarray:
+    """Which lines are neither missing nor a single point."""
+    return np.ptp(lines[:, ::8], axis=1).sum(axis=1) > 0
+
+
 @dataclass(frozen=True)
 class WormTrial:
     """Build one with `of_points`."""
@@ -44,7 +49,7 @@ class WormTrial:
         They are joined by a smooth curve. If the first is not known to be the head, that is found from the motion.
         """
         lines = centerlines_of(np.ascontiguousarray(points, float) if points.shape[1] >= 3 else np.empty((0, 3, 2)))
-        kept = np.flatnonzero(np.ptp(lines[:, ::8], axis=1).sum(axis=1) > 0)
+        kept = np.flatnonzero(has_extent(lines))
         time_s, lines = np.asarray(time_s, float)[kept], lines if len(kept) == len(lines) else lines[kept]
         if not is_head_first:
             is_backwards, fields["head_confidence"] = settle_heads(

@@ -60,7 +60,9 @@ def analyse(trial: WormTrial, settings: HeadSwingSettings = DEFAULTS) -> WormAna
         return np.concatenate([[], *(getattr(bout.cuts[kind], field) for bout in bouts)])
 
     lengths = {kind: joined(kind, "lengths") for kind in KINDS}
-    starts_s = {kind: np.concatenate([[], *(time_s[b.rows[b.cuts[kind].starts]] for b in bouts)]) for kind in KINDS}
+    starts_s = {
+        kind: np.concatenate([[], *(time_s[b.rows[b.cuts[kind].samples[:-1]]] for b in bouts)]) for kind in KINDS
+    }
     spans_s = np.minimum(np.diff(time_s, append=time_s[-1:] + interval_s), settings.max_gap_s + interval_s)
     jitter_bl = _jitter_bl(trial, runs, joined("still", "separations"), interval_s, body_length)
     early = {kind: lengths[kind][starts_s[kind] < time_s[:1].sum() + settings.early_s] for kind in KINDS}
@@ -103,7 +105,7 @@ def analyse(trial: WormTrial, settings: HeadSwingSettings = DEFAULTS) -> WormAna
 
 
 def _runs(time_s: np.ndarray, is_good: np.ndarray, is_whole: np.ndarray, longest_s: float) -> list[np.ndarray]:
-    """The samples of each bout. One that is not good ends a bout, and one that is not whole is as if it were missing."""
+    """The samples of each bout. One that is not good ends a bout; one that is not whole counts as missing."""
     rows = np.flatnonzero(is_good & is_whole)
     interruptions = np.cumsum(~is_good & is_whole)[rows]
     return (
@@ -200,8 +202,9 @@ def _notes(entry: dict[str, Any], interval_s: float, settings: HeadSwingSettings
             "traces lack the quickest swings. Compare it only with worms at the same rate."
         )
     return notes + [
-        f"Its {KIND_NAMES[kind]} histogram rests on tracking jitter: in {entry['jitter_share'][kind]:.0%} of the segments "
-        f"the two curves part by no more than jitter of {entry['jitter_bl']:.4f} body lengths would make them."
+        f"Its {KIND_NAMES[kind]} histogram rests on jitter. Tracking, and the corners cut at {settings.rate_hz:g} Hz, "
+        f"part two traces of one track by {entry['jitter_bl']:.4f} body lengths, and that could account for "
+        f"{entry['jitter_share'][kind]:.0%} of the segments."
         for kind in entry["rests_on_jitter"]
         if kind != "sl1_midpoint"
     ]

@@ -21,13 +21,14 @@ class Cut(NamedTuple):
     """A trace, cut into segments by another curve."""
 
     trace: np.ndarray
-    other: np.ndarray
+    place: np.ndarray
+    other: Curve
     crossings: np.ndarray
     """Rows of x and y."""
     lengths: np.ndarray
     """Of the trace between successive crossings."""
-    starts: np.ndarray
-    """The sample of the trace after which each segment begins."""
+    samples: np.ndarray
+    """The sample of the trace after which each crossing lies."""
     heights: np.ndarray
     """How far the two are apart within each segment, at most."""
     separations: np.ndarray
@@ -39,7 +40,7 @@ def arc_length(xy: np.ndarray) -> np.ndarray:
 
 
 def quasi_midline(trace: Curve, reach_bl: float) -> Curve:
-    """The moving average over ±`reach_bl` of a trace whose places are its arc lengths. It stops that short of the ends."""
+    """The moving average over ±`reach_bl` of a trace whose places are arc lengths. It stops that short of the ends."""
     half = max(1, round(reach_bl / FINE_BL))
     along = np.arange(0, trace.place[-1], FINE_BL)
     fine = np.column_stack([np.interp(along, trace.place, axis) for axis in (trace.xy - trace.xy[0]).T])
@@ -76,7 +77,7 @@ def cut(trace: Curve, other: Curve, reach_bl: float) -> Cut:
     heights = np.zeros(max(len(found) - 1, 0))
     np.maximum.at(heights, np.searchsorted(starts, within) - 1, distances[within])
     lengths = np.diff(np.interp(found, samples, arc_length(trace.xy)))
-    return Cut(trace.xy, other.xy, crossings, lengths, starts[:-1], heights, distances[within])
+    return Cut(*trace, other, crossings, lengths, starts, heights, distances[within])
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.head_swing_settings import HeadSwingSettings
 from ..summaries import included, medians
 from ..worm_trial import WormTrial
-from .analysis import DEFAULTS, KEYS, WormAnalysis, analyse
+from .analysis import DEFAULTS, JITTER_SHARE, KEYS, WormAnalysis, analyse
 from .histograms import KINDS, MEASURES, GroupHistogram, peak_of
 
 
@@ -48,6 +48,12 @@ def analyse_worms(
     }
     summary = medians(entries, KEYS) | {
         "group_peaks": peaks,
+        "rests_on_jitter": [
+            kind
+            for kind in KINDS
+            if kind in histograms
+            and sum(kind in entry["rests_on_jitter"] for entry in entries) > JITTER_SHARE * histograms[kind].worms
+        ],
         "state_share": _state_shares(entries),
         "early": _early(entries),
     }

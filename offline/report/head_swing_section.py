@@ -65,8 +65,8 @@ def context(group: WormGroup) -> dict[str, Any]:
             ("sl1_median", "Type 1: median length", "half a wave, along the trace", "sl1"),
         ),
         "notes": grouped_notes(group.results),
-        "jittery": {kind for worm in group.trials for kind in worm.entry["rests_on_jitter"]},
-        "example": example and {"name": example[0].trial.name, "start_s": example[0].trial.time_s[example[1].rows[0]]},
+        "example": example
+        and {"name": example[0].trial.name, "start_s": example[0].trial.time_s[example[1].rows[example[2].start]]},
         "most_worms": worm_figures.MOST_WORMS,
     }
 

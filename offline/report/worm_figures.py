@@ -20,10 +20,17 @@ MOST_WORMS, TIME_BINS = 40, 1200
 _STATE_COLOURS = "#ffffff", BLUE, ORANGE, "#c4cad0", RED
 
 
-def example(group: WormGroup) -> tuple[WormAnalysis, Bout] | None:
-    """The bout with the most Type-1 segments."""
+def example(group: WormGroup) -> tuple[WormAnalysis, Bout, slice] | None:
+    """The bout with the most Type-1 segments, and the samples of the straightest part of it."""
     bouts = [(worm, bout) for worm in group.trials for bout in worm.bouts if len(bout.cuts["sl1"].lengths)]
-    return max(bouts, key=lambda pair: len(pair[1].cuts["sl1"].lengths), default=None)
+    if not bouts:
+        return None
+    worm, bout = max(bouts, key=lambda pair: len(pair[1].cuts["sl1"].lengths))
+    head = bout.cuts["sl1"].trace
+    along = arc_length(head)
+    ends = np.minimum(np.searchsorted(along, along + SHOWN_BL), len(head) - 1)
+    first = int(np.argmax(np.linalg.norm(head[ends] - head, axis=1)))
+    return worm, bout, slice(first, int(ends[first]) + 1)
 
 
 def titles(group: WormGroup) -> dict[str, str]:
@@ -106,40 +113,27 @@ def _name_rows(axes: Axes, worms: list[WormAnalysis], pitch: float) -> None:
 def traces_figure(group: WormGroup) -> Figure | None:
     if (chosen := example(group)) is None:
         return None
-    worm, bout = chosen
-    head = bout.cuts["sl1"].trace
-    count = max(int(np.searchsorted(arc_length(head), SHOWN_BL)), 2)
+    worm, bout, part = chosen
+    head = bout.cuts["sl1"].trace[part]
     origin = head[0] @ (1, 1j)
-    turn = np.exp(-1j * np.angle(head[count - 1] @ (1, 1j) - origin))
+    turn = np.exp(-1j * np.angle(head[-1] @ (1, 1j) - origin))
 
     def turned(xy: np.ndarray) -> np.ndarray:
         points = (xy @ (1, 1j) - origin) * turn
         return np.stack([points.real, points.imag], axis=-1)
 
-    bodies, shown = turned(worm.trial.lines[bout.rows[:count]] / worm.entry["body_length"]), turned(head[:count])
+    bodies, shown = turned(worm.trial.lines[bout.rows[part]] / worm.entry["body_length"]), turned(head)
     low, high = shown.min(axis=0) - 0.08, shown.max(axis=0) + 0.08
     figure = new_figure(3 * min(8.3 * (high - low)[1] / (high - low)[0] + 0.35, 2.6) + 0.5)
     rows = figure.subplots(3, 1, sharex=True)
     for axes, kind, colour in zip(rows, ("sl1", "sl2_5", "sl2_50"), (GREEN, BLUE, BLUE), strict=True):
         cut = bout.cuts[kind]
-        other = (
-            cut.other[: round(SHOWN_BL / 0.01)]
-            if kind == "sl1"
-            else cut.other[: count + round(4 * count / SHOWN_BL / 8)]
-        )
-        axes.add_collection(
-            LineCollection(list(bodies[:: count // 40 + 1]), colors="#e3e6e9", linewidths=7, capstyle="round")
-        )
+        other = cut.other.xy[slice(*np.searchsorted(cut.other.place, cut.place[part][[0, -1]]))]
+        crossings = cut.crossings[slice(*np.searchsorted(cut.samples, (part.start, part.stop - 1)))]
+        axes.add_collection(LineCollection(list(bodies[:: len(bodies) // 40 + 1]), colors="#e3e6e9", linewidths=7))
         axes.plot(*turned(other).T, color=colour, lw=1.1)
         axes.plot(*shown.T, ".-", color=RED, lw=1, ms=2.5)
-        axes.plot(
-            *turned(cut.crossings[: np.count_nonzero(cut.starts < count - 1)]).T,
-            "o",
-            color="black",
-            mfc="#f0e442",
-            ms=4.5,
-            mew=0.7,
-        )
+        axes.plot(*turned(crossings).T, "o", color="black", mfc="#f0e442", ms=4.5, mew=0.7)
         axes.set(aspect="equal", xlim=(low[0], high[0]), ylim=(high[1], low[1]))
         axes.set_title(titles(group)[kind], loc="left", fontsize=10)
     rows[-1].set_xlabel("Body lengths")
@@ -172,7 +166,7 @@ def histograms_figure(group: WormGroup) -> Figure | None:
                 clip_on=False,
             )
         pooled = np.concatenate(segments[kind])
-        is_jitter = any(kind in worm.entry["rests_on_jitter"] for worm in group.trials)
+        is_jitter = kind in group.summary["rests_on_jitter"]
         axes.set_title(f"{titles(group)[kind]}\n{len(pooled):,} segments{', rests on jitter' * is_jitter}", fontsize=10)
         unit, reach = "mm" if kind == "sl1_mm" else "body lengths", max(0.8, 1.2 * np.percentile(pooled, 90))
         axes.set(

@@ -1,6 +1,6 @@
 """Noticing in microseconds that the scene has moved, and then finding by how much."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
@@ -82,21 +82,12 @@ class View:
         self.picture = cv2.convertScaleAbs(small, alpha=scale, beta=-black * scale)
         self._corners: np.ndarray | None = None
 
-    def corners_px(self, avoided: Sequence[np.ndarray], margin_px: float) -> np.ndarray:
-        """Choose the places by which it is registered, the plainest first, keeping clear of some lines."""
-        allowed = np.ones(self.picture.shape, np.uint8)
-        lines = [(line[:, :2] / self._factor).astype(np.int32) for line in avoided]
-        cv2.polylines(allowed, lines, False, (0,), 2 * round(margin_px / self._factor + 3))
-        spacing = max(self.picture.shape) / 40
-        corners = cv2.goodFeaturesToTrack(self.picture, 150, 0.01, spacing, mask=allowed, blockSize=5)
-        self._corners = np.empty((0, 1, 2), np.float32) if corners is None else corners
-        return (self._corners[:, 0] + 0.5) * self._factor - 0.5
-
     def transform_to(self, other: "View") -> np.ndarray | None:
         """The 2×3 shift, turn and zoom that takes this view's pixels to the other's, if the scene agrees on one."""
         if self._corners is None:
-            self.corners_px((), 0)
-        if self._corners is None or len(self._corners) < MIN_FEATURES:
+            corners = cv2.goodFeaturesToTrack(self.picture, 150, 0.01, max(self.picture.shape) / 40, blockSize=5)
+            self._corners = np.empty((0, 1, 2), np.float32) if corners is None else corners
+        if len(self._corners) < MIN_FEATURES:
             return None
         fits = (self._fit(self._corners, other, guess) for guess in self._guesses(other))
         return next((transform for transform in fits if transform is not None), None)
@@ -105,11 +96,8 @@ class View:
         """No shift, and then the one that best overlays the detail, since optical flow loses specks that move far."""
         yield np.zeros(2, np.float32)
         factor = shrink_factor(self.picture.shape, 60_000)
-        ours, theirs = (shrink(view.picture, factor).astype(np.float32) for view in (self, other))
-        ours, theirs = (picture - cv2.blur(picture, (9, 9)) for picture in (ours, theirs))
-        reach = min(ours.shape) // 3
-        best = cv2.minMaxLoc(cv2.matchTemplate(np.pad(theirs, reach), ours, cv2.TM_CCORR))[3]
-        yield factor * (np.array(best, np.float32) - reach)
+        ours, theirs = (detail_of(view.picture, factor) for view in (self, other))
+        yield factor * next(overlaying_shifts(ours, theirs, min(ours.shape) // 3)).round()
 
     def _fit(self, corners: np.ndarray, other: "View", guess: np.ndarray) -> np.ndarray | None:
         moved, is_found, _ = cv2.calcOpticalFlowPyrLK(
@@ -124,6 +112,23 @@ class View:
             return None
         # Corners that are all in one place belong to an animal.
         return transform if agreeing.std(axis=0).max() > 0.12 * self._factor * min(self.picture.shape) else None
+
+
+def detail_of(picture: np.ndarray, factor: int) -> np.ndarray:
+    """The picture shrunk, and without its uneven light."""
+    small = shrink(picture, factor).astype(np.float32)
+    return small - cv2.blur(small, (9, 9))
+
+
+def overlaying_shifts(ours: np.ndarray, theirs: np.ndarray, reach: int) -> Iterator[np.ndarray]:
+    """The x and y, up to `reach`, that take one picture's detail to another's, the likeliest first."""
+    likeness = cv2.matchTemplate(np.pad(theirs, reach + 1), ours, cv2.TM_CCORR)
+    while True:
+        x, y = cv2.minMaxLoc(likeness[1:-1, 1:-1])[3]
+        near = likeness[y : y + 3, x : x + 3]
+        across, down = ((c - a) / max(4 * b - 2 * a - 2 * c, 1e-9) for a, b, c in (near[1], near[:, 1]))
+        yield np.array([x + across - reach, y + down - reach], np.float32)
+        cv2.circle(likeness, (x + 1, y + 1), 4, (0.0,), -1)
 
 
 def travel_px(transform: np.ndarray, width: int, height: int) -> float:

@@ -81,7 +81,7 @@ class ThresholdTracker:
                     gains = keeper.scene.light.gains(image)[0]
                 else:
                     keeper.disturbed_since_s = None
-                animals, rejected, events = self._track(keeper.scene, image, gains, time_s, interval_s)
+                animals, rejected, events = self._track(keeper.scene, image, gains, time_s, interval_s)[:3]
         return Observation(animals, rejected, keeper.take_events() + events)
 
     def _track(self, scene: Scene, image: Image, gains: np.ndarray, time_s: float, interval_s: float) -> Observation:

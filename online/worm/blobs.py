@@ -10,7 +10,7 @@ from ...behaviour.posture import POINTS, length_of, resample
 from ...core.image import Image
 from ...core.jit import Record, Records, kernel
 from .fitting import NODES, Expectation, fit, tip_to_tip
-from .outlines import Floor, Lens, cross_sections, find_loops
+from .outlines import NO_CLUTTER, Floor, Lens, cross_sections, find_loops, note_clutter
 from .tracing import rim_of, sharpness_of, trace
 
 RIM_POINTS = 128
@@ -47,9 +47,11 @@ class Shape(NamedTuple):
 class Picture:
     """One frame as seen through a lens. It is valid until `points` is used for another."""
 
-    def __init__(self, image: Image, lens: Lens, points: np.ndarray, least_area_px: float) -> None:
+    def __init__(
+        self, image: Image, lens: Lens, points: np.ndarray, least_area_px: float, clutter: np.ndarray = NO_CLUTTER
+    ) -> None:
         self.lens, self.points = lens, points
-        self._source = image.buffers[0], image.format.width, Floor.of(image, lens.length_px), lens
+        self._source = image.buffers[0], image.format.width, Floor.of(image, lens.length_px, clutter), lens
         inset = (lens.side_px - 1) / 2
         self.view = (
             inset,
@@ -63,6 +65,9 @@ class Picture:
 
     def outline(self, loop: Record) -> np.ndarray:
         return self.points[loop["first"] : loop["end"]]
+
+    def note_clutter(self, left: int, top: int, is_hidden: np.ndarray) -> None:
+        note_clutter(*self._source, left, top, is_hidden)
 
     def rims(self, loop: Record, spacing_px: float) -> list[np.ndarray]:
         """The blob's outline, and then those of its holes."""
@@ -82,7 +87,7 @@ class Picture:
             return None
         rim = rim_of(resample(self.outline(loop), RIM_POINTS + 1))
         start = resample(trace(rim, sharpness_of(rim, max(3, round(RIM_POINTS / 2 / slenderness)))), NODES)
-        guess = Expectation(start, length_of(start) / (NODES - 1), 0.6 * width_px, 0.01, 0.01, 0.0)
+        guess = Expectation(start, length_of(start) / (NODES - 1), 0.6 * width_px, 0.01, 0.01, 0.0, 1.0)
         body, gaps, _ = fit(start, rim, _NO_RIVALS, guess, self.view, 3)
         return self.measured(body) if _is_tube(body, gaps, self.lens.pitch_px) else None
 

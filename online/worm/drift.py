@@ -4,19 +4,25 @@ import math
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ...core.image import Image
 from ...core.jit import kernel, lean_kernel
 from ...core.tracks import Event
 from ..errand import Errand
-from ..threshold.shift import View
+from ..threshold.pictures import shrink_factor
+from ..threshold.shift import detail_of, overlaying_shifts
 
 MOST_MARKS, LEAST_MARKS = 32, 4
 RETRY_S = 0.3, 5.0
 """On a plate that shows no marks they are sought again at an interval that grows from the first to the second."""
+PATIENCE_S, PATIENCE_FRAMES = 0.5, 2
+"""Marks that are lost, as in the blur of a quick move, are searched for this long."""
+STILL_PX, STILL_S = 0.5, 0.6
 _REACH = 5
 _SIDE = 2 * _REACH + 1
 _LIKENESS = 0.6
@@ -25,7 +31,9 @@ _LIKENESS = 0.6
 class Key(NamedTuple):
     """A past picture. Measuring each shift from one, rather than from the frame before, keeps errors from adding up."""
 
-    view: View
+    detail: np.ndarray
+    """Shrunk by `factor`, and blank where the worms were."""
+    factor: int
     places_px: np.ndarray
     patches: np.ndarray
     step_px: float
@@ -39,50 +47,78 @@ class Drift:
         self.is_measured = False
         self._errand = Errand(worker)
         self._key: Key | None = None
-        self._is_key_new, self._marks, self._most_marks = False, 0, 0
+        self._marks, self._most_marks = 0, 0
+        self._rest_px, self._rest_s = self.origin_px, -math.inf
         self._pace_px = np.zeros(2)
+        self._searches, self._found_s = 0, -math.inf
+        """How often the marks have been searched for in vain, and when they were last found."""
         self._retry_s, self._retry_interval_s = -math.inf, RETRY_S[0]
 
-    def measure(self, image: Image) -> np.ndarray:
+    def measure(self, image: Image, time_s: float) -> np.ndarray:
         """Returns how far the plate has moved across the picture since the last frame."""
         before, key = self.origin_px, self._key
         if key is None:
             return np.zeros(2)
         locate = partial(_locate, image.buffers[0], image.format.width, key.places_px, key.patches, key.step_px)
-        marks, x, y, error_px = locate(key.origin_px - before + self._pace_px)
-        if marks < max(self._marks / 2, LEAST_MARKS) and (self.is_measured or self._is_key_new):
-            guesses = [key.origin_px - before]
-            if (transform := key.view.transform_to(View(image))) is not None:
-                guesses.append(transform @ (image.format.width / 2, image.format.height / 2, 1))
-                guesses[-1] -= image.format.width / 2, image.format.height / 2
-            marks, x, y, error_px = max((marks, x, y, error_px), *map(locate, guesses))
-        self.is_measured, self._is_key_new = marks >= LEAST_MARKS, False
-        self._marks, self._most_marks = marks, max(self._most_marks, marks)
-        # A still plate must not add the measurement's jitter to the worms'.
-        if self.is_measured and math.dist(key.origin_px - (x, y), before) > max(4 * error_px, 0.05):
-            self.origin_px = key.origin_px - (x, y)
+        found = locate(key.origin_px - before + self._pace_px)
+        if found[0] < max(self._marks / 2, LEAST_MARKS) and self._is_searching(time_s):
+            bound = np.abs(key.detail).max()  # A worm must not outweigh the marks.
+            detail = detail_of(image.planes[0], key.factor).clip(-bound / 2, bound / 2)
+            shifts = islice(overlaying_shifts(key.detail, detail, min(detail.shape) // 2), 4)
+            guesses = key.origin_px - before, *(key.factor * shift.astype(float) for shift in shifts)
+            found, self._searches = max(found, *map(locate, guesses)), self._searches + 1
+        self._marks, x, y, error_px = found
+        self.is_measured, self._most_marks = self._marks >= LEAST_MARKS, max(self._most_marks, self._marks)
+        if self.is_measured:
+            self._searches, self._found_s, self._retry_interval_s = 0, time_s, RETRY_S[0]
+            self._retry_s = min(self._retry_s, time_s + RETRY_S[0])
+            # A still plate must not add the measurement's jitter to the worms'.
+            if math.dist(key.origin_px - (x, y), before) > max(4 * error_px, 0.05):
+                self.origin_px = key.origin_px - (x, y)
         self._pace_px = before - self.origin_px
         return self._pace_px
+
+    def has_stood_still(self, time_s: float) -> bool:
+        """Whether the plate has been seen to stay within a fraction of a pixel for the last while."""
+        if not self.is_measured or math.dist(self.origin_px, self._rest_px) > STILL_PX:
+            self._rest_px, self._rest_s = self.origin_px, time_s
+        return time_s - self._rest_s >= STILL_S
 
     def renew(self, image: Image, lines: Sequence[np.ndarray], width_px: float, time_s: float) -> tuple[Event, ...]:
         """Take this frame as the key if the old one's marks are running out. They keep clear of the worms' `lines`."""
         if self.is_measured:
-            self._retry_s, self._retry_interval_s = min(self._retry_s, time_s + RETRY_S[0]), RETRY_S[0]
-        is_worn = not self.is_measured or self._marks < max(0.6 * self._most_marks, LEAST_MARKS + 1)
+            is_worn = self._marks < max(0.7 * self._most_marks, LEAST_MARKS + 2)
+        else:
+            is_worn = self._key is None or not self._is_searching(time_s)
         if is_worn and time_s >= self._retry_s and not self._errand.is_busy:
             self._retry_s = time_s + self._retry_interval_s
             self._retry_interval_s = min(1.5 * self._retry_interval_s, RETRY_S[1])
             self._errand.start(partial(_key_of, image.copy(), lines, width_px, self.origin_px), self._adopt)
         return self._errand.collect()
 
+    def _is_searching(self, time_s: float) -> bool:
+        return self._searches < PATIENCE_FRAMES or time_s - self._found_s < PATIENCE_S
+
     def _adopt(self, key: Key) -> None:
-        self._key, self._is_key_new, self._marks, self._most_marks = key, True, len(key.places_px) // 2, 0
+        self._key, self._marks, self._most_marks, self._searches = key, 0, 0, 0
 
 
 def _key_of(image: Image, lines: Sequence[np.ndarray], width_px: float, origin_px: np.ndarray) -> Key:
-    view, step_px = View(image), max(1.0, width_px / 8)
-    places_px = view.corners_px(lines, 1.5 * width_px + 1.5 * _REACH * step_px)[:MOST_MARKS].astype(float)
-    return Key(view, places_px, _patches(image.buffers[0], image.format.width, places_px, step_px), step_px, origin_px)
+    luma, step_px = image.planes[0], max(1.0, width_px / 8)
+
+    def without_worms(factor: int) -> tuple[np.ndarray, np.ndarray]:
+        detail = detail_of(luma, factor)
+        is_clear = np.ones(detail.shape, np.uint8)
+        margin = round((width_px + _REACH * step_px) / factor + 4)
+        cv2.polylines(is_clear, [(line / factor).astype(np.int32) for line in lines], False, (0,), 2 * margin)
+        return detail * is_clear, is_clear
+
+    fine, coarse = (max(shrink_factor(luma.shape, pixels), int(step_px)) for pixels in (500_000, 60_000))
+    detail, is_clear = without_worms(fine)
+    corners = cv2.goodFeaturesToTrack(detail, MOST_MARKS, 0.005, max(detail.shape) / 30, mask=is_clear, blockSize=5)
+    places_px = np.empty((0, 2)) if corners is None else (corners[:, 0].astype(float) + 0.5) * fine - 0.5
+    patches = _patches(image.buffers[0], image.format.width, places_px, step_px)
+    return Key(without_worms(coarse)[0], coarse, places_px, patches, step_px, origin_px)
 
 
 @lean_kernel

@@ -18,7 +18,9 @@ TOLERANCE = 0.35
 """A point of the rim that is further than this from the surface is more likely a speck's or another worm's."""
 _BAND = 12
 """Unknowns are coupled over at most four nodes."""
-_STIFFNESS, _SMOOTHNESS, _EVENNESS, _OUTSIDE, _DAMPING = 0.03, 0.5, 5.0, 0.5, 0.02
+SHARPEST_RAD = 0.42
+"""A worm resists bending by more than this from one link to the next."""
+_STIFFNESS, _SMOOTHNESS, _SMOOTH_RADII, _EVENNESS, _OUTSIDE, _DAMPING = 0.01, 0.08, 0.3, 5.0, 0.5, 0.02
 
 
 class Expectation(NamedTuple):
@@ -32,6 +34,8 @@ class Expectation(NamedTuple):
     radii_weight: float
     length_weight: float
     place_weight: float
+    stiffness: float
+    """1 for a body that need only follow a clean outline."""
 
 
 @kernel
@@ -160,16 +164,23 @@ def _hold_shape(
 ) -> None:
     before_x = before_y = before = 0.0
     for node in range(NODES):
+        x, y = _difference(body, node, 0, (1.0, -2.0, 1.0, 0.0)), _difference(body, node, 1, (1.0, -2.0, 1.0, 0.0))
+        stiffness = (
+            _STIFFNESS * expected.stiffness
+            + 10 * max(1 - SHARPEST_RAD * expected.link_px / math.sqrt(x * x + y * y + 1e-12), 0.0) ** 2
+        )
         for column in range(3):
             weight = expected.radii_weight if column == 2 else expected.place_weight
             band[3 * node + column, 0] += weight + _DAMPING
             pull[3 * node + column] += weight * (body[node, column] - expected.body[node, column])
             if node < NODES - 2:
                 base = 0.0 if column < 2 else _difference(expected.body, node, column, (1.0, -2.0, 1.0, 0.0))
-                weight = _STIFFNESS if column < 2 else _SMOOTHNESS
+                weight = stiffness if column < 2 else _SMOOTH_RADII
                 _add_difference(body, node, column, (1.0, -2.0, 1.0, 0.0), base, weight, band, pull)
             if node < NODES - 3 and column < 2:
-                _add_difference(body, node, column, (-1.0, 3.0, -3.0, 1.0), 0.0, _SMOOTHNESS, band, pull)
+                _add_difference(
+                    body, node, column, (-1.0, 3.0, -3.0, 1.0), 0.0, _SMOOTHNESS * expected.stiffness, band, pull
+                )
         if node == NODES - 1:
             break
         dx, dy = body[node + 1, 0] - body[node, 0], body[node + 1, 1] - body[node, 1]
@@ -244,8 +255,22 @@ def _solve(band: np.ndarray, pull: np.ndarray) -> None:
 def tip_to_tip(body: np.ndarray, skirt_px: float) -> np.ndarray:
     """The body with its end nodes moved out to the surface, which blur has put `skirt_px` too far out."""
     line = body.copy()
-    for end, neck in ((0, 1), (-1, -2)):
-        dx, dy = body[end, 0] - body[neck, 0], body[end, 1] - body[neck, 1]
+    for end, neck, trunk in ((0, 1, 2), (-1, -2, -3)):  # Its last bend goes on.
+        dx = 2 * body[end, 0] - 3 * body[neck, 0] + body[trunk, 0]
+        dy = 2 * body[end, 1] - 3 * body[neck, 1] + body[trunk, 1]
         reach = max((body[end, 2] - skirt_px) / max(math.sqrt(dx * dx + dy * dy), 1e-9), -0.5)
         line[end, 0], line[end, 1] = body[end, 0] + reach * dx, body[end, 1] + reach * dy
     return line
+
+
+@kernel
+def glided(body: np.ndarray, radii_px: np.ndarray, nodes: float, shift_px: np.ndarray) -> np.ndarray:
+    """The body moved along its own track by so many nodes, and shifted, with other radii."""
+    moved = np.empty((NODES, 3))
+    for node in range(NODES):
+        source = min(max(math.floor(node - nodes), 0), NODES - 2)
+        for axis in range(2):
+            step = body[source + 1, axis] - body[source, axis]
+            moved[node, axis] = body[source, axis] + (node - nodes - source) * step + shift_px[axis]
+        moved[node, 2] = radii_px[node]
+    return moved

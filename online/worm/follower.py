@@ -88,8 +88,8 @@ class Follower:
             worm = known[0][0] if known else self.worms[-1]
             shape = worm.facing(shape)
             if worm.learn(shape, time_s):
-                worm.flags, worm.quality, worm.searched_s = 0, 1.0, -math.inf
-                worm.take(shape, time_s, is_traced=True, is_fitted=True)
+                worm.flags, worm.is_plain, worm.quality, worm.searched_s = 0, True, 1.0, -math.inf
+                worm.take(shape, time_s)
                 return True
         if known:
             self._untangle(picture, loop, known, time_s)
@@ -110,7 +110,8 @@ class Follower:
                     continue
                 if len(known) > 1:
                     guesses[index] = tangle.carry(guesses[index].body, rivals, expected, leash_px, 2)
-                if guesses[index].cost > worm.cost + 1.5 or time_s - worm.searched_s >= SEARCH_INTERVAL_S:
+                is_due = guesses[index].cost > worm.cost + 1.5 or time_s - worm.searched_s >= SEARCH_INTERVAL_S
+                if is_due and not tangle.is_plain(guesses[index], rivals, worm.radius_px):
                     guesses[index] = tangle.search(rivals, expected, leash_px, guesses[index])
                     worm.searched_s, worm.cost = time_s, guesses[index].cost
         for index, ((worm, _), guess) in enumerate(zip(known, guesses, strict=True)):
@@ -128,7 +129,8 @@ class Follower:
         if is_fitted or time_s - worm.fitted_s < 5 * FORGET_S or math.isinf(rivals[0]):
             worm.flags = _INFERRED if is_fitted else _NO_CENTERLINE
             worm.flags |= _TOUCHING * math.isfinite(rivals[0]) | _AT_EDGE * (hidden > 0)
-            worm.take(picture.measured(guess.body), time_s, is_traced=False, is_fitted=is_fitted)
+            worm.is_plain = worm.flags == _INFERRED and tangle.is_plain(guess, rivals, worm.radius_px)
+            worm.take(picture.measured(guess.body), time_s)
 
     def _find_in_tangle(self, picture: Picture, loop: Record, known: list[Worm], looks: Looks, time_s: float) -> bool:
         """Fit typical worms to what the known ones leave of a blob, and keep them if together they explain it."""
@@ -139,11 +141,11 @@ class Follower:
         ]
         spare_px = loop["area"] - sum(footprint(guess.body)[2] for guess in guesses)
         for _ in range(min(round(spare_px / looks.area_px + 0.15), 4)):
-            guesses.append(tangle.search(_rivals(tangle, guesses, len(guesses)), typical, math.inf, None))
+            if (rivals := _rivals(tangle, guesses, -1)).max() > typical.radius_px:
+                guesses.append(tangle.search(rivals, typical, math.inf, None))
         new = range(len(known), len(guesses))
         for index in new if len(new) > 1 else ():
             guesses[index] = tangle.search(_rivals(tangle, guesses, index), typical, math.inf, guesses[index])
-        rivals = [_rivals(tangle, guesses, index) for index in new]
         shapes = [picture.measured(guesses[index].body) for index in new]
         if not new or tangle.explained(_rivals(tangle, guesses, -1), typical.radius_px).mean() < 0.85:
             return False
@@ -151,10 +153,10 @@ class Follower:
             return False
         if any(guesses[index].stray > 1 for index in new):
             return False
-        for index, shape, others in zip(new, shapes, rivals, strict=True):
+        for index, shape in zip(new, shapes, strict=True):
             self.worms.append(Worm(next(self._tags), shape, time_s))
             self.worms[-1].seen_s = -math.inf
-            self._adopt(picture, tangle, self.worms[-1], guesses[index], others, time_s)
+            self._adopt(picture, tangle, self.worms[-1], guesses[index], _rivals(tangle, guesses, index), time_s)
         return True
 
 

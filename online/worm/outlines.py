@@ -24,6 +24,9 @@ MAX_LOOPS, MAX_POINTS = 8192, 1 << 19
 SEED_LEVEL = 1.5
 """A blob is outlined only if some probe in it has this many times the threshold."""
 FLOOR_PROBES_PER_LENGTH = 10
+NO_CLUTTER = np.zeros((0, 0), np.uint8)
+CLUTTER_STEP = 1 / 32
+"""Of the threshold."""
 
 
 class Lens(NamedTuple):
@@ -47,15 +50,17 @@ class Floor(NamedTuple):
     first_px: float
     pitch_px: float
     black: float
+    clutter: np.ndarray
+    """What is known to lie on it; see `Clutter`. It may be empty."""
 
     @classmethod
-    def of(cls, image: Image, length_px: float) -> "Floor":
+    def of(cls, image: Image, length_px: float, clutter: np.ndarray = NO_CLUTTER) -> "Floor":
         """Medians over about a worm's length, in which worms disappear."""
         size, black = image.format, image.format.zero_levels[0]
         step = max(1, min(round(length_px / FLOOR_PROBES_PER_LENGTH), min(size.width, size.height) // 12))
         probes = image.buffers[0][step // 2 : size.height : step, step // 2 : size.width : step]
         levels = cv2.medianBlur(cv2.medianBlur(probes, 3)[::2, ::2], 5).astype(np.float32)
-        return cls(levels - np.float32(black) if black else levels, float(step // 2), 2.0 * step, black)
+        return cls(levels - np.float32(black) if black else levels, float(step // 2), 2.0 * step, black, clutter)
 
 
 @lean_kernel
@@ -76,12 +81,35 @@ def _excess(luma: np.ndarray, columns: int, rows: int, column: int, row: int, fl
     """The contrast beyond the threshold at a point of the grid. Nothing stands out beyond the picture."""
     if not (0 <= column < columns and 0 <= row < rows):
         return -lens.threshold
-    left, top, side, total = column * lens.pitch_px, row * lens.pitch_px, lens.side_px, 0
+    left, top = column * lens.pitch_px, row * lens.pitch_px
+    contrast = _mean_contrast(luma, left, top, floor, lens)
+    if len(floor.clutter) and floor.clutter[np.uint64(top), np.uint64(left)]:
+        # A dark worm takes its share of the light that a speck has left.
+        speck = floor.clutter[top, left] * CLUTTER_STEP * lens.threshold
+        contrast = (contrast - speck) / (max(1 - speck / lens.usual_floor, 0.5) if lens.is_dark else 1.0)
+    return contrast - lens.threshold
+
+
+@lean_kernel
+def _mean_contrast(luma: np.ndarray, left: int, top: int, floor: Floor, lens: Lens) -> float:
+    side, total = lens.side_px, 0
     for y in range(np.uint64(top), np.uint64(top + side)):
         for x in range(np.uint64(left), np.uint64(left + side)):
             total += np.int64(luma[y, x])
-    middle = (side - 1) / 2
-    return _contrast(total / (side * side), left + middle, top + middle, floor, lens) - lens.threshold
+    return _contrast(total / (side * side), left + (side - 1) / 2, top + (side - 1) / 2, floor, lens)
+
+
+@lean_kernel
+def note_clutter(
+    luma: np.ndarray, width: int, floor: Floor, lens: Lens, left: int, top: int, is_hidden: np.ndarray
+) -> None:
+    """Take whatever is not hidden in a box for clutter. What is too faint to matter is left out, with its noise."""
+    pitch = lens.pitch_px
+    for y in range(-(-top // pitch) * pitch, min(top + len(is_hidden), len(luma) - lens.side_px + 1), pitch):
+        for x in range(-(-left // pitch) * pitch, min(left + is_hidden.shape[1], width - lens.side_px + 1), pitch):
+            if not is_hidden[y - top, x - left]:
+                contrast = _mean_contrast(luma, x, y, floor, lens) / lens.threshold
+                floor.clutter[y, x] = min(max(min(contrast, 3 * (contrast - 0.25)), 0.0) / CLUTTER_STEP, 255)
 
 
 @long_kernel

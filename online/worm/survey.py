@@ -20,6 +20,8 @@ from .worm import footprint
 LENGTHS_PX = 36.0, 80.0, 180.0, 400.0, 900.0
 THRESHOLD_SHARE = 1 / 3
 """Of a worm's contrast. It is low because both ends are pale."""
+FAINTEST = 0.1
+"""The least contrast of a worm, as a share of the floor's brightness. Old tracks mostly have less."""
 MOST_TRACED = 60
 STILL_WEIGHT = 0.02
 """A hair or a scratch can look more like a worm than the worm does, but keeps its shape."""
@@ -41,7 +43,7 @@ class Looks(NamedTuple):
             0,
         ).tolist()
         radius_px = float(radii_px.max())
-        typical = Expectation(np.column_stack([np.zeros((NODES, 2)), radii_px]), link_px, radius_px, 0.5, 0.5, 0.0)
+        typical = Expectation(np.column_stack([np.zeros((NODES, 2)), radii_px]), link_px, radius_px, 0.5, 0.5, 0.0, 6.0)
         return cls(lens._replace(width_px=2 * radius_px, length_px=length_px), typical, area_px, height, seen_moving)
 
     @property
@@ -55,11 +57,7 @@ class Looks(NamedTuple):
             shape.is_on_floor and shape.height > 0.55 * self.height and 0.5 < length < 2 and 0.7 < length / width < 1.5
         )
 
-    def towards(self, other: "Looks", share: float, moves_threshold: bool) -> "Looks":
-        grown, brightened = (
-            1 + share * (ratio - 1)
-            for ratio in (other.lens.length_px / self.lens.length_px, other.height / self.height)
-        )
+    def scaled(self, grown: float, brightened: float, moves_threshold: bool) -> "Looks":
         lens, typical = self.lens, self.typical
         return Looks(
             lens._replace(
@@ -75,9 +73,12 @@ class Looks(NamedTuple):
             True,
         )
 
+    def has_size_of(self, other: "Looks") -> bool:
+        ratios = self.lens.length_px / other.lens.length_px, self.lens.width_px / other.lens.width_px
+        return self.lens.is_dark == other.lens.is_dark and all(abs(math.log(ratio)) < 0.25 for ratio in ratios)
+
     def resembles(self, other: "Looks") -> bool:
-        ratios = np.divide((self.lens.length_px, self.lens.threshold), (other.lens.length_px, other.lens.threshold))
-        return self.lens.is_dark == other.lens.is_dark and bool(np.all(np.abs(np.log(ratios)) < 0.25))
+        return self.has_size_of(other) and abs(math.log(self.lens.threshold / other.lens.threshold)) < 0.3
 
     def describe(self) -> dict[str, Any]:
         """In the terms of the rig file."""
@@ -111,13 +112,15 @@ def survey(images: Sequence[Image], settings: TrackingSettings, arenas: np.ndarr
         finds += [find for lens in _lenses(few[-1], settings) if (find := look(lens, few)).shapes]
         if any(find.seen_moving for find in finds):
             break
-    best = max(finds, key=lambda find: find.weight, default=None)
-    for _ in range(2 if best else 0):
+    if not finds:
+        return None
+    best = max(finds, key=lambda find: find.weight)
+    for _ in range(2):
         looks = Looks.of(best.lens, best.shapes, False)
         threshold = settings.threshold or THRESHOLD_SHARE * looks.height
         again = look(_focused(looks.lens._replace(threshold=threshold), _noise(images[-1])), images)
         best = again if again.shapes else best
-    return best and Looks.of(best.lens, best.shapes, best.seen_moving)
+    return Looks.of(best.lens, best.shapes, best.seen_moving)
 
 
 def _lenses(image: Image, settings: TrackingSettings) -> Iterator[Lens]:
@@ -159,7 +162,12 @@ def _worms_in(
     if area_px:
         loops = loops[np.abs(np.log(loops["area"] / area_px)) < 0.7]
     for loop in loops[np.argsort(-loops["area"])[:MOST_TRACED]]:
-        if (shape := picture.traced(loop)) and shape.is_on_floor and arenas[int(loop["y"]), int(loop["x"])] >= 0:
+        if (
+            (shape := picture.traced(loop))
+            and shape.is_on_floor
+            and arenas[int(loop["y"]), int(loop["x"])] >= 0
+            and shape.height > FAINTEST * lens.usual_floor
+        ):
             yield shape
 
 
@@ -169,12 +177,12 @@ def _weigh(lens: Lens, found: list[list[Shape]]) -> _Find:
     for index, own in enumerate(found):
         later = found[(index + len(found) // 2) % len(found)]
         for shape in own:
-            has_moved.append(all(min(mismatches(shape.line, one.line)) > 0.006 * shape.length_px for one in later))
+            has_moved.append(all(min(mismatches(shape.line, one.line)) > 0.01 * shape.length_px for one in later))
             weights.append(footprint(shape.body)[2] * shape.height**2 * (1 if has_moved[-1] else STILL_WEIGHT))
             shapes.append(shape)
     if not shapes:
         return _Find(0.0, lens, [], False)
     sizes = np.log([(shape.length_px, shape.height) for shape in shapes])
-    is_like = (np.abs(sizes[:, None] - sizes) < 0.35).all(axis=2)
+    is_like = np.abs(sizes[:, None] - sizes).max(axis=2) < 0.35
     group = np.flatnonzero(is_like[np.argmax(is_like @ weights)]).tolist()
     return _Find(sum(weights[i] for i in group), lens, [shapes[i] for i in group], any(has_moved[i] for i in group))

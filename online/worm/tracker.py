@@ -1,6 +1,7 @@
 """The worm tracker: one frame in, its worms' centerlines out."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
@@ -18,6 +19,7 @@ from ..linking.linker import Linker
 from ..linking.records import ADRIFT, ALIVE, DETECTION
 from ..threshold.samples import History
 from .blobs import Picture
+from .clutter import Clutter
 from .drift import Drift
 from .follower import SMALLEST, Follower
 from .outlines import MAX_POINTS
@@ -26,7 +28,8 @@ from .worm import Worm, footprint
 
 SURVEY_INTERVAL_S = 0.5, 10.0
 """While no moving worm is in view, surveys are repeated at an interval that grows from the first to the second."""
-LOOKS_MEMORY_S = 20.0
+REVIEW_INTERVAL_S, SAMPLED_S, PROOF_S = 60.0, 1.5, 3.0
+REFINE_INTERVAL_S = 0.3
 
 
 class WormTracker:
@@ -42,10 +45,11 @@ class WormTracker:
         self._settings, self._errand, self._history = settings, Errand(worker), History()
         self._linker = Linker(arenas, settings.count, image_format.width, image_format.height)
         self._follower, self._drift = Follower(), Drift(worker)
+        self._clutter = Clutter((image_format.height, image_format.width))
         self._looks: Looks | None = None
         self._points = np.empty((MAX_POINTS, 2))
         self._events: list[Event] = []
-        self._surveys, self._next_survey_s, self._survey_interval_s = 0, -math.inf, SURVEY_INTERVAL_S[0]
+        self._surveys, self._misses, self._surveyed_s, self._followed_s = 0, 0, -math.inf, 0.0
         self._previous_s: float | None = None
         self._refined_s = -math.inf
         self._linked_origin_px = self._drift.origin_px
@@ -67,60 +71,88 @@ class WormTracker:
 
     def step(self, image: Image, time_s: float) -> Observation:
         interval_s = 0.0 if self._previous_s is None else time_s - self._previous_s
+        if self._previous_s is None and self._looks:
+            self._surveyed_s = time_s
         self._previous_s = time_s
-        self._tend(image, time_s)
+        self._tend(image, time_s, interval_s)
         if (looks := self._looks) is None:
             return Observation(NO_ANIMALS, NO_REJECTED, self._take_events())
-        shift_px = self._drift.measure(image)
-        picture = Picture(image, looks.lens, self._points, SMALLEST / 2 * looks.area_px)
+        shift_px = self._drift.measure(image, time_s)
+        if not (is_still := self._drift.has_stood_still(time_s)):
+            self._clutter.forget()
+        picture = Picture(image, looks.lens, self._points, SMALLEST / 2 * looks.area_px, self._clutter.contrast)
         rejected = self._follower.step(picture, looks, time_s, interval_s, shift_px)
         seen = {worm.tag: worm for worm in self._follower.worms if worm.seen_s == time_s}
         self._events += self._drift.renew(
             image, [worm.shape.line for worm in seen.values()], looks.lens.width_px, time_s
         )
         self._carry_arenas(time_s)
+        if is_still:
+            self._clutter.note(picture, seen.values())
 
         self._linker.predict(time_s, looks.build)
         linked = self._linker.link(np.array(list(map(_detection, seen.values())), DETECTION), time_s, looks.build)
         worms = [seen[tag] for tag in self._linker.tags()]
         self._refine(looks, worms, time_s)
+        x_px, y_px = self._drift.origin_px.tolist() if self._drift.is_measured else (math.nan, math.nan)
         return Observation(
             linked.animals,
             join_records([np.array(rejected, REJECTED), linked.rejected], REJECTED) if rejected else linked.rejected,
             self._take_events() + linked.events,
             _describe(worms, linked.animals),
-            tuple(self._drift.origin_px.tolist()) if self._drift.is_measured else (math.nan, math.nan),
+            (x_px, y_px),
         )
 
-    def _tend(self, image: Image, time_s: float) -> None:
+    def _tend(self, image: Image, time_s: float, interval_s: float) -> None:
+        """Survey soon while no moving worm is in view, and now and then anyway, in case the real ones came later."""
+        self._followed_s += interval_s * self._linker.has_mover
+        if self._linker.has_mover:
+            self._misses = 0
+        waited_s = time_s - self._surveyed_s
+        due_s = min(SURVEY_INTERVAL_S[0] * 1.5 ** min(self._misses, 20), SURVEY_INTERVAL_S[1])
         if self._linker.has_mover or (self._looks and self._looks.seen_moving and not self._linker.is_short):
-            self._history.clear()
-            self._next_survey_s, self._survey_interval_s = time_s + 1, SURVEY_INTERVAL_S[0]
-        elif self._looks and self._next_survey_s == -math.inf:
-            self._next_survey_s = time_s + 1
-        else:
+            due_s = REVIEW_INTERVAL_S
+        if waited_s > due_s - SAMPLED_S:
             self._history.offer(image, time_s)
-            if time_s >= self._next_survey_s and not self._errand.is_busy:
-                self._next_survey_s = time_s + self._survey_interval_s
-                self._survey_interval_s = min(1.5 * self._survey_interval_s, SURVEY_INTERVAL_S[1])
-                job = partial(survey, list(self._history.images), self._settings, self._linker.arenas)
-                self._errand.start(job, self._adopt)
+        if waited_s >= due_s and not self._errand.is_busy and len(self._history.images) > bool(self._looks):
+            self._surveyed_s, self._misses = time_s, self._misses + 1
+            self._errand.start(
+                partial(survey, self._history.images[-3:], self._settings, self._linker.arenas), self._adopt
+            )
+            self._history.clear()
         self._events.extend(self._errand.collect())
 
     def _adopt(self, looks: Looks | None) -> None:
-        """Worms that were seen to move are not given up for something that lies still, as when they have left."""
         self._surveys += 1
-        if looks is None or (self._looks and (looks.resembles(self._looks) or not looks.seen_moving)):
+        if looks is None or (self._looks and not self._is_better(looks, self._looks)):
             return
-        self._looks, self._follower = looks, self._follower.afresh()
+        self._looks, self._follower, self._followed_s = looks, self._follower.afresh(), 0.0
+        self._clutter.forget()
         self._events += self._linker.start_afresh(np.ones(len(self._linker.tracks), bool))
         self._events.append(Event("appearance", looks.describe()))
 
+    def _is_better(self, new: Looks, old: Looks) -> bool:
+        """Worms that have been followed are not given up for debris or old tracks, as when they have left."""
+        is_proven = old.seen_moving or self._followed_s > PROOF_S
+        if new.resembles(old) or (is_proven and not new.seen_moving):
+            return False
+        if self._linker.has_mover:
+            return new.height > 2 * old.height and new.area_px > old.area_px / 2
+        return (
+            new.has_size_of(old) or new.height > old.height if is_proven else new.seen_moving or new.height > old.height
+        )
+
     def _refine(self, looks: Looks, worms: list[Worm], time_s: float) -> None:
         """Worms grow, and lamps fade."""
-        if time_s - self._refined_s >= 1 and (shapes := [w.shape for w in worms if w.is_alive and not w.flags]):
-            self._refined_s, now = time_s, Looks.of(looks.lens, shapes, True)
-            self._looks = looks.towards(now, 1 / LOOKS_MEMORY_S, self._settings.threshold is None)
+        if time_s - self._refined_s >= REFINE_INTERVAL_S and (
+            shapes := [w.shape for w in worms if w.is_alive and w.quality > 0.8]
+        ):
+            self._refined_s = time_s
+            length_px, height = (
+                statistics.median(getattr(shape, name) for shape in shapes) for name in ("length_px", "height")
+            )
+            grown, brightened = (length_px / looks.lens.length_px) ** 0.01, (height / looks.height) ** 0.3
+            self._looks = looks.scaled(grown, brightened, moves_threshold=self._settings.threshold is None)
 
     def _carry_arenas(self, time_s: float) -> None:
         x, y = (self._linked_origin_px - self._drift.origin_px).tolist()
@@ -149,14 +181,13 @@ def _describe(worms: list[Worm], animals: np.ndarray) -> dict[str, np.ndarray]:
         if not worm.flags & Flag.NO_CENTERLINE.value:
             lists[:2, index], lists[2, index] = shape.line.T, shape.widths_px
         dx, dy = (shape.line[0] - shape.line[-1]).tolist()
-        look = math.nan if worm.flags else shape.look
         numbers[:, index] = (
             shape.length_px,
             shape.width_px,
             math.atan2(dy, dx),
             worm.quality,
             worm.head.confidence,
-            look,
+            worm.look,
         )
     for name, values in zip(("length_px", "width_px", "heading_rad", "confidence"), numbers, strict=False):
         animals[name] = values

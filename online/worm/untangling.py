@@ -1,4 +1,4 @@
-"""The centerline of a worm that touches itself, another or a speck: several guesses are fitted, and the best is kept."""
+"""The centerline of a worm that touches itself, another or a speck: the best of several fitted guesses."""
 
 import math
 from functools import cached_property
@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import Record, kernel
+from ...core.jit import Record, kernel, lean_kernel
 from .blobs import RIM_POINTS, Picture
-from .fitting import NODES, TOLERANCE, Expectation, fit
+from .fitting import NODES, SHARPEST_RAD, TOLERANCE, Expectation, fit, glided
 from .growing import Chart, chart_of, grow
 from .tracing import sharpness_of
 
@@ -47,7 +47,7 @@ class Tangle:
         return Guess(cost + stray, body[::-1].copy() if is_reversed else body, gaps, stray)
 
     def search(self, rivals: np.ndarray, expected: Expectation, leash_px: float, carried: Guess | None) -> Guess:
-        """Grow bodies from each tip that is in sight, and from where the worm's ends were."""
+        """Grow bodies from each tip that is in sight, and from where the worm's ends were, and try it glided."""
         is_free = rivals > TOLERANCE * expected.radius_px
         tips = self._tips[is_free[self._tips]][:MOST_TIPS]
         seeds = [
@@ -61,11 +61,21 @@ class Tangle:
             around = self.rim[:, free[:: len(free) // 6 + 1]]
             seeds += [(*point, expected, np.inf) for point in (around[:2] - 0.6 * expected.radius_px * around[2:]).T]
         guesses, loose = [carried] if carried else [], expected._replace(place_weight=0.0)
+        for nodes in (-3.0, 3.0) if carried else ():
+            guesses.append(
+                self.carry(
+                    glided(guesses[0].body, expected.body[:, 2].copy(), nodes, np.zeros(2)), rivals, loose, leash_px, 4
+                )
+            )
         for x, y, wanted, leash in seeds:
             for body in grow(float(x), float(y), self._chart, self.rim, is_free, wanted, leash, 2):
                 guesses.append(self.carry(_facing(body, expected.body), rivals, loose, leash_px, 3))
         best = min(guesses, key=lambda guess: guess.cost)
         return best if best is carried else self.carry(best.body, rivals, loose, leash_px, 3)
+
+    def is_plain(self, guess: Guess, rivals: np.ndarray, radius_px: float) -> bool:
+        """Whether a body is outlined all along, and nothing is left over that could be part of it."""
+        return not guess.stray and _is_plain(guess.gaps, rivals, self.rim, guess.body, radius_px)
 
     def explained(self, gaps: np.ndarray, radius_px: float) -> np.ndarray:
         return np.abs(gaps) < TOLERANCE * radius_px
@@ -94,6 +104,32 @@ def _peaks(sharpness: np.ndarray, span: int) -> np.ndarray:
 
 
 @kernel
+def _is_plain(gaps: np.ndarray, rivals: np.ndarray, rim: np.ndarray, body: np.ndarray, radius_px: float) -> bool:
+    for index in range(len(gaps)):
+        if gaps[index] < -TOLERANCE * radius_px or min(gaps[index], rivals[index]) > 2.5 * radius_px:
+            return False
+    unseen = 0
+    for node in range(NODES):
+        is_seen, reach = False, body[node, 2] + TOLERANCE * radius_px
+        for index in range(len(gaps)):
+            is_seen |= (rim[0, index] - body[node, 0]) ** 2 + (rim[1, index] - body[node, 1]) ** 2 < reach**2
+        unseen += not is_seen
+        if 0 < node < NODES - 1:
+            x, y = (
+                body[node - 1, 0] - 2 * body[node, 0] + body[node + 1, 0],
+                body[node - 1, 1] - 2 * body[node, 1] + body[node + 1, 1],
+            )
+            if x * x + y * y > SHARPEST_RAD**2 * (
+                (body[node, 0] - body[node - 1, 0]) ** 2 + (body[node, 1] - body[node - 1, 1]) ** 2
+            ):
+                return False
+        for other in range(node - NODES // 4):
+            if (body[node, 0] - body[other, 0]) ** 2 + (body[node, 1] - body[other, 1]) ** 2 < (2.3 * radius_px) ** 2:
+                return False
+    return unseen == 0
+
+
+@kernel
 def _facing(body: np.ndarray, expected: np.ndarray) -> np.ndarray:
     same = turned = 0.0
     for node in range(NODES):
@@ -107,17 +143,13 @@ def _facing(body: np.ndarray, expected: np.ndarray) -> np.ndarray:
 def _cost(
     body: np.ndarray, gaps: np.ndarray, rivals: np.ndarray, expected: Expectation, spacing_px: float, leash_px: float
 ) -> tuple[float, bool]:
-    unit, misfit, strain, same, turned = expected.radius_px, 0.0, 0.0, 0.0, 0.0
+    unit, misfit, strain = expected.radius_px, 0.0, 0.0
     for index in range(len(gaps)):
         gap = min(gaps[index], max(rivals[index], 0.0)) / (TOLERANCE * unit)
         misfit += gap * gap / (1 + gap * gap) if gap > 0 else 2 * (math.sqrt(1 + gap * gap) - 1)
     length = 0.0
     for node in range(NODES):
         x, y = body[node, 0], body[node, 1]
-        same += math.log(1 + ((x - expected.body[node, 0]) ** 2 + (y - expected.body[node, 1]) ** 2) / leash_px**2)
-        turned += math.log(
-            1 + ((x - expected.body[-1 - node, 0]) ** 2 + (y - expected.body[-1 - node, 1]) ** 2) / leash_px**2
-        )
         if node == 0:
             continue
         dx, dy = x - body[node - 1, 0], y - body[node - 1, 1]
@@ -132,4 +164,19 @@ def _cost(
             overlap = max(overlap, 1 - apart / (0.7 * (body[node, 2] + body[other, 2])))
         strain += 0.3 * overlap
     strain += (length / (NODES - 1) / expected.link_px - 1) ** 2 / 0.05**2
-    return misfit * spacing_px / unit + strain + 4 * min(same, turned) / NODES, turned < same
+    same, turned = _surprise(body, expected.body, leash_px, 1), _surprise(body, expected.body, leash_px, -1)
+    return misfit * spacing_px / unit + strain + min(same, turned), turned < same
+
+
+@lean_kernel
+def _surprise(body: np.ndarray, expected: np.ndarray, leash_px: float, way: int) -> float:
+    """The cost of not being where it was expected. While an end is hidden its glide is unknown, so that costs little."""
+    least = np.inf
+    for glide in range(-4, 5, 2):
+        total = 1.0
+        for node in range(4, NODES - 4, 3):
+            own = node if way > 0 else NODES - 1 - node
+            dx, dy = body[own, 0] - expected[node + glide, 0], body[own, 1] - expected[node + glide, 1]
+            total *= 1 + (dx * dx + dy * dy) / leash_px**2
+        least = min(least, 0.5 * math.log(total) + 0.2 * abs(glide))
+    return least

@@ -7,8 +7,9 @@ import numpy as np
 from ...behaviour.heads import LiveHead
 from ...behaviour.posture import length_of, mismatches
 from ...core.jit import kernel
+from ...core.tracks import Flag
 from .blobs import Shape
-from .fitting import NODES, Expectation
+from .fitting import NODES, Expectation, glided
 
 BUILD_MEMORY_S = 3.0
 ALIVE_BL = 0.025
@@ -25,19 +26,25 @@ class Worm:
         self.head = LiveHead(shape.line, time_s)
         self.is_alive = False
         self.flags = 0
+        self.is_plain = False
+        """Whether all of it is in view, touching nothing but specks."""
         self.quality = 1.0
         self.fitted_s = time_s
         """When it last had a centerline."""
         self.searched_s, self.cost = -math.inf, 0.0
         """When its tangle was last searched, and what the best guess cost."""
         self.traces = 0
-        self._first_line = shape.line
+        self._first_line: np.ndarray | None = None
+
+    @property
+    def look(self) -> float:
+        return self.shape.look if self.is_plain else math.nan
 
     def expectation(self, time_s: float, shift_px: np.ndarray) -> Expectation:
         """It goes on along its own track."""
         glide = min(max(self.head.speed_bl_s * (time_s - self.seen_s), -0.15), 0.15) * (NODES - 1)
-        body = _glided(self.shape.body, self.radii_px, glide, shift_px)
-        return Expectation(body, self.link_px, self.radius_px, 2.0, 3.0, 0.002)
+        body = glided(self.shape.body, self.radii_px, glide, shift_px)
+        return Expectation(body, self.link_px, self.radius_px, 2.0, 1.5, 0.002, 6.0)
 
     def leash_px(self, time_s: float) -> float:
         """How far from where it is expected a part of it may well be."""
@@ -49,10 +56,6 @@ class Worm:
 
     def learn(self, shape: Shape, time_s: float) -> bool:
         """Learn its build from a plain tube, and say whether that is all of the worm and no more."""
-        if not self.traces:
-            self._first_line = shape.line
-        elif not self.is_alive:
-            self.is_alive = min(mismatches(self._first_line, shape.line)) > ALIVE_BL * self.length_px
         self.traces += 1
         stretch = shape.length_px / self.length_px
         is_whole = STRETCH[0] < stretch < STRETCH[1] or self.traces == 1
@@ -66,24 +69,18 @@ class Worm:
         self.height += share * (shape.height - self.height)
         return is_whole
 
-    def take(self, shape: Shape, time_s: float, is_traced: bool, is_fitted: bool) -> None:
+    def take(self, shape: Shape, time_s: float) -> None:
+        """Call it with `flags` and `is_plain` set for this frame."""
         self.shape, self.seen_s = shape, time_s
-        if is_fitted:
+        if self.is_plain and not self.is_alive:
+            self._first_line = shape.line if self._first_line is None else self._first_line
+            self.is_alive = min(mismatches(self._first_line, shape.line)) > ALIVE_BL * self.length_px * (
+                1 + bool(self.flags)
+            )
+        if not self.flags & Flag.NO_CENTERLINE.value:
             self.fitted_s = time_s
-            if self.head.turns_round(shape.line, shape.look if is_traced else math.nan, time_s):
+            if self.head.turns_round(shape.line, self.look, time_s):
                 self.shape, self.radii_px = shape.reversed(), self.radii_px[::-1].copy()
-
-
-@kernel
-def _glided(body: np.ndarray, radii_px: np.ndarray, nodes: float, shift_px: np.ndarray) -> np.ndarray:
-    moved = np.empty((NODES, 3))
-    for node in range(NODES):
-        source = min(max(math.floor(node - nodes), 0), NODES - 2)
-        for axis in range(2):
-            step = body[source + 1, axis] - body[source, axis]
-            moved[node, axis] = body[source, axis] + (node - nodes - source) * step + shift_px[axis]
-        moved[node, 2] = radii_px[node]
-    return moved
 
 
 @kernel

@@ -66,7 +66,7 @@ def test_a_recording_without_frames_frees_its_folder(tmp_path):
 
 
 def test_a_later_format_is_refused_rather_than_misread(tmp_path):
-    (tmp_path / "recording.json").write_text(json.dumps({"format_version": 2}))
+    (tmp_path / "recording.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(RigtrackError, match="Upgrade rigtrack"):
         open_recording(tmp_path)
 
