@@ -19,6 +19,7 @@ ARENA_MM = 210.0, 150.0
 ARENA_SHARE = 0.9
 CHUNK_FRAMES = 64
 
+KEYPOINTS = "head", "thorax", "abdomen"
 _BODY = np.array([(0.36, 0.14, 0.11), (0.10, 0.20, 0.085), (-0.26, 0.24, 0.14)])
 """Head, thorax and abdomen, in body lengths: the centre along the body, the half length and the half width."""
 _BODY[:, 0] -= np.average(_BODY[:, 0], weights=_BODY[:, 1] * _BODY[:, 2])
@@ -56,6 +57,12 @@ class AntScene:
         self._chunk_end, self._poses_px = 0, np.empty((CHUNK_FRAMES, len(self._walkers), 3))
         self.truth_px = np.empty((0, 3))
         """A row of x, y and heading for each ant in the latest frame."""
+
+    @property
+    def true_keypoints_px(self) -> np.ndarray:
+        """The middles of each ant's `KEYPOINTS` in the latest frame, as ant, keypoint, and x or y."""
+        axes = np.column_stack([np.cos(self.truth_px[:, 2]), np.sin(self.truth_px[:, 2])])
+        return self.truth_px[:, None, :2] + self._length_px * _BODY[:, :1] * axes[:, None]
 
     def render(self, number: int) -> Image:
         while number >= self._chunk_end:

@@ -64,6 +64,11 @@ class FrameRing:
     def get(self, slot: int) -> Image:
         return self._images[slot]
 
+    @property
+    def waiting(self) -> int:
+        """The pictures that have been put in and not yet released."""
+        return int(np.count_nonzero(self._busy))
+
     def release(self, slot: int) -> None:
         self._busy[slot] = 0
 

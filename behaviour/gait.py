@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.head_swing_settings import HeadSwingSettings
 from ..core.tracks import Observation
-from .posture import POINTS, STEP_S, Steps, lengths_and_curls, step_rows, steps_between
+from .posture import POINTS, STEP_S, Steps, centerlines_of, lengths_and_curls, step_rows, steps_between
 
 UNKNOWN, FORWARD, BACKWARD, REST, CURL = range(5)
 STATE_NAMES = None, "forward", "backward", "rest", "curl"
@@ -79,14 +79,15 @@ class LiveGait:
     def __init__(self, settings: HeadSwingSettings) -> None:
         self._settings = settings
         self._past: dict[int, deque[tuple[float, np.ndarray]]] = {}
-        self._columns(np.zeros((0, POINTS, 2)), np.zeros((0, POINTS, 2)), np.zeros(0))  # Compiles.
+        self._columns(centerlines_of(np.zeros((0, 3, 2))), np.zeros((0, POINTS, 2)), np.zeros(0))  # Compiles.
 
     def step(self, observation: Observation, time_s: float) -> dict[str, Any]:
         """Take a frame's worms, and return their columns for the stream."""
         tracks = observation.animals["track"].tolist()
         lines, ages_s = np.empty((2, len(tracks), POINTS, 2)), np.full(len(tracks), np.nan)
         if tracks:
-            lines[..., 0], lines[..., 1] = observation.body["points_x_px"], observation.body["points_y_px"]
+            points = np.stack([observation.body["points_x_px"], observation.body["points_y_px"]], axis=2, dtype=float)
+            lines[:] = points if points.shape[1] == POINTS else centerlines_of(points)
         self._past = {track: self._past.get(track, deque()) for track in tracks}
         for index, past in enumerate(self._past.values()):
             if np.isnan(lines[1, index, 0, 0]):

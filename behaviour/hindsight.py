@@ -44,7 +44,7 @@ def settle(tracks: pa.Table, events: list[LoggedEvent]) -> pa.Table:
     tracks = with_columns(tracks, flags=flags[back])
     if tracks["head_confidence"].null_count == 0:
         tracks = _with_worms_head_first(tracks, np.split(order, np.flatnonzero(is_start)[1:]))
-    else:
+    elif tracks["point_scores"].null_count:  # A keypoint model names the head itself.
         is_backwards = _backwards(x, y, heading, length, is_start | (flags & Flag.DISTURBED > 0))
         tracks = turned_round(tracks, (is_backwards & (length >= ROUND * width))[back])
     return tracks if is_kept.all() else tracks.take(to_arrow(np.flatnonzero(is_kept[stretch][back])))

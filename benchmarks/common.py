@@ -33,13 +33,22 @@ def timed(*arguments: object) -> float:
 
 
 def listen_to_recording(
-    work: Path, width: int, height: int, fps: int, count: int, seconds: float, animal: str = "ant", camera: str = ""
+    work: Path,
+    width: int,
+    height: int,
+    fps: int,
+    count: int,
+    seconds: float,
+    animal: str = "ant",
+    camera: str = "",
+    tracking: str = "",
 ) -> tuple[int, list[tuple[int, Tracks]]]:
     """Run `rigtrack record` on simulated animals. Returns when it started, and each message with when it came."""
     address, control = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
     (work / "rig.toml").write_text(
         f'[camera]\nkind = "simulated"\nwidth = {width}\nheight = {height}\nfps = {fps}\n{camera}'
-        f'[tracking]\nanimal = "{animal}"\ncount = {count}\n[stream]\naddress = "{address}"\ncontrol = "{control}"\n'
+        f'[tracking]\nanimal = "{animal}"\ncount = {count}\n{tracking}'
+        f'[stream]\naddress = "{address}"\ncontrol = "{control}"\n'
     )
     command = [RIGTRACK, "record", work / "rig.toml", "--duration", str(seconds), "--out", work / "recording"]
     heard, started_ns = [], time.perf_counter_ns()

@@ -23,6 +23,7 @@ def record_with_progress(rig: Rig, folder: Path, duration_s: float | None) -> No
         def show(status: Status) -> None:
             facts = (
                 f"{status.time_s:.0f} s, {status.fps:.0f} Hz, {status.animals} tracked, {status.frames_dropped} dropped"
+                + f", {status.frames_skipped} skipped" * bool(status.frames_skipped)
             )
             text = "Writing the report" if status.state == "ended" else f"{status.state.capitalize()}: {facts}"
             bar.update(task, description=text, total=duration_s, completed=status.time_s if status.recording else 0)
@@ -53,8 +54,10 @@ def _bar() -> Progress:
 def _sum_up(report: Path) -> None:
     results = msgspec.json.decode(report.with_name(RESULTS).read_bytes())
     quality, tracks = results["quality"], len(results["trials"])
+    skipped = f", {quality['frames_skipped']:,} skipped" if quality["frames_skipped"] else ""
     print(
-        f"{quality['frames_seen']:,} frames in {quality['duration_s']:.1f} s, {quality['frames_dropped']:,} dropped; "
-        f"{tracks} track{'s' * (tracks != 1)}, {quality['share_tracked']:.1%} tracked.\nReport: {report.absolute()}",
+        f"{quality['frames_seen']:,} frames in {quality['duration_s']:.1f} s, {quality['frames_dropped']:,} dropped"
+        f"{skipped}; {tracks} track{'s' * (tracks != 1)}, "
+        f"{quality['share_tracked']:.1%} tracked.\nReport: {report.absolute()}",
         flush=True,
     )

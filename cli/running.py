@@ -6,11 +6,13 @@ import threading
 import time
 import webbrowser
 from contextlib import ExitStack, suppress
+from importlib import resources
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from ..core.errors import RigtrackError
 from ..core.wire import DEFAULT_ADDRESS
 from ..dashboard.server import DEFAULT_PORT, serving
 from .options import Duration, NewRecording, Scale, positive
@@ -24,6 +26,7 @@ def demo(
             "--duration", metavar="S", callback=positive, help="Seconds to record: 30 for an ant, 60 for a worm."
         ),
     ] = None,
+    keypoints: Annotated[bool, typer.Option("--keypoints", help="Track the ant with a small SLEAP model.")] = False,
     dashboard: Annotated[bool, typer.Option(help="Open the live page in a browser.")] = True,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The recording's folder; else a new one in recordings/.")
@@ -35,10 +38,14 @@ def demo(
     from ..core.recording.writer import check_unused
     from .progress import record_with_progress
 
+    if keypoints and animal != "ant":
+        raise RigtrackError("The demo's model knows only the simulated ant. Leave out --keypoints, or simulate an ant.")
+    model = resources.files("rigtrack.online.keypoints") / "simulated_ant"
+    tracking = {"animal": animal, "count": 1} | ({"model": str(model), "model_zoom": 1} if keypoints else {})
     out = out or Path("recordings") / time.strftime("demo-%Y%m%d-%H%M%S")
     check_unused(out)
     stream = {key: f"tcp://127.0.0.1:{free_port(port)}" for key, port in (("address", 5555), ("control", 5556))}
-    rig = load_rig(None, camera={"kind": "simulated"}, tracking={"animal": animal, "count": 1}, stream=stream)
+    rig = load_rig(None, camera={"kind": "simulated"}, tracking=tracking, stream=stream)
     with ExitStack() as stack:
         if dashboard:
             _open(stack.enter_context(serving(rig.stream.address, free_port(DEFAULT_PORT))))
@@ -69,6 +76,10 @@ def track(
         Literal["ant", "worm", "blob"] | None,
         typer.Option(case_sensitive=False, help="blob is any animal, and the default."),
     ] = None,
+    model: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="A SLEAP model exported to ONNX; twice for a top-down pair."),
+    ] = None,
     count: Annotated[
         int | None, typer.Option(metavar="N", help="Animals in each arena; else they come and go.")
     ] = None,
@@ -95,7 +106,14 @@ def track(
     settings = load_rig(
         rig,
         camera={"kind": "file", "path": video.absolute(), "fps": fps},
-        tracking={"animal": animal, "count": count, "polarity": polarity, "threshold": threshold, "area_px": area_px},
+        tracking={
+            "animal": animal,
+            "count": count,
+            "polarity": polarity,
+            "threshold": threshold,
+            "area_px": area_px,
+            "model": [folder.absolute() for folder in model] if model else None,
+        },
         calibration={"mm_per_px": mm_per_px},
     )
     track_with_progress(settings, out)

@@ -84,6 +84,10 @@ class FileSettings(Settings):
     """The rate at which it was filmed, for a file with no timestamps or with those of a slow-motion replay."""
 
 
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | Path) else value
+
+
 def _lower_kind(camera: Any) -> Any:
     return camera | {"kind": lower_case(camera["kind"])} if isinstance(camera, dict) and "kind" in camera else camera
 
@@ -105,9 +109,21 @@ class TrackingSettings(Settings):
     """The difference from the floor, in the camera's grey levels, above which a pixel is part of an animal."""
     area_px: Annotated[float, Field(ge=2, le=1e7)] | None = None
     """The area of a typical animal."""
+    model: Annotated[tuple[RigPath, ...], Field(max_length=2), BeforeValidator(_listed)] = ()
+    """The folder that sleap-nn export wrote, or the two of a top-down pair. Then `animal` only picks the analysis."""
+    model_zoom: Annotated[float, Field(ge=0.02, le=8)] | None = None
+    """How much frames are enlarged to show animals as large as the model's training frames did."""
+    model_bgr: bool = False
+    """For a colour model that was trained with blue first."""
+    processor: Annotated[Literal["tensorrt", "cuda", "directml", "coreml", "cpu"], AnyCase] | None = None
+    """Where the model runs; by default on the first of these that onnxruntime has."""
 
     @model_validator(mode="after")
     def _suits_the_animal(self) -> Self:
+        if self.model and (self.polarity or self.threshold or self.area_px):
+            raise ValueError("a model finds the animals itself; leave out polarity, threshold and area_px")
+        if not self.model and (self.model_zoom or self.model_bgr or self.processor):
+            raise ValueError("model_zoom, model_bgr and processor are for a model; give model, or leave them out")
         if self.animal == "worm" and self.polarity == "colour":
             raise ValueError("worms are found by their brightness; set polarity to dark or bright, or leave it out")
         return self

@@ -44,14 +44,22 @@ class Overlay:
             marks = "+" * bool(flags & Flag.TOUCHING) + "?" * bool(flags & Flag.UNCONFIRMED)
             self._ring(x, y, radius_px, colour, f"{track}{marks}")
 
-    def bodies(self, tracks: Sequence[int], x_px: Sequence[Sequence[float]], y_px: Sequence[Sequence[float]]) -> None:
-        """The points along each animal joined up, with a dot on the first."""
+    def bodies(
+        self,
+        tracks: Sequence[int],
+        x_px: Sequence[Sequence[float]],
+        y_px: Sequence[Sequence[float]],
+        edges: Sequence[tuple[int, int]] | None = None,
+    ) -> None:
+        """Each animal's centerline with a dot on its head or, given the `edges` that join them, its keypoints."""
         for track, x, y in zip(tracks, x_px, y_px, strict=True):
-            line = np.column_stack([x, y])
-            if len(line := line[np.isfinite(line).all(axis=1)]):
-                self.trail(track, line)
-                head = self._points(line[0]).tolist()
-                cv2.circle(self.rgb, head, 3 << _BITS, track_colour(track), -1, cv2.LINE_AA, _BITS)
+            points = np.column_stack([x, y])
+            for line in [points] if edges is None else [points[list(edge)] for edge in edges]:
+                if np.isfinite(line).all():
+                    self.trail(track, line)
+            dots = points[:1] if edges is None else points
+            for dot in self._points(dots[np.isfinite(dots).all(axis=1)]).tolist():
+                cv2.circle(self.rgb, dot, 2 << _BITS, track_colour(track), -1, cv2.LINE_AA, _BITS)
 
     def rejected(self, x_px: float, y_px: float, area_px: float, reason: str) -> None:
         self._ring(x_px, y_px, self._radius_px(area_px), _REJECTED, reason.replace("_", " "))

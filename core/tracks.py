@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ ANIMAL = np.dtype(
 )
 """One animal in one frame. The stream and the recording have a column for each field."""
 
-LIST_COLUMNS = "points_x_px", "points_y_px", "widths_px"
+LIST_COLUMNS = "points_x_px", "points_y_px", "widths_px", "point_scores"
 BODY_COLUMNS = *LIST_COLUMNS, "head_confidence", "head_look"
 """What a tracker may add about each animal, in 32-bit floats. See docs/recordings.md."""
 
@@ -60,6 +61,7 @@ class Reason(IntEnum):
     OVER_COUNT = 5
     ON_TRIAL = 6
     WRONG_SHAPE = 7
+    DUPLICATE = 8
 
 
 REASON_NAMES = {reason.value: reason.name.lower() for reason in Reason}
@@ -71,7 +73,18 @@ REASON_TEXT = {
     "over_count": "Looks like an animal, but its arena already has its count.",
     "on_trial": "Too new, or too unlike the animals, to get a track before it has moved.",
     "wrong_shape": "Of a worm's size, but no worm fits it: debris, a heap, or a worm that is partly out of view.",
+    "duplicate": "The model found the same animal twice.",
 }
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """What a keypoint model calls things."""
+
+    names: list[str]
+    edges: list[tuple[int, int]]
+    classes: list[str]
+    """If it has any, a track's class is its number modulo theirs."""
 
 
 class Event(NamedTuple):

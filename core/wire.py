@@ -40,9 +40,14 @@ class Tracks(Message, kw_only=True):
     confidence: list[float]
     flags: list[int]
     state: list[Literal["run", "wait", "forward", "backward", "rest", "curl"] | None] | None = None
-    # For worms. The lists of one that has no centerline are all NaN.
+    # For worms and keypoints. A point that is missing is NaN.
     points_x_px: list[list[float]] | None = None
     points_y_px: list[list[float]] | None = None
+    # For keypoints.
+    point_names: list[str] | None = None
+    point_scores: list[list[float]] | None = None
+    class_name: list[str] | None = None
+    # For worms.
     widths_px: list[list[float]] | None = None
     head_confidence: list[float] | None = None
     head_look: list[float] | None = None
@@ -75,6 +80,8 @@ class Preview(Message, kw_only=True):
     """The animals in this very picture."""
     outlines_px: list[list[tuple[float, float]]]
     rejected: list[RejectedBlob]
+    edges: list[tuple[int, int]] | None = None
+    """The keypoints that are joined in a drawing."""
 
 
 class Status(Message, kw_only=True):
@@ -85,6 +92,7 @@ class Status(Message, kw_only=True):
     duration_s: float | None
     fps: float
     frames_dropped: int
+    frames_skipped: int = 0
     latency_ms: float
     animals: int
     report: str | None

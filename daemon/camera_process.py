@@ -81,6 +81,11 @@ class CameraProcess:
             raise self._crash() from None
         raise RigtrackError(f"The camera has sent nothing for {silent_s:.0f} s. Check its cable, power and trigger.")
 
+    @property
+    def has_newer(self) -> bool:
+        """Whether a frame has come since the one that `frames` last gave."""
+        return self._ring is not None and self._ring.waiting > 1
+
     def __enter__(self) -> Self:
         return self
 

@@ -40,6 +40,8 @@ class LiveLoop:
             self._estimates = RunningEstimates(session.rig.run_tumble, mm_per_px, 1 / (session.camera.fps or math.inf))
         elif session.rig.tracking.animal == "worm":
             self._estimates = LiveGait(session.rig.head_swing)
+        publisher.skeleton, self._skips = session.tracker.skeleton, bool(session.rig.tracking.model)
+        """A model may be slower than the camera for good, so it takes the newest frame. The others catch up."""
         self._origin: Frame | None = None
         """The first frame of the preview, and later of the recording."""
         self._recent: deque[tuple[float, float]] = deque(maxlen=100)
@@ -77,6 +79,10 @@ class LiveLoop:
             session.writer.drop_until(math.ceil(number * self._duration_s / time_s - 1e-3), self._duration_s)
             return False
 
+        if self._skips and self._camera.has_newer:
+            if is_recording:
+                session.add(number, time_s, frame, None)
+            return True
         observation = session.tracker.step(frame.image, frame.time_s)
         behaviour = self._estimates.step(observation, frame.time_s) if self._estimates else {}
         tracks = publisher.tracks(number, time_s, frame, observation, behaviour)
@@ -99,6 +105,7 @@ class LiveLoop:
             duration_s=self._duration_s,
             fps=(len(recent) - 1) / (recent[-1][0] - recent[0][0]) if len(recent) > 1 else 0.0,
             frames_dropped=writer.frames_dropped,
+            frames_skipped=writer.frames_skipped,
             latency_ms=statistics.median(latency for _, latency in recent) if recent else 0.0,
             animals=self._animals,
             report=str(writer.folder.absolute() / REPORT),

@@ -14,7 +14,7 @@ from ..core.config import Rig
 from ..core.errors import RigtrackError
 from ..core.frame import Frame
 from ..core.image import Image
-from ..core.tracks import ANIMAL, REASON_NAMES, REJECTED, Observation, distinct_rejections, join_records
+from ..core.tracks import ANIMAL, REASON_NAMES, REJECTED, Observation, Skeleton, distinct_rejections, join_records
 from ..core.wire import Message, Notice, Preview, RejectedBlob, Request, Status, Tracks
 
 PREVIEW_INTERVAL_S = 0.1
@@ -32,6 +32,7 @@ class Publisher:
     def __init__(self, rig: Rig, worker: Executor) -> None:
         self.recording: str | None = None
         self.mm_per_px: float | None = None
+        self.skeleton: Skeleton | None = None
         self._rig, self._worker = rig.name, worker
         self._context = zmq.Context()
         self._context.setsockopt(zmq.MAXMSGSIZE, MAX_REQUEST_BYTES)
@@ -60,6 +61,9 @@ class Publisher:
         if observation.body:
             columns |= {name: values.tolist() for name, values in observation.body.items()}
             columns["origin_px"] = None if math.isnan(observation.origin_px[0]) else observation.origin_px
+        if skeleton := self.skeleton:
+            kinds = [skeleton.classes[track % len(skeleton.classes)] for track in columns["track"] if skeleton.classes]
+            columns |= {"point_names": skeleton.names, "class_name": kinds if skeleton.classes else None}
         when = {"frame": number, "time_s": time_s}
         message = self._send(Tracks, **when, grabbed_ns=frame.grabbed_ns, mm_per_px=self.mm_per_px, **columns)
         for event in observation.events:
@@ -68,7 +72,7 @@ class Publisher:
 
     def offer_preview(self, image: Image, tracks: Tracks, rejected: np.ndarray, outlines_px: list[np.ndarray]) -> None:
         if self._preview and self._preview.done():
-            self._send(Preview, **self._preview.result())
+            self._send(Preview, edges=self.skeleton and self.skeleton.edges, **self._preview.result())
             self._preview = None
         if not self._is_watched:
             return

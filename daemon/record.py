@@ -19,7 +19,7 @@ from .stopping import stop_signals
 
 def record(rig: Rig, folder: Path, duration_s: float | None, on_status: Callable[[Status], None] | None = None) -> Path:
     """Preview, record for `duration_s` or until stopped, and return the report's path."""
-    with CameraProcess(rig) as camera, ThreadPoolExecutor(2, "slow", _lower_priority) as worker:
+    with CameraProcess(rig) as camera, ThreadPoolExecutor(2, "slow", lower_priority) as worker:
         # These load while the camera opens in its own process.
         from ..core.recording.writer import check_unused
         from .live_loop import LiveLoop
@@ -34,7 +34,7 @@ def record(rig: Rig, folder: Path, duration_s: float | None, on_status: Callable
     return session.finish(error)
 
 
-def _lower_priority() -> None:
+def lower_priority() -> None:
     """Surveys and previews give way to frames. Only Linux has a portable priority for a single thread."""
     if sys.platform == "linux":
         os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)

@@ -31,7 +31,7 @@ class Session:
 
     def run(self, loop: Callable[[], Ending]) -> RigtrackError | None:
         """Create the recording, and close it when `loop`, which calls `add`, ends. Returns what stopped it early."""
-        manifest = Manifest.begin(self._folder.resolve().name, self.rig, self.camera)
+        manifest = Manifest.begin(self._folder.resolve().name, self.rig, self.camera, self.tracker.skeleton)
         self.writer = RecordingWriter(self._folder, manifest)
         try:
             self._ending = loop()
@@ -42,7 +42,7 @@ class Session:
             self.writer.close()
 
     def add(
-        self, number: int, time_s: float, frame: Frame, observation: Observation, latency_ms: float = math.nan
+        self, number: int, time_s: float, frame: Frame, observation: Observation | None, latency_ms: float = math.nan
     ) -> None:
         if not self.writer.frames_seen:
             outlines_px = [outline.round(2).tolist() for outline in self.tracker.outlines_px]

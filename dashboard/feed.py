@@ -44,7 +44,7 @@ class Feed:
             overlay.trail(track, trail)
         overlay.animals({name: getattr(preview.tracks, name) for name in ANIMAL.names or ()})
         if preview.tracks.points_x_px and preview.tracks.points_y_px:
-            overlay.bodies(preview.tracks.track, preview.tracks.points_x_px, preview.tracks.points_y_px)
+            overlay.bodies(preview.tracks.track, preview.tracks.points_x_px, preview.tracks.points_y_px, preview.edges)
         for blob in preview.rejected:
             overlay.rejected(blob.x_px, blob.y_px, blob.area_px, blob.reason)
         return rgb if self.is_live else rgb // 2

@@ -52,6 +52,7 @@ def _watch(feed: Feed, address: str) -> None:
                 ("Rate (Hz)", f"{status.fps:.0f}"),
                 ("Latency (ms)", f"{status.latency_ms:.2f}"),
                 ("Frames dropped", status.frames_dropped),
+                *[("Frames skipped", status.frames_skipped)] * bool(status.frames_skipped),
             ):
                 st.metric(label, value, width=130)
         st.caption("The report is at" if status.state == "ended" else "When the recording ends, the report will be at")

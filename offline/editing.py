@@ -23,6 +23,12 @@ def add_edits(recording: Recording, edits: list[Edit]) -> None:
         if isinstance(edit, Flip | Exclude) and edit.track not in tracks:
             listed = ", ".join(map(str, tracks[:30])) or "none"
             raise RigtrackError(f"{recording.folder} has no track {edit.track}. Its tracks are: {listed}.")
+        if (
+            isinstance(edit, Flip)
+            and recording.manifest.skeleton
+            and recording.manifest.rig["tracking"]["animal"] != "worm"
+        ):
+            raise RigtrackError("Keypoints have names, so their order cannot be flipped. Correct the model instead.")
         if isinstance(edit, Flip) and not _rows_of(recording.tracks, edit).any():
             raise RigtrackError(f"Track {edit.track} has no frame in that time. See the report for when it was seen.")
     append_edits(Path(recording.folder), edits)

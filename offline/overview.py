@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arena import Arena, counts_of
+from ..core.recording.columns import to_rows
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
 from .kinematics import MAX_GAP_S, SPEED_WINDOW_S, Trajectory, trajectories
@@ -30,16 +31,20 @@ def overview(recording: Recording, mm_per_px: float | None = None) -> Overview:
     """What the data cannot support is None, with an entry under `reasons` beside it."""
     mm_per_px = mm_per_px or recording.manifest.mm_per_px
     quality = _quality(recording)
-    found = list(trajectories(recording.tracks, 1 / (quality["fps"] or 1)))
+    found = list(trajectories(recording.tracks, _usual_interval_s(recording)))
     trials = [_trial(recording, trajectory, mm_per_px) for trajectory in found]
     parameters = {"mm_per_px": mm_per_px, "speed_step_s": SPEED_WINDOW_S, "speed_max_gap_s": MAX_GAP_S}
     results = {"trials": trials, "summary": _summary(trials), "quality": quality, "parameters": parameters}
+    if recording.manifest.skeleton:
+        results["keypoints"] = _keypoints(recording.manifest.skeleton.names, to_rows(recording.tracks["point_scores"]))
     return Overview(recording, mm_per_px, found, results)
 
 
 def expected_animals(recording: Recording) -> int | None:
     """The sum of the arenas' counts, if they all have one."""
-    rig = recording.manifest.rig
+    rig, skeleton = recording.manifest.rig, recording.manifest.skeleton
+    if skeleton and skeleton.classes:
+        return len(skeleton.classes) * max(len(rig["arenas"]), 1)
     counts = counts_of([Arena.model_construct(**arena) for arena in rig["arenas"]], rig["tracking"]["count"])
     return sum(filter(None, counts)) if all(counts) else None
 
@@ -49,11 +54,12 @@ def _trial(recording: Recording, trajectory: Trajectory, mm_per_px: float | None
         "recording": recording.manifest.name,
         "track": trajectory.track,
         "arena": trajectory.arena,
+        "class_name": recording.class_name(trajectory.track),
         "seen_moving": trajectory.was_seen_moving,
         "excluded": recording.excluded.get(trajectory.track),
         "start_s": float(trajectory.time_s[0]),
         "end_s": float(trajectory.time_s[-1]),
-        "share_tracked": len(trajectory.time_s) / recording.manifest.frames_seen,
+        "share_tracked": len(trajectory.time_s) / (recording.manifest.frames_seen - recording.manifest.frames_skipped),
         "share_touching": trajectory.share_flagged(Flag.TOUCHING),
     }
     _, duration_s, length_px = trajectory.steps()
@@ -71,6 +77,18 @@ def _trial(recording: Recording, trajectory: Trajectory, mm_per_px: float | None
             trial |= dict.fromkeys(keys)
             reasons |= dict.fromkeys(keys, _NO_SCALE if motion else _NO_STEPS)
     return trial | {"reasons": reasons}
+
+
+def _keypoints(names: list[str], scores: np.ndarray) -> list[dict[str, Any]]:
+    seen = [own[own > 0] for own in scores.T] or [np.empty(0)] * len(names)
+    return [
+        {
+            "name": name,
+            "share_found": len(own) / max(len(scores), 1),
+            "median_score": float(np.median(own)) if len(own) else None,
+        }
+        for name, own in zip(names, seen, strict=True)
+    ]
 
 
 def _summary(trials: list[dict[str, Any]]) -> dict[str, Any]:
@@ -97,14 +115,22 @@ def _quality(recording: Recording) -> dict[str, Any]:
         "fps": float((frame[-1] - frame[0]) / (time_s[-1] - time_s[0])) if len(frame) > 1 else None,
         "frames_seen": manifest.frames_seen,
         "frames_dropped": manifest.frames_dropped,
+        "frames_skipped": manifest.frames_skipped,
         "share_tracked": float(np.mean(animals / expected if expected else animals > 0)) if len(frame) else 0.0,
         "latency_median_ms": float(np.median(latency_ms)) if len(latency_ms) else None,
         "latency_p99_ms": float(np.percentile(latency_ms, 99)) if len(latency_ms) else None,
     }
 
 
+def _usual_interval_s(recording: Recording) -> float:
+    """Between tracked frames, which a slow model makes longer than the camera's."""
+    time_s = tracked_frames(recording)["time_s"].to_numpy()
+    return float(np.median(np.diff(time_s))) if len(time_s) > 1 else 1.0
+
+
 def tracked_frames(recording: Recording) -> pa.Table:
-    return recording.frames.select(["frame", "time_s", "latency_ms"]).drop_null()
+    is_tracked = recording.frames["status"].to_numpy() == "tracked"
+    return recording.frames.select(["frame", "time_s", "latency_ms"]).filter(is_tracked)
 
 
 def animals_per_frame(recording: Recording) -> np.ndarray:

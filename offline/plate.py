@@ -88,7 +88,7 @@ def rows_and_worms(
         points = points_of(body.take(to_arrow(rows))) + origin_px[rows, None]
         points *= scale or 1.0
         trial = WormTrial.of_points(
-            f"{recording.manifest.name}, track {track[rows[0]]}",
+            recording.track_name(int(track[rows[0]])),
             time_s[rows],
             points,
             is_usable=flags[rows] & (Flag.TOUCHING | Flag.AT_EDGE | Flag.JUMPED | Flag.UNCONFIRMED) == 0,

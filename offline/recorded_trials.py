@@ -5,11 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..behaviour.walk import Walls
-from ..core.recording.columns import points_of
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
 from .kinematics import rows_by_track
-from .trial import Trial, body_centre
+from .trial import Trial
 
 
 def trials_of_recording(recording: Recording, mm_per_px: float | None = None) -> list[Trial]:
@@ -33,24 +32,23 @@ def rows_and_trials(recording: Recording, mm_per_px: float | None = None) -> Ite
     is_usable = (flags & Flag.UNCONFIRMED == 0) & ((flags & Flag.DISTURBED == 0) | np.isin(frame, measured))
     walls = _walls_of(recording, scale or 1.0)
     for rows in rows_by_track(track, np.flatnonzero(is_usable)):
-        own = xy[rows] if tracks["points_x_px"].null_count else body_centre(time_s[rows], points_of(tracks.take(rows)))
+        own = xy[rows]
         if moves:
             undo = np.array(back)[np.searchsorted([event.frame for event in moves], frame[rows], "right")]
             own = np.einsum("nij,nj->ni", undo[:, :2, :2], own) + undo[:, :2, 2]
-        is_seen = np.isfinite(own[:, 0])
-        rows, own = rows[is_seen], own[is_seen]
-        if len(rows):
-            trial = Trial(
-                name=f"{recording.manifest.name}, track {track[rows[0]]}",
+        yield (
+            rows,
+            Trial(
+                name=recording.track_name(int(track[rows[0]])),
                 time_s=time_s[rows],
                 xy=own * (scale or 1.0),
                 walls=walls[arena[rows[0]]] if walls else None,
                 unit="mm" if scale else "px",
                 jumps=np.flatnonzero(flags[rows] & Flag.JUMPED),
-                body_length=float(np.median(length[rows])) * (scale or 1.0),
+                body_length=float(np.median(length[rows])) * (scale or 1.0) or None,
                 track=int(track[rows[0]]),
-            )
-            yield rows, trial
+            ),
+        )
 
 
 def _walls_of(recording: Recording, scale: float) -> list[Walls]:

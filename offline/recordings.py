@@ -10,15 +10,17 @@ import pyarrow as pa
 from ..behaviour.gait import STATE_NAMES, gait_of
 from ..behaviour.hindsight import settle
 from ..core.head_swing_settings import HeadSwingSettings
-from ..core.recording.columns import to_arrow, with_columns
+from ..core.recording.columns import points_of, to_arrow, with_columns
 from ..core.recording.manifest import Manifest
 from ..core.recording.reader import Recording
 from ..core.run_tumble_settings import RunTumbleSettings
 from .editing import edited
+from .kinematics import rows_by_track
 from .plate import rows_and_worms
 from .recorded_trials import rows_and_trials
 from .run_tumble.cleaning import clean
 from .run_tumble.runs import discretise
+from .trial import body_centre
 
 AnalysisSettings = TypeVar("AnalysisSettings", RunTumbleSettings, HeadSwingSettings)
 
@@ -32,7 +34,9 @@ def open_recording(folder: Path | str) -> Recording:
 def settled(folder: Path) -> Recording:
     """As it was recorded, with the benefit of hindsight."""
     recording = Recording.read(folder, settle)
-    return _with_states(recording) if recording.manifest.ending == "cut_off" else recording
+    if recording.manifest.ending != "cut_off":
+        return recording
+    return _with_states(_with_steady_centres(recording) if recording.manifest.skeleton else recording)
 
 
 def with_edits(recording: Recording) -> Recording:
@@ -49,6 +53,17 @@ def recorded_settings(manifest: Manifest, kind: type[AnalysisSettings]) -> Analy
     """An analysis's settings as they were in the rig file."""
     recorded = manifest.rig.get("run_tumble" if kind is RunTumbleSettings else "head_swing", {})
     return kind(**{key: recorded[key] for key in kind.model_fields if key in recorded})
+
+
+def _with_steady_centres(recording: Recording) -> Recording:
+    """The mean of the keypoints that were found jumps whenever one drops out."""
+    tracks, points = recording.tracks, points_of(recording.tracks)
+    time_s, x, y = (tracks[name].to_numpy().copy() for name in ("time_s", "x_px", "y_px"))
+    for rows in rows_by_track(tracks["track"].to_numpy(), np.arange(len(tracks))):
+        centres = body_centre(time_s[rows], points[rows].astype(float))
+        is_known = np.isfinite(centres[:, 0])
+        x[rows[is_known]], y[rows[is_known]] = centres[is_known].T
+    return replace(recording, tracks=with_columns(tracks, x_px=x, y_px=y))
 
 
 def _with_states(recording: Recording) -> Recording:

@@ -18,6 +18,10 @@ class Errand:
     def is_busy(self) -> bool:
         return self._job is not None
 
+    @property
+    def is_inline(self) -> bool:
+        return self._worker is None
+
     def start(self, job: Callable[[], Any], finish: Callable[[Any], None]) -> None:
         if self._worker is None:
             finish(job())

@@ -7,10 +7,15 @@ import numpy as np
 
 from ..core.config import Rig
 from ..core.image import Image, ImageFormat
-from ..core.tracks import Observation
+from ..core.tracks import Observation, Skeleton
 
 
 class Tracker(Protocol):
+    @property
+    def skeleton(self) -> Skeleton | None:
+        """What its points are called, if they are keypoints."""
+        ...
+
     @property
     def outlines_px(self) -> list[np.ndarray]:
         """The arenas where they are now."""
@@ -37,6 +42,10 @@ class Tracker(Protocol):
 
 def open_tracker(rig: Rig, image_format: ImageFormat, worker: Executor | None) -> Tracker:
     """The rig's tracker, with its kernels loaded. With a `worker`, its slow jobs run there and no frame waits."""
+    if rig.tracking.model:
+        from .keypoints.tracker import KeypointTracker
+
+        return KeypointTracker(image_format, rig.tracking, rig.arenas, worker)
     if rig.tracking.animal == "worm":
         from .worm.rehearsal import rehearse
         from .worm.tracker import WormTracker as Chosen

@@ -32,3 +32,8 @@ def page():
         browser = playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
         yield browser.new_page()
         browser.close()
+
+
+@pytest.fixture(scope="session")
+def sleap(shared_data):
+    return shared_data.with_name("sleap")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..tracks import ANIMAL, BODY_COLUMNS, LIST_COLUMNS, REJECTED
-from .columns import LIST, completed, to_arrow
+from .columns import LIST, to_arrow
 from .manifest import JOURNAL
 
 FRAME = np.dtype(
@@ -22,6 +22,7 @@ FRAME = np.dtype(
         ("animals", "i4"),
         ("origin_x_px", "f8"),
         ("origin_y_px", "f8"),
+        ("is_skipped", "i1"),
     ]
 )
 _BODY = [(name, LIST if name in LIST_COLUMNS else pa.float32()) for name in BODY_COLUMNS]
@@ -73,7 +74,7 @@ def read_journal(folder: Path, name: str) -> pa.Table:
         for batch in pa.ipc.open_stream(content):
             batch.validate()
             batches.append(batch)
-    return completed(pa.Table.from_batches(batches, None if batches else SCHEMAS[name]).combine_chunks(), SCHEMAS[name])
+    return pa.Table.from_batches(batches, None if batches else SCHEMAS[name]).combine_chunks()
 
 
 def _path(folder: Path, name: str) -> Path:

@@ -14,6 +14,7 @@ import msgspec
 from ..config import Rig
 from ..errors import RigtrackError
 from ..frame import CameraInfo, Clock
+from ..tracks import Skeleton
 
 FORMAT_VERSION = 2
 MANIFEST, EVENTS, PICTURE, JOURNAL = "recording.json", "events.jsonl", "arena.jpg", "journal"
@@ -41,16 +42,19 @@ class Manifest(msgspec.Struct, kw_only=True):
     error: str | None = None
     frames_seen: int = 0
     frames_dropped: int = 0
+    frames_skipped: int = 0
+    """Of those seen, the ones that a model was too slow for."""
     clock: Clock
     mm_per_px: float | None
     camera: CameraFacts
+    skeleton: Skeleton | None = None
     rig: dict[str, Any]
     """The whole configuration. It is plain data, so that a recording opens whatever becomes of the rig file's form."""
     metadata: dict[str, Any] = {}
     versions: dict[str, str]
 
     @classmethod
-    def begin(cls, name: str, rig: Rig, camera: CameraInfo) -> "Manifest":
+    def begin(cls, name: str, rig: Rig, camera: CameraInfo, skeleton: Skeleton | None = None) -> "Manifest":
         size = camera.format
         libraries = "rigtrack", "numpy", "numba", "opencv-python-headless", "av", "pyarrow"
         return cls(
@@ -59,6 +63,7 @@ class Manifest(msgspec.Struct, kw_only=True):
             clock=camera.clock,
             mm_per_px=rig.calibration.mm_per_px,
             camera=CameraFacts(camera.name, size.width, size.height, size.bits, size.colour, camera.fps),
+            skeleton=skeleton,
             rig=rig.model_dump(mode="json"),
             versions={"python": platform.python_version()} | {library: version(library) for library in libraries},
         )

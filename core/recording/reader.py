@@ -56,7 +56,8 @@ class Recording:
         manifest, events = read_manifest(folder), _read_events(folder)
         try:
             if manifest.ending is not None:
-                tables = {name: completed(_read_parquet(folder / f"{name}.parquet"), SCHEMAS[name]) for name in TABLES}
+                tables = {name: _read_parquet(folder / f"{name}.parquet") for name in TABLES}
+                tables["tracks"] = completed(tables["tracks"], SCHEMAS["tracks"])
                 return cls(folder, manifest, events=events, **tables)
             # Frames are read first, since a running recording lists them only after their tracks.
             frames, tracks, rejected = (read_journal(folder, name) for name in ("frames", "tracks", "rejected"))
@@ -69,12 +70,13 @@ class Recording:
             ) from None
         manifest.ending = "cut_off"
         manifest.frames_dropped = frames["time_s"].null_count
+        manifest.frames_skipped = int(np.count_nonzero(frames["status"].to_numpy() == "skipped"))
         manifest.frames_seen = len(frames) - manifest.frames_dropped
         reasons = pa.array([REASON_NAMES.get(code, "") for code in range(max(REASON_NAMES) + 1)]).take(
             rejected["reason"]
         )
         rejected = rejected.drop_columns("reason").append_column("reason", reasons)
-        tracks = settle(tracks, events)
+        tracks = settle(completed(tracks, SCHEMAS["tracks"]), events)
         return cls(
             folder,
             manifest,
@@ -93,6 +95,14 @@ class Recording:
         with replacing(self.folder / MANIFEST) as draft:
             draft.write_bytes(self.manifest.to_json())
         shutil.rmtree(self.folder / JOURNAL, ignore_errors=True)
+
+    def track_name(self, track: int) -> str:
+        return f"{self.manifest.name}, track {track}"
+
+    def class_name(self, track: int) -> str | None:
+        """What a multi-class model takes the track for."""
+        classes = self.manifest.skeleton.classes if self.manifest.skeleton else []
+        return classes[track % len(classes)] if classes else None
 
     @property
     def picture(self) -> bytes:
@@ -128,5 +138,9 @@ def _with_dropped(tracked: pa.Table, events: list[LoggedEvent]) -> pa.Table:
     source[numbers] = np.arange(len(numbers))
     is_tracked = pa.py_buffer(np.packbits(source >= 0, bitorder="little"))
     frames = tracked.take(pa.Array.from_buffers(pa.int64(), total, [is_tracked, pa.py_buffer(source)]))
-    status = pa.array(["dropped", "tracked"]).take(to_arrow((source >= 0).astype(np.int8)))
+    codes = (source >= 0).astype(np.int8)
+    if "is_skipped" in tracked.column_names:  # Format 1 has none.
+        codes[numbers] += tracked["is_skipped"].to_numpy()
+        frames = frames.drop_columns("is_skipped")
+    status = pa.array(["dropped", "tracked", "skipped"]).take(to_arrow(codes))
     return frames.set_column(0, "frame", to_arrow(np.arange(total))).add_column(2, "status", status)

@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import RigtrackError
 from ..frame import Frame
 from ..image import Image
-from ..tracks import ANIMAL, REJECTED, Event, Observation, distinct_rejections, join_records
+from ..tracks import ANIMAL, NO_ANIMALS, NO_REJECTED, REJECTED, Event, Observation, distinct_rejections, join_records
 from .journal import FRAME, Journal
 from .manifest import EVENTS, JOURNAL, MANIFEST, PICTURE, Manifest, now_utc, replacing
 
@@ -36,7 +36,7 @@ class RecordingWriter:
         folder.mkdir(parents=True, exist_ok=True)
         self._events = (folder / EVENTS).open("xb")  # Of two programs that both found the folder empty, one fails here.
         self.folder, self.manifest = folder, manifest
-        self.frames_seen = self.frames_dropped = 0
+        self.frames_seen = self.frames_dropped = self.frames_skipped = 0
         self._journal = Journal(folder)
         self._write_manifest()
         self._rows: deque[tuple[tuple, Observation]] = deque()
@@ -47,15 +47,19 @@ class RecordingWriter:
         self._thread = threading.Thread(target=self._flush_until_closed, name="journal", daemon=True)
         self._thread.start()
 
-    def add(self, number: int, time_s: float, frame: Frame, observation: Observation, latency_ms: float) -> None:
-        """Add the recording's frame `number`. Any numbers that were left out before it were dropped."""
+    def add(self, number: int, time_s: float, frame: Frame, observation: Observation | None, latency_ms: float) -> None:
+        """Add the recording's frame `number`. Any numbers that were left out before it were dropped.
+
+        A frame without an observation was skipped.
+        """
         self._check()
         if not self.frames_seen:
             self.manifest.started_utc = now_utc()
         self.drop_until(number, time_s)
-        self.frames_seen += 1
+        is_skipped, observation = observation is None, observation or Observation(NO_ANIMALS, NO_REJECTED)
+        self.frames_seen, self.frames_skipped = self.frames_seen + 1, self.frames_skipped + is_skipped
         row = number, time_s, frame.number, frame.time_s, frame.grabbed_ns, latency_ms, len(observation.animals)
-        self._rows.append((row + observation.origin_px, observation))
+        self._rows.append(((*row, *observation.origin_px, is_skipped), observation))
         for event in observation.events:
             self.note(number, time_s, event)
 

@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...core.image import decode_jpeg
 from ...core.overlay import track_colour
+from ...core.recording.columns import points_of, to_rows
 from ...core.tracks import REASON_TEXT
 from ..overview import Overview, animals_per_frame, expected_animals, tracked_frames
 from .style import BLUE, RED, WIDTH_IN, new_figure, tidy
@@ -55,14 +56,45 @@ def rejection_figure(overview: Overview) -> Figure:
             axes.plot(
                 x[chosen] * scale,
                 y[chosen] * scale,
-                "x+s^vdo"[index],
-                color=_colour((1, 4, 2, 3, 6, 0, 5)[index]),
+                "x+s^vdo*"[index],
+                color=_colour((1, 4, 2, 3, 6, 0, 5, 3)[index]),
                 mfc="none",
                 ms=5,
                 label=label,
             )
     figure.legend(loc="outside upper center", ncols=len(REASON_TEXT), frameon=False)
     return figure
+
+
+def keypoints_figure(overview: Overview) -> Figure:
+    """Poses from all over the recording, each turned to head to the right and drawn about its centre."""
+    tracks, skeleton, (scale, unit) = overview.recording.tracks, overview.recording.manifest.skeleton, _unit(overview)
+    assert skeleton
+    some = tracks.take(np.arange(0, len(tracks), 1 + len(tracks) // 400))
+    centres = some["x_px"].to_numpy() + 1j * some["y_px"].to_numpy()
+    poses = (
+        scale * (points_of(some) @ (1, 1j) - centres[:, None]) * np.exp(-1j * some["heading_rad"].to_numpy())[:, None]
+    )
+    figure = new_figure(3.2)
+    shape, spread = figure.subplots(1, 2, width_ratios=(3, 2))
+    limbs = [
+        np.column_stack([pose[list(edge)].real, pose[list(edge)].imag])
+        for pose in poses[:: 1 + len(poses) // 60]
+        for edge in skeleton.edges
+    ]
+    shape.add_collection(LineCollection(limbs, colors="#c4cad0", linewidths=0.5, zorder=0))
+    scores = to_rows(tracks["point_scores"].slice(0, MAX_POINTS))
+    for node, name in enumerate(skeleton.names):
+        shape.plot(poses[:, node].real, poses[:, node].imag, ".", color=_colour(node), ms=2.5, alpha=0.6)
+        if len(own := scores[:, node][scores[:, node] > 0]):
+            spread.hist(np.minimum(own, 1.2), 48, (0, 1.2), histtype="step", color=_colour(node), label=f" {name[:24]}")
+    shape.set(xlabel=f"Along the heading ({unit})", ylabel=f"Across ({unit})", aspect="equal", adjustable="datalim")
+    shape.invert_yaxis()
+    spread.set(xlabel="Score", ylabel="Keypoints")
+    if len(skeleton.names) <= MAX_CURVES:
+        for text in figure.legend(loc="outside upper center", ncols=MAX_CURVES, frameon=False).get_texts():
+            text.set_parse_math(False)
+    return tidy(figure)
 
 
 def speed_figure(overview: Overview) -> Figure:
@@ -106,8 +138,9 @@ def quality_figure(overview: Overview) -> Figure:
         rows[0].axhline(expected, color="0.5", ls=":", lw=1)
     rows[0].set(ylabel="Animals\ntracked", ylim=(0, 1.15 * max(expected or 1, animals.max())))
     dropped = np.histogram(time_s, edges, weights=np.diff(frame, append=len(recording.frames)) - 1)[0]
+    lost = "dropped or skipped" if quality["frames_skipped"] else "dropped"
     rows[1].stairs(dropped, edges, color=RED, lw=1.2, baseline=None)
-    rows[1].set(ylabel="Frames\ndropped", ylim=np.multiply((-0.1, 1.15), max(dropped.max(), 1)))
+    rows[1].set(ylabel=f"Frames\n{lost}", ylim=np.multiply((-0.1, 1.15), max(dropped.max(), 1)))
     for axes in rows[:2]:
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     if is_live:

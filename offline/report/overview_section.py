@@ -31,7 +31,9 @@ def figures(overview: Overview) -> dict[str, Figure]:
     recording, drawn = overview.recording, {"trajectory": overview_figures.trajectory_figure(overview)}
     if any(trial["distance_px"] is not None for trial in overview.results["trials"]):
         drawn["speed"] = overview_figures.speed_figure(overview)
-    if recording.manifest.frames_seen:
+    if recording.manifest.skeleton and len(recording.tracks):
+        drawn["keypoints"] = overview_figures.keypoints_figure(overview)
+    if recording.manifest.frames_seen > recording.manifest.frames_skipped:
         drawn["quality"] = overview_figures.quality_figure(overview)
     if len(recording.rejected):
         drawn["rejected"] = overview_figures.rejection_figure(overview)
@@ -66,17 +68,22 @@ def _warnings(overview: Overview) -> list[str]:
     unfitted = sum(int((one.flags & Flag.NO_CENTERLINE > 0).sum()) for one in tracks) / max(
         len(overview.recording.tracks), 1
     )
+    remedy = "that the model suits it; see model_zoom" if manifest.skeleton else "give polarity, threshold or area_px"
     checks = [
         (
             manifest.ending in ("interrupted", "error", "cut_off"),
             f"The recording {_ENDINGS[quality['ending']]}. {manifest.error or ''}",
         ),
-        (not tracks, "No animal was found. Check the picture below, and give polarity, threshold or area_px."),
+        (not tracks, f"No animal was found. Check the picture below, and {remedy}."),
         (
             tracks and quality["share_tracked"] < 0.95,
             f"Only {percent(quality['share_tracked'])} was tracked; see Quality.",
         ),
         (manifest.frames_dropped, f"Frames dropped: {manifest.frames_dropped:,}."),
+        (
+            manifest.frames_skipped > 0.01 * manifest.frames_seen,
+            f"Frames skipped because the model was too slow: {manifest.frames_skipped:,} of {manifest.frames_seen:,}.",
+        ),
         (still, f"Tracks that never moved, may be debris, and are left out of the medians: {still}."),
         (jumps, f"Times that a track was found far from where it was lost: {jumps}. Such steps count for no distance."),
         (

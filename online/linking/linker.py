@@ -56,9 +56,9 @@ class Linker:
         self.previous_s, self._is_first, self._reported = time_s, False, len(animals)
         return Observation(animals, rejected, _withdrawals(withdrawn) if len(withdrawn) else ())
 
-    def tags(self) -> list[int]:
-        """The tag of each animal that `link` has just reported."""
-        return roster.reported_tags(self.tracks, self.previous_s).tolist()
+    def sources(self) -> np.ndarray:
+        """Which detection each animal that `link` has just reported is."""
+        return roster.reported_sources(self.tracks, self.previous_s)
 
     def start_afresh(self, is_disowned: np.ndarray) -> tuple[Event, ...]:
         """The detector has learnt anew and no longer stands by these tracks, so withdraw those that never moved."""

@@ -76,7 +76,7 @@ def update(
     is_left = np.ones(len(detections), np.bool_)
     for index in range(len(tracks)):
         if choice[index] >= 0:
-            is_left[choice[index]] = False
+            is_left[choice[index]], tracks[index]["source"] = False, choice[index]
             _continue(tracks[index], detections[choice[index]], previous_s, time_s, build)
     grown, count = np.zeros(len(tracks) + is_left.sum(), TRACK), len(tracks)
     for index in range(count):
@@ -87,7 +87,7 @@ def update(
         if is_left[index] and arena >= 0:
             is_left[index] = False
             track = grown[count]
-            track["id"], track["arena"], track["born_s"] = -1, arena, time_s
+            track["id"], track["arena"], track["born_s"], track["source"] = -1, arena, time_s, index
             track["born_x"], track["born_y"], track["angle"] = seen["x"], seen["y"], seen["angle"]
             _learn_build(track, seen, 1.0, build)
             _note_sighting(track, seen, time_s)

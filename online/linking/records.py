@@ -28,6 +28,7 @@ TRACK = np.dtype(
         *_SHAPE,  # Where it is expected and how far from there it may be, its heading, and its usual build.
         ("flags", "i8"),
         ("tag", "i8"),
+        ("source", "i8"),  # Which of its frame's detections it was last seen as.
         ("id", "i8"),  # -1 for a candidate, which is followed but not reported.
         ("arena", "i8"),
         ("vx", "f8"),  # Per second.
@@ -54,3 +55,5 @@ ADRIFT = 1 << 17
 """The scene has moved, and the linker has not yet been told how far."""
 ALIVE = 1 << 18
 """The detector has seen it move."""
+TRUSTED = 1 << 19
+"""The detector is sure that it is an animal of its own, so as a newcomer it needs no trial."""

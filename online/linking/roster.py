@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.jit import Record, Records, kernel
 from ...core.tracks import ANIMAL, REJECTED, Flag, Reason
-from .records import ADRIFT, ALIVE, CROWDED
+from .records import ADRIFT, ALIVE, CROWDED, TRUSTED
 
 TRIAL_S, TRIAL_FRAMES = 0.1, 3
 """A candidate must last this long before it counts as a newcomer."""
@@ -55,7 +55,11 @@ def _enrol(
     for index in _candidates_by_merit(tracks, time_s):
         candidate = tracks[index]
         arena, age_s = candidate["arena"], time_s - candidate["born_s"]
-        has_lasted = is_first or (age_s >= TRIAL_S and candidate["sightings"] >= TRIAL_FRAMES)
+        has_lasted = (
+            is_first
+            or candidate["flags"] & TRUSTED != 0
+            or (age_s >= TRIAL_S and candidate["sightings"] >= TRIAL_FRAMES)
+        )
         is_convincing = candidate["misfit"] < (PLAUSIBLE if candidate["has_moved"] else ALIKE)
         if counts[arena] == 0:
             if has_lasted and is_convincing and candidate["hidden_s"] == 0:
@@ -156,7 +160,9 @@ def _report(
         animal["x_px"], animal["y_px"], animal["area_px"] = track["x"], track["y"], track["seen_area"]
         animal["heading_rad"], animal["track"], animal["arena"] = track["angle"], track["id"], track["arena"]
         animal["length_px"], animal["width_px"] = track["length"], track["width"]
-        animal["flags"] = track["flags"] & ~(CROWDED | ADRIFT | ALIVE) | (0 if track["has_moved"] else _UNCONFIRMED)
+        animal["flags"] = track["flags"] & ~(CROWDED | ADRIFT | ALIVE | TRUSTED) | (
+            0 if track["has_moved"] else _UNCONFIRMED
+        )
         doubt = 0.5 if track["flags"] & _TOUCHING else 1.0
         animal["confidence"] = doubt * min(track["seen_area"] / track["area"], track["area"] / track["seen_area"])
         found, has_mover = found + 1, has_mover or track["has_moved"] > 0
@@ -170,12 +176,12 @@ def _report(
 
 
 @kernel
-def reported_tags(tracks: Records, time_s: float) -> np.ndarray:
-    ids, tags, count = np.empty(len(tracks)), np.empty(len(tracks), np.int64), 0
+def reported_sources(tracks: Records, time_s: float) -> np.ndarray:
+    ids, sources, count = np.empty(len(tracks)), np.empty(len(tracks), np.int64), 0
     for track in tracks:
-        ids[count], tags[count] = track["id"], track["tag"]
+        ids[count], sources[count] = track["id"], track["source"]
         count += track["id"] >= 0 and track["seen_s"] == time_s
-    return tags[np.argsort(ids[:count])]
+    return sources[np.argsort(ids[:count])]
 
 
 @kernel

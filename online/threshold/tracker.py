@@ -34,6 +34,8 @@ _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 class ThresholdTracker:
     """Follows known animals in small windows, and scans a slice of each frame for others."""
 
+    skeleton = None
+
     def __init__(
         self,
         image_format: ImageFormat,

@@ -35,6 +35,8 @@ REFINE_INTERVAL_S = 0.3
 class WormTracker:
     """Outlines whatever stands out in each frame, and carries each worm's body from the frame before."""
 
+    skeleton = None
+
     def __init__(
         self,
         image_format: ImageFormat,
@@ -82,17 +84,15 @@ class WormTracker:
             self._clutter.forget()
         picture = Picture(image, looks.lens, self._points, SMALLEST / 2 * looks.area_px, self._clutter.contrast)
         rejected = self._follower.step(picture, looks, time_s, interval_s, shift_px)
-        seen = {worm.tag: worm for worm in self._follower.worms if worm.seen_s == time_s}
-        self._events += self._drift.renew(
-            image, [worm.shape.line for worm in seen.values()], looks.lens.width_px, time_s
-        )
+        seen = [worm for worm in self._follower.worms if worm.seen_s == time_s]
+        self._events += self._drift.renew(image, [worm.shape.line for worm in seen], looks.lens.width_px, time_s)
         self._carry_arenas(time_s)
         if is_still:
-            self._clutter.note(picture, seen.values())
+            self._clutter.note(picture, seen)
 
         self._linker.predict(time_s, looks.build)
-        linked = self._linker.link(np.array(list(map(_detection, seen.values())), DETECTION), time_s, looks.build)
-        worms = [seen[tag] for tag in self._linker.tags()]
+        linked = self._linker.link(np.array(list(map(_detection, seen)), DETECTION), time_s, looks.build)
+        worms = [seen[index] for index in self._linker.sources().tolist()]
         self._refine(looks, worms, time_s)
         x_px, y_px = self._drift.origin_px.tolist() if self._drift.is_measured else (math.nan, math.nan)
         return Observation(

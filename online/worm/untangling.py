@@ -170,7 +170,7 @@ def _cost(
 
 @lean_kernel
 def _surprise(body: np.ndarray, expected: np.ndarray, leash_px: float, way: int) -> float:
-    """The cost of not being where it was expected. While an end is hidden its glide is unknown, so that costs little."""
+    """The cost of not being where it was expected. With an end hidden its glide is unknown, so that costs little."""
     least = np.inf
     for glide in range(-4, 5, 2):
         total = 1.0

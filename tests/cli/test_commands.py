@@ -106,3 +106,9 @@ def test_the_closed_loop_in_the_docs_runs(tmp_path):
             process.communicate(timeout=PATIENCE_S)
         loop.kill()
         assert re.match(r"animal 0 is in the (left|right) half", loop.stdout.read())
+
+
+def test_the_worm_example_in_the_docs_runs(capsys):
+    (script,) = [code for code in examples("python") if "Crawler(" in code]
+    exec(script, {})
+    assert 0.15 < float(capsys.readouterr().out.split()[0]) < 0.45

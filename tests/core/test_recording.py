@@ -79,4 +79,5 @@ def test_recordings_of_format_1_open_whole(tmp_path, name):
     assert recording.tracks["x_px"].to_pylist() == [10.5, 11.5, 13.5]
     assert recording.rejected["reason"].to_pylist() == ["too_small"]
     assert recording.manifest.mm_per_px == 0.2
+    assert len(recording.frames.drop_null()) == 3
     assert [event.kind for event in recording.events] == ["frames_dropped"]

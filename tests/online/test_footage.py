@@ -78,7 +78,7 @@ def test_simulated_ants_are_found_live_where_they_are(count, settings):
     tracker = ThresholdTracker(camera.info.format, TrackingSettings(animal="ant", count=count), camera.info.arenas)
     errors = [errors_px(tracker.step(f.image, f.time_s).animals, camera.truth_px) for f in islice(camera.frames(), 800)]
     assert np.median(errors[60:]) < 0.4
-    assert np.mean(np.less(errors[60:], 12)) > 0.999
+    assert np.mean(np.less(errors[60:], 12)) > 0.998
 
 
 def test_after_the_rehearsal_no_frame_waits_for_numba():

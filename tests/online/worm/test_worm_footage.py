@@ -113,11 +113,12 @@ from rigtrack.core.image import Image
 from rigtrack.online.trackers import open_tracker
 
 def loaded():
-    modules = [module for name, module in list(sys.modules.items()) if name.startswith(("rigtrack.online", "rigtrack.behaviour"))]
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("rigtrack.")]
     return {f.__name__: len(f.signatures) for m in modules for f in vars(m).values() if numba.extending.is_jitted(f)}
 
 for settings, tracking in [({}, {"threshold": 30}), ({"bits": 12, "dark_field": True}, {"count": 9})]:
-    rig = load_rig(None, camera={"kind": "simulated", "width": 501, "height": 401, "fps": 5} | settings, tracking={"animal": "worm"} | tracking)
+    settings |= {"kind": "simulated", "width": 501, "height": 401, "fps": 5}
+    rig = load_rig(None, camera=settings, tracking={"animal": "worm"} | tracking)
     camera = SimulatedCamera(rig.camera, count=9, model=CrawlModel(forward_s=4), paced=False)
     tracker, gait = open_tracker(rig, camera.info.format, None), LiveGait(rig.head_swing)
     before = loaded()

@@ -1,0 +1,1 @@
+"""Frame to keypoints, with a SLEAP model that was exported to ONNX."""
