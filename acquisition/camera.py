@@ -1,10 +1,13 @@
 """What every camera does, and how one is opened."""
 
+import time
 from collections.abc import Iterator
 from typing import Protocol
 
-from ..core.config import FileSettings, GenicamSettings, Rig, SimulatedSettings
+from ..core.config import FileSettings, GenicamSettings, Rig, SimulatedSettings, UsbSettings
 from ..core.frame import CameraInfo, Frame
+from ..core.image import Image
+from .pacing import Pacer
 
 
 class Camera(Protocol):
@@ -23,6 +26,16 @@ class Camera(Protocol):
     def close(self) -> None: ...
 
 
+class FileSource(Camera, Protocol):
+    """Frames that were taken earlier, given as fast as they can be read."""
+
+    expected_frames: int | None
+
+    def sample(self, count: int) -> list[Image]:
+        """Up to `count` pictures from all over it."""
+        ...
+
+
 def open_camera(rig: Rig) -> Camera:
     """The rig's camera, running in real time. Each kind loads its own libraries only."""
     match rig.camera:
@@ -36,7 +49,36 @@ def open_camera(rig: Rig) -> Camera:
             from .genicam_camera import GenicamCamera
 
             return GenicamCamera(rig.camera)
-        case FileSettings():
-            from .video_file import VideoFile
+        case UsbSettings():
+            from .usb_camera import UsbCamera
 
-            return VideoFile(rig.camera, paced=True)
+            return UsbCamera(rig.camera)
+        case FileSettings():
+            return Replay(open_file(rig.camera))
+
+
+def open_file(settings: FileSettings) -> FileSource:
+    if settings.path.is_dir() or settings.path.suffix.lower() in (".tif", ".tiff"):
+        from .picture_files import PictureFiles
+
+        return PictureFiles(settings)
+    from .video_file import VideoFile
+
+    return VideoFile(settings)
+
+
+class Replay:
+    """A file at its own speed."""
+
+    def __init__(self, source: FileSource) -> None:
+        self._source, self.info = source, source.info
+
+    def close(self) -> None:
+        self._source.close()
+
+    def frames(self) -> Iterator[Frame]:
+        pacer = Pacer()
+        for frame in self._source.frames():
+            if not pacer.is_overdue(frame.time_s):
+                pacer.wait_for(frame.time_s)
+                yield frame._replace(grabbed_ns=time.perf_counter_ns())

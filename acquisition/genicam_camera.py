@@ -7,25 +7,21 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
 from genicam.genapi import GenericException as FeatureError
 from genicam.gentl import GenericException as TransportError
-from harvesters.core import Harvester
+from harvesters.core import Callback, Harvester
 
 from ..core.config import GenicamSettings
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo, Clock, Frame
-from ..core.image import Image
+from .genicam_features import Features, configure, free_running, rate_of
+from .pixel_formats import to_image
 
 BUFFER_S = 0.5
 BUFFER_BYTES = 256_000_000
 FIRST_FRAME_TIMEOUT_S = 10.0
 _GIGE_FRAME_IDS = 65535
 """GigE Vision 1 counts frames from 1 to this, and starts again."""
-
-_MONO_BITS = {"Mono8": 8, "Mono10": 10, "Mono12": 12, "Mono14": 14, "Mono16": 16}
-_TO_RGB = {"RGB8": None, "BGR8": cv2.COLOR_BGR2RGB, "RGBa8": cv2.COLOR_RGBA2RGB, "BGRa8": cv2.COLOR_BGRA2RGB}
 
 
 class GenicamCamera:
@@ -35,26 +31,37 @@ class GenicamCamera:
             with _explained("Cannot open the camera", "Check its cable and producer, and close other camera programs."):
                 device = self._choose(settings)
                 self._acquirer: Any = self._harvester.create(self._harvester.device_info_list.index(device))
-            fps = self._configure(settings)
-            image_format, clock = self._probe(fps)
+            with _explained("Cannot set the camera up", "Check its cable, and close other camera programs."):
+                features = Features(self._acquirer.remote_device.node_map)
+                configure(features, settings)
+                self._reserve_buffers(features)
+                # Only a frame shows the true format and whether there are timestamps, and no pulse may come for long.
+                with free_running(features):
+                    image_format, clock = self._probe(rate_of(features))
+                values = features.read_back()
         except BaseException:
             self.close()
             raise
-        self.info = CameraInfo(_describe(device), image_format, fps, clock)
+        is_triggered = values.get("TriggerMode") == "On"
+        self.info = CameraInfo(
+            _describe(device), image_format, rate_of(features), clock, features=values, is_triggered=is_triggered
+        )
+        self._incomplete = _Counter()
+        self._acquirer.add_callback(self._acquirer.Events.INCOMPLETE_BUFFER, self._incomplete)
 
     def frames(self) -> Iterator[Frame]:
         number, previous_id = -1, None
         with _explained("The camera stopped", "Check its cable and power."):
             self._acquirer.start()
             while True:
-                # Unlike `fetch`, this returns after an incomplete buffer, whose id is then missed and so counted.
+                # Unlike `fetch`, this returns after an incomplete buffer.
                 if (buffer := self._acquirer.try_fetch(timeout=1.0)) is None:
                     continue
                 grabbed_ns = time.perf_counter_ns()
                 with buffer:
                     frame_id = _ask(buffer, "frame_id")
-                    number += frames_between(previous_id, frame_id)
-                    previous_id = frame_id
+                    number += max(frames_between(previous_id, frame_id), 1 + self._incomplete.count)
+                    previous_id, self._incomplete.count = frame_id, 0
                     stamp_ns = _ask(buffer, "timestamp_ns") if self.info.clock == "camera" else grabbed_ns
                     if stamp_ns:
                         yield Frame(number, stamp_ns / 1e9, grabbed_ns, to_image(buffer.payload.components[0]))
@@ -64,17 +71,7 @@ class GenicamCamera:
             self._harvester.reset()
 
     def _choose(self, settings: GenicamSettings) -> Any:
-        folders = [Path(folder) for folder in os.environ.get("GENICAM_GENTL64_PATH", "").split(os.pathsep) if folder]
-        producers = [settings.producer] if settings.producer else [p for f in folders for p in sorted(f.glob("*.cti"))]
-        if not producers or not producers[0].is_file():
-            raise RigtrackError(
-                f"There is no GenTL producer {f'at {producers[0]}' if producers else 'on GENICAM_GENTL64_PATH'}. "
-                "Install the camera's driver, and give its .cti file as camera.producer."
-            )
-        for producer in producers:
-            self._harvester.add_file(str(producer))
-        self._harvester.update()
-        devices = self._harvester.device_info_list
+        devices, producers = _devices(self._harvester, settings.producer)
         if not devices:
             raise RigtrackError(
                 f"No camera was found through {', '.join(map(str, producers))}. Check its cable and power, "
@@ -89,48 +86,58 @@ class GenicamCamera:
             raise RigtrackError(f"{cause}. Set camera.device to one of: {'; '.join(map(_describe, devices))}.")
         return chosen[0]
 
-    def _configure(self, settings: GenicamSettings) -> float | None:
-        """Apply the settings, and return the rate that the camera then reports."""
-        features = self._acquirer.remote_device.node_map
-        if settings.fps:
-            with suppress(AttributeError, FeatureError):  # Only some cameras have this switch.
-                features.AcquisitionFrameRateEnable.value = True
-        rate = "AcquisitionFrameRate" if hasattr(features, "AcquisitionFrameRate") else "AcquisitionFrameRateAbs"
-        for key, name in (("width", "Width"), ("height", "Height"), ("fps", rate)):
-            if (value := getattr(settings, key)) is not None:
-                try:
-                    getattr(features, name).value = value
-                except (AttributeError, FeatureError):
-                    raise RigtrackError(
-                        f"The camera refuses {key} = {value:g}. {_allowed(features, name)} Change camera.{key}."
-                    ) from None
-        try:
-            fps = float(getattr(features, rate).value)
-        except (AttributeError, FeatureError):
-            fps = None
-        wanted = min(
-            BUFFER_S * (fps or 100),
-            BUFFER_BYTES / features.PayloadSize.value if hasattr(features, "PayloadSize") else 64,
-        )
+    def _reserve_buffers(self, features: Features) -> None:
+        wanted = min(BUFFER_S * (rate_of(features) or 100), BUFFER_BYTES / (features.get("PayloadSize") or 4e6))
         self._acquirer.num_buffers = max(int(wanted), self._acquirer.min_num_buffers, 8)
-        return fps
 
     def _probe(self, fps: float | None) -> tuple[Any, Clock]:
-        """Take one frame, since only a frame shows its true format and whether it has a timestamp."""
         deadline = time.monotonic() + FIRST_FRAME_TIMEOUT_S + 2 / (fps or 1)
         with _explained("The camera does not start", "Check its cable, and close other camera programs."):
             self._acquirer.start()
             while (buffer := self._acquirer.try_fetch(timeout=0.5)) is None:
                 if time.monotonic() > deadline:
-                    raise RigtrackError(
-                        "The camera sends no whole frames. Turn its trigger off, and check the link's packet size."
-                    )
+                    raise RigtrackError("The camera sends no whole frames. Check the link's packet size and bandwidth.")
             with buffer:
                 image_format = to_image(buffer.payload.components[0]).format
                 clock = "camera" if _ask(buffer, "timestamp_ns") else "host"
             self._acquirer.stop()
         image_format.check_size()
         return image_format, clock
+
+
+class _Counter(Callback):
+    count = 0
+
+    def emit(self, context: object = None) -> None:
+        self.count += 1
+
+
+def list_devices(producer: Path | None) -> list[tuple[str, str]]:
+    """What to give as each camera's `device`, and its description."""
+    harvester = Harvester()
+    try:
+        with _explained("Cannot look for cameras", "Check the producer, and close other camera programs."):
+            devices = _devices(harvester, producer)[0]
+            return [
+                (one.property_dict.get("serial_number") or one.property_dict["id_"], _describe(one)) for one in devices
+            ]
+    finally:
+        harvester.reset()
+
+
+def _devices(harvester: Harvester, producer: Path | None) -> tuple[list[Any], list[Path]]:
+    """The cameras, and the producers through which they were sought."""
+    folders = [Path(folder) for folder in os.environ.get("GENICAM_GENTL64_PATH", "").split(os.pathsep) if folder]
+    producers = [producer] if producer else [path for folder in folders for path in sorted(folder.glob("*.cti"))]
+    if not producers or not producers[0].is_file():
+        raise RigtrackError(
+            f"There is no GenTL producer {f'at {producers[0]}' if producers else 'on GENICAM_GENTL64_PATH'}. "
+            "Install the camera's driver, and give its .cti file as the producer."
+        )
+    for path in producers:
+        harvester.add_file(str(path))
+    harvester.update()
+    return harvester.device_info_list, producers
 
 
 def frames_between(previous_id: int | None, frame_id: int | None) -> int:
@@ -151,32 +158,9 @@ def _ask(buffer: Any, fact: str) -> int | None:
         return None
 
 
-def to_image(component: Any) -> Image:
-    name, width, height = component.data_format, component.width, component.height
-    rows: np.ndarray = component.data.reshape(height, -1)  # Any padding is still at the end of each row.
-    if name in _MONO_BITS:
-        return Image.of_grey(rows[:, :width], _MONO_BITS[name])
-    if name not in _TO_RGB:
-        raise RigtrackError(
-            f"The camera sends {name} pixels. Set its PixelFormat to one of {', '.join([*_MONO_BITS, *_TO_RGB])} "
-            "in the vendor's program."
-        )
-    pixels = rows[:, : width * (len(name) - 1)].reshape(height, width, -1)
-    return Image.of_rgb(pixels if (code := _TO_RGB[name]) is None else cv2.cvtColor(pixels, code))
-
-
 def _describe(device: Any) -> str:
     facts = device.property_dict
     return f"{facts.get('id_')} ({facts.get('vendor')} {facts.get('model')}, serial {facts.get('serial_number')})"
-
-
-def _allowed(features: Any, name: str) -> str:
-    try:
-        feature = getattr(features, name)
-        steps = f" in steps of {feature.inc}" if isinstance(feature.min, int) and feature.inc > 1 else ""
-        return f"It takes {feature.min:g} to {feature.max:g}{steps}."
-    except (AttributeError, FeatureError):
-        return "It has no such setting."
 
 
 @contextmanager

@@ -19,17 +19,17 @@ from ..core.config import FileSettings
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo, Frame
 from ..core.image import Image, ImageFormat
-from .pacing import Pacer
+from .cine import read_cine
 
 MAX_B_FRAMES = 16
 MAX_FRAMES_DECODED_TO_SAMPLE = 1500
 
 
 class VideoFile:
-    """Any video that PyAV opens. It is read as fast as it decodes or, if `paced`, at its own speed."""
+    """Any video that PyAV opens, read as fast as it decodes."""
 
-    def __init__(self, settings: FileSettings, *, paced: bool) -> None:
-        self._path, self._fps, self._paced = settings.path, settings.fps, paced
+    def __init__(self, settings: FileSettings) -> None:
+        self._path, self._fps = settings.path, settings.fps
         with self._open() as container:
             stream = container.streams.video[0]
             first = next((picture for picture in _decode(container) if picture is not None), None)
@@ -40,21 +40,28 @@ class VideoFile:
                     f"{self._path} has no timestamps. Give the rate it was filmed at: --fps, or fps in the rig file."
                 )
             rate = float(stream.average_rate or stream.guessed_rate or 0) or None
+            self._cine = read_cine(self._path) if container.format.name == "cine" else None
+            rate = self._cine.fps if self._cine else rate
             self._duration_s = (container.duration or 0) / av.time_base
-            self.expected_frames = stream.frames or round(self._duration_s * (rate or 0)) or None
+            self.expected_frames = (
+                stream.frames
+                or (self._cine and len(self._cine.times_s))
+                or round(self._duration_s * (rate or 0))
+                or None
+            )
             """As the file's header has it; for progress bars."""
-        image_format = to_image(first).format
+        image_format = self._to_image(first).format
         image_format.check_size()
         self.info = CameraInfo(self._path.name, image_format, self._fps or rate, "fps" if self._fps else "file")
         self._container: InputContainer | None = None
 
     def frames(self) -> Iterator[Frame]:
         self._container = self._open()
-        pacer = Pacer()
         origin_s, previous_s = None, -math.inf
         for number, (picture, stamp_s) in enumerate(_with_times(self._container)):
             if picture is None:
                 continue
+            stamp_s = self._cine.times_s[min(number, len(self._cine.times_s) - 1)] if self._cine else stamp_s
             time_s = number / self._fps if self._fps else stamp_s
             if time_s < previous_s - 1:
                 raise RigtrackError(
@@ -64,12 +71,8 @@ class VideoFile:
             if not time_s > previous_s:
                 continue  # A frame with no time of its own counts as dropped.
             origin_s, previous_s = time_s if origin_s is None else origin_s, time_s
-            if self._paced:
-                if pacer.is_overdue(time_s):
-                    continue
-                pacer.wait_for(time_s)
             grabbed_ns = time.perf_counter_ns()
-            image = to_image(picture)
+            image = self._to_image(picture)
             if image.format != self.info.format:
                 raise RigtrackError(
                     f"{self._path} changes its picture size or format at frame {number}. Cut it there, "
@@ -86,7 +89,7 @@ class VideoFile:
             with self._open() as container:
                 for number, picture in enumerate(islice(_decode(container), MAX_FRAMES_DECODED_TO_SAMPLE)):
                     if picture is not None and number % stride == 0:
-                        kept.append(to_image(picture))
+                        kept.append(self._to_image(picture))
                     if len(kept) >= 2 * count:
                         kept, stride = kept[::2], 2 * stride
             kept += images[1:] if span == MAX_FRAMES_DECODED_TO_SAMPLE else []
@@ -96,6 +99,13 @@ class VideoFile:
     def close(self) -> None:
         if self._container is not None:
             self._container.close()
+
+    def _to_image(self, picture: av.VideoFrame) -> Image:
+        image = to_image(picture)
+        if self._cine and self._cine.bits < image.format.bits:  # FFmpeg scales every depth up to 16 bits.
+            planes = [plane >> (image.format.bits - self._cine.bits) for plane in image.planes]
+            return Image.of_planes(image.format._replace(bits=self._cine.bits), planes)
+        return image
 
     def _key_frames(self, count: int) -> list[Image]:
         found: dict[int | None, Image] = {}
@@ -107,7 +117,7 @@ class VideoFile:
                 except FFmpegError:
                     break
                 if (picture := next(_decode(container), None)) is not None and picture.key_frame:
-                    found[picture.pts] = to_image(picture).copy()
+                    found[picture.pts] = self._to_image(picture).copy()
         return list(found.values())
 
     def _open(self) -> InputContainer:

@@ -33,7 +33,8 @@ def milliseconds(work: object, *arguments: object) -> float:
 
 
 def shape_at(x: int, y: int) -> np.ndarray:
-    return cv2.ellipse(np.zeros((736, 1280), np.uint8), (x, y), (14, 5), 0, 0, 360, 255, -1)
+    """The untrained model marks this shape exactly once."""
+    return cv2.ellipse(np.zeros((736, 1280), np.uint8), (x, y), (16, 6), 0, 0, 360, 200, -1)
 
 
 def realistic(results: Results) -> None:

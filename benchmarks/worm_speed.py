@@ -39,7 +39,7 @@ def microseconds(work: object, *arguments: object) -> tuple[float, object]:
 
 def tracked(name: str, count: int | None) -> tuple[list[Image], list[float], np.ndarray, list]:
     """A film's pictures and times, and the microseconds and result of the whole tracking step for each."""
-    video = VideoFile(FileSettings(path=VIDEO / name), paced=False)
+    video = VideoFile(FileSettings(path=VIDEO / name))
     images, times_s = zip(*((frame.image.copy(), frame.time_s) for frame in video.frames()), strict=True)
     rehearse(video.info.format)
     tracker = WormTracker(video.info.format, TrackingSettings(animal="worm", count=count))

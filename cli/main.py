@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..core.errors import RigtrackError
-from . import analysing, editing, running, simulating
+from . import analysing, editing, running, setting_up, simulating
 
 app = typer.Typer(
     help="Track animals live at the rig, stream and record their trajectories, and report.",
@@ -16,6 +16,9 @@ app = typer.Typer(
 )
 for command in (
     running.demo,
+    setting_up.init,
+    setting_up.cameras,
+    setting_up.calibrate,
     running.record,
     running.track,
     analysing.report,

@@ -70,7 +70,7 @@ def record(
 
 
 def track(
-    video: Annotated[Path, typer.Argument(help="Any video file that FFmpeg reads.")],
+    video: Annotated[Path, typer.Argument(help="A video, a .cine, a TIFF stack, or a folder of pictures.")],
     out: NewRecording,
     animal: Annotated[
         Literal["ant", "worm", "blob"] | None,

@@ -1,4 +1,4 @@
-"""Arenas: the parts of the picture that hold animals."""
+"""Parts of the picture: arenas, which hold animals, and zones."""
 
 from __future__ import annotations
 
@@ -15,18 +15,15 @@ from .settings import Count, Settings
 Coordinate = Annotated[float, Field(ge=-100_000, le=100_000)]
 
 
-class Arena(Settings):
+class Region(Settings):
     """One rectangle, circle or polygon, in pixels."""
 
-    name: str | None = None
     rectangle_px: tuple[Coordinate, Coordinate, Coordinate, Coordinate] | None = None
     """Left, top, width and height."""
     circle_px: tuple[Coordinate, Coordinate, Coordinate] | None = None
     """The centre's x and y, and the radius."""
     polygon_px: Annotated[tuple[tuple[Coordinate, Coordinate], ...], Field(min_length=3, max_length=1000)] | None = None
     """The corners' x and y, in order."""
-    count: Count | None = None
-    """Animals in this arena, if that differs from `tracking.count`."""
 
     @model_validator(mode="after")
     def _has_one_shape(self) -> Self:
@@ -47,6 +44,18 @@ class Arena(Settings):
             angle = np.linspace(0, 2 * np.pi, 180, endpoint=False)
             return np.column_stack([x + radius * np.cos(angle), y + radius * np.sin(angle)])
         return np.array(self.polygon_px, float)
+
+
+class Arena(Region):
+    name: str | None = None
+    count: Count | None = None
+    """Animals in this arena, if that differs from `tracking.count`."""
+
+
+class Zone(Region):
+    """Entering it and leaving it are events."""
+
+    name: Annotated[str, Field(min_length=1, max_length=200)]
 
 
 def counts_of(arenas: Sequence[Arena], count: int | None) -> list[int | None]:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, model_validator
 
-from .arena import Arena, counts_of
+from .arena import Arena, Zone, counts_of
 from .errors import RigtrackError
 from .head_swing_settings import HeadSwingSettings
 from .run_tumble_settings import RunTumbleSettings
@@ -37,6 +37,7 @@ def _on_loopback(address: str) -> str:
 RigPath = Annotated[Path, AfterValidator(_beside_rig_file)]
 Address = Annotated[str, AfterValidator(_on_loopback)]
 Side = Annotated[int, Field(ge=16, le=16384)]
+Name = Annotated[str, Field(pattern=r"^\w{1,100}$")]
 Rate = Annotated[float, Field(gt=0, le=1e7)]
 
 
@@ -72,14 +73,46 @@ class GenicamSettings(Settings):
     """The vendor's GenTL producer, a .cti file. Otherwise those on GENICAM_GENTL64_PATH are used."""
     device: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     """Serial number or id; needless with one camera."""
+    pixel_format: Name | None = None
+    """Such as Mono8, Mono12p or BayerRG8."""
+    binning: Annotated[int, Field(ge=1, le=16)] | None = None
+    width: Side | None = None
+    height: Side | None = None
+    offset_x: Annotated[int, Field(ge=0)] | None = None
+    offset_y: Annotated[int, Field(ge=0)] | None = None
+    exposure_us: Positive | None = None
+    gain_db: float | None = None
+    fps: Rate | None = None
+    trigger: Name | None = None
+    """The input whose pulses start the frames, such as Line1; or off."""
+    trigger_edge: Annotated[Literal["rising", "falling"], AnyCase] = "rising"
+    features: Annotated[dict[Name, bool | int | float | str], Field(max_length=500)] = Field(default_factory=dict)
+    """Any others by their GenICam names, set last and in this order."""
+
+
+class UsbSettings(Settings):
+    """A webcam, or the frame grabber of an analogue CCD or HDMI camera."""
+
+    kind: Literal["usb"] = "usb"
+    device: Annotated[int, Field(ge=0, le=99)] | Annotated[str, Field(pattern=r"^/dev/(video\d+|v4l/[\w.:/+-]+)$")] = 0
+    """Its number or, on Linux, its path."""
     width: Side | None = None
     height: Side | None = None
     fps: Rate | None = None
+    fourcc: Annotated[str, Field(pattern=r"^[ -~]{4}$")] | None = None
+    """How it sends its pictures, such as MJPG or YUYV."""
+    exposure: float | None = None
+    gain: float | None = None
+    """Both in the driver's own units."""
+    colour: bool = False
+    interlaced: bool = False
+    """Keep one field of each frame, as a moving animal is in another place in the other."""
 
 
 class FileSettings(Settings):
     kind: Literal["file"] = "file"
     path: RigPath
+    """A video, a Phantom .cine, a TIFF stack, or a folder of pictures."""
     fps: Rate | None = None
     """The rate at which it was filmed, for a file with no timestamps or with those of a slow-motion replay."""
 
@@ -93,7 +126,9 @@ def _lower_kind(camera: Any) -> Any:
 
 
 CameraSettings = Annotated[
-    SimulatedSettings | GenicamSettings | FileSettings, Field(discriminator="kind"), BeforeValidator(_lower_kind)
+    SimulatedSettings | GenicamSettings | UsbSettings | FileSettings,
+    Field(discriminator="kind"),
+    BeforeValidator(_lower_kind),
 ]
 
 
@@ -151,6 +186,7 @@ class Rig(Settings):
     tracking: TrackingSettings = TrackingSettings()
     arenas: Annotated[tuple[Arena, ...], Field(max_length=2000)] = ()
     """With none, the whole picture is one arena."""
+    zones: Annotated[tuple[Zone, ...], Field(max_length=100)] = ()
     calibration: CalibrationSettings = CalibrationSettings()
     run_tumble: RunTumbleSettings = RunTumbleSettings()
     head_swing: HeadSwingSettings = HeadSwingSettings()
@@ -161,6 +197,8 @@ class Rig(Settings):
         each = getattr(self.camera, "ants", None) or getattr(self.camera, "worms", None) or 0
         if sum(max(count or 0, each) for count in counts_of(self.arenas, self.tracking.count)) > MAX_ANIMALS:
             raise ValueError(f"the arenas hold more than {MAX_ANIMALS:,} animals in all; lower their counts")
+        if len({zone.name for zone in self.zones}) < len(self.zones):
+            raise ValueError("two zones have the same name; give each its own")
         return self
 
 

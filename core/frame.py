@@ -1,7 +1,7 @@
 """A picture with its place in time, and the description of the camera that took it."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 from .arena import Arena
 from .image import Image, ImageFormat
@@ -32,3 +32,7 @@ class CameraInfo:
     """Known only to a camera that made its own scene."""
     arenas: tuple[Arena, ...] = ()
     """Known only to a camera that made its own scene."""
+    features: dict[str, Any] = field(default_factory=dict)
+    """Its settings, as it reported them after they were set."""
+    is_triggered: bool = False
+    """Whether it waits for pulses from outside, so that a long silence is no fault."""

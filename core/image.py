@@ -72,9 +72,13 @@ class Image:
         return cls.of_planes(ImageFormat(grey.shape[1], grey.shape[0], bits or 8 * grey.itemsize), [grey])
 
     @classmethod
-    def of_rgb(cls, rgb: np.ndarray) -> Image:
+    def of_rgb(cls, rgb: np.ndarray, bits: int | None = None) -> Image:
         luma, red, blue = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb))
-        return cls.of_planes(ImageFormat(rgb.shape[1], rgb.shape[0], 8 * rgb.itemsize, True), [luma, blue, red])
+        if bits and bits < 8 * rgb.itemsize:  # OpenCV puts no colour at the middle of the type's range.
+            red, blue = (
+                np.maximum(plane, 2**15 - 2 ** (bits - 1)) - (2**15 - 2 ** (bits - 1)) for plane in (red, blue)
+            )
+        return cls.of_planes(ImageFormat(rgb.shape[1], rgb.shape[0], bits or 8 * rgb.itemsize, True), [luma, blue, red])
 
     @property
     def planes(self) -> list[np.ndarray]:

@@ -31,6 +31,6 @@ def explain(error: ValidationError, source: str) -> RigtrackError:
         if problem["type"] == "extra_forbidden":
             message = "there is no such setting; check its spelling and its section in the manual"
         elif problem["type"].startswith("union_tag") or (where, problem["type"]) == ("camera", "missing"):
-            message = 'under [camera], set kind to "genicam", "file" or "simulated"'
+            message = 'under [camera], set kind to "genicam", "usb", "file" or "simulated"'
         lines.append(f"  {where}: {message}" if where else f"  {message}")
     return RigtrackError("\n".join(lines))

@@ -1,5 +1,6 @@
 """The camera's own process, where a vendor's driver can hang or crash without taking the recording with it."""
 
+import math
 import multiprocessing
 import os
 import signal
@@ -53,7 +54,7 @@ class CameraProcess:
         info, name, slots = reply
         self._ring = FrameRing(info.format, slots, name)
         self._ring.unlink()
-        self._silence_s += 3 / (info.fps or 1)
+        self._silence_s += math.inf if info.is_triggered else 3 / (info.fps or 1)
         return info
 
     def frames(self) -> Iterator[Frame | None]:

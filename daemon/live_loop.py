@@ -70,8 +70,8 @@ class LiveLoop:
             self._origin = frame
         elif publisher.recording is None and self._is_ready((frame.grabbed_ns - self._origin.grabbed_ns) / 1e9):
             self._origin, publisher.recording = frame, session.writer.manifest.name
-            if self._estimates:
-                self._estimates.restart()
+            for watcher in filter(None, (self._estimates, session.zones)):
+                watcher.restart()
         is_recording = publisher.recording is not None
         number, time_s = frame.number - self._origin.number, frame.time_s - self._origin.time_s
         if is_recording and self._duration_s and number and time_s > self._duration_s - 1e-7:
@@ -83,7 +83,7 @@ class LiveLoop:
             if is_recording:
                 session.add(number, time_s, frame, None)
             return True
-        observation = session.tracker.step(frame.image, frame.time_s)
+        observation = session.step(frame)
         behaviour = self._estimates.step(observation, frame.time_s) if self._estimates else {}
         tracks = publisher.tracks(number, time_s, frame, observation, behaviour)
         latency_ms = (time.perf_counter_ns() - frame.grabbed_ns) / 1e6

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Executor
 from pathlib import Path
 
+from ..behaviour.zones import ZoneWatch
 from ..core.arena import check_arenas
 from ..core.config import CalibrationSettings, Rig
 from ..core.errors import RigtrackError
@@ -24,6 +25,7 @@ class Session:
         self.rig = rig.model_copy(update={"arenas": rig.arenas or camera.arenas, "calibration": calibration})
         check_arenas(self.rig.arenas, camera.format.width, camera.format.height)
         self.tracker = open_tracker(self.rig, camera.format, worker)
+        self.zones = ZoneWatch(rig.zones) if rig.zones else None
         self._folder, self.camera = folder, camera
         self._picture_due_s = 0.0
         self._ending: Ending = "error"
@@ -40,6 +42,12 @@ class Session:
             return error
         finally:
             self.writer.close()
+
+    def step(self, frame: Frame) -> Observation:
+        observation = self.tracker.step(frame.image, frame.time_s)
+        if self.zones and (visits := self.zones.step(observation, frame.time_s)):
+            return observation._replace(events=observation.events + visits)
+        return observation
 
     def add(
         self, number: int, time_s: float, frame: Frame, observation: Observation | None, latency_ms: float = math.nan

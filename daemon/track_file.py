@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from ..acquisition.video_file import VideoFile
+from ..acquisition.camera import open_file
 from ..core.config import FileSettings, Rig
 from ..core.recording.manifest import Ending
 from ..core.recording.writer import check_unused
@@ -22,7 +22,7 @@ def track_file(rig: Rig, folder: Path, on_progress: Callable[[int, int | None], 
     """
     assert isinstance(rig.camera, FileSettings)
     check_unused(folder)
-    with closing(VideoFile(rig.camera, paced=False)) as video:
+    with closing(open_file(rig.camera)) as video:
         session = Session(rig, video.info, folder, worker=None)
         session.tracker.prime(video.sample(SURVEY_SAMPLES))
 
@@ -30,7 +30,7 @@ def track_file(rig: Rig, folder: Path, on_progress: Callable[[int, int | None], 
             for frame in video.frames():
                 if stop.is_set():
                     return "interrupted"
-                session.add(frame.number, frame.time_s, frame, session.tracker.step(frame.image, frame.time_s))
+                session.add(frame.number, frame.time_s, frame, session.step(frame))
                 if on_progress and frame.number % PROGRESS_EVERY == 0:
                     on_progress(frame.number, video.expected_frames)
             return "end_of_file"

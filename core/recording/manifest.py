@@ -30,6 +30,7 @@ class CameraFacts(msgspec.Struct):
     bits: int
     colour: bool
     fps: float | None
+    features: dict[str, Any] = {}
 
 
 class Manifest(msgspec.Struct, kw_only=True):
@@ -62,7 +63,9 @@ class Manifest(msgspec.Struct, kw_only=True):
             started_utc=now_utc(),
             clock=camera.clock,
             mm_per_px=rig.calibration.mm_per_px,
-            camera=CameraFacts(camera.name, size.width, size.height, size.bits, size.colour, camera.fps),
+            camera=CameraFacts(
+                camera.name, size.width, size.height, size.bits, size.colour, camera.fps, camera.features
+            ),
             skeleton=skeleton,
             rig=rig.model_dump(mode="json"),
             versions={"python": platform.python_version()} | {library: version(library) for library in libraries},

@@ -50,6 +50,7 @@ def distributions_figure(ensemble: Ensemble) -> Figure | None:
     waits.set(xlabel="Wait time (s)", ylabel="Density (1/s)")
     if waits.dataLim.y1 > 0:
         waits.set(xscale="log", yscale="log")
+        waits.xaxis.set_minor_formatter("")  # Over a short range they would run into one another.
     turns.set_ylim(0, 1.1 * turns.get_ylim()[1])
     if (kappa := summary["turn_kappa"]) is not None:
         angle = np.linspace(-np.pi, np.pi, 200)

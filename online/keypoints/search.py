@@ -15,6 +15,8 @@ from .model import Model
 
 LONGEST_INTERVAL_S, COUNTED_INTERVAL_S = 0.5, 3.0
 """The longest between two searches while an animal may be missing, and the time between them while none can be."""
+MISSED_S = 10.0
+"""For this long after an animal was last seen, searches are more frequent."""
 ZOOM_VOTES, FAVOUR = 5, 1.3
 """A frame of the training frames' shape is likely their field, more or less finely, and any other a different one."""
 MAX_CANVAS_PIXELS = 40_000_000
@@ -30,6 +32,8 @@ class Search:
         self.searches = 0
         self._found = np.empty((0, 2))
         self._frames, self._searched_s = 0, -math.inf
+        self._most = 0, -math.inf
+        """The most animals that have lately been followed, and when."""
         self._pixels = image_format.width * image_format.height
         size = model.exports[0].training_size
         fitted = min(size[0] / image_format.width, size[1] / image_format.height) if size else 1.0
@@ -63,11 +67,12 @@ class Search:
         self._frames, waited_s, window_px = self._frames + 1, time_s - self._searched_s, self._model.window_px
         # How many times the windows since the last search would cover the frame, and so what a search adds to them.
         rounds = self._frames * max(followed, 1) * (window_px or 0) ** 2 / (self._pixels * self.zoom**2)
-        is_due = (
-            rounds >= 3 or waited_s >= COUNTED_INTERVAL_S
-            if is_complete
-            else is_lost or rounds >= 0.5 or waited_s >= LONGEST_INTERVAL_S
-        )
+        if followed >= self._most[0] or time_s - self._most[1] > MISSED_S:
+            self._most = followed, time_s
+        if is_complete:
+            is_due = rounds >= 3 or waited_s >= COUNTED_INTERVAL_S
+        else:
+            is_due = is_lost or rounds >= (0.1 if followed < self._most[0] else 0.5) or waited_s >= LONGEST_INTERVAL_S
         if not self._errand.is_busy and (is_due or not self.searches) and (window_px or not self.has_zoom):
             self._frames, self._searched_s, image = 0, time_s, image if self._errand.is_inline else image.copy()
             if self.has_zoom:

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from rigs import VIKY
 
-from rigtrack.acquisition.genicam_camera import GenicamCamera, frames_between, to_image
+from rigtrack.acquisition.genicam_camera import GenicamCamera, frames_between
+from rigtrack.acquisition.pixel_formats import to_image
 from rigtrack.core.config import GenicamSettings
 from rigtrack.core.errors import RigtrackError
 
@@ -48,3 +49,13 @@ def test_padding_at_the_end_of_rows_is_no_part_of_the_picture():
     image = to_image(SimpleNamespace(data_format="Mono12", width=4, height=4, data=rows.ravel()))
     assert image.format.bits == 12
     assert np.array_equal(image.planes[0], rows[:, :4])
+
+
+def test_any_feature_is_set_by_name_and_shows_in_the_frames():
+    settings = GenicamSettings(
+        producer=VIKY, device="1", pixel_format="mono8", width=200, features={"bouncingballsize": 30}
+    )
+    with closing(GenicamCamera(settings)) as camera:
+        picture = next(frame.image.planes[0].copy() for frame in camera.frames())
+    assert camera.info.features.items() >= {"PixelFormat": "Mono8", "Width": 200, "BouncingBallSize": 30}.items()
+    assert (picture.shape, np.count_nonzero(picture != np.median(picture))) == ((400, 200), 900)

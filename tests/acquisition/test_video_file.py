@@ -15,7 +15,7 @@ FILM = Film(seconds=1, noise=0)
 
 
 def read(path, fps=None):
-    with closing(VideoFile(FileSettings(path=path, fps=fps), paced=False)) as video:
+    with closing(VideoFile(FileSettings(path=path, fps=fps))) as video:
         return list(video.frames())
 
 
@@ -95,7 +95,7 @@ def test_a_damaged_frame_leaves_a_gap_and_the_rest_their_numbers(tmp_path):
 def test_samples_span_the_file(tmp_path, key_interval):
     film = Film([], seconds=5, noise=0, effect=lambda picture, t: picture * 0 + 20 + 40 * t)
     path = film.save(tmp_path / "a.mp4", "libx264", "yuv420p", g=key_interval, sc_threshold="0")
-    levels = [image.to_rgb().mean() for image in VideoFile(FileSettings(path=path), paced=False).sample(15)]
+    levels = [image.to_rgb().mean() for image in VideoFile(FileSettings(path=path)).sample(15)]
     assert len(levels) >= 12
     assert min(levels) < 25
     assert max(levels) > 200

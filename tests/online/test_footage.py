@@ -20,7 +20,7 @@ from rigtrack.online.threshold.tracker import ThresholdTracker
 
 
 def track(path, live, arenas=(), **settings):
-    video = VideoFile(FileSettings(path=path), paced=False)
+    video = VideoFile(FileSettings(path=path))
     tracker = ThresholdTracker(video.info.format, TrackingSettings(**settings), arenas)
     if not live:
         tracker.prime(video.sample(15))

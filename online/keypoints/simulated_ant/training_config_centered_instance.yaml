@@ -171,11 +171,11 @@ trainer_config:
   trainer_strategy: auto
   enable_progress_bar: false
   min_train_steps_per_epoch: 200
-  train_steps_per_epoch: 298
+  train_steps_per_epoch: 366
   visualize_preds_during_training: false
   keep_viz: false
   viz_img_format: png
-  max_epochs: 32
+  max_epochs: 28
   seed: 0
   use_wandb: false
   save_ckpt: true
@@ -205,7 +205,7 @@ trainer_config:
     amsgrad: false
   lr_scheduler:
     step_lr:
-      step_size: 12
+      step_size: 11
       gamma: 0.3
     reduce_lr_on_plateau:
       threshold: 1.0e-06

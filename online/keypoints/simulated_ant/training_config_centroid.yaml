@@ -142,7 +142,7 @@ trainer_config:
   visualize_preds_during_training: false
   keep_viz: false
   viz_img_format: png
-  max_epochs: 32
+  max_epochs: 28
   seed: 0
   use_wandb: false
   save_ckpt: true
@@ -172,7 +172,7 @@ trainer_config:
     amsgrad: false
   lr_scheduler:
     step_lr:
-      step_size: 12
+      step_size: 11
       gamma: 0.3
     reduce_lr_on_plateau:
       threshold: 1.0e-06

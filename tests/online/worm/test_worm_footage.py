@@ -18,7 +18,7 @@ from rigtrack.online.worm.tracker import WormTracker
 
 
 def observe(path, count, every=1, scale=1):
-    video = VideoFile(FileSettings(path=path), paced=False)
+    video = VideoFile(FileSettings(path=path))
     frames = [
         (
             Image.of_grey(

@@ -1,0 +1,84 @@
+"""Commands for setting a rig up."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from ..core.errors import RigtrackError
+from .options import positive
+
+LEAST_RULER_PX = 20
+
+
+def cameras(
+    producer: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A GenTL producer (.cti); else those on GENICAM_GENTL64_PATH.")
+    ] = None,
+) -> None:
+    """List the cameras that can be opened, each with what to put under the rig file's camera section."""
+    from ..acquisition import genicam_camera, usb_camera
+
+    found = [("usb", str(number), text) for number, text in usb_camera.list_devices()]
+    try:
+        found += [("genicam", f'"{device}"', text) for device, text in genicam_camera.list_devices(producer)]
+    except RigtrackError as error:
+        if producer:
+            raise
+        print(error)
+    for kind, device, text in found:
+        print(f'kind = "{kind}"  device = {device}  # {text}')
+    if not found:
+        print("No camera was found. Check its cable and power, and close other camera programs.")
+
+
+def init(
+    rig_file: Annotated[Path, typer.Argument(metavar="RIG.toml", help="The file to write.")] = Path("rig.toml"),
+    camera: Annotated[
+        Literal["genicam", "usb", "simulated"], typer.Option(case_sensitive=False, help="Its kind.")
+    ] = "genicam",
+    animal: Annotated[
+        Literal["ant", "worm", "blob"], typer.Option(case_sensitive=False, help="blob is any other.")
+    ] = "blob",
+) -> None:
+    """Write a rig file with the usual settings and comments on them."""
+    from ..core.rig_files import write_new
+
+    write_new(rig_file, camera, animal)
+    print(f"Wrote {rig_file}. Look through it, then: rigtrack record {rig_file} --duration 10 --out trial1")
+
+
+def calibrate(
+    rig_file: Annotated[Path, typer.Argument(metavar="RIG.toml", help="The rig file to change.")] = Path("rig.toml"),
+    points: Annotated[
+        tuple[float, float, float, float] | None,
+        typer.Option(metavar="X1 Y1 X2 Y2", help="Two marks on a ruler, in pixels."),
+    ] = None,
+    mm: Annotated[float | None, typer.Option(metavar="D", callback=positive, help="How far apart they are.")] = None,
+    picture: Annotated[
+        Path | None, typer.Option(metavar="FILE.png", help="Save a frame from the camera, to read the marks from.")
+    ] = None,
+) -> None:
+    """Set the rig's scale from two points that are a known distance apart, in the plane of the animals."""
+    from ..core.config import load_rig
+    from ..core.rig_files import change_setting
+
+    if (points is None) != (mm is None) or not (points or picture):
+        raise RigtrackError(
+            "Lay a ruler in view and save a frame with --picture FILE.png. Then give --points and --mm."
+        )
+    if picture:
+        from ..daemon.snapshot import save_snapshot
+
+        save_snapshot(load_rig(rig_file), picture)
+        print(f"Wrote {picture}")
+    if points and mm:
+        distance_px = math.dist(points[:2], points[2:])
+        if not LEAST_RULER_PX <= distance_px < math.inf:
+            raise RigtrackError(
+                f"The points are {distance_px:g} px apart. Choose two at least {LEAST_RULER_PX} px apart."
+            )
+        change_setting(rig_file, "calibration", "mm_per_px", float(f"{mm / distance_px:.6g}"))
+        print(f"mm_per_px = {mm / distance_px:.6g}, saved in {rig_file}.")
+        print(f"A mark that is one pixel off changes that by {1 / distance_px:.1%}.")

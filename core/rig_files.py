@@ -1,0 +1,81 @@
+"""Writing rig files: a new one with comments, and a change that keeps the user's own."""
+
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from .config import load_rig
+from .errors import RigtrackError
+from .recording.manifest import replacing
+
+_CAMERAS = {
+    "genicam": """\
+# producer = 'vendor.cti'   # Else found on GENICAM_GENTL64_PATH.
+# device = "22814567"       # From: rigtrack cameras. Needless with one camera.
+# pixel_format = "Mono8"    # Whatever is left out stays as it is on the camera.
+# width = 1280
+# height = 720
+# fps = 60
+# exposure_us = 2000        # Short enough that the animal does not blur.
+# gain_db = 0
+# trigger = "Line1"         # For frames that start on a pulse.
+""",
+    "usb": """\
+device = 0                  # From: rigtrack cameras.
+# width = 1280
+# height = 720
+# fps = 30
+# fourcc = "MJPG"           # Many webcams need it for their full rate.
+# interlaced = true         # For an analogue camera through a frame grabber.
+""",
+    "simulated": """\
+# width = 1280
+# height = 720
+# fps = 60
+""",
+}
+_TEMPLATE = """\
+# A rig for: rigtrack record THIS_FILE --duration SECONDS --out FOLDER
+# Remove the # before a setting to use it.
+
+[camera]
+kind = "{kind}"
+{camera}
+[tracking]
+animal = "{animal}"             # ant, worm, or blob for any other.
+# count = 1                 # Animals in each arena. Without it, they come and go.
+# threshold = 30            # In grey levels. It is found from the picture unless given.
+
+[calibration]
+# mm_per_px = 0.198         # Or use: rigtrack calibrate. Without it, lengths stay in pixels.
+
+[stream]
+# address = "tcp://127.0.0.1:5555"   # Each rig on a machine needs its own two ports.
+# control = "tcp://127.0.0.1:5556"
+
+# [[arenas]]                # Where the animals are. With none, the whole picture.
+# rectangle_px = [100, 50, 1000, 600]   # Left, top, width, height.
+
+# [[zones]]                 # Entering or leaving one is an event on the stream.
+# name = "food"
+# circle_px = [640, 360, 50]            # Centre x, centre y, radius.
+"""
+
+
+def write_new(path: Path, kind: str, animal: str) -> None:
+    if path.exists():
+        raise RigtrackError(f"{path} exists, and is not overwritten. Give another name.")
+    with path.open("x", encoding="utf-8") as file:
+        file.write(_TEMPLATE.format(kind=kind, camera=_CAMERAS[kind], animal=animal))
+
+
+def change_setting(path: Path, section: str, key: str, value: Any) -> None:
+    """The file must be valid before and after, and keeps its comments, order and letter case."""
+    load_rig(path)
+    load_rig(path, **{section: {key: value}})
+    document: Any = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
+    table = document.setdefault(next((name for name in document if name.lower() == section), section), tomlkit.table())
+    table[next((name for name in table if name.lower() == key), key)] = value
+    with replacing(path.resolve()) as draft:
+        draft.write_text(tomlkit.dumps(document), encoding="utf-8")
