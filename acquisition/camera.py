@@ -43,7 +43,8 @@ def open_camera(rig: Rig) -> Camera:
             from ..behaviour.crawl import CrawlModel
             from .simulated import SimulatedCamera
 
-            model = CrawlModel(irregularity=rig.camera.irregularity) if rig.tracking.animal == "worm" else None
+            crawl = CrawlModel(irregularity=rig.camera.irregularity, forward_s=rig.camera.forward_s)
+            model = crawl if rig.tracking.animal == "worm" else None
             return SimulatedCamera(rig.camera, rig.arenas, rig.tracking.count, model=model)
         case GenicamSettings():
             from .genicam_camera import GenicamCamera

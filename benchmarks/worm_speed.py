@@ -89,7 +89,7 @@ def centerlines(results: Results) -> None:
 
 def plate_live(results: Results, seconds: int = 60) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        camera = "worm_length_px = 100\n"
+        camera = "worm_length_px = 100\nforward_s = 3\n"
         _, heard = listen_to_recording(Path(folder), 2048, 2048, 30, 50, seconds, "worm", camera)
         dropped = json.loads((Path(folder) / "recording" / "recording.json").read_text())["frames_dropped"]
     recorded = [(at_ns, message) for at_ns, message in heard if message.recording]
@@ -106,9 +106,8 @@ def plate_live(results: Results, seconds: int = 60) -> None:
 
 
 def plate_steps(results: Results, worms: int, side_px: int) -> None:
-    """With more coils than the simulated camera's worms make."""
     settings = SimulatedSettings(width=side_px, height=side_px, fps=30, worm_length_px=100, seed=3)
-    camera = SimulatedCamera(settings, count=worms, model=CrawlModel(forward_s=6, coil_chance=1), paced=False)
+    camera = SimulatedCamera(settings, count=worms, model=CrawlModel(forward_s=3, coil_chance=1), paced=False)
     tracker, steps_us, curled = WormTracker(camera.info.format, TrackingSettings(animal="worm")), [], []
     for frame in islice(camera.frames(), 750):
         steps_us.append(microseconds(tracker.step, frame.image, frame.time_s)[0])

@@ -57,6 +57,8 @@ class SimulatedSettings(Settings):
     """A sixth of the picture's shorter side by default."""
     irregularity: Annotated[float, Field(ge=0, le=1)] = 0.2
     """Of the worms' head swings."""
+    forward_s: Annotated[float, Field(ge=1, le=3600)] = 16.0
+    """How long a worm crawls on average before it rests or reverses, which often ends in a coil."""
     dark_field: bool = False
     """Bright worms on a dark plate."""
     colour: bool = False

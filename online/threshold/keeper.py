@@ -38,7 +38,7 @@ class SceneKeeper:
         self.surveys = 0
         self._settings, self._linker, self._errand = settings, linker, Errand(worker)
         self._history = History()
-        self._events: list[Event] = []
+        self.events: list[Event] = []
         self._next_survey_s, self._survey_interval_s = -math.inf, SURVEY_INTERVAL_S[0]
         self._reviews_s: list[float] = []
         self._trust_s = 0.0
@@ -56,7 +56,7 @@ class SceneKeeper:
     def tend(self, image: Image, time_s: float, interval_s: float, has_mover: bool) -> None:
         """Call before each frame is tracked."""
         if self._errand.is_busy:
-            self._events.extend(self._errand.collect())
+            self.events.extend(self._errand.collect())
         self._trust_s = max(0.0, self._trust_s + (interval_s if has_mover else -interval_s))
         is_searching = not has_mover and self._trust_s == 0
         if not is_searching and not self._reviews_s:
@@ -91,8 +91,8 @@ class SceneKeeper:
         self._errand.start(partial(carry_over, self._anchor, image.copy(), places), partial(self._carry, time_s))
 
     def take_events(self) -> tuple[Event, ...]:
-        events = tuple(self._events)
-        self._events.clear()
+        events = tuple(self.events)
+        self.events.clear()
         return events
 
     def _survey_job(self, images: list[Image], is_review: bool = False) -> Callable[[], Scene | None]:
@@ -109,8 +109,8 @@ class SceneKeeper:
             height, width = old.sight.background.shape
             y, x = tracks["seen_y"].clip(0, height - 1).astype(int), tracks["seen_x"].clip(0, width - 1).astype(int)
             is_disowned = scene.sight.background[y, x] - old.sight.background[y, x] > old.appearance.threshold
-        self._events += self._linker.start_afresh(is_disowned)
-        self._events.append(Event("appearance", scene.appearance.describe()))
+        self.events += self._linker.start_afresh(is_disowned)
+        self.events.append(Event("appearance", scene.appearance.describe()))
         self.scene, self._anchor = scene, None
 
     def _carry(self, since_s: float, change: Change) -> None:
@@ -120,9 +120,9 @@ class SceneKeeper:
             self._transform = change.transform
             self._linker.move(step, since_s)
         if travel_px(step, *self._linker.arenas.shape[::-1]) >= 0.5:
-            self._events.append(Event("scene_moved", {"transform": step.round(6).tolist()}))
+            self.events.append(Event("scene_moved", {"transform": step.round(6).tolist()}))
         else:
-            self._events.append(Event("scene_changed", {}))
+            self.events.append(Event("scene_changed", {}))
             self._linker.restart_trials(since_s)
             self.wary_until_s = since_s + CALM_S / 2
         if not change.is_related:

@@ -28,6 +28,7 @@ STRANGE_SHARE = 0.04
 """If this share of the scanned pixels is neither floor nor known animals, the scene has changed."""
 PATIENCE_S = 1.0
 """For this long after a change only known animals are followed, since anything new is likely the change itself."""
+_NOTHING = Observation(NO_ANIMALS, NO_REJECTED)
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
@@ -73,7 +74,7 @@ class ThresholdTracker:
         interval_s = 0.0 if self._previous_s is None else time_s - self._previous_s
         self._previous_s = time_s
         keeper.tend(image, time_s, interval_s, self._linker.has_mover)
-        animals, rejected, events = NO_ANIMALS, NO_REJECTED, ()
+        observation = _NOTHING
         if keeper.scene is not None:
             gains, gain = keeper.scene.light.gains(image)
             if gain:
@@ -83,8 +84,8 @@ class ThresholdTracker:
                     gains = keeper.scene.light.gains(image)[0]
                 else:
                     keeper.disturbed_since_s = None
-                animals, rejected, events = self._track(keeper.scene, image, gains, time_s, interval_s)[:3]
-        return Observation(animals, rejected, keeper.take_events() + events)
+                observation = self._track(keeper.scene, image, gains, time_s, interval_s)
+        return observation._replace(events=keeper.take_events() + observation.events) if keeper.events else observation
 
     def _track(self, scene: Scene, image: Image, gains: np.ndarray, time_s: float, interval_s: float) -> Observation:
         linker, sight = self._linker, scene.sight
@@ -131,7 +132,9 @@ class ThresholdTracker:
         if period:
             self._strange = 0.0 if is_new else strange  # Until they have tracks, the animals are strange too.
         if len(rejected):
-            return observation._replace(rejected=join_records([rejected, observation.rejected], REJECTED))
+            return Observation(
+                observation.animals, join_records([rejected, observation.rejected], REJECTED), observation.events
+            )
         return observation
 
     def _current_build(self, scene: Scene, time_s: float) -> Build:
