@@ -2,16 +2,46 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from ..core.errors import RigtrackError
+from ..core.settings import Settings
 from .trial import Trial
 from .worm_trial import WormTrial
 
 AnyTrial = TypeVar("AnyTrial", Trial, WormTrial)
 NO_TRIALS = "No animal was seen to move, or all were excluded."
+
+
+class _HasEntry(Protocol):
+    @property
+    def entry(self) -> dict[str, Any]: ...
+
+
+OneAnalysis = TypeVar("OneAnalysis", bound=_HasEntry)
+ItsSettings = TypeVar("ItsSettings", bound=Settings)
+
+
+@dataclass(frozen=True)
+class Analysed(Generic[OneAnalysis, ItsSettings]):
+    trials: list[OneAnalysis]
+    excluded: dict[str, str]
+    """The reason for each, by name."""
+    settings: ItsSettings
+    summary: dict[str, Any]
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """As in results.json."""
+        return {
+            "trials": [trial.entry for trial in self.trials],
+            "summary": self.summary,
+            "excluded": self.excluded,
+            "parameters": self.settings.model_dump(),
+        }
 
 
 def included(trials: Sequence[AnyTrial], exclude: Mapping[str, str]) -> list[AnyTrial]:

@@ -7,31 +7,16 @@ from typing import Any
 import numpy as np
 
 from ...core.head_swing_settings import HeadSwingSettings
-from ..summaries import included, medians
+from ..summaries import Analysed, included, medians
 from ..worm_trial import WormTrial
 from .analysis import DEFAULTS, JITTER_SHARE, KEYS, WormAnalysis, analyse
 from .histograms import KINDS, MEASURES, GroupHistogram, peak_of
 
 
 @dataclass(frozen=True)
-class WormGroup:
-    trials: list[WormAnalysis]
-    excluded: dict[str, str]
-    """The reason for each, by name."""
-    settings: HeadSwingSettings
+class WormGroup(Analysed[WormAnalysis, HeadSwingSettings]):
     histograms: dict[str, GroupHistogram]
     """By kind of segment, over the worms that have enough; `sl1_mm` is Type 1 in millimetres, not normalised."""
-    summary: dict[str, Any]
-
-    @property
-    def results(self) -> dict[str, Any]:
-        """As in results.json."""
-        return {
-            "trials": [trial.entry for trial in self.trials],
-            "summary": self.summary,
-            "excluded": self.excluded,
-            "parameters": self.settings.model_dump(),
-        }
 
 
 def analyse_worms(
@@ -57,7 +42,7 @@ def analyse_worms(
         "state_share": _state_shares(entries),
         "early": _early(entries),
     }
-    return WormGroup(worms, dict(exclude or {}), settings, histograms, summary)
+    return WormGroup(worms, dict(exclude or {}), settings, summary, histograms)
 
 
 def segments_by_kind(worms: Sequence[WormAnalysis], settings: HeadSwingSettings) -> dict[str, list[np.ndarray]]:

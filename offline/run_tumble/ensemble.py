@@ -3,14 +3,13 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import bdtr
 
 from ...core.run_tumble_settings import RunTumbleSettings
-from ..summaries import included, medians
+from ..summaries import Analysed, included, medians
 from ..trial import Trial
 from . import fits
 from .analysis import Events, TrialAnalysis, analyse
@@ -22,23 +21,8 @@ MAX_THREADS = 4
 """About half of a trial's time holds the interpreter's lock, so more would gain nothing."""
 
 
-@dataclass(frozen=True)
-class Ensemble:
-    trials: list[TrialAnalysis]
-    excluded: dict[str, str]
-    """The reason for each, by name."""
-    settings: RunTumbleSettings
-    summary: dict[str, Any]
-
-    @property
-    def results(self) -> dict[str, Any]:
-        """As in results.json."""
-        return {
-            "trials": [trial.entry for trial in self.trials],
-            "summary": self.summary,
-            "excluded": self.excluded,
-            "parameters": self.settings.model_dump(),
-        }
+class Ensemble(Analysed[TrialAnalysis, RunTumbleSettings]):
+    """The run-and-tumble analysis of several trials."""
 
 
 def analyse_trials(

@@ -109,8 +109,8 @@ def _what_it_is(folder: Path) -> str:
         return "there is no such folder. Check its path." if not folder.exists() else f"it is a file. {_HOW}"
     if any((folder / name).exists() for name in ("best_model.h5", "frozen_graph.pb", "training_config.json")):
         return (
-            "it is from SLEAP 1.x, whose models cannot be exported as they are. Train on the same labels with "
-            f"SLEAP 1.5 or later, which uses sleap-nn. {_HOW}"
+            "it is a TensorFlow model from SLEAP 1.x, which cannot be exported as it is. Train on the same labels "
+            f"with sleap-nn. {_HOW}"
         )
     if (folder / "best.ckpt").exists():
         return f"it is a trained model. Export it first: sleap-nn export {folder} -o EXPORT_FOLDER."

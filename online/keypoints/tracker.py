@@ -25,6 +25,8 @@ SURE_SCORE = 0.6
 """What scores this much is taken for an animal even before it moves."""
 LINGER_S = 1.0
 """An animal that has not been seen is still looked for where it should be for this long."""
+LEISURE_S = 0.25
+"""For a file, or with frames this far apart, one that has left its window is sought in the whole of the same frame."""
 _HEADS = "head", "nose", "snout"
 
 
@@ -40,6 +42,7 @@ class KeypointTracker:
     ) -> None:
         self._model = model = Model(read_exports(settings.model), settings.processor)
         self._search = Search(model, image_format, settings, worker)
+        self._is_offline = worker is None
         size = image_format.width, image_format.height
         # Each class has one animal in each arena, whatever the counts say.
         alone = [arena.model_copy(update={"count": None}) for arena in arenas]
@@ -95,6 +98,11 @@ class KeypointTracker:
         )
         poses = self._model.predict(self._search.canvas(image), self._arena_of, near_px)
         poses, refused = self._chosen(poses, tracks[is_near])
+        has_time = self._is_offline or time_s - self._linkers[0].previous_s >= LEISURE_S
+        if len(poses.anchors) < self._followed and has_time and self._model.window_px:
+            poses, refused = self._chosen(
+                self._model.predict(self._search.canvas(image), self._arena_of), tracks[is_near]
+            )
         if self._search.zoom != self._zoom:
             self._zoom, events = self._search.zoom, (*events, Event("appearance", self.appearance))
         observation = self._link(poses, time_s, build)
@@ -155,10 +163,8 @@ class KeypointTracker:
         """Link a made-up animal, so that no frame waits for Numba."""
         linkers, length_px = self._linkers, self._length_px
         self._linkers = [Linker((), 1, 16, 16) for _ in linkers]
-        poses, build = (
-            Poses.of(np.ones((1, len(self._model.names), 3)), None, np.ones((1, len(self._model.classes)))),
-            Build(1.0, 1.0, 1.0, 1.0),
-        )
+        poses = Poses.of(np.ones((1, len(self._model.names), 3)), None, np.ones((1, len(self._model.classes))))
+        build = Build(1.0, 1.0, 1.0, 1.0)
         self._link(self._chosen(poses, self._linkers[0].predict(0.0, build))[0], 0.0, build)
         best_pairs(np.ones((1, 1)))
         self._linkers, self._length_px = linkers, length_px
@@ -182,11 +188,8 @@ def _detections(poses: Poses, head: int, build: Build) -> tuple[Records, np.ndar
     detections, lengths, headings = np.zeros(len(peaks), DETECTION), np.zeros(len(peaks)), np.zeros(len(peaks))
     for index in range(len(peaks)):
         seen, own = detections[index], peaks[index][np.isfinite(peaks[index, :, 0])]
-        seen["x"], seen["y"], score = (
-            poses.anchors[index, 0],
-            poses.anchors[index, 1],
-            min(poses.merits[index], peaks[index, :, 2].mean()),
-        )
+        seen["x"], seen["y"] = poses.anchors[index, 0], poses.anchors[index, 1]
+        score = min(poses.merits[index], peaks[index, :, 2].mean())
         for one in range(len(own)):
             for other in range(one):
                 lengths[index] = max(
@@ -195,11 +198,8 @@ def _detections(poses: Poses, head: int, build: Build) -> tuple[Records, np.ndar
         headings[index] = math.atan2(peaks[index, head, 1] - own[:, 1].mean(), peaks[index, head, 0] - own[:, 0].mean())
         has_axis = lengths[index] > 0 and math.isfinite(headings[index])
         headings[index] = headings[index] if has_axis else np.nan
-        seen["angle"], seen["area"], seen["length"] = (
-            headings[index] if has_axis else 0.0,
-            build.area_px,
-            build.length_px,
-        )
+        seen["angle"] = headings[index] if has_axis else 0.0
+        seen["area"], seen["length"] = build.area_px, build.length_px
         seen["width"], seen["strength"] = build.width_px, 0.7 + 0.3 * min(score, 1.0)
         crowd = 0
         for other in range(len(peaks)):

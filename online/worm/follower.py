@@ -124,7 +124,7 @@ class Follower:
         support = np.count_nonzero(tangle.explained(guess.gaps, worm.radius_px) & (guess.gaps < rivals))
         if hidden > 0.6 or support * tangle.spacing_px < 0.3 * worm.length_px:
             return
-        worm.quality = _quality(tangle, guess, rivals, worm.length_px, worm.radius_px)
+        worm.quality = _quality(tangle, guess, rivals, worm.radius_px)
         is_fitted = worm.quality >= MIN_QUALITY and hidden <= 0.15
         if is_fitted or time_s - worm.fitted_s < 5 * FORGET_S or math.isinf(rivals[0]):
             worm.flags = _INFERRED if is_fitted else _NO_CENTERLINE
@@ -166,7 +166,7 @@ def _rivals(tangle: Tangle, guesses: list[Guess], own: int) -> np.ndarray:
     return np.minimum.reduce(others) if others else tangle.nobody
 
 
-def _quality(tangle: Tangle, guess: Guess, rivals: np.ndarray, length_px: float, radius_px: float) -> float:
+def _quality(tangle: Tangle, guess: Guess, rivals: np.ndarray, radius_px: float) -> float:
     """The share of the rim beside the worm that it explains, less its share that lies off the blob."""
     is_own = (guess.gaps < rivals) & (guess.gaps < 1.5 * radius_px)
     explained = np.count_nonzero(tangle.explained(guess.gaps, radius_px) & is_own) / max(np.count_nonzero(is_own), 1)

@@ -46,7 +46,7 @@ def test_a_move_costs_only_the_frames_it_takes_to_measure_and_none_is_wrong_unfl
         effect=lambda p, t: p if t < 5 else cv2.warpAffine(p, move, (WIDTH, HEIGHT), borderMode=cv2.BORDER_REPLICATE),
     )
     seen = follow(film, SlowWorker(), [Arena(circle_px=(200, 150, 100))], count=count)
-    for number, (animals, _, _) in list(enumerate(seen))[30:]:
+    for number, (animals, *_) in list(enumerate(seen))[30:]:
         if 150 <= number <= 150 + DELAY_FRAMES:
             assert np.all(animals["flags"] & Flag.DISTURBED) or number == 150 + DELAY_FRAMES
         else:

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -99,3 +101,37 @@ def test_classes_are_identities_in_each_arena(sleap):
     assert points(seen)[2:] == pytest.approx(points(seen)[:2] + np.array([384, 0]), abs=0.5)
     turned = tracker.step(Image.of_grey(np.roll(image.planes[0], (128, 384), (0, 1))), 0.1)
     assert points(turned) == pytest.approx(points(seen) + np.array([0, 128]), abs=3)
+
+
+def test_in_a_film_of_few_frames_an_animal_that_leaves_its_window_is_never_missed():
+    camera = SimulatedCamera(SimulatedSettings(fps=1), paced=False)
+    tracker = KeypointTracker(camera.info.format, TrackingSettings(model=DEMO_MODEL, count=1, model_zoom=1))
+    for frame in islice(camera.frames(), 30):
+        assert points(tracker.step(frame.image, frame.time_s / 60)) == pytest.approx(
+            camera.scene.true_keypoints_px, abs=1.5
+        )
+
+
+def test_no_frame_waits_for_numba(sleap):
+    """In a new process, since other tests have already loaded the kernels into this one."""
+    script = """
+import sys, cv2, numba
+from rigtrack.core.config import TrackingSettings
+from rigtrack.core.image import Image
+from rigtrack.online.keypoints.tracker import KeypointTracker
+
+def loaded():
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("rigtrack.")]
+    return {f.__name__: len(f.signatures) for m in modules for f in vars(m).values() if numba.extending.is_jitted(f)}
+
+for name in ("centroid", "topdown", "bottomup", "multiclass_bottomup", "multiclass_topdown_lowthresh"):
+    film = cv2.VideoCapture(f"{sys.argv[1]}/centered_pair_small.mp4")
+    images = [Image.of_rgb(cv2.resize(film.read()[1], (500, 500))) for _ in range(14)]
+    tracker = KeypointTracker(images[0].format, TrackingSettings(model=f"{sys.argv[1]}/{name}"))
+    before = loaded()
+    for number, image in enumerate(images):
+        tracker.step(image, number / 15)
+    assert loaded() == before, (name, loaded().items() - before.items())
+"""
+    done = subprocess.run([sys.executable, "-c", script, sleap], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
