@@ -51,6 +51,10 @@ class Search:
     def has_zoom(self) -> bool:
         return self._votes >= ZOOM_VOTES
 
+    @property
+    def lately_followed(self) -> int:
+        return self._most[0]
+
     def canvas(self, image: Image) -> Canvas:
         return Canvas(image, self.zoom, self._settings.model_bgr)
 

@@ -26,7 +26,7 @@ SURE_SCORE = 0.6
 LINGER_S = 1.0
 """An animal that has not been seen is still looked for where it should be for this long."""
 LEISURE_S = 0.25
-"""For a file, or with frames this far apart, one that has left its window is sought in the whole of the same frame."""
+"""For a file, or with frames this far apart, an animal that was lately there is sought in the whole of each frame."""
 _HEADS = "head", "nose", "snout"
 
 
@@ -99,7 +99,7 @@ class KeypointTracker:
         poses = self._model.predict(self._search.canvas(image), self._arena_of, near_px)
         poses, refused = self._chosen(poses, tracks[is_near])
         has_time = self._is_offline or time_s - self._linkers[0].previous_s >= LEISURE_S
-        if len(poses.anchors) < self._followed and has_time and self._model.window_px:
+        if len(poses.anchors) < self._search.lately_followed and has_time and self._model.window_px:
             poses, refused = self._chosen(
                 self._model.predict(self._search.canvas(image), self._arena_of), tracks[is_near]
             )

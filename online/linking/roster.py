@@ -107,6 +107,7 @@ def _weakest_holder(tracks: Records, rival: Record, time_s: float, is_convincing
         # stays away.
         vanished_s = holder["seen_s"] - holder["hidden_s"]
         may_be_it = rival["born_s"] >= vanished_s - TRIAL_S or (rival["has_moved"] and time_s - vanished_s > HIDDEN_S)
+        may_be_it |= rival["flags"] & TRUSTED != 0
         if holder["seen_s"] < time_s:
             rank = distance if may_be_it and (is_convincing or has_lasted) else np.inf
         elif holder["hidden_s"] > 0:

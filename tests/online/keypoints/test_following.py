@@ -29,7 +29,7 @@ def test_following_loses_under_a_hundredth_of_the_animals_that_whole_frames_show
 
     images, predict = list(map(Image.of_grey, flies(sleap, 1100))), Model.predict
     followed = track()
-    monkeypatch.setattr(Model, "predict", lambda model, canvas, arena_of, _: predict(model, canvas, arena_of))
+    monkeypatch.setattr(Model, "predict", lambda model, canvas, arena_of, *_: predict(model, canvas, arena_of))
     is_kept = [
         (np.linalg.norm(ours - pose, axis=2) < 2).any()
         for ours, all_found in zip(followed, track(), strict=True)
