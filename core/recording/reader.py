@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -112,7 +113,8 @@ class Recording:
 
 
 def _read_parquet(path: Path) -> pa.Table:
-    with path.open("rb") as file:
+    # Arrow's threads may let go of a Python file's bytes after the read, which aborts a program that is exiting.
+    with pa.OSFile(os.fsencode(path)) as file:
         return pq.ParquetFile(file).read()
 
 
