@@ -7,6 +7,7 @@ from typing import Protocol
 from ..core.config import FileSettings, GenicamSettings, Rig, SimulatedSettings, UsbSettings
 from ..core.frame import CameraInfo, Frame
 from ..core.image import Image
+from ..core.recording.manifest import MANIFEST
 from .pacing import Pacer
 
 
@@ -19,7 +20,8 @@ class Camera(Protocol):
     def frames(self) -> Iterator[Frame]:
         """Start, and yield frames as they arrive until there are no more. Call it once.
 
-        Numbers and times rise. A camera does not wait for a late reader: it drops frames, and skips their numbers.
+        Numbers rise, and times do unless its clock jumps. A camera does not wait for a late reader: it drops frames,
+        and skips their numbers.
         """
         ...
 
@@ -59,6 +61,10 @@ def open_camera(rig: Rig) -> Camera:
 
 
 def open_file(settings: FileSettings) -> FileSource:
+    if (settings.path / MANIFEST).exists():
+        from .recorded_film import RecordedFilm
+
+        return RecordedFilm(settings, open_file)
     if settings.path.is_dir() or settings.path.suffix.lower() in (".tif", ".tiff"):
         from .picture_files import PictureFiles
 

@@ -32,7 +32,7 @@ class GenicamCamera:
                 device = self._choose(settings)
                 self._acquirer: Any = self._harvester.create(self._harvester.device_info_list.index(device))
             with _explained("Cannot set the camera up", "Check its cable, and close other camera programs."):
-                features = Features(self._acquirer.remote_device.node_map)
+                self._features = features = Features(self._acquirer.remote_device.node_map)
                 configure(features, settings)
                 self._reserve_buffers(features)
                 # Only a frame shows the true format and whether there are timestamps, and no pulse may come for long.
@@ -56,6 +56,7 @@ class GenicamCamera:
             while True:
                 # Unlike `fetch`, this returns after an incomplete buffer.
                 if (buffer := self._acquirer.try_fetch(timeout=1.0)) is None:
+                    self._features.ping()  # Else an unplugged camera would pass for one that waits for its trigger.
                     continue
                 grabbed_ns = time.perf_counter_ns()
                 with buffer:

@@ -38,6 +38,11 @@ class Features:
         feature = self._find(names)
         return feature.value if feature is not None and genapi.is_readable(feature) else None
 
+    def ping(self) -> None:
+        """Read from the device itself, which raises if it is gone."""
+        if (feature := self._find(("Width",))) is not None:
+            feature.get_value(ignore_cache=True)
+
     def offer(self, name: str, value: Any) -> None:
         """Set a switch that only some cameras have."""
         with suppress(genapi.GenericException):

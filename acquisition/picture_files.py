@@ -15,7 +15,6 @@ from ..core.config import FileSettings
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo, Frame
 from ..core.image import Image, ImageFormat
-from ..core.recording.manifest import MANIFEST
 
 SUFFIXES = ".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm"
 _SECONDS = {"sec": 1, "s": 1, "ms": 1e-3, "msec": 1e-3, "min": 60}
@@ -63,10 +62,6 @@ class PictureFiles:
             self._stack.close()
 
     def _open_folder(self) -> None:
-        if (self._path / MANIFEST).exists():
-            raise RigtrackError(
-                f"{self._path} is a recording, which holds no film. Give the video that it was made from."
-            )
         # Names that start with a dot include the companions that macOS writes beside each file.
         files = (path for path in self._path.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
         self._files: list[Path] = natsorted(files, key=lambda path: path.stem, alg=ns.IGNORECASE)

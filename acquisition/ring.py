@@ -1,21 +1,37 @@
-"""Shared memory that carries pictures from the camera's process to the tracker's."""
+"""Shared memory that carries pictures from one process to another."""
 
 from __future__ import annotations
 
-import shutil
+import mmap
+import os
+import sys
+import weakref
 from contextlib import suppress
 from multiprocessing.shared_memory import SharedMemory
-from pathlib import Path
 
 import numpy as np
 
-from ..core.errors import RigtrackError
 from ..core.image import Image, ImageFormat
 
-RING_S = 2.0
-RING_BYTES = 400_000_000
-MIN_SLOTS, MAX_SLOTS = 3, 256
+MIN_SLOTS, MAX_SLOTS = 4, 256
 _ALIGNMENT = 64
+
+
+class _Memory:
+    """On Linux it is anonymous, so that no crash at any moment can leave it behind, and it needs no room in /dev/shm.
+    It is all claimed at once, so that a backlog finds it there."""
+
+    def __init__(self, size: int, name: str | None) -> None:
+        self.shared: SharedMemory | None = None
+        if sys.platform != "linux":
+            self.shared = SharedMemory(name, create=name is None, size=size)
+            self.name, self.buffer = self.shared.name, self.shared.buf
+            return
+        descriptor = os.open(name, os.O_RDWR) if name else os.memfd_create("rigtrack")
+        weakref.finalize(self, os.close, descriptor)
+        os.ftruncate(descriptor, size)
+        self.name = f"/proc/{os.getpid()}/fd/{descriptor}"
+        self.buffer = mmap.mmap(descriptor, size, mmap.MAP_SHARED | mmap.MAP_POPULATE)
 
 
 class FrameRing:
@@ -28,13 +44,13 @@ class FrameRing:
     def __init__(self, image_format: ImageFormat, slots: int, name: str | None = None) -> None:
         """Make a ring or, given its `name`, open one."""
         plane_bytes = _plane_bytes(image_format)
-        self._memory = SharedMemory(name, create=name is None, size=MAX_SLOTS + slots * sum(plane_bytes))
+        self._memory = _Memory(MAX_SLOTS + slots * sum(plane_bytes), name)
         self.name, self.slots = self._memory.name, slots
-        self._busy = np.ndarray(slots, np.uint8, self._memory.buf)
+        self._busy = np.ndarray(slots, np.uint8, self._memory.buffer)
         offsets = iter(np.cumsum([MAX_SLOTS, *plane_bytes * slots]).tolist())
         self._planes = [
             [
-                np.ndarray(shape, image_format.dtype, self._memory.buf, next(offsets))
+                np.ndarray(shape, image_format.dtype, self._memory.buffer, next(offsets))
                 for shape in image_format.plane_shapes
             ]
             for _ in range(slots)
@@ -42,14 +58,9 @@ class FrameRing:
         self._images = [Image.of_planes(image_format, planes) for planes in self._planes]
 
     @classmethod
-    def sized_for(cls, image_format: ImageFormat, fps: float | None) -> FrameRing:
-        room = RING_BYTES
-        if Path("/dev/shm").is_dir():  # Linux grants more than it has, and kills the process that then uses it.
-            room = min(room, shutil.disk_usage("/dev/shm").free // 2)
-        slot_bytes = sum(_plane_bytes(image_format))
-        if room < min(RING_BYTES, MIN_SLOTS * slot_bytes):
-            raise RigtrackError("There is too little shared memory for the frames. Enlarge /dev/shm to 1 GB.")
-        return cls(image_format, max(MIN_SLOTS, min(round(RING_S * (fps or 100)) + 8, room // slot_bytes, MAX_SLOTS)))
+    def sized_for(cls, image_format: ImageFormat, fps: float | None, seconds: float, most_bytes: int) -> FrameRing:
+        slots = min(round(seconds * (fps or 100)) + 8, most_bytes // sum(_plane_bytes(image_format)), MAX_SLOTS)
+        return cls(image_format, max(MIN_SLOTS, slots))
 
     def put(self, image: Image) -> int | None:
         """Copy a picture in and return its slot, or None if the ring is full."""
@@ -74,8 +85,9 @@ class FrameRing:
 
     def unlink(self) -> None:
         """Call once both sides have it open: the memory then goes with the processes, however they end."""
-        with suppress(FileNotFoundError):
-            self._memory.unlink()
+        if self._memory.shared:
+            with suppress(FileNotFoundError):
+                self._memory.shared.unlink()
 
 
 def _plane_bytes(image_format: ImageFormat) -> list[int]:

@@ -50,7 +50,7 @@ class UsbCamera:
         while True:
             grabbed_ns, stamp_s, image = self._read()
             time_s = stamp_s if is_stamped else grabbed_ns / 1e9
-            if previous_s is None or time_s > previous_s:
+            if previous_s is None or time_s != previous_s:
                 periods = (time_s - previous_s) * (self.info.fps or 0) if is_stamped and previous_s is not None else 1
                 number, previous_s = number + max(1, round(periods)), time_s
                 yield Frame(number, time_s, grabbed_ns, image)

@@ -52,7 +52,8 @@ class VideoFile:
             """As the file's header has it; for progress bars."""
         image_format = self._to_image(first).format
         image_format.check_size()
-        self.info = CameraInfo(self._path.name, image_format, self._fps or rate, "fps" if self._fps else "file")
+        clock, facts = "fps" if self._fps else "file", {"bytes": self._path.stat().st_size}
+        self.info = CameraInfo(self._path.name, image_format, self._fps or rate, clock, features=facts)
         self._container: InputContainer | None = None
 
     def frames(self) -> Iterator[Frame]:

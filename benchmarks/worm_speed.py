@@ -17,10 +17,11 @@ from rigtrack.behaviour.crawl import CrawlModel
 from rigtrack.core.config import FileSettings, SimulatedSettings, TrackingSettings, load_rig
 from rigtrack.core.image import Image
 from rigtrack.core.tracks import Flag
-from rigtrack.daemon.session import Session
+from rigtrack.daemon.track_file import track_frames
+from rigtrack.daemon.tracking import Tracking
 from rigtrack.offline.head_swing.group import analyse_worms
 from rigtrack.offline.plate import worms_of_recording
-from rigtrack.offline.recordings import settled
+from rigtrack.offline.recordings import open_recording
 from rigtrack.online.worm.blobs import Picture
 from rigtrack.online.worm.outlines import MAX_POINTS
 from rigtrack.online.worm.rehearsal import rehearse
@@ -128,17 +129,13 @@ def analysis(results: Results, fps: int, minutes: int) -> None:
     )
     camera = SimulatedCamera(rig.camera, model=CrawlModel(), paced=False)
     with tempfile.TemporaryDirectory() as work:
-        session = Session(rig, camera.info, folder := Path(work) / "worm", None)
-
-        def loop() -> str:
-            for frame in islice(camera.frames(), 60 * minutes * fps):
-                session.add(frame.number, frame.time_s, frame, session.tracker.step(frame.image, frame.time_s))
-            return "duration"
-
-        session.run(loop)
-        settle_us, recording = microseconds(settled, folder)
-        recording.finish("duration", None)
-        analyse_us = min(microseconds(lambda: analyse_worms(worms_of_recording(settled(folder))))[0] for _ in range(2))
+        folder = Path(work) / "worm"
+        track_frames(Tracking(rig, camera.info, None), islice(camera.frames(), 60 * minutes * fps), folder)
+        settle_us, recording = microseconds(open_recording, folder)
+        recording.write_tables()
+        analyse_us = min(
+            microseconds(lambda: analyse_worms(worms_of_recording(open_recording(folder))))[0] for _ in range(2)
+        )
         report_s = timed(RIGTRACK, "report", folder)
     results.add(
         f"{minutes} minutes at {fps} Hz",

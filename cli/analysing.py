@@ -1,12 +1,15 @@
 """Commands that read recordings and tables."""
 
+import math
+from contextlib import closing
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from ..core.errors import RigtrackError
-from .options import ArenaDiameter, ArenaPolygons, ArenaSize, RecordingArgument, Scale, pairs, walls_from
+from .options import ArenaDiameter, ArenaPolygons, ArenaSize, RecordingArgument, Scale, pairs, positive, walls_from
 
 
 def report(
@@ -53,13 +56,29 @@ def report(
 
 def export(
     recording: RecordingArgument,
-    to: Annotated[Literal["csv"], typer.Option(case_sensitive=False, help="The format.")],
+    to: Annotated[Literal["csv", "mp4"], typer.Option(case_sensitive=False, help="mp4 is the video with its tracks.")],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
+    from_s: Annotated[float, typer.Option("--from", metavar="S", min=0, help="For mp4: begin at this time.")] = 0,
+    duration_s: Annotated[
+        float | None, typer.Option("--duration", metavar="S", callback=positive, help="For mp4: only this much.")
+    ] = None,
 ) -> None:
-    """Write a recording's tracks for other tools."""
-    from ..offline.export import export_csv
+    """Write a recording's tracks for other tools, or draw them on its video."""
     from ..offline.recordings import open_recording
 
     opened = open_recording(recording)
-    {"csv": export_csv}[to](opened, out)
+    if to == "mp4":
+        from ..acquisition.camera import open_file
+        from ..acquisition.recorded_film import RecordedFilm
+        from ..core.config import FileSettings
+        from ..offline.overlay_video import export_mp4
+
+        with closing(RecordedFilm(FileSettings(path=recording), open_file)) as film:
+            frames = takewhile(lambda frame: frame.time_s < from_s + (duration_s or math.inf), film.frames(from_s))
+            return print(f"Wrote {export_mp4(opened, frames, out):,} frames to {out}")
+    from ..offline.export import export_csv
+
+    if from_s or duration_s:
+        raise RigtrackError("--from and --duration are for mp4. Leave them out.")
+    export_csv(opened, out)
     print(f"Wrote {len(opened.tracks):,} rows to {out}")

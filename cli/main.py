@@ -5,7 +5,7 @@ import sys
 import typer
 
 from ..core.errors import RigtrackError
-from . import analysing, editing, running, setting_up, simulating
+from . import analysing, controlling, editing, running, serving, setting_up, simulating
 
 app = typer.Typer(
     help="Track animals live at the rig, stream and record their trajectories, and report.",
@@ -19,7 +19,16 @@ for command in (
     setting_up.init,
     setting_up.cameras,
     setting_up.calibrate,
+    setting_up.doctor,
     running.record,
+    serving.daemon,
+    controlling.start,
+    controlling.stop,
+    controlling.status,
+    controlling.mark,
+    controlling.change,
+    serving.keys,
+    serving.collect,
     running.track,
     analysing.report,
     editing.edit,
@@ -27,7 +36,7 @@ for command in (
     simulating.simulate,
     running.dashboard,
 ):
-    app.command()(command)
+    app.command("set" if command is controlling.change else None)(command)
 
 
 def main() -> None:

@@ -21,6 +21,14 @@ def positive(value: float | None) -> float | None:
 Duration = Annotated[
     float | None, typer.Option("--duration", metavar="S", callback=positive, help="Seconds to record.")
 ]
+Delay = Annotated[float, typer.Option("--delay", metavar="S", min=0, help="Seconds to wait before recording.")]
+Metadata = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="A fact to keep with it, such as strain=N2; repeat it.")
+]
+KeyFile = Annotated[
+    Path | None, typer.Option("--key", metavar="FILE", envvar="RIGTRACK_KEY", help="If the rig has keys, one of them.")
+]
+RigArgument = Annotated[Path, typer.Argument(metavar="RIG.toml", help="The rig: camera, tracking and stream.")]
 NewRecording = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder, which becomes the recording.")]
 Scale = Annotated[
     float | None, typer.Option(metavar="X", callback=positive, help="Scale; without it, lengths are pixels.")

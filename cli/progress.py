@@ -1,35 +1,49 @@
 """Showing how far a recording has come, and how it went."""
 
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
+from ..core.commands import Start, check_command
 from ..core.config import Rig
 from ..core.recording.manifest import RESULTS
 from ..core.wire import Status
+from .logs import log_to_terminal
 
 _STARTING = "Starting (the first run compiles for about a minute)"
 
 
-def record_with_progress(rig: Rig, folder: Path, duration_s: float | None) -> None:
-    from ..daemon.record import record
+def record_with_progress(rig: Rig, folder: Path, order: Start) -> None:
+    from ..daemon.station import record
 
+    check_command(order)
     print(f"Stream: {rig.stream.address}", flush=True)
+    with showing_status("Writing the report") as show:
+        report = record(rig, folder, order, show)
+    _sum_up(report)
+
+
+@contextmanager
+def showing_status(afterwards: str) -> Iterator[Callable[[Status], None]]:
+    log_to_terminal(logging.WARNING)
     with _bar() as bar:
         task = bar.add_task(_STARTING, total=None)
 
         def show(status: Status) -> None:
             facts = (
-                f"{status.time_s:.0f} s, {status.fps:.0f} Hz, {status.animals} tracked, {status.frames_dropped} dropped"
-                + f", {status.frames_skipped} skipped" * bool(status.frames_skipped)
+                f"{status.starts_in_s or status.time_s:.0f} s, {status.fps:.0f} Hz, {status.animals} tracked, "
+                f"{status.frames_dropped} dropped" + f", {status.frames_skipped} skipped" * bool(status.frames_skipped)
             )
-            text = "Writing the report" if status.state == "ended" else f"{status.state.capitalize()}: {facts}"
-            bar.update(task, description=text, total=duration_s, completed=status.time_s if status.recording else 0)
+            text = afterwards if status.state == "ended" else f"{status.state.capitalize()}: {facts}"
+            done_s = status.time_s if status.recording else 0
+            bar.update(task, description=text, total=status.duration_s, completed=done_s)
 
-        report = record(rig, folder, duration_s, show)
-    _sum_up(report)
+        yield show
 
 
 def track_with_progress(rig: Rig, folder: Path) -> None:
@@ -54,7 +68,8 @@ def _bar() -> Progress:
 def _sum_up(report: Path) -> None:
     results = msgspec.json.decode(report.with_name(RESULTS).read_bytes())
     quality, tracks = results["quality"], len(results["trials"])
-    skipped = f", {quality['frames_skipped']:,} skipped" if quality["frames_skipped"] else ""
+    counts = {"skipped": quality["frames_skipped"], "filled in": quality["frames_filled"]}
+    skipped = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
     print(
         f"{quality['frames_seen']:,} frames in {quality['duration_s']:.1f} s, {quality['frames_dropped']:,} dropped"
         f"{skipped}; {tracks} track{'s' * (tracks != 1)}, "

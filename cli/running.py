@@ -12,10 +12,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from ..core.commands import Start
 from ..core.errors import RigtrackError
 from ..core.wire import DEFAULT_ADDRESS
 from ..dashboard.server import DEFAULT_PORT, serving
-from .options import Duration, NewRecording, Scale, positive
+from .options import Delay, Duration, KeyFile, Metadata, NewRecording, RigArgument, Scale, pairs, positive
 
 
 def demo(
@@ -50,7 +51,9 @@ def demo(
         if dashboard:
             _open(stack.enter_context(serving(rig.stream.address, free_port(DEFAULT_PORT))))
         record_with_progress(
-            rig.model_copy(update={"name": "demo"}), out, duration_s or (30 if animal == "ant" else 60)
+            rig.model_copy(update={"name": "demo"}),
+            out,
+            Start(duration_s=duration_s or (30 if animal == "ant" else 60)),
         )
         if dashboard and _is_attended():
             with suppress(EOFError, KeyboardInterrupt):
@@ -58,19 +61,23 @@ def demo(
 
 
 def record(
-    rig_file: Annotated[Path, typer.Argument(metavar="RIG.toml", help="The rig: camera, tracking and stream.")],
+    rig_file: RigArgument,
     out: NewRecording,
     duration_s: Duration = None,
+    delay_s: Delay = 0,
+    metadata: Metadata = None,
 ) -> None:
     """Track live, stream and record until the duration is up or Ctrl-C, then report."""
     from ..core.config import load_rig
     from .progress import record_with_progress
 
-    record_with_progress(load_rig(rig_file), out, duration_s)
+    record_with_progress(load_rig(rig_file), out, Start(None, pairs(metadata, "--metadata"), delay_s, duration_s))
 
 
 def track(
-    video: Annotated[Path, typer.Argument(help="A video, a .cine, a TIFF stack, or a folder of pictures.")],
+    video: Annotated[
+        Path, typer.Argument(help="A video, a .cine, a TIFF stack, a folder of pictures, or a recording.")
+    ],
     out: NewRecording,
     animal: Annotated[
         Literal["ant", "worm", "blob"] | None,
@@ -99,13 +106,14 @@ def track(
     ] = None,
     area_px: Annotated[float | None, typer.Option(metavar="X", help="A typical animal's area.")] = None,
 ) -> None:
-    """Track a video file into a recording, and report. Polarity, threshold and area are found unless given."""
-    from ..core.config import load_rig
+    """Track a film into a recording, and report. Polarity, threshold and area are found unless given."""
+    from ..daemon.track_file import rig_for
     from .progress import track_with_progress
 
-    settings = load_rig(
+    settings = rig_for(
+        video,
         rig,
-        camera={"kind": "file", "path": video.absolute(), "fps": fps},
+        fps,
         tracking={
             "animal": animal,
             "count": count,
@@ -124,10 +132,11 @@ def dashboard(
     port: Annotated[
         int, typer.Option(metavar="N", min=1, max=65535, help="The page's port, on this machine only.")
     ] = DEFAULT_PORT,
+    key: KeyFile = None,
 ) -> None:
     """Watch a rig in a browser, until Ctrl-C."""
 
-    with serving(address, port) as url, suppress(KeyboardInterrupt):
+    with serving(address, port, key) as url, suppress(KeyboardInterrupt):
         _open(url)
         while True:
             time.sleep(3600)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from ..core.errors import RigtrackError
-from .options import positive
+from .options import RigArgument, positive
 
 LEAST_RULER_PX = 20
 
@@ -46,7 +46,7 @@ def init(
     from ..core.rig_files import write_new
 
     write_new(rig_file, camera, animal)
-    print(f"Wrote {rig_file}. Look through it, then: rigtrack record {rig_file} --duration 10 --out trial1")
+    print(f"Wrote {rig_file}. Look through it, then: rigtrack doctor {rig_file}")
 
 
 def calibrate(
@@ -82,3 +82,28 @@ def calibrate(
         change_setting(rig_file, "calibration", "mm_per_px", float(f"{mm / distance_px:.6g}"))
         print(f"mm_per_px = {mm / distance_px:.6g}, saved in {rig_file}.")
         print(f"A mark that is one pixel off changes that by {1 / distance_px:.1%}.")
+
+
+def doctor(
+    rig_file: RigArgument = Path("rig.toml"),
+    duration_s: Annotated[
+        float, typer.Option("--duration", metavar="S", callback=positive, help="How long the disk must last.")
+    ] = 3600,
+    trial_s: Annotated[float, typer.Option("--trial", metavar="S", callback=positive, help="How long to try.")] = 10,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where recordings will go, if not where the rig file says.")
+    ] = None,
+) -> None:
+    """Make a trial recording, and tell whether this machine, camera and disk sustain the rig."""
+    from ..core.config import load_rig
+    from ..daemon.doctor import examine
+    from .progress import showing_status
+
+    rig = load_rig(rig_file)
+    with showing_status("Trying the disk") as show:
+        findings = examine(rig, out or rig.recording.folder, trial_s, duration_s, show)
+    for grade, subject, text in findings:
+        print(f"{grade if grade == 'ok' else grade.upper():8}{subject:12}{text}")
+    if any(finding.grade == "fault" for finding in findings):
+        raise RigtrackError("This rig cannot be sustained as it is. Mend the faults above.")
+    print("This machine, camera and disk sustain the rig.")

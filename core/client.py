@@ -1,12 +1,14 @@
-"""Listening to a rig from Python."""
+"""Listening to a rig from Python. `rigtrack.core.controller` commands it."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Generic, Self, TypeVar
 
 import msgspec
 import zmq
 
 from .errors import RigtrackError
+from .keys import read_key
 from .wire import DEFAULT_ADDRESS, VERSION, Message, Tracks
 
 Kind = TypeVar("Kind", bound=Message)
@@ -15,12 +17,17 @@ Kind = TypeVar("Kind", bound=Message)
 class Subscriber(Generic[Kind]):
     """Receives the given kinds of message. It may be opened before the rig starts, and survives its restart."""
 
-    def __init__(self, address: str, kinds: Sequence[type[Kind]]) -> None:
+    def __init__(self, address: str, kinds: Sequence[type[Kind]], key: Path | str | None = None) -> None:
+        secret = read_key(key) if key else None
         self._decoders = {kind.topic: msgspec.msgpack.Decoder(kind) for kind in kinds}
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.SUB)
         for topic in self._decoders:
             self._socket.subscribe(topic)
+        # A subscriber never sends, so only this tells it that a link has died.
+        self._socket.tcp_keepalive, self._socket.tcp_keepalive_idle, self._socket.tcp_keepalive_intvl = 1, 5, 2
+        if secret:
+            secret.present(self._socket)
         try:
             self._socket.connect(address)
         except zmq.ZMQError:
@@ -53,13 +60,19 @@ class Subscriber(Generic[Kind]):
         self.close()
 
 
-def follow(address: str = DEFAULT_ADDRESS, *, newest: bool = True, timeout_s: float | None = None) -> Iterator[Tracks]:
+def follow(
+    address: str = DEFAULT_ADDRESS,
+    *,
+    newest: bool = True,
+    timeout_s: float | None = None,
+    key: Path | str | None = None,
+) -> Iterator[Tracks]:
     """Yield a rig's tracked frames, until none has come for `timeout_s`.
 
     A closed loop must act on where the animal is now, so frames that arrived while the caller was busy are passed
     over. Set `newest=False` to get all of them.
     """
-    with Subscriber(address, [Tracks]) as subscriber:
+    with Subscriber(address, [Tracks], key) as subscriber:
         while (tracks := subscriber.receive(timeout_s)) is not None:
             while newest and (later := subscriber.receive(0)) is not None:
                 tracks = later

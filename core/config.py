@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ipaddress
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, model_validator
 
+from .addresses import Address
 from .arena import Arena, Zone, counts_of
 from .errors import RigtrackError
 from .head_swing_settings import HeadSwingSettings
@@ -24,18 +24,12 @@ def _beside_rig_file(path: Path, info: ValidationInfo) -> Path:
     return ((info.context or Path()) / path.expanduser()).absolute()
 
 
-def _on_loopback(address: str) -> str:
-    scheme, _, place = address.strip().lower().partition("://")
-    host, _, port = place.replace("localhost", "127.0.0.1").rpartition(":")
-    if scheme != "tcp" or not (port.isdecimal() and 0 < int(port) < 65536):
-        raise ValueError(f"write an address as tcp://127.0.0.1:PORT, not {address!r}")
-    if not (host.startswith("127.") and ipaddress.ip_address(host).is_loopback):
-        raise ValueError("the stream is not encrypted, so it stays on 127.0.0.1; reach it through an SSH tunnel")
-    return f"tcp://{host}:{int(port)}"
+def _tidied(address: str) -> str:
+    return str(Address.parse(address))
 
 
 RigPath = Annotated[Path, AfterValidator(_beside_rig_file)]
-Address = Annotated[str, AfterValidator(_on_loopback)]
+Listening = Annotated[str, AfterValidator(_tidied)]
 Side = Annotated[int, Field(ge=16, le=16384)]
 Name = Annotated[str, Field(pattern=r"^\w{1,100}$")]
 Rate = Annotated[float, Field(gt=0, le=1e7)]
@@ -114,7 +108,7 @@ class UsbSettings(Settings):
 class FileSettings(Settings):
     kind: Literal["file"] = "file"
     path: RigPath
-    """A video, a Phantom .cine, a TIFF stack, or a folder of pictures."""
+    """A video, a Phantom .cine, a TIFF stack, a folder of pictures, or a recording."""
     fps: Rate | None = None
     """The rate at which it was filmed, for a file with no timestamps or with those of a slow-motion replay."""
 
@@ -171,14 +165,34 @@ class CalibrationSettings(Settings):
 
 
 class StreamSettings(Settings):
-    address: Address = DEFAULT_ADDRESS
-    control: Address = DEFAULT_CONTROL
+    address: Listening = DEFAULT_ADDRESS
+    control: Listening = DEFAULT_CONTROL
+    keys: RigPath | None = None
+    """The rig.key that `rigtrack keys` wrote."""
 
     @model_validator(mode="after")
-    def _are_two(self) -> Self:
-        if self.address == self.control:
+    def _is_safe(self) -> Self:
+        addresses = Address.parse(self.address), Address.parse(self.control)
+        if addresses[0].port == addresses[1].port:
             raise ValueError("address and control need different ports")
+        if not (self.keys or all(address.is_loopback for address in addresses)):
+            raise ValueError("any address but 127.0.0.1 needs keys; run rigtrack keys, and give its rig.key as keys")
         return self
+
+
+class RecordingSettings(Settings):
+    folder: Annotated[RigPath, Field(validate_default=True)] = Path("recordings")
+    """Where the daemon puts its recordings."""
+    video: Annotated[Literal["auto", "lossless", "patches", "none"], AnyCase] = "auto"
+    reserve_gb: Annotated[float, Field(ge=0)] = 1.0
+    """Video stops when the disk has no more room than this and what the tracks will need."""
+
+
+class AlertSettings(Settings):
+    lost_after_s: Positive = 30.0
+    """For how long an animal may be missing from a recording."""
+    apprise: Annotated[tuple[str, ...], Field(max_length=20, exclude=True, repr=False), BeforeValidator(_listed)] = ()
+    """Apprise's URLs. They hold passwords, so they are kept out of recordings."""
 
 
 class Rig(Settings):
@@ -193,6 +207,8 @@ class Rig(Settings):
     run_tumble: RunTumbleSettings = RunTumbleSettings()
     head_swing: HeadSwingSettings = HeadSwingSettings()
     stream: StreamSettings = StreamSettings()
+    recording: Annotated[RecordingSettings, Field(validate_default=True)] = Field(default_factory=dict)  # pyright: ignore[reportAssignmentType]
+    alerts: AlertSettings = AlertSettings()
 
     @model_validator(mode="after")
     def _is_within_limits(self) -> Self:
@@ -204,9 +220,12 @@ class Rig(Settings):
         return self
 
 
-def load_rig(path: Path | None, **overrides: dict[str, Any]) -> Rig:
-    """Read a rig file, then lay `overrides` over its sections. An override with a `kind` replaces its section."""
-    sections = {"name": path.stem} | _read_toml(path) if path else {}
+def load_rig(path: Path | None, base: dict[str, Any] | None = None, **overrides: dict[str, Any]) -> Rig:
+    """Lay a rig file's sections over those of `base`, and then the values of `overrides` over those.
+
+    An override with a `kind` replaces its section.
+    """
+    sections = (base or {}) | ({"name": path.stem} | _read_toml(path) if path else {})
     for name, values in overrides.items():
         kept = sections.get(name) if "kind" not in values else None
         given = {key: value for key, value in values.items() if value is not None}

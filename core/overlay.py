@@ -64,6 +64,12 @@ class Overlay:
     def rejected(self, x_px: float, y_px: float, area_px: float, reason: str) -> None:
         self._ring(x_px, y_px, self._radius_px(area_px), _REJECTED, reason.replace("_", " "))
 
+    def caption(self, text: str) -> None:
+        """White on black, in the top-left corner."""
+        (width, height), below = cv2.getTextSize(text := text[:200], cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
+        self.rgb[: height + below + 6, : width + 8] //= 3
+        cv2.putText(self.rgb, text, (4, height + 3), cv2.FONT_HERSHEY_SIMPLEX, 0.5, _OUTLINE, 1, cv2.LINE_AA)
+
     def _ring(self, x: float, y: float, radius_px: float, colour: tuple[int, int, int], label: str) -> None:
         centre, corner = self._points([(x, y), (x + 0.8 * radius_px, y - 0.8 * radius_px)]).tolist()
         cv2.circle(self.rgb, centre, round(radius_px * self._scale * 2**_BITS), colour, 1, cv2.LINE_AA, _BITS)

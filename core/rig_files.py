@@ -36,7 +36,7 @@ device = 0                  # From: rigtrack cameras.
 """,
 }
 _TEMPLATE = """\
-# A rig for: rigtrack record THIS_FILE --duration SECONDS --out FOLDER
+# A rig for: rigtrack daemon THIS_FILE, or rigtrack record THIS_FILE --duration SECONDS --out FOLDER
 # Remove the # before a setting to use it.
 
 [camera]
@@ -53,6 +53,15 @@ animal = "{animal}"             # ant, worm, or blob for any other.
 [stream]
 # address = "tcp://127.0.0.1:5555"   # Each rig on a machine needs its own two ports.
 # control = "tcp://127.0.0.1:5556"
+# keys = 'keys/rig.key'              # From: rigtrack keys. Any other address needs them.
+
+[recording]
+# folder = 'recordings'     # Where the daemon puts them.
+# video = "auto"            # Or lossless, patches or none.
+
+[alerts]
+# lost_after_s = 30         # For how long an animal may be missing.
+# apprise = ["ntfys://my-topic"]     # Where to send alerts: pip install 'rigtrack[alerts]'
 
 # [[arenas]]                # Where the animals are. With none, the whole picture.
 # rectangle_px = [100, 50, 1000, 600]   # Left, top, width, height.

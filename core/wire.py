@@ -84,10 +84,17 @@ class Preview(Message, kw_only=True):
     """The keypoints that are joined in a drawing."""
 
 
+class Alert(msgspec.Struct):
+    kind: str
+    text: str
+    since_utc: str
+    is_over: bool = False
+
+
 class Status(Message, kw_only=True):
     topic: ClassVar[bytes] = b"status"
 
-    state: Literal["previewing", "recording", "ended"]
+    state: Literal["previewing", "waiting", "recording", "ended"]
     time_s: float
     duration_s: float | None
     fps: float
@@ -96,7 +103,16 @@ class Status(Message, kw_only=True):
     latency_ms: float
     animals: int
     report: str | None
-    """The file on the rig that will hold the recording's report."""
+    """The file on the rig that will hold the report of this recording, or of the last."""
+    name: str | None = None
+    """Of the recording that runs or is waited for."""
+    starts_in_s: float | None = None
+    video: Literal["h264", "lossless", "patches", "none"] = "none"
+    disk_free_gb: float | None = None
+    reports_pending: int = 0
+    alerts: list[Alert] = []
+    """Those that hold, and those that have ended since the last recording was asked for."""
+    control_port: int = 0
 
 
 class Notice(Message, kw_only=True):
@@ -108,9 +124,3 @@ class Notice(Message, kw_only=True):
     time_s: float
     kind: str
     details: dict[str, Any]
-
-
-class Request(msgspec.Struct):
-    """What the control socket accepts."""
-
-    command: Literal["status"]

@@ -1,25 +1,23 @@
 """The camera's own process, where a vendor's driver can hang or crash without taking the recording with it."""
 
 import math
-import multiprocessing
-import os
-import signal
 import socket
 import struct
-import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from multiprocessing.connection import Connection, wait
-from typing import Self
+from multiprocessing.connection import Connection
 
 from ..acquisition.camera import open_camera
 from ..acquisition.ring import FrameRing
 from ..core.config import Rig
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo, Frame
+from .children import Child, ignore_stop_signals
 
-OPEN_TIMEOUT_S = 120.0
-SILENCE_TIMEOUT_S = 10.0
+RING_S, RING_BYTES = 2.0, 400_000_000
+FIRST_SILENCE_S, SILENCE_S = 10.0, 3.0
+"""Beyond three frame intervals, how long a camera may send nothing before its first frame, and after it."""
 POLL_S = 0.1
 
 _TICKET = struct.Struct("<qqdq")
@@ -27,43 +25,42 @@ _TICKET = struct.Struct("<qqdq")
 
 
 class CameraProcess:
-    """Starts opening the camera at once. Wait for that with `open`, then iterate over `frames`."""
+    """Starts opening the camera at once. Ask `opened` until it is, then iterate over `frames`."""
 
-    def __init__(self, rig: Rig) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, far_end = context.Pipe()
+    def __init__(self, rig: Rig, patience_s: float) -> None:
         # Tickets have a socket of their own, because waiting on a pipe with a timeout delays each by tens of µs.
         self._tickets, far_tickets = socket.socketpair()
         self._tickets.settimeout(POLL_S)
-        self._process = context.Process(target=_serve, args=(rig, far_end, far_tickets), name="camera", daemon=True)
-        self._process.start()
-        far_end.close()
-        far_tickets.close()
+        with far_tickets:
+            self._child = Child("camera", _serve, rig, far_tickets)
+        self._deadline_s = time.monotonic() + patience_s
         self._ring: FrameRing | None = None
-        self._silence_s = SILENCE_TIMEOUT_S
+        self._interval_s = math.inf
 
-    def open(self) -> CameraInfo:
-        if not self._pipe.poll(OPEN_TIMEOUT_S):
-            raise RigtrackError("The camera's driver hangs while opening it. Unplug the camera, and plug it in again.")
+    def opened(self) -> CameraInfo | None:
+        """None if it is not open within `POLL_S`."""
         try:
-            reply = self._pipe.recv()
+            if not self._child.pipe.poll(POLL_S):
+                if time.monotonic() < self._deadline_s:
+                    return None
+                raise RigtrackError("The camera's driver hangs while opening it. Unplug it, and plug it in again.")
+            if isinstance(reply := self._child.pipe.recv(), RigtrackError):
+                raise reply
+            info, name, slots = reply
+            self._ring = FrameRing(info.format, slots, name)
         except (EOFError, OSError):
             raise self._crash() from None
-        if isinstance(reply, RigtrackError):
-            raise reply
-        info, name, slots = reply
-        self._ring = FrameRing(info.format, slots, name)
         self._ring.unlink()
-        self._silence_s += math.inf if info.is_triggered else 3 / (info.fps or 1)
+        self._interval_s = math.inf if info.is_triggered else 1 / (info.fps or 1)
         return info
 
     def frames(self) -> Iterator[Frame | None]:
         """The camera's frames, and None after each `POLL_S` without one."""
-        assert self._ring, "open() comes first"
-        silent_s, ticket = 0.0, b""
+        assert self._ring, "It must be opened first."
+        silent_s, patience_s, ticket = 0.0, FIRST_SILENCE_S, b""
         try:
-            self._pipe.send_bytes(b"start")
-            while silent_s < self._silence_s:
+            self._child.pipe.send_bytes(b"start")
+            while silent_s < patience_s + 3 * self._interval_s:
                 try:
                     ticket += (received := self._tickets.recv(_TICKET.size - len(ticket)))
                 except TimeoutError:
@@ -71,11 +68,12 @@ class CameraProcess:
                     yield None
                     continue
                 if not received:  # There are no more frames, and the pipe says why.
-                    if error := self._pipe.recv():
+                    if error := self._child.pipe.recv():
                         raise error
                     return
                 if len(ticket) == _TICKET.size:
-                    (slot, number, time_s, grabbed_ns), silent_s, ticket = _TICKET.unpack(ticket), 0.0, b""
+                    slot, number, time_s, grabbed_ns = _TICKET.unpack(ticket)
+                    silent_s, patience_s, ticket = 0.0, SILENCE_S, b""
                     yield Frame(number, time_s, grabbed_ns, self._ring.get(slot))
                     self._ring.release(slot)
         except (EOFError, OSError):
@@ -87,53 +85,36 @@ class CameraProcess:
         """Whether a frame has come since the one that `frames` last gave."""
         return self._ring is not None and self._ring.waiting > 1
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self, patience_s: float) -> None:
         self._tickets.close()  # The child finds that out with its next frame, and closes the camera.
-        self._pipe.close()
-        if self._ring:
-            self._process.join(3)
-        self._process.kill()
-        self._process.join()
+        self._child.end(patience_s if self._ring else 0)
+        self._ring = None
 
     def _crash(self) -> RigtrackError:
-        self._process.join(1)
         return RigtrackError(
-            f"The camera's process died (exit code {self._process.exitcode}). Check the camera's cable and driver."
+            f"The camera's process died (exit code {self._child.end(0.2)}). Check the camera's cable and driver."
         )
 
 
-def _serve(rig: Rig, pipe: Connection, tickets: socket.socket) -> None:
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-    _ignore_stop_signals()
+def _serve(pipe: Connection, rig: Rig, tickets: socket.socket) -> None:
     with suppress(OSError):  # On Windows the pair is joined by TCP.
         tickets.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    with suppress(EOFError, ConnectionError):  # The parent has finished.
+    # The reason is sent before the camera is closed, since a driver may hang in that too.
+    try:
+        camera = open_camera(rig)
+    except RigtrackError as error:
+        return pipe.send(error)
+    with closing(camera), tickets:
+        ignore_stop_signals()  # harvesters installs a handler of its own.
+        ring = FrameRing.sized_for(camera.info.format, camera.info.fps, RING_S, RING_BYTES)
+        pipe.send((camera.info, ring.name, ring.slots))
+        pipe.recv_bytes()
         try:
-            with tickets, closing(open_camera(rig)) as camera:
-                _ignore_stop_signals()  # harvesters installs a handler of its own.
-                ring = FrameRing.sized_for(camera.info.format, camera.info.fps)
-                pipe.send((camera.info, ring.name, ring.slots))
-                pipe.recv_bytes()
-                for frame in camera.frames():
-                    if (slot := ring.put(frame.image)) is not None:
-                        tickets.sendall(_TICKET.pack(slot, frame.number, frame.time_s, frame.grabbed_ns))
-                    elif pipe.poll():  # The ring is full because the parent has closed the pipe.
-                        return
+            for frame in camera.frames():
+                if (slot := ring.put(frame.image)) is not None:
+                    tickets.sendall(_TICKET.pack(slot, frame.number, frame.time_s, frame.grabbed_ns))
+                elif pipe.poll():  # The ring is full because the parent has closed the pipe.
+                    return
             pipe.send(None)
         except RigtrackError as error:
             pipe.send(error)
-
-
-def _ignore_stop_signals() -> None:
-    """A terminal or a service manager signals every process, and the parent decides how the recording ends."""
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
-
-
-def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        wait([parent.sentinel])
-        os._exit(1)

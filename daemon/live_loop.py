@@ -1,4 +1,4 @@
-"""The way of a live frame: track it, publish it, record it."""
+"""The way of a live frame: track it, publish it, record it. Between frames, obey orders and tell the status."""
 
 import math
 import statistics
@@ -6,109 +6,200 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 
 from ..behaviour.gait import LiveGait
 from ..behaviour.running import RunningEstimates
-from ..core.frame import Frame
-from ..core.recording.manifest import REPORT, Ending
+from ..core.commands import Command, GetSettings, Mark, Set, Start, Stop
+from ..core.errors import RigtrackError
+from ..core.recording.manifest import Ending
+from ..core.tracks import Flag
 from ..core.wire import Status
-from .camera_process import CameraProcess
+from .alerts import Alerts
+from .camera_link import Arrival, CameraLink
+from .control import Control
+from .health import Health
 from .publisher import Publisher
-from .session import Session
+from .recorder import Recorder
 
 MIN_PREVIEW_S, MAX_PREVIEW_S = 1.0, 10.0
+"""No recording begins before the tracker has settled and subscribers have had time to join."""
 STATUS_INTERVAL_S = 0.2
 
 
 class LiveLoop:
-    """Previews until the tracker has settled and subscribers have had time to join, then records."""
-
     def __init__(
         self,
-        session: Session,
-        camera: CameraProcess,
+        recorder: Recorder,
+        camera: CameraLink,
         publisher: Publisher,
-        duration_s: float | None,
-        stop: threading.Event,
+        control: Control,
+        health: Health,
+        alerts: Alerts,
+        reports_pending: Callable[[], int],
         on_status: Callable[[Status], None] | None,
     ) -> None:
-        self._session, self._camera, self._publisher = session, camera, publisher
-        self._duration_s, self._stop, self._on_status = duration_s, stop, on_status
-        publisher.mm_per_px = mm_per_px = session.rig.calibration.mm_per_px
-        self._estimates = None
-        if mm_per_px and session.rig.tracking.animal == "ant":
-            self._estimates = RunningEstimates(session.rig.run_tumble, mm_per_px, 1 / (session.camera.fps or math.inf))
-        elif session.rig.tracking.animal == "worm":
-            self._estimates = LiveGait(session.rig.head_swing)
-        publisher.skeleton, self._skips = session.tracker.skeleton, bool(session.rig.tracking.model)
-        """A model may be slower than the camera for good, so it takes the newest frame. The others catch up."""
-        self._origin: Frame | None = None
-        """The first frame of the preview, and later of the recording."""
+        self._recorder, self._camera, self._publisher, self._control = recorder, camera, publisher, control
+        self._health, self._alerts, self._reports_pending, self._on_status = health, alerts, reports_pending, on_status
         self._recent: deque[tuple[float, float]] = deque(maxlen=100)
         """The time and latency of the last frames."""
-        self._time_s, self._animals = 0.0, 0
+        self._origin: tuple[int, float] | None = None
+        """The first frame of the preview, or of the recording."""
+        self._animals, self._is_once, self._is_after_break = 0, False, False
+        self._adopt_tracking()
 
-    def run(self) -> Ending:
-        status_due_s = 0.0
+    def run(self, stop: threading.Event) -> None:
+        """Until `stop` is set or a file ends; or, if a recording was asked for beforehand, until that ends."""
+        recorder, orders, status_due_s = self._recorder, self._control.orders, 0.0
+        self._is_once, self._control.is_live = recorder.take is not None, True
+        ending, error = "end_of_file", None
         try:
-            for frame in self._camera.frames():
-                if self._stop.is_set():
-                    return "interrupted"
-                if frame is not None and not self._take(frame):
-                    return "duration"
+            for arrival in self._camera.arrivals():
+                if stop.is_set():
+                    ending = "interrupted"
+                    break
+                if arrival is not None:
+                    self._take(arrival)
+                elif recorder.take and recorder.take.is_overdue:
+                    self._end("duration")
+                while orders:
+                    self._obey(*orders.popleft())
+                if self._is_once and recorder.take is None:
+                    break
                 if (now_s := time.monotonic()) >= status_due_s:
                     status_due_s = now_s + STATUS_INTERVAL_S
-                    self._tell("recording" if self._publisher.recording is not None else "previewing")
-            return "end_of_file"
+                    self._tell()
+        except BaseException as raised:
+            ending, error = "error", str(raised) if isinstance(raised, RigtrackError) else f"A fault: {raised!r}"
+            raise
         finally:
-            self._tell("ended")
+            if recorder.take:
+                self._end(ending, error)
+            self._control.last_status, self._control.is_live = self._last_status(), False
 
-    def _take(self, frame: Frame) -> bool:
-        """False if the frame is past the recording's end."""
-        session, publisher = self._session, self._publisher
-        if self._origin is None:
-            self._origin = frame
-        elif publisher.recording is None and self._is_ready((frame.grabbed_ns - self._origin.grabbed_ns) / 1e9):
-            self._origin, publisher.recording = frame, session.writer.manifest.name
-            for watcher in filter(None, (self._estimates, session.zones)):
+    def _take(self, arrival: Arrival) -> None:
+        recorder, publisher, frame = self._recorder, self._publisher, arrival.frame
+        take, tracking = recorder.take, recorder.tracking
+        self._previewed_since_s = min(self._previewed_since_s, frame.grabbed_ns / 1e9)
+        if take and not take.origin and time.monotonic() >= take.due_s and self._is_ready(frame.grabbed_ns / 1e9):
+            self._origin = arrival[:2]
+            recorder.begin(take, *self._origin)
+            for watcher in filter(None, (self._estimates, tracking.zones)):
                 watcher.restart()
-        is_recording = publisher.recording is not None
-        number, time_s = frame.number - self._origin.number, frame.time_s - self._origin.time_s
-        if is_recording and self._duration_s and number and time_s > self._duration_s - 1e-7:
-            # Of any frames dropped just now, those that fell within the duration are the recording's.
-            session.writer.drop_until(math.ceil(number * self._duration_s / time_s - 1e-3), self._duration_s)
-            return False
+        self._origin = self._origin or arrival[:2]
+        number, time_s = arrival.number - self._origin[0], arrival.time_s - self._origin[1]
+        take = take if take and take.origin else None
+        if take and take.is_past_end(number, time_s):
+            return self._end("duration")
+        recorder.now, self._is_after_break = (number, time_s), self._is_after_break or arrival.is_after_break
 
-        if self._skips and self._camera.has_newer:
-            if is_recording:
-                session.add(number, time_s, frame, None)
-            return True
-        observation = session.step(frame)
-        behaviour = self._estimates.step(observation, frame.time_s) if self._estimates else {}
+        # A model may be slower than the camera for good, so it takes the newest frame. The other trackers catch up.
+        if tracking.rig.tracking.model and self._camera.has_newer:
+            return self._record(number, time_s, arrival, None, math.nan) if take else None
+        observation = tracking.step(frame.image, arrival.time_s)
+        if self._is_after_break:  # How long the step to here took is not known well enough for a speed.
+            np.bitwise_or(flags := observation.animals["flags"], Flag.DISTURBED.value, out=flags)
+            self._is_after_break = False
+        behaviour = self._estimates.step(observation, arrival.time_s) if self._estimates else {}
         tracks = publisher.tracks(number, time_s, frame, observation, behaviour)
         latency_ms = (time.perf_counter_ns() - frame.grabbed_ns) / 1e6
-        if is_recording:
-            session.add(number, time_s, frame, observation, latency_ms)
-        publisher.offer_preview(frame.image, tracks, observation.rejected, session.tracker.outlines_px)
-        self._recent.append((frame.time_s, latency_ms))
-        self._time_s, self._animals = time_s, len(observation.animals)
-        return True
+        if take:
+            self._record(number, time_s, arrival, observation, latency_ms)
+        publisher.offer_preview(frame.image, tracks, observation.rejected, tracking.tracker.outlines_px)
+        self._recent.append((arrival.time_s, latency_ms))
+        self._animals = len(observation.animals)
 
-    def _is_ready(self, previewed_s: float) -> bool:
-        return previewed_s >= (MIN_PREVIEW_S if self._session.tracker.is_settled else MAX_PREVIEW_S)
+    def _record(self, *frame_and_findings: Any) -> None:
+        assert self._recorder.take
+        try:
+            self._recorder.take.add(*frame_and_findings)
+        except RigtrackError as error:
+            self._end("error", str(error))
 
-    def _tell(self, state: str) -> None:
-        recent, writer = self._recent, self._session.writer
-        status = self._publisher.status(
-            state=state,
-            time_s=self._time_s,
-            duration_s=self._duration_s,
-            fps=(len(recent) - 1) / (recent[-1][0] - recent[0][0]) if len(recent) > 1 else 0.0,
-            frames_dropped=writer.frames_dropped,
-            frames_skipped=writer.frames_skipped,
-            latency_ms=statistics.median(latency for _, latency in recent) if recent else 0.0,
-            animals=self._animals,
-            report=str(writer.folder.absolute() / REPORT),
-        )
+    def _is_ready(self, now_s: float) -> bool:
+        encoder = self._recorder.encoder
+        is_settled = self._recorder.tracking.tracker.is_settled and not (encoder and encoder.is_starting)
+        return now_s - self._previewed_since_s >= (MIN_PREVIEW_S if is_settled else MAX_PREVIEW_S)
+
+    def _end(self, ending: Ending, error: str | None = None) -> None:
+        self._recorder.flush_alerts()
+        self._ended = self._tell("ended")
+        self._recorder.end(ending, error)
+        self._origin = None
+
+    def _last_status(self) -> Status:
+        return self._ended if self._is_once else self._tell("ended")
+
+    def _obey(self, command: Command, received_ns: int, reply: Any) -> None:
+        if not reply.set_running_or_notify_cancel():
+            return
+        recorder, result = self._recorder, None
+        try:
+            match command:
+                case Start():
+                    recorder.start(command)
+                case Stop():
+                    self._end("stopped") if recorder.take else recorder.end("stopped")
+                case Mark():
+                    result = recorder.mark(command, received_ns)
+                case GetSettings():
+                    result = recorder.tracking.settings
+                case Set():
+                    before, result = recorder.tracking, recorder.change(command)
+                    if recorder.tracking is not before:
+                        self._adopt_tracking()
+            reply.set_result(result or self._publisher.unsent_status(**self._status()))
+        except (RigtrackError, OSError) as error:
+            reply.set_exception(error)
+        except BaseException:
+            reply.set_exception(RigtrackError("The rig has met a fault, and is ending. See its log."))
+            raise
+
+    def _adopt_tracking(self) -> None:
+        tracking, publisher = self._recorder.tracking, self._publisher
+        rig, camera = tracking.rig, tracking.camera
+        publisher.mm_per_px, publisher.skeleton = rig.calibration.mm_per_px, tracking.tracker.skeleton
+        self._estimates = None
+        if publisher.mm_per_px and rig.tracking.animal == "ant":
+            self._estimates = RunningEstimates(rig.run_tumble, publisher.mm_per_px, 1 / (camera.fps or math.inf))
+        elif rig.tracking.animal == "worm":
+            self._estimates = LiveGait(rig.head_swing)
+        # Pulses may come only when the experiment begins, and then the first must not be spent on a preview.
+        self._previewed_since_s = time.perf_counter() if camera.is_triggered else math.inf
+
+    def _tell(self, state: str | None = None) -> Status:
+        recorder = self._recorder
+        if state is None:
+            self._health.check(recorder.take)
+        if recorder.encoder:
+            recorder.encoder.check()
+        recorder.flush_alerts()
+        status = self._publisher.status(**self._status() | ({"state": state} if state else {}))
         if self._on_status:
             self._on_status(status)
+        return status
+
+    def _status(self) -> dict[str, Any]:
+        recent, take = self._recent, self._recorder.take
+        wait_s = max(take.due_s - time.monotonic(), 0.0) if take and not take.origin else None
+        is_waiting = wait_s is not None and (wait_s > 0 or not self._is_once)
+        is_down = self._alerts.holds("camera")
+        return {
+            "state": "recording" if take and take.origin else "waiting" if is_waiting else "previewing",
+            "time_s": self._recorder.now[1],
+            "duration_s": take and take.duration_s,
+            "fps": (len(recent) - 1) / (recent[-1][0] - recent[0][0]) if len(recent) > 1 and not is_down else 0.0,
+            "frames_dropped": take.writer.frames_dropped if take else 0,
+            "frames_skipped": take.writer.frames_skipped if take else 0,
+            "latency_ms": statistics.median(latency for _, latency in recent) if recent else 0.0,
+            "animals": 0 if is_down else self._animals,
+            "report": self._recorder.report,
+            "name": take and take.name,
+            "starts_in_s": wait_s,
+            "video": take.video.mode if take and take.video else "none",
+            "disk_free_gb": self._health.free_bytes / 1e9,
+            "reports_pending": self._reports_pending(),
+            "alerts": self._alerts.listed,
+        }

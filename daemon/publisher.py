@@ -1,26 +1,34 @@
-"""A rig's sockets. Nothing here waits for a subscriber: a slow one misses messages."""
+"""A rig's stream. Nothing here waits for a subscriber: a slow one misses messages."""
 
 import math
 import time
 from collections import Counter
 from concurrent.futures import Executor, Future
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
 import zmq
 
+from ..core.addresses import Address
 from ..core.config import Rig
-from ..core.errors import RigtrackError
 from ..core.frame import Frame
 from ..core.image import Image
-from ..core.tracks import ANIMAL, REASON_NAMES, REJECTED, Observation, Skeleton, distinct_rejections, join_records
-from ..core.wire import Message, Notice, Preview, RejectedBlob, Request, Status, Tracks
+from ..core.tracks import (
+    ANIMAL,
+    REASON_NAMES,
+    REJECTED,
+    Event,
+    Observation,
+    Skeleton,
+    distinct_rejections,
+    join_records,
+)
+from ..core.wire import Message, Notice, Preview, RejectedBlob, Status, Tracks
 
 PREVIEW_INTERVAL_S = 0.1
 PREVIEW_SIDE_PX = 960
 MAX_PREVIEW_REJECTIONS = 200
-MAX_REQUEST_BYTES = 65536
 _MORE = int(zmq.SNDMORE)
 
 Kind = TypeVar("Kind", bound=Message)
@@ -29,27 +37,16 @@ Kind = TypeVar("Kind", bound=Message)
 class Publisher:
     """Used from one thread. Previews are compressed by `worker`, and only while someone subscribes to them."""
 
-    def __init__(self, rig: Rig, worker: Executor) -> None:
+    def __init__(self, rig: Rig, stream: zmq.Socket, worker: Executor) -> None:
         self.recording: str | None = None
         self.mm_per_px: float | None = None
         self.skeleton: Skeleton | None = None
-        self._rig, self._worker = rig.name, worker
-        self._context = zmq.Context()
-        self._context.setsockopt(zmq.MAXMSGSIZE, MAX_REQUEST_BYTES)
-        self._stream, self._control = self._context.socket(zmq.XPUB), self._context.socket(zmq.REP)
-        for socket, address in ((self._stream, rig.stream.address), (self._control, rig.stream.control)):
-            try:
-                socket.bind(address)
-            except zmq.ZMQError as error:
-                self._context.destroy(linger=0)
-                raise RigtrackError(
-                    f"Cannot listen on {address}: {zmq.strerror(error.errno or 0)}. Stop the other program that "
-                    "uses it, or give other ports under [stream] in the rig file."
-                ) from None
+        self._rig, self._stream, self._worker = rig.name, stream, worker
+        self._control_port = Address.parse(rig.stream.control).port
         self._encoder = msgspec.msgpack.Encoder()
         self._sent: Counter[bytes] = Counter()
         self._subscriptions: set[bytes] = set()
-        self._is_watched = False
+        """Those that bring previews."""
         self._preview: Future[dict[str, Any]] | None = None
         self._preview_due_s = 0.0
         self._rejected: list[np.ndarray] = []
@@ -64,17 +61,20 @@ class Publisher:
         if skeleton := self.skeleton:
             kinds = [skeleton.classes[track % len(skeleton.classes)] for track in columns["track"] if skeleton.classes]
             columns |= {"point_names": skeleton.names, "class_name": kinds if skeleton.classes else None}
-        when = {"frame": number, "time_s": time_s}
-        message = self._send(Tracks, **when, grabbed_ns=frame.grabbed_ns, mm_per_px=self.mm_per_px, **columns)
+        when = {"frame": number, "time_s": time_s, "grabbed_ns": frame.grabbed_ns}
+        message = self._send(Tracks, **when, mm_per_px=self.mm_per_px, **columns)
         for event in observation.events:
-            self._send(Notice, **when, kind=event.kind, details=event.details)
+            self.notice(number, time_s, event)
         return message
+
+    def notice(self, number: int, time_s: float, event: Event) -> Notice:
+        return self._send(Notice, frame=number, time_s=time_s, kind=event.kind, details=event.details)
 
     def offer_preview(self, image: Image, tracks: Tracks, rejected: np.ndarray, outlines_px: list[np.ndarray]) -> None:
         if self._preview and self._preview.done():
             self._send(Preview, edges=self.skeleton and self.skeleton.edges, **self._preview.result())
             self._preview = None
-        if not self._is_watched:
+        if not self._subscriptions:
             return
         if len(self._rejected) < MAX_PREVIEW_REJECTIONS and len(rejected):
             self._rejected.append(rejected)
@@ -83,35 +83,27 @@ class Publisher:
             self._preview_due_s, self._rejected = now_s + PREVIEW_INTERVAL_S, []
 
     def status(self, **fields: Any) -> Status:
-        """Send the status, answer those who asked for it, and note who has joined or left."""
-        status = self._send(Status, **fields)
-        for _ in range(16):
-            if self._stream.poll(0):
-                change = self._stream.recv()
-                (self._subscriptions.add if change[:1] == b"\x01" else self._subscriptions.discard)(change[1:64])
-            elif self._control.poll(0):
-                try:
-                    msgspec.msgpack.decode(self._control.recv_multipart()[0], type=Request)
-                    self._control.send(self._encoder.encode(status))
-                except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
-                    self._control.send(self._encoder.encode({"error": f"Send the map {{command: status}}: {error}"}))
-            else:
+        """Send the status, and note who has joined or left."""
+        for _ in range(64):
+            if not self._stream.poll(0):
                 break
-        self._is_watched = any(Preview.topic.startswith(prefix) for prefix in self._subscriptions)
-        return status
+            change = self._stream.recv()
+            if Preview.topic.startswith(change[1:]):
+                (self._subscriptions.add if change[:1] == b"\x01" else self._subscriptions.discard)(change[1:])
+        return self._send(Status, control_port=self._control_port, **fields)
+
+    def unsent_status(self, **fields: Any) -> Status:
+        return self._message(Status, control_port=self._control_port, **fields)
+
+    def _message(self, kind: type[Kind], /, **fields: Any) -> Kind:
+        return kind(rig=self._rig, seq=self._sent[kind.topic], recording=self.recording, **fields)
 
     def _send(self, kind: type[Kind], /, **fields: Any) -> Kind:
-        message = kind(rig=self._rig, seq=self._sent[kind.topic], recording=self.recording, **fields)
+        message = self._message(kind, **fields)
         self._stream.send(kind.topic, _MORE)
         self._stream.send(self._encoder.encode(message))
         self._sent[kind.topic] += 1
         return message
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._context.destroy(linger=500)
 
 
 def _preview_fields(

@@ -7,7 +7,8 @@ import cv2
 
 from ..core.config import Rig
 from ..core.errors import RigtrackError
-from .camera_process import CameraProcess
+from .alerts import Alerts
+from .camera_link import CameraLink
 
 SETTLE_S, PATIENCE_S = 0.5, 15.0
 """A camera's first frames are often bad."""
@@ -18,11 +19,11 @@ def save_snapshot(rig: Rig, path: Path) -> None:
     if path.suffix.lower() != ".png" or path.exists():
         raise RigtrackError(f"{path} exists, or is no .png. Give a new name that ends in .png.")
     rgb = None
-    with CameraProcess(rig) as camera:
+    with Alerts(rig.name) as alerts, CameraLink(rig, alerts) as camera:
         camera.open()
         start_s = time.monotonic()
-        for frame in camera.frames():
-            rgb = frame.image.to_rgb() if frame else rgb
+        for arrival in camera.arrivals():
+            rgb = arrival.frame.image.to_rgb() if arrival else rgb
             if time.monotonic() - start_s > (PATIENCE_S if rgb is None else SETTLE_S):
                 break
     if rgb is None:

@@ -4,4 +4,4 @@ import sys
 
 from rigtrack.dashboard.live import show  # pyright: ignore[reportMissingImports]
 
-show(sys.argv[1])
+show(*sys.argv[1:])

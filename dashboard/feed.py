@@ -18,14 +18,14 @@ STALE_S = 3.0
 
 
 class Feed:
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, key: str | None) -> None:
         self.status: Status | None = None
         self.problem: str | None = None
         self._heard_s = -np.inf
         self._preview: Preview | None = None
         self._trails: dict[int, deque[tuple[float, float, float]]] = {}
         self._lock = threading.Lock()
-        threading.Thread(target=self._listen, args=(address,), name="feed", daemon=True).start()
+        threading.Thread(target=self._listen, args=(address, key), name="feed", daemon=True).start()
 
     @property
     def is_live(self) -> bool:
@@ -53,9 +53,9 @@ class Feed:
         """Why the blobs in the latest picture were turned down."""
         return sorted({blob.reason for blob in self._preview.rejected}) if self._preview else []
 
-    def _listen(self, address: str) -> None:
+    def _listen(self, address: str, key: str | None) -> None:
         try:
-            with Subscriber[Preview | Status](address, [Preview, Status]) as subscriber:
+            with Subscriber[Preview | Status](address, [Preview, Status], key) as subscriber:
                 while message := subscriber.receive():
                     self._heard_s = time.monotonic()
                     if isinstance(message, Status):

@@ -8,15 +8,15 @@ from .feed import TRAIL_S, Feed
 REFRESH_S = 0.2
 
 
-def show(address: str) -> None:
+def show(address: str, key: str | None = None) -> None:
     st.set_page_config("rigtrack", layout="wide")
     st.html("<style>.block-container { padding-top: 2rem }</style>")
-    _watch(_feed(address), address)
+    _watch(_feed(address, key), address)
 
 
 @st.cache_resource(show_spinner=False)
-def _feed(address: str) -> Feed:
-    return Feed(address)
+def _feed(address: str, key: str | None) -> Feed:
+    return Feed(address, key)
 
 
 @st.fragment(run_every=REFRESH_S)
@@ -25,7 +25,7 @@ def _watch(feed: Feed, address: str) -> None:
     st.header("Live", anchor=False)
     status = feed.status
     if status is None:
-        st.info("Waiting for a rig. Start one with `rigtrack record` or `rigtrack demo`.")
+        st.info("Waiting for a rig. Start one with `rigtrack daemon`, `rigtrack record` or `rigtrack demo`.")
         st.text(feed.problem or f"Listening to {address}")
         return
     view, facts = st.columns((3, 1))
@@ -40,10 +40,14 @@ def _watch(feed: Feed, address: str) -> None:
         if status.state == "ended":
             st.info("Recording ended")
         elif feed.is_live:
-            st.success("Recording" if status.state == "recording" else "Previewing")
+            st.success(f"Starting in {status.starts_in_s:.0f} s" if status.starts_in_s else status.state.capitalize())
         else:
             st.error("The rig does not answer. This picture is old.")
-        st.text(f"{status.rig}: {status.recording}" if status.recording else status.rig)
+        st.text(f"{status.rig}: {status.name}" if status.name else status.rig)
+        for alert in status.alerts:
+            with st.container(border=True):
+                st.badge("Earlier" if alert.is_over else "Alert", color="gray" if alert.is_over else "red")
+                st.text(alert.text)
         of_duration = f" of {status.duration_s:g}" if status.duration_s and status.recording else ""
         with st.container(horizontal=True):
             for label, value in (
@@ -55,7 +59,9 @@ def _watch(feed: Feed, address: str) -> None:
                 *[("Frames skipped", status.frames_skipped)] * bool(status.frames_skipped),
             ):
                 st.metric(label, value, width=130)
-        st.caption("The report is at" if status.state == "ended" else "When the recording ends, the report will be at")
-        st.code(status.report, language=None, wrap_lines=True)
+        if status.report:
+            is_over = status.state == "ended" or not status.name
+            st.caption("The report is at" if is_over else "When the recording ends, the report will be at")
+            st.code(status.report, language=None, wrap_lines=True)
         for reason in filter(REASON_TEXT.__contains__, feed.reasons()):
             st.caption(f"**{reason.replace('_', ' ')}**: {REASON_TEXT[reason]}")

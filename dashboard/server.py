@@ -28,12 +28,13 @@ _OPTIONS = {
 
 
 @contextmanager
-def serving(address: str, port: int) -> Iterator[str]:
+def serving(address: str, port: int, key: Path | None = None) -> Iterator[str]:
     """Serve the pages for the rig that streams at `address`, and yield their URL once they answer."""
     if free_port(port) != port:
         raise RigtrackError(f"Port {port} is in use. Stop the other dashboard, or choose another --port.")
     options = [f"--{name}={value}" for name, value in (_OPTIONS | {"server.port": port}).items()]
     command = [sys.executable, "-P", "-m", __name__, "run", Path(__file__).with_name("app.py"), *options, "--", address]
+    command += [key] if key else []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
         try:
             _wait_until_listening(process, port)

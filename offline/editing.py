@@ -3,14 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 
 from ..behaviour.hindsight import turned_round
 from ..core.errors import RigtrackError
 from ..core.recording.columns import with_columns
-from ..core.recording.edits import Edit, Exclude, Flip, Metadata, Scale, append_edits, read_edits
+from ..core.recording.edits import Edit, Exclude, Flip, append_edits, edited_manifest, read_edits
 from ..core.recording.reader import Recording
 
 _OPPOSITES = {"forward": "backward", "backward": "forward"}
@@ -36,16 +35,12 @@ def add_edits(recording: Recording, edits: list[Edit]) -> None:
 
 def edited(recording: Recording) -> Recording:
     """The recording with its saved edits applied."""
-    manifest, tracks, excluded = recording.manifest, recording.tracks, {}
+    tracks, excluded = recording.tracks, {}
     is_flipped, edits = np.zeros(len(tracks), bool), read_edits(recording.folder)
     for edit in edits:
         match edit:
             case Flip():
                 is_flipped ^= _rows_of(tracks, edit)
-            case Scale():
-                manifest = msgspec.structs.replace(manifest, mm_per_px=edit.mm_per_px)
-            case Metadata():
-                manifest = msgspec.structs.replace(manifest, metadata=manifest.metadata | {edit.key: edit.value})
             case Exclude():
                 excluded[edit.track] = edit.reason
     if is_flipped.any():
@@ -55,7 +50,9 @@ def edited(recording: Recording) -> Recording:
         if not tracks["head_confidence"].null_count:  # The user has looked.
             tracks = with_columns(tracks, head_confidence=np.maximum(tracks["head_confidence"].to_numpy(), is_flipped))
     excluded = {track: reason for track, reason in excluded.items() if reason}
-    return replace(recording, manifest=manifest, tracks=tracks, edits=edits, excluded=excluded)
+    return replace(
+        recording, manifest=edited_manifest(recording.manifest, edits), tracks=tracks, edits=edits, excluded=excluded
+    )
 
 
 def _rows_of(tracks: pa.Table, flip: Flip) -> np.ndarray:

@@ -35,6 +35,7 @@ def overview(recording: Recording, mm_per_px: float | None = None) -> Overview:
     trials = [_trial(recording, trajectory, mm_per_px) for trajectory in found]
     parameters = {"mm_per_px": mm_per_px, "speed_step_s": SPEED_WINDOW_S, "speed_max_gap_s": MAX_GAP_S}
     results = {"trials": trials, "summary": _summary(trials), "quality": quality, "parameters": parameters}
+    results["marks"] = [{"time_s": one.time_s, **one.details} for one in recording.events if one.kind == "mark"]
     if recording.manifest.skeleton:
         results["keypoints"] = _keypoints(recording.manifest.skeleton.names, to_rows(recording.tracks["point_scores"]))
     return Overview(recording, mm_per_px, found, results)
@@ -108,7 +109,7 @@ def _quality(recording: Recording) -> dict[str, Any]:
     frame, time_s, latency_ms = (frames[name].to_numpy() for name in ("frame", "time_s", "latency_ms"))
     latency_ms = latency_ms[np.isfinite(latency_ms)]
     animals = animals_per_frame(recording)[frame]
-    expected = expected_animals(recording)
+    expected, video = expected_animals(recording), recording.frames["video"].to_numpy()
     return {
         "ending": manifest.ending,
         "duration_s": float(time_s[-1]) if len(frame) else 0.0,
@@ -116,6 +117,9 @@ def _quality(recording: Recording) -> dict[str, Any]:
         "frames_seen": manifest.frames_seen,
         "frames_dropped": manifest.frames_dropped,
         "frames_skipped": manifest.frames_skipped,
+        "frames_filled": manifest.frames_filled,
+        "frames_kept_whole": int(np.count_nonzero(video == "whole")),
+        "frames_kept_as_patches": int(np.count_nonzero(video == "patches")),
         "share_tracked": float(np.mean(animals / expected if expected else animals > 0)) if len(frame) else 0.0,
         "latency_median_ms": float(np.median(latency_ms)) if len(latency_ms) else None,
         "latency_p99_ms": float(np.percentile(latency_ms, 99)) if len(latency_ms) else None,
@@ -129,7 +133,7 @@ def _usual_interval_s(recording: Recording) -> float:
 
 
 def tracked_frames(recording: Recording) -> pa.Table:
-    is_tracked = recording.frames["status"].to_numpy() == "tracked"
+    is_tracked = np.isin(recording.frames["status"].to_numpy(), ("tracked", "filled"))
     return recording.frames.select(["frame", "time_s", "latency_ms"]).filter(is_tracked)
 
 

@@ -52,7 +52,7 @@ def rows_and_trials(recording: Recording, mm_per_px: float | None = None) -> Ite
 
 
 def _walls_of(recording: Recording, scale: float) -> list[Walls]:
-    start = next((event.details for event in recording.events if event.kind == "start"), {})
+    start = recording.last_details("start")
     walls = []
     for arena, outline in zip(recording.manifest.rig["arenas"], start.get("outlines_px", ()), strict=False):
         corners = np.array(outline) * scale

@@ -28,14 +28,15 @@ AnalysisSettings = TypeVar("AnalysisSettings", RunTumbleSettings, HeadSwingSetti
 def open_recording(folder: Path | str) -> Recording:
     """Read a recording, with its edits. One that was cut off or is still running reads like any other, up to its last
     saved frame."""
-    return with_edits(settled(Path(folder)))
+    return with_edits(settled(Recording.read(Path(folder))))
 
 
-def settled(folder: Path) -> Recording:
-    """As it was recorded, with the benefit of hindsight."""
-    recording = Recording.read(folder, settle)
-    if recording.manifest.ending != "cut_off":
+def settled(recording: Recording) -> Recording:
+    """With the benefit of hindsight, which a finished recording has had already."""
+    if recording.manifest.ended_utc:
         return recording
+    tracks = settle(recording.tracks, recording.events)
+    recording = replace(recording, tracks=tracks.append_column("state", pa.nulls(len(tracks), pa.string())))
     return _with_states(_with_steady_centres(recording) if recording.manifest.skeleton else recording)
 
 

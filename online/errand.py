@@ -28,6 +28,10 @@ class Errand:
         else:
             self._job = self._worker.submit(job), finish
 
+    def forget(self) -> None:
+        """The job's result is no longer wanted."""
+        self._job = None
+
     def collect(self) -> tuple[Event, ...]:
         """Finish the job if it is done. If it failed, what was known before serves on, and so does the recording."""
         if self._job is None or not self._job[0].done():

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..core.config import Rig
+from ..core.config import Rig, TrackingSettings
 from ..core.image import Image, ImageFormat
 from ..core.tracks import Observation, Skeleton
 
@@ -33,6 +33,10 @@ class Tracker(Protocol):
 
     def prime(self, images: list[Image]) -> None:
         """Learn from pictures spread over a file, so that tracking starts with its first frame."""
+        ...
+
+    def retune(self, settings: TrackingSettings) -> None:
+        """Take another polarity, threshold or area within a few frames, and keep the animals' identities."""
         ...
 
     def step(self, image: Image, time_s: float) -> Observation:

@@ -13,7 +13,8 @@ from rigtrack.core.config import load_rig
 from rigtrack.core.image import Image
 from rigtrack.core.recording.columns import points_of
 from rigtrack.core.recording.reader import Recording
-from rigtrack.daemon.session import Session
+from rigtrack.daemon.track_file import track_frames
+from rigtrack.daemon.tracking import Tracking
 from rigtrack.offline.recordings import open_recording
 from rigtrack.offline.worm_trial import WormTrial
 
@@ -69,13 +70,7 @@ def film(folder, seconds, fps, *, count=1, worms=None, model=None, view=None, **
             truths.append(truth), states.append(source.scene.true_states), times_s.append(frame.time_s)
             yield frame
 
-    def loop():
-        for frame in chain([first], shown):
-            session.add(frame.number, frame.time_s, frame, session.tracker.step(frame.image, frame.time_s))
-        return "duration"
-
     shown = frames()
     first = next(shown)
-    session = Session(rig, replace(source.info, format=first.image.format), folder, None)
-    session.run(loop)
+    track_frames(Tracking(rig, replace(source.info, format=first.image.format), None), chain([first], shown), folder)
     return Filmed(open_recording(folder), np.array(times_s), np.array(truths), np.array(states))

@@ -7,7 +7,7 @@ from typing import Annotated
 import msgspec
 
 from ..errors import RigtrackError
-from .manifest import EDITS, now_utc
+from .manifest import EDITS, Manifest, now_utc
 
 
 class _Edit(msgspec.Struct, tag_field="kind", tag=str.lower, kw_only=True, forbid_unknown_fields=True):
@@ -66,6 +66,15 @@ def read_edits(folder: Path) -> list[Edit]:
         return msgspec.json.Decoder(Edit).decode_lines(path.read_bytes()) if path.exists() else []
     except msgspec.DecodeError as error:
         raise RigtrackError(f"{path} is damaged: {error}. Mend or delete that line, and edit again.") from None
+
+
+def edited_manifest(manifest: Manifest, edits: list[Edit]) -> Manifest:
+    for edit in edits:
+        if isinstance(edit, Scale):
+            manifest = msgspec.structs.replace(manifest, mm_per_px=edit.mm_per_px)
+        elif isinstance(edit, Metadata):
+            manifest = msgspec.structs.replace(manifest, metadata=manifest.metadata | {edit.key: edit.value})
+    return manifest
 
 
 def append_edits(folder: Path, edits: list[Edit]) -> None:

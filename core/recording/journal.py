@@ -1,13 +1,14 @@
 """The append-only Arrow streams that hold a recording's tables while it runs."""
 
-import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from ..tracks import ANIMAL, BODY_COLUMNS, LIST_COLUMNS, REJECTED
+from ..tracks import ANIMAL, BODY_COLUMNS, LIST_COLUMNS, REJECTED, Observation, join_records
+from .appending import AppendFile
 from .columns import LIST, to_arrow
 from .manifest import JOURNAL
 
@@ -43,27 +44,32 @@ SCHEMAS = {
 
 class Journal:
     def __init__(self, folder: Path) -> None:
-        (folder / JOURNAL).mkdir()
-        self._files = {name: _path(folder, name).open("xb") for name in SCHEMAS}
-        self._streams = {name: pa.ipc.new_stream(self._files[name], schema) for name, schema in SCHEMAS.items()}
+        self.files = {name: AppendFile(_path(folder, name)) for name in SCHEMAS}
+        for name, schema in SCHEMAS.items():
+            self.files[name].pending += schema.serialize().to_pybytes()
 
-    def append(self, name: str, records: np.ndarray, **more: np.ndarray) -> None:
-        """Add rows, and return once they are on the disk."""
-        if len(records):
-            given = {field: records[field] for field in records.dtype.names or ()} | more
-            columns = [
-                to_arrow(given[field.name]) if field.name in given else pa.nulls(len(records), field.type)
-                for field in SCHEMAS[name]
-            ]
-            self._streams[name].write_batch(pa.RecordBatch.from_arrays(columns, schema=SCHEMAS[name]))
-            self._files[name].flush()
-            os.fsync(self._files[name].fileno())
+    def append(self, name: str, rows: pa.RecordBatch) -> None:
+        """They are written when their file is synced."""
+        if len(rows):
+            self.files[name].pending += rows.serialize().to_pybytes()
 
-    def close(self) -> None:
-        for name in SCHEMAS:
-            for part in (self._streams[name], self._files[name]):
-                with suppress(OSError):  # Every row was flushed as it came, or its failure already raised.
-                    part.close()
+
+def batch_of(name: str, records: np.ndarray, **more: np.ndarray) -> pa.RecordBatch:
+    given = {field: records[field] for field in records.dtype.names or ()} | more
+    columns = [
+        to_arrow(given[field.name]) if field.name in given else pa.nulls(len(records), field.type)
+        for field in SCHEMAS[name]
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=SCHEMAS[name])
+
+
+def tracks_batch(numbers: np.ndarray, times_s: np.ndarray, observations: Sequence[Observation]) -> pa.RecordBatch:
+    """The rows of the frames with these numbers and times."""
+    seen = [one for one in observations if len(one.animals)]
+    body = {name: np.concatenate([one.body[name] for one in seen]) for name in (seen[0].body if seen else ())}
+    owner = np.repeat(np.arange(len(numbers)), [len(one.animals) for one in observations])
+    animals = join_records([one.animals for one in seen], ANIMAL)
+    return batch_of("tracks", animals, frame=numbers[owner], time_s=times_s[owner], **body)
 
 
 def read_journal(folder: Path, name: str) -> pa.Table:

@@ -2,6 +2,7 @@
 
 import os
 import platform
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -14,13 +15,16 @@ import msgspec
 from ..config import Rig
 from ..errors import RigtrackError
 from ..frame import CameraInfo, Clock
+from ..image import ImageFormat
 from ..tracks import Skeleton
 
 FORMAT_VERSION = 2
 MANIFEST, EVENTS, PICTURE, JOURNAL = "recording.json", "events.jsonl", "arena.jpg", "journal"
+LOCK = f"{JOURNAL}/lock"
+"""Held by the program that is writing or finishing the recording."""
 EDITS, REPORT, RESULTS = "edits.jsonl", "report.html", "results.json"
 
-Ending = Literal["duration", "end_of_file", "interrupted", "error", "cut_off"]
+Ending = Literal["duration", "end_of_file", "stopped", "interrupted", "error", "cut_off"]
 
 
 class CameraFacts(msgspec.Struct):
@@ -31,20 +35,33 @@ class CameraFacts(msgspec.Struct):
     colour: bool
     fps: float | None
     features: dict[str, Any] = {}
+    chroma_shift_x: int = 0
+    chroma_shift_y: int = 0
+    video_range: bool = False
+
+    @property
+    def format(self) -> ImageFormat:
+        return ImageFormat(*(getattr(self, name) for name in ImageFormat._fields))
 
 
 class Manifest(msgspec.Struct, kw_only=True):
     format_version: int = FORMAT_VERSION
     name: str
+    id: str = ""
+    """Tells it from others of the same name."""
     started_utc: str
     ended_utc: str | None = None
+    """When its tables were written. Until then the journal is the record."""
     ending: Ending | None = None
-    """None while it runs, and so for ever if it was cut off."""
+    """None on the disk until then."""
     error: str | None = None
     frames_seen: int = 0
     frames_dropped: int = 0
     frames_skipped: int = 0
-    """Of those seen, the ones that a model was too slow for."""
+    """Of those seen, the ones that a model was too slow for, and that have not been tracked since."""
+    frames_filled: int = 0
+    """Those that were tracked afterwards, from the video."""
+    filling_error: str | None = None
     clock: Clock
     mm_per_px: float | None
     camera: CameraFacts
@@ -56,20 +73,22 @@ class Manifest(msgspec.Struct, kw_only=True):
 
     @classmethod
     def begin(cls, name: str, rig: Rig, camera: CameraInfo, skeleton: Skeleton | None = None) -> "Manifest":
-        size = camera.format
         libraries = "rigtrack", "numpy", "numba", "opencv-python-headless", "av", "pyarrow"
         return cls(
             name=name,
+            id=uuid.uuid4().hex,
             started_utc=now_utc(),
             clock=camera.clock,
             mm_per_px=rig.calibration.mm_per_px,
-            camera=CameraFacts(
-                camera.name, size.width, size.height, size.bits, size.colour, camera.fps, camera.features
-            ),
+            camera=CameraFacts(camera.name, fps=camera.fps, features=camera.features, **camera.format._asdict()),
             skeleton=skeleton,
             rig=rig.model_dump(mode="json"),
             versions={"python": platform.python_version()} | {library: version(library) for library in libraries},
         )
+
+    @property
+    def identity(self) -> str:
+        return self.id or f"{self.name} {self.started_utc}"
 
     def to_json(self) -> bytes:
         return msgspec.json.format(msgspec.json.encode(self)) + b"\n"

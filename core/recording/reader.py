@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,10 +15,11 @@ import pyarrow.parquet as pq
 
 from ..errors import RigtrackError
 from ..tracks import REASON_NAMES
+from ..video.index import stored_kinds
 from .columns import completed, to_arrow
 from .edits import Edit
 from .journal import SCHEMAS, read_journal
-from .manifest import EVENTS, JOURNAL, MANIFEST, PICTURE, Ending, Manifest, now_utc, read_manifest, replacing
+from .manifest import EVENTS, MANIFEST, PICTURE, Manifest, now_utc, read_manifest, replacing
 
 TABLES = "tracks", "frames", "rejected"
 
@@ -30,10 +29,6 @@ class LoggedEvent(msgspec.Struct):
     time_s: float
     kind: str
     details: dict[str, Any]
-
-
-Settle = Callable[[pa.Table, list[LoggedEvent]], pa.Table]
-"""Applies hindsight to the tracks as they were streamed."""
 
 
 @dataclass(frozen=True)
@@ -52,24 +47,37 @@ class Recording:
     """The tracks that the edits leave out of analyses, with the reason for each."""
 
     @classmethod
-    def read(cls, folder: Path, settle: Settle) -> Recording:
-        """Changes nothing on the disk, so it is safe on a recording that is still running."""
-        manifest, events = read_manifest(folder), _read_events(folder)
+    def read(cls, folder: Path) -> Recording:
+        """As it is stored, and so as it was streamed if it is not finished. It is safe while the recording runs."""
+        manifest = read_manifest(folder)
         try:
-            if manifest.ending is not None:
-                tables = {name: _read_parquet(folder / f"{name}.parquet") for name in TABLES}
-                tables["tracks"] = completed(tables["tracks"], SCHEMAS["tracks"])
-                return cls(folder, manifest, events=events, **tables)
-            # Frames are read first, since a running recording lists them only after their tracks.
-            frames, tracks, rejected = (read_journal(folder, name) for name in ("frames", "tracks", "rejected"))
-            whole = np.searchsorted(np.cumsum(frames["animals"].to_numpy()), len(tracks), "right")
-            frames = _with_dropped(frames.slice(0, int(whole)), events)
-            tracks, rejected = _before(tracks, len(frames)), _before(rejected, len(frames))
+            if manifest.ended_utc:
+                return cls._from_tables(folder, manifest)
+            try:
+                return cls._from_journal(folder, manifest)
+            except FileNotFoundError:  # It may have been finished just now.
+                return cls._from_tables(folder, read_manifest(folder))
         except (OSError, pa.ArrowException) as error:
             raise RigtrackError(
                 f"A file of {folder} is missing or damaged: {error}. Copy the whole folder afresh."
             ) from None
-        manifest.ending = "cut_off"
+
+    @classmethod
+    def _from_tables(cls, folder: Path, manifest: Manifest) -> Recording:
+        tracks, frames, rejected = (_read_parquet(folder / f"{name}.parquet") for name in TABLES)
+        frames = frames if "video" in frames.column_names else _with_video(frames, folder)
+        return cls(folder, manifest, completed(tracks, SCHEMAS["tracks"]), frames, rejected, _read_events(folder))
+
+    @classmethod
+    def _from_journal(cls, folder: Path, manifest: Manifest) -> Recording:
+        # A running recording writes these in the opposite order.
+        events = _read_events(folder)
+        frames, tracks, rejected = (read_journal(folder, name) for name in ("frames", "tracks", "rejected"))
+        whole = np.searchsorted(np.cumsum(frames["animals"].to_numpy()), len(tracks), "right")
+        frames = _with_video(_with_dropped(frames.slice(0, int(whole)), events), folder)
+        tracks, rejected = _before(tracks, len(frames)), _before(rejected, len(frames))
+        end = next((event.details for event in events if event.kind == "end"), {})
+        manifest.ending, manifest.error = end.get("ending", "cut_off"), end.get("error")
         manifest.frames_dropped = frames["time_s"].null_count
         manifest.frames_skipped = int(np.count_nonzero(frames["status"].to_numpy() == "skipped"))
         manifest.frames_seen = len(frames) - manifest.frames_dropped
@@ -77,25 +85,20 @@ class Recording:
             rejected["reason"]
         )
         rejected = rejected.drop_columns("reason").append_column("reason", reasons)
-        tracks = settle(completed(tracks, SCHEMAS["tracks"]), events)
-        return cls(
-            folder,
-            manifest,
-            tracks.append_column("state", pa.nulls(len(tracks), pa.string())),
-            frames,
-            rejected,
-            events,
-        )
+        return cls(folder, manifest, completed(tracks, SCHEMAS["tracks"]), frames, rejected, events)
 
-    def finish(self, ending: Ending, error: str | None) -> None:
-        """Replace the journal by Parquet files. Until the manifest says how it ended, the journal is the record."""
+    def write_tables(self) -> None:
+        """Once the manifest says that they are there, the Parquet files are the record and the journal may go."""
         for name in TABLES:
             with replacing(self.folder / f"{name}.parquet") as draft, draft.open("wb") as file:
                 pq.write_table(getattr(self, name), file, compression="zstd")
-        self.manifest.ending, self.manifest.error, self.manifest.ended_utc = ending, error, now_utc()
+        self.manifest.ended_utc = now_utc()
         with replacing(self.folder / MANIFEST) as draft:
             draft.write_bytes(self.manifest.to_json())
-        shutil.rmtree(self.folder / JOURNAL, ignore_errors=True)
+
+    def last_details(self, *kinds: str) -> dict[str, Any]:
+        """Of the latest event of these kinds; empty if there is none."""
+        return next((event.details for event in reversed(self.events) if event.kind in kinds), {})
 
     def track_name(self, track: int) -> str:
         return f"{self.manifest.name}, track {track}"
@@ -129,6 +132,11 @@ def _read_events(folder: Path) -> list[LoggedEvent]:
 
 def _before(table: pa.Table, frame: int) -> pa.Table:
     return table.slice(0, int(np.searchsorted(table["frame"].to_numpy(), frame)))
+
+
+def _with_video(frames: pa.Table, folder: Path) -> pa.Table:
+    kinds = pa.array(["none", "patches", "whole"]).take(to_arrow(stored_kinds(folder, len(frames))))
+    return frames.append_column("video", kinds)
 
 
 def _with_dropped(tracked: pa.Table, events: list[LoggedEvent]) -> pa.Table:

@@ -163,7 +163,7 @@ def _arena_axes(overview: Overview) -> tuple[Figure, Axes, float]:
     left, right, bottom, top = (scale * (edge - 0.5) for edge in (0, width, height, 0))
     if (picture := decode_jpeg(recording.picture)) is not None:
         axes.imshow(picture, extent=(left, right, bottom, top), interpolation_stage="data")
-    start = next((event.details for event in recording.events if event.kind == "start"), {})
+    start = recording.last_details("start")
     outlines = [np.array([*outline, outline[0]]) * scale for outline in start.get("outlines_px", ())]
     axes.add_collection(LineCollection(outlines, colors="white", linewidths=0.7, linestyles="--"), autolim=False)
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xlabel=f"x ({unit})", ylabel=f"y ({unit})")

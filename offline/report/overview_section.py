@@ -5,6 +5,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from ...core.recording.reader import Recording
 from ...core.tracks import REASON_TEXT, Flag
 from ..overview import Overview, expected_animals
 from . import overview_figures
@@ -14,6 +15,7 @@ PHOTOGRAPHS = "trajectory", "rejected"
 _ENDINGS = {
     "duration": "ran for its full duration",
     "end_of_file": "ran to the end of the file",
+    "stopped": "ran until it was stopped",
     "interrupted": "was stopped early by the user",
     "error": "was stopped by an error",
     "cut_off": "was cut off, or is still running",
@@ -43,7 +45,7 @@ def figures(overview: Overview) -> dict[str, Figure]:
 def context(overview: Overview) -> dict[str, Any]:
     recording, manifest = overview.recording, overview.recording.manifest
     rejections = Counter(recording.rejected["reason"].to_pylist()).most_common()
-    learnt = [event.details for event in recording.events if event.kind in ("start", "appearance")]
+    learnt = recording.last_details("start", "appearance")
     return overview.results | {
         "manifest": manifest,
         "ending": _ENDINGS[overview.results["quality"]["ending"]],
@@ -51,12 +53,29 @@ def context(overview: Overview) -> dict[str, Any]:
         "unit": "mm" if overview.mm_per_px else "px",
         "is_of_worms": manifest.rig["tracking"]["animal"] == "worm",
         "edits": [f"{edit.made_utc[:10]}: {edit.describe()}" for edit in recording.edits],
+        "happenings": _happenings(recording),
         "expected": expected_animals(recording),
         "warnings": _warnings(overview),
         "rejections": [(name.replace("_", " "), count, REASON_TEXT[name]) for name, count in rejections],
-        "appearance": learnt[-1].get("appearance", learnt[-1]) if learnt else None,
+        "appearance": learnt.get("appearance", learnt),
         "arena_names": [arena["name"] or index for index, arena in enumerate(manifest.rig["arenas"])] or [0],
     }
+
+
+def _happenings(recording: Recording) -> list[tuple[float, str, str]]:
+    """The time, kind and text of each mark, alert and change of setting."""
+    rows = []
+    for event in sorted(recording.events, key=lambda event: event.time_s):
+        details = event.details
+        match event.kind:
+            case "mark":
+                rows.append((event.time_s, "mark", details["text"]))
+            case "alert" | "alert_over":
+                rows.append((event.time_s, details["alert"].replace("_", " "), details.get("text", "It is over.")))
+            case "settings" if details:
+                text = ", ".join(f"{name} = {'auto' if value is None else value}" for name, value in details.items())
+                rows.append((event.time_s, "settings", text))
+    return rows
 
 
 def _warnings(overview: Overview) -> list[str]:
@@ -68,6 +87,7 @@ def _warnings(overview: Overview) -> list[str]:
     unfitted = sum(int((one.flags & Flag.NO_CENTERLINE > 0).sum()) for one in tracks) / max(
         len(overview.recording.tracks), 1
     )
+    alerts = {event.details["alert"].replace("_", " ") for event in overview.recording.events if event.kind == "alert"}
     remedy = "that the model suits it; see model_zoom" if manifest.skeleton else "give polarity, threshold or area_px"
     checks = [
         (
@@ -79,10 +99,16 @@ def _warnings(overview: Overview) -> list[str]:
             tracks and quality["share_tracked"] < 0.95,
             f"Only {percent(quality['share_tracked'])} was tracked; see Quality.",
         ),
+        (alerts, f"The rig raised alerts: {', '.join(sorted(alerts))}. See Marks and alerts."),
+        (
+            any(event.kind == "settings" and event.details for event in overview.recording.events),
+            "Tracking settings were changed during the recording. See Marks and alerts.",
+        ),
         (manifest.frames_dropped, f"Frames dropped: {manifest.frames_dropped:,}."),
         (
             manifest.frames_skipped > 0.01 * manifest.frames_seen,
-            f"Frames skipped because the model was too slow: {manifest.frames_skipped:,} of {manifest.frames_seen:,}.",
+            f"Frames skipped because the model was too slow: {manifest.frames_skipped:,} of {manifest.frames_seen:,}. "
+            f"{manifest.filling_error or ''}",
         ),
         (still, f"Tracks that never moved, may be debris, and are left out of the medians: {still}."),
         (jumps, f"Times that a track was found far from where it was lost: {jumps}. Such steps count for no distance."),

@@ -83,10 +83,30 @@ class KeypointTracker:
     def prime(self, images: list[Image]) -> None:
         self._search.prime(images)
 
-    def step(self, image: Image, time_s: float) -> Observation:
-        build = Build(
-            self._length_px**2 / 4, self._length_px, self._length_px / (3 if len(self._model.names) > 1 else 1), 1.0
+    def retune(self, settings: TrackingSettings) -> None:
+        """A model has none of those settings."""
+
+    def refind(self, image: Image, expected: np.ndarray, reach_px: np.ndarray) -> Observation:
+        """Those of the `expected` animals that are each within its reach in a frame that was passed over."""
+        near_px = np.column_stack([expected["x_px"], expected["y_px"]])
+        poses = self._model.predict(self._search.canvas(image), self._arena_of, near_px)
+        apart = (
+            np.linalg.norm(near_px[:, None] - poses.anchors, axis=2)
+            / (reach_px + 2 * np.sqrt(expected["area_px"]))[:, None]
         )
+        pairs = [pair for pair in sorted(best_pairs(-np.minimum(apart, 1))) if apart[pair] < 1]
+        known, found = np.array(pairs, np.int64).reshape(-1, 2).T
+        animals, (_, lengths_px, headings_rad) = expected[known], _detections(poses, self._head, self._build)
+        body = _describe(animals, poses, found, lengths_px, headings_rad)
+        return Observation(animals, NO_REJECTED, (), body)
+
+    @property
+    def _build(self) -> Build:
+        length_px = self._length_px
+        return Build(length_px**2 / 4, length_px, length_px / (3 if len(self._model.names) > 1 else 1), 1.0)
+
+    def step(self, image: Image, time_s: float) -> Observation:
+        build = self._build
         tracks = [linker.predict(time_s, build) for linker in self._linkers]
         tracks = tracks[0] if len(tracks) == 1 else np.concatenate(tracks)
         is_near = tracks["seen_s"] >= min(time_s - LINGER_S, self._linkers[0].previous_s)
@@ -145,18 +165,9 @@ class KeypointTracker:
             order = np.argsort(animals["track"])
             animals, rows = animals[order], rows[order]
             rejected, events = join_records([one.rejected for one in linked], REJECTED), ()
-        peaks = poses.peaks[rows].astype(np.float32)
-        animals["length_px"], animals["width_px"], animals["area_px"] = lengths_px[rows], 0, build.area_px
-        # The keypoints give the finer position, but their mean jumps when one is missing.
-        centres_px = poses.peaks[rows, :, :2].mean(axis=1)
-        animals["x_px"], animals["y_px"] = np.where(np.isnan(centres_px), poses.anchors[rows], centres_px).T
-        animals["confidence"] = np.minimum(peaks[..., 2].mean(axis=1), 1)
-        np.copyto(
-            animals["heading_rad"], headings_rad[rows], where=np.isfinite(headings_rad[rows]), casting="same_kind"
-        )
+        animals["area_px"], body = build.area_px, _describe(animals, poses, rows, lengths_px, headings_rad)
         if len(rows) and (longest_px := float(lengths_px[rows].max())) > 0:
             self._length_px += 0.05 * (max(longest_px, 8) - self._length_px)
-        body = {"points_x_px": peaks[..., 0], "points_y_px": peaks[..., 1], "point_scores": peaks[..., 2]}
         return Observation(animals, rejected, events, body)
 
     def _rehearse(self) -> None:
@@ -168,6 +179,20 @@ class KeypointTracker:
         self._link(self._chosen(poses, self._linkers[0].predict(0.0, build))[0], 0.0, build)
         best_pairs(np.ones((1, 1)))
         self._linkers, self._length_px = linkers, length_px
+
+
+def _describe(
+    animals: np.ndarray, poses: Poses, rows: np.ndarray, lengths_px: np.ndarray, headings_rad: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Put the measures of these rows of the poses in `animals`, and return their other columns."""
+    peaks = poses.peaks[rows].astype(np.float32)
+    animals["length_px"], animals["width_px"] = lengths_px[rows], 0
+    # The keypoints give the finer position, but their mean jumps when one is missing.
+    centres_px = poses.peaks[rows, :, :2].mean(axis=1)
+    animals["x_px"], animals["y_px"] = np.where(np.isnan(centres_px), poses.anchors[rows], centres_px).T
+    animals["confidence"] = np.minimum(peaks[..., 2].mean(axis=1), 1)
+    np.copyto(animals["heading_rad"], headings_rad[rows], where=np.isfinite(headings_rad[rows]), casting="same_kind")
+    return {"points_x_px": peaks[..., 0], "points_y_px": peaks[..., 1], "point_scores": peaks[..., 2]}
 
 
 def _with_others(known_px: np.ndarray, found_px: np.ndarray, window_px: float | None, most: int) -> np.ndarray:

@@ -47,18 +47,24 @@ class SceneKeeper:
         self._transform = _IDENTITY
         """From the anchor to the scene. Measuring each change from one anchor keeps errors from adding up."""
         self._changed_s = -math.inf
+        self._is_outdated = False
 
     def prime(self, images: list[Image]) -> None:
         """Survey pictures from all over a file, before its first frame. Arenas are where they lie at its start."""
         self._adopt(self._survey_job(images[::-1])())
         self._trust_s = FILE_TRUST_S if self.scene and self.scene.appearance.seen_moving else 0.0
 
+    def retune(self, settings: TrackingSettings) -> None:
+        """Survey until the animals are found with these settings. Meanwhile the old scene serves."""
+        self._settings, self._is_outdated, self._next_survey_s = settings, True, -math.inf
+        self._errand.forget()
+
     def tend(self, image: Image, time_s: float, interval_s: float, has_mover: bool) -> None:
         """Call before each frame is tracked."""
         if self._errand.is_busy:
             self.events.extend(self._errand.collect())
         self._trust_s = max(0.0, self._trust_s + (interval_s if has_mover else -interval_s))
-        is_searching = not has_mover and self._trust_s == 0
+        is_searching = self._is_outdated or (not has_mover and self._trust_s == 0)
         if not is_searching and not self._reviews_s:
             if self._history.images:
                 self._history.clear()
@@ -111,7 +117,7 @@ class SceneKeeper:
             is_disowned = scene.sight.background[y, x] - old.sight.background[y, x] > old.appearance.threshold
         self.events += self._linker.start_afresh(is_disowned)
         self.events.append(Event("appearance", scene.appearance.describe()))
-        self.scene, self._anchor = scene, None
+        self.scene, self._anchor, self._is_outdated = scene, None, False
 
     def _carry(self, since_s: float, change: Change) -> None:
         self.scene, step = change.scene, _IDENTITY

@@ -69,6 +69,10 @@ class ThresholdTracker:
     def prime(self, images: list[Image]) -> None:
         self._keeper.prime(images)
 
+    def retune(self, settings: TrackingSettings) -> None:
+        self._is_size_given = settings.area_px is not None
+        self._keeper.retune(settings)
+
     def step(self, image: Image, time_s: float) -> Observation:
         keeper = self._keeper
         interval_s = 0.0 if self._previous_s is None else time_s - self._previous_s

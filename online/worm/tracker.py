@@ -53,7 +53,7 @@ class WormTracker:
         self._events: list[Event] = []
         self._surveys, self._misses, self._surveyed_s, self._followed_s = 0, 0, -math.inf, 0.0
         self._previous_s: float | None = None
-        self._refined_s = -math.inf
+        self._refined_s, self._is_outdated = -math.inf, False
         self._linked_origin_px = self._drift.origin_px
 
     @property
@@ -70,6 +70,10 @@ class WormTracker:
 
     def prime(self, images: list[Image]) -> None:
         self._adopt(survey(images, self._settings, self._linker.arenas))
+
+    def retune(self, settings: TrackingSettings) -> None:
+        self._settings, self._is_outdated, self._surveyed_s, self._misses = settings, True, -math.inf, 0
+        self._errand.forget()
 
     def step(self, image: Image, time_s: float) -> Observation:
         interval_s = 0.0 if self._previous_s is None else time_s - self._previous_s
@@ -111,7 +115,7 @@ class WormTracker:
         waited_s = time_s - self._surveyed_s
         due_s = min(SURVEY_INTERVAL_S[0] * 1.5 ** min(self._misses, 20), SURVEY_INTERVAL_S[1])
         if self._linker.has_mover or (self._looks and self._looks.seen_moving and not self._linker.is_short):
-            due_s = REVIEW_INTERVAL_S
+            due_s = due_s if self._is_outdated else REVIEW_INTERVAL_S
         if waited_s > due_s - SAMPLED_S:
             self._history.offer(image, time_s)
         if waited_s >= due_s and not self._errand.is_busy and len(self._history.images) > bool(self._looks):
@@ -124,8 +128,9 @@ class WormTracker:
 
     def _adopt(self, looks: Looks | None) -> None:
         self._surveys += 1
-        if looks is None or (self._looks and not self._is_better(looks, self._looks)):
+        if looks is None or (self._looks and not self._is_outdated and not self._is_better(looks, self._looks)):
             return
+        self._is_outdated = False
         self._looks, self._follower, self._followed_s = looks, self._follower.afresh(), 0.0
         self._clutter.forget()
         self._events += self._linker.start_afresh(np.ones(len(self._linker.tracks), bool))

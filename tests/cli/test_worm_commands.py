@@ -29,7 +29,7 @@ def test_a_worm_rig_streams_centerlines_and_states_and_a_killed_recording_keeps_
 @pytest.fixture
 def recording(tmp_path):
     filmed = film(tmp_path / "worm", 120, 3, seed=1).recording
-    filmed.finish("duration", None)
+    filmed.write_tables()
     return filmed
 
 

@@ -8,6 +8,7 @@ from rigs import add_frame, eventually, new_writer
 
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.tracks import REJECTED, Reason
+from rigtrack.daemon.finishing import finish
 from rigtrack.offline.recordings import open_recording
 
 
@@ -19,7 +20,7 @@ def test_every_frame_is_accounted_for_before_and_after_finishing(tmp_path):
     writer.close()
     cut_off = open_recording(tmp_path)
     assert cut_off.manifest.ending == "cut_off"
-    cut_off.finish("duration", None)
+    finish(tmp_path)
     finished = open_recording(tmp_path)
 
     assert not (tmp_path / "journal").exists()

@@ -14,7 +14,9 @@ from rigtrack.core.config import load_rig
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.run_tumble_settings import RunTumbleSettings
 from rigtrack.core.tracks import Event, Flag
-from rigtrack.daemon.session import Session
+from rigtrack.daemon.finishing import finish
+from rigtrack.daemon.track_file import track_frames
+from rigtrack.daemon.tracking import Tracking
 from rigtrack.offline.recorded_trials import trials_of_recording
 from rigtrack.offline.recordings import open_recording
 from rigtrack.offline.reporting import ReportOptions, report_inputs
@@ -59,14 +61,8 @@ def test_a_filmed_ant_gives_back_its_parameters(tmp_path):
         tracking={"animal": "ant", "count": 1},
     )
     camera = SimulatedCamera(rig.camera, model=model, paced=False)
-    session = Session(rig, camera.info, tmp_path, None)
-
-    def film():
-        for frame in islice(camera.frames(), 30 * 3600):
-            session.add(frame.number, frame.time_s, frame, session.tracker.step(frame.image, frame.time_s))
-        return "duration"
-
-    session.finish(session.run(film))
+    track_frames(Tracking(rig, camera.info, None), islice(camera.frames(), 30 * 3600), tmp_path)
+    finish(tmp_path)
     summary = results(tmp_path)["summary"]
     assert [summary["speed_mm_s"], *(summary["corrected"][key] for key in CORRECTED)] == pytest.approx(
         model[:4], rel=0.15

@@ -1,0 +1,56 @@
+"""Commands that stay up: the daemon and the collector, and the keys between them."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .logs import log_to_terminal
+from .options import KeyFile, RigArgument
+
+
+def daemon(
+    rig_file: RigArgument,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="For its recordings; else recordings/ beside the rig file.")
+    ] = None,
+) -> None:
+    """Preview until Ctrl-C, and record when told to by rigtrack start."""
+    from ..core.config import load_rig
+    from ..daemon.station import serve
+
+    log_to_terminal()
+    serve(load_rig(rig_file, recording={"folder": out and out.absolute()}))
+
+
+def collect(
+    address: Annotated[str, typer.Argument(help="Either of the rig's two, such as tcp://rig1:5555.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Each recording gets a folder in this one.")],
+    key: KeyFile = None,
+    video: Annotated[bool, typer.Option("--video", help="Bring each finished recording's video too.")] = False,
+    once: Annotated[bool, typer.Option("--once", help="Bring what there is now, and end.")] = False,
+) -> None:
+    """Copy a rig's recordings as they grow, with all that was missed, and report on each when it ends."""
+    from ..core.controller import Controller
+    from ..daemon import collector
+    from ..daemon.stopping import stop_signals
+
+    log_to_terminal()
+    with Controller(address, key) as rig:
+        if once:
+            return collector.collect(rig, out, video, None)
+        with stop_signals() as stop:
+            collector.collect(rig, out, video, stop)
+
+
+def keys(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")] = Path("keys")) -> None:
+    """Make the keys that let other machines watch a rig, or control it."""
+    from ..core.keys import make_keys
+
+    rig, watch, control = make_keys(folder)
+    print(
+        f"{rig} stays on the rig. In its rig file:\n\n"
+        f'  [stream]\n  address = "tcp://*:5555"\n  control = "tcp://*:5556"\n  keys = \'{rig.absolute()}\'\n\n'
+        f"{watch} lets its holder watch and collect: give it with --key.\n"
+        f"{control} also lets its holder start, stop, mark and change settings."
+    )

@@ -1,0 +1,109 @@
+"""What the control socket takes and answers: one MessagePack map each way. See docs/stream.md."""
+
+import re
+from typing import Annotated, Any, ClassVar
+
+import msgspec
+
+from .errors import RigtrackError
+
+MAX_REQUEST_BYTES = 65536
+CHUNK_BYTES = 1_000_000
+MAX_SECONDS = 366 * 86400
+
+Text = Annotated[str, msgspec.Meta(min_length=1, max_length=2000)]
+_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w([\w .,+=()#@-]{0,98}[\w)])?", re.IGNORECASE)
+
+
+class Command(msgspec.Struct, tag_field="command", tag=str.lower, forbid_unknown_fields=True):
+    needs_control: ClassVar[bool] = False
+
+
+class GetStatus(Command, tag="status"):
+    pass
+
+
+class Start(Command):
+    needs_control = True
+
+    name: Text | None = None
+    metadata: Annotated[dict[Text, Text], msgspec.Meta(max_length=200)] = {}
+    delay_s: Annotated[float, msgspec.Meta(ge=0, le=MAX_SECONDS)] = 0.0
+    duration_s: Annotated[float, msgspec.Meta(gt=0, le=MAX_SECONDS)] | None = None
+
+
+class Stop(Command):
+    needs_control = True
+
+
+class Mark(Command):
+    needs_control = True
+
+    text: Text
+
+
+class GetSettings(Command, tag="settings"):
+    pass
+
+
+class Set(Command):
+    needs_control = True
+
+    settings: dict[str, Any]
+    """By their dotted names in the rig file. None returns one to its default."""
+
+
+class Recordings(Command):
+    pass
+
+
+class Files(Command):
+    name: Text
+
+
+class Read(Command):
+    name: Text
+    file: Text
+    offset: Annotated[int, msgspec.Meta(ge=0, le=2**60)] = 0
+
+
+AnyCommand = GetStatus | Start | Stop | Mark | GetSettings | Set | Recordings | Files | Read
+
+
+class Refusal(msgspec.Struct, omit_defaults=True):
+    error: str
+    is_starting: bool = False
+    """The rig is not up yet, so the same command is worth sending again."""
+
+
+class Listed(msgspec.Struct):
+    """One of the rig's recordings."""
+
+    name: str
+    id: str
+    is_finished: bool
+
+
+def check_command(command: Command) -> bytes:
+    """Returns it as it is sent."""
+    try:
+        request = msgspec.msgpack.encode(command)
+        msgspec.msgpack.decode(request, type=AnyCommand)
+    except (msgspec.ValidationError, TypeError, UnicodeEncodeError, OverflowError) as error:
+        raise RigtrackError(f"A value cannot be used: {error}. Correct it, and try again.") from None
+    if len(request) > MAX_REQUEST_BYTES:
+        raise RigtrackError(f"The command is over {MAX_REQUEST_BYTES // 1024} KiB. Shorten it, or use the rig file.")
+    return request
+
+
+def is_plain_name(name: str) -> bool:
+    """Whether it is one folder's name on every system, and no path."""
+    return _NAME.fullmatch(name) is not None and len(name.encode(errors="replace")) < 240
+
+
+def check_name(name: str) -> None:
+    if not is_plain_name(name):
+        raise RigtrackError(
+            f"{name!r} cannot name a recording's folder. Use up to 100 letters, digits, spaces and . , + = ( ) # @ - _"
+            ", and begin and end with a letter or digit."
+        )

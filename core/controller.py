@@ -1,0 +1,131 @@
+"""Commanding a rig from Python."""
+
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+import zmq
+
+from .addresses import Address
+from .commands import Command, GetSettings, GetStatus, Mark, Refusal, Set, Start, Stop, check_command
+from .errors import RigtrackError
+from .keys import read_key
+from .wire import DEFAULT_CONTROL, Notice, Status
+
+POLL_S = 0.2
+
+Reply = TypeVar("Reply")
+
+
+class NoAnswerError(RigtrackError):
+    """The rig is not running, is out of reach, or does not know the key."""
+
+
+class Controller:
+    """Takes either of the rig's two addresses. What the rig refuses is raised as a `RigtrackError`."""
+
+    def __init__(self, address: str = DEFAULT_CONTROL, key: Path | str | None = None, timeout_s: float = 10.0) -> None:
+        try:
+            self._address = Address.parse(address).from_here
+        except ValueError as error:
+            raise RigtrackError(f"That is no address: {error}.") from None
+        self.address = str(self._address)
+        """As it was given."""
+        self._key, self._timeout_s = read_key(key) if key else None, timeout_s
+        self._context = zmq.Context()
+        self._context.setsockopt(zmq.LINGER, 0)
+        self._socket: zmq.Socket | None = None
+
+    def status(self) -> Status:
+        return self.ask(GetStatus(), Status)
+
+    def start(
+        self,
+        name: str | None = None,
+        *,
+        metadata: Mapping[str, object] | None = None,
+        delay_s: float = 0.0,
+        duration_s: float | None = None,
+    ) -> Status:
+        """Returns at once. Without a duration it records until it is stopped."""
+        facts = {key: str(value) for key, value in (metadata or {}).items()}
+        return self.ask(Start(name, facts, delay_s, duration_s), Status)
+
+    def stop(self) -> Status:
+        """End the recording, or cancel one that is waited for."""
+        return self.ask(Stop(), Status)
+
+    def mark(self, text: str) -> Notice:
+        """Note something at this moment of the recording."""
+        return self.ask(Mark(text), Notice)
+
+    def settings(self) -> dict[str, Any]:
+        """Those that can be changed, by their dotted names."""
+        return self.ask(GetSettings(), dict[str, Any])
+
+    def change(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Change all of these or none, until the daemon ends. None returns one to its default."""
+        return self.ask(Set(dict(settings)), dict[str, Any])
+
+    def wait(self) -> Status:
+        """Return when nothing is being waited for, recorded or reported on."""
+        while (status := self.status()).name or status.reports_pending:
+            time.sleep(POLL_S)
+        return status
+
+    def ask(self, command: Command, kind: type[Reply]) -> Reply:
+        request = check_command(command)
+        while True:
+            try:
+                self._socket = self._socket or self._connect()
+                self._socket.send(request)
+                reply = msgspec.msgpack.decode(self._wait_for(self._socket).recv())
+                if not (isinstance(reply, dict) and isinstance(reply.get("error"), str)):
+                    return msgspec.convert(reply, kind)
+                refusal = msgspec.convert(reply, Refusal)
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                raise RigtrackError(
+                    f"The answer from {self._address} is not this release's. Upgrade both ends."
+                ) from None
+            if not refusal.is_starting:
+                raise RigtrackError(refusal.error)
+            time.sleep(POLL_S)
+
+    def close(self) -> None:
+        self._context.destroy()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _connect(self) -> zmq.Socket:
+        """A control socket answers a request, and a stream's status tells where the control socket is."""
+        with self._open(zmq.REQ) as asker, self._open(zmq.SUB) as listener:
+            asker.send(msgspec.msgpack.encode(GetStatus()))
+            listener.subscribe(Status.topic)
+            if self._wait_for(asker, listener) is listener:
+                port = msgspec.msgpack.decode(listener.recv_multipart()[-1], type=Status).control_port
+                self._address = self._address._replace(port=port)
+        return self._open(zmq.REQ)
+
+    def _open(self, kind: int) -> zmq.Socket:
+        socket = self._context.socket(kind)
+        if self._key:
+            self._key.present(socket)
+        socket.connect(str(self._address))
+        return socket
+
+    def _wait_for(self, *sockets: zmq.Socket) -> zmq.Socket:
+        if ready := zmq.select(list(sockets), [], [], self._timeout_s)[0]:
+            return ready[0]
+        if self._socket:  # Else the request would be sent whenever the rig came back.
+            self._socket.close()
+        self._socket = None
+        raise NoAnswerError(
+            f"No rig answers at {self._address}. Check that its daemon runs, and that "
+            + ("the key is one of that rig's." if self._key else "it needs no key.")
+        )

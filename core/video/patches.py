@@ -1,0 +1,97 @@
+"""Lossless rectangles of frames, each laid over what came before. A file starts with a whole frame."""
+
+import struct
+import zlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+
+from ..errors import RigtrackError
+from ..image import Image, ImageFormat
+from ..recording.appending import AppendFile
+from .index import PATCHES, IndexWriter, segment_path
+
+LONGEST_S = 600.0
+Box = Sequence[int]
+"""Left, top, right and bottom; the last two lie just outside."""
+_HEADER = struct.Struct("<III")
+"""The number of boxes, the length of the compressed pixels, and the CRC-32 of both boxes and pixels."""
+
+
+def cut(image: Image, boxes: Sequence[Box]) -> bytes:
+    return b"".join([part.tobytes() for part in _parts(image.planes, image.format, boxes)])
+
+
+class PatchWriter:
+    def __init__(self, folder: Path, number: int, time_s: float, image_format: ImageFormat) -> None:
+        path, self._origin_s, self._dtype = segment_path(folder, number, PATCHES), time_s, image_format.dtype
+        self._file, self._index = AppendFile(path), IndexWriter(path)
+        self._whole = [(0, 0, image_format.width, image_format.height)]
+
+    def takes(self, time_s: float) -> bool:
+        return time_s - self._origin_s < LONGEST_S
+
+    def add_whole(self, number: int, time_s: float, image: Image) -> None:
+        self.add(number, time_s, self._whole, cut(image, self._whole))
+
+    def add(self, number: int, time_s: float, boxes: Sequence[Box], pixels: bytes) -> None:
+        self._index.add(number, time_s, self._file.size, boxes is self._whole)
+        values = np.frombuffer(pixels, self._dtype)
+        packed = imagecodecs.zstd_encode(np.diff(values, prepend=self._dtype.type(0)).tobytes(), level=1)
+        corners = np.array(boxes, "<u4").tobytes()
+        self._file.pending += _HEADER.pack(len(boxes), len(packed), zlib.crc32(packed, zlib.crc32(corners)))
+        self._file.pending += corners + packed
+
+    def sync(self) -> None:
+        self._file.sync()
+        self._index.sync()
+
+    def close(self) -> None:
+        try:
+            self.sync()
+        finally:
+            self._file.close()
+            self._index.close()
+
+
+def read_patches(path: Path, entries: np.ndarray, image_format: ImageFormat) -> Iterator[tuple[int, Image]]:
+    """Each entry's number and picture, which is valid until the next. The first entry must be whole."""
+    planes = [np.zeros(shape, image_format.dtype) for shape in image_format.plane_shapes]
+    image, size = Image.of_planes(image_format, planes), path.stat().st_size
+    with path.open("rb") as file:
+        for number, position in entries[["frame", "position"]].tolist():
+            try:
+                file.seek(position)
+                count, length, checksum = _HEADER.unpack(file.read(_HEADER.size))
+                content = file.read(min(16 * count + length, size))
+                if zlib.crc32(content) != checksum:
+                    raise ValueError("a checksum is wrong")
+                boxes = np.frombuffer(content, "<u4", 4 * count).reshape(-1, 4).tolist()
+                _paste(list(_parts(planes, image_format, boxes)), content[16 * count :], image_format)
+            except (struct.error, ValueError, imagecodecs.ZstdError) as error:
+                raise RigtrackError(
+                    f"{path} is damaged at frame {number}: {error}. Restore it from a copy, or move it away."
+                ) from None
+            yield number, image
+
+
+def _paste(parts: list[np.ndarray], packed: bytes, image_format: ImageFormat) -> None:
+    total, dtype = sum(part.size for part in parts), image_format.dtype
+    if not 0 < total <= 3 * image_format.width * image_format.height:
+        raise ValueError("its boxes do not fit the picture")
+    steps = np.frombuffer(imagecodecs.zstd_decode(packed, out=total * dtype.itemsize), dtype)
+    values, start = np.cumsum(steps, dtype=dtype), 0
+    for part in parts:
+        part[:] = values[start : start + part.size].reshape(part.shape)
+        start += part.size
+
+
+def _parts(planes: Sequence[np.ndarray], image_format: ImageFormat, boxes: Sequence[Box]) -> Iterator[np.ndarray]:
+    for left, top, right, bottom in boxes:
+        yield planes[0][top:bottom, left:right]
+    x, y = image_format.chroma_shift_x, image_format.chroma_shift_y
+    for plane in planes[1:]:
+        for left, top, right, bottom in boxes:
+            yield plane[top >> y : -(-bottom >> y), left >> x : -(-right >> x)]

@@ -1,0 +1,43 @@
+"""Writing one recording's video, as files of at most ten minutes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..image import Image
+from .movie import MovieWriter
+from .patches import Box, PatchWriter
+
+
+class VideoWriter:
+    """Frames' numbers rise. Patches need a background before them."""
+
+    def __init__(self, folder: Path, fps: float | None, is_lossless: bool) -> None:
+        self._folder, self._fps, self._is_lossless = folder, fps, is_lossless
+        self._movie: MovieWriter | None = None
+        self._patches: PatchWriter | None = None
+
+    def add_frame(self, number: int, time_s: float, image: Image) -> None:
+        if self._movie and not self._movie.takes(time_s, image):
+            self._movie.close()
+            self._movie = None
+        self._movie = self._movie or MovieWriter(self._folder, number, time_s, image, self._fps, self._is_lossless)
+        self._movie.add(number, time_s, image)
+
+    def add_background(self, number: int, time_s: float, image: Image) -> None:
+        if self._patches and not self._patches.takes(time_s):
+            self._patches.close()
+            self._patches = None
+        self._patches = self._patches or PatchWriter(self._folder, number, time_s, image.format)
+        self._patches.add_whole(number, time_s, image)
+
+    def add_patches(self, number: int, time_s: float, boxes: Sequence[Box], pixels: bytes) -> None:
+        assert self._patches
+        self._patches.add(number, time_s, boxes, pixels)
+
+    def sync(self) -> None:
+        for part in filter(None, (self._movie, self._patches)):
+            part.sync()
+
+    def close(self) -> None:
+        for part in filter(None, (self._patches, self._movie)):
+            part.close()

@@ -1,0 +1,98 @@
+"""Child processes that end when their parent says so or dies, and at no other time."""
+
+import atexit
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
+from multiprocessing.connection import wait
+from typing import Any
+
+import psutil
+
+_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+
+
+class Child:
+    """Runs `target(pipe, *arguments)`. After the parent's death it has `grace_s` to close its files."""
+
+    def __init__(
+        self, name: str, target: Callable[..., None], *arguments: Any, niceness: int = 0, grace_s: float = 0.0
+    ) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, far_end = context.Pipe()
+        self._process = context.Process(target=_run, args=(name, grace_s, target, far_end, *arguments), daemon=True)
+        with _signals_blocked():
+            self._process.start()
+        far_end.close()
+        atexit.register(self._process.kill)
+        if niceness:
+            with suppress(psutil.Error):
+                _lower(psutil.Process(self._process.pid), niceness)
+
+    def kill(self) -> None:
+        """From any thread."""
+        self._process.kill()
+
+    def end(self, patience_s: float = 0.0) -> int | None:
+        """Close the pipe, kill it if it does not take the hint, and return its exit code."""
+        self.pipe.close()
+        self._process.join(patience_s)
+        self._process.kill()
+        self._process.join(0.2)  # One that is stuck in a driver cannot die yet.
+        atexit.unregister(self._process.kill)
+        return self._process.exitcode
+
+
+def lower_priority() -> None:
+    """Surveys and previews give way to frames. Only Linux has a portable priority for a single thread."""
+    if sys.platform == "linux":
+        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
+
+
+def ignore_stop_signals() -> None:
+    """A terminal or a service manager signals every process, and the parent decides how the recording ends."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _lower(process: psutil.Process, niceness: int) -> None:
+    if sys.platform == "win32":
+        process.nice(psutil.IDLE_PRIORITY_CLASS if niceness > 10 else psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        process.nice(min(process.nice() + niceness, 19))
+
+
+@contextmanager
+def _signals_blocked() -> Iterator[None]:
+    """A child inherits this, and so is safe from Ctrl-C while it is still loading."""
+    if sys.platform == "win32":
+        yield
+        return
+    resource_tracker.ensure_running()  # Starting that unblocks them.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _run(name: str, grace_s: float, target: Callable[..., None], *arguments: Any) -> None:
+    threading.Thread(target=_die_with_parent, args=(grace_s,), daemon=True).start()
+    ignore_stop_signals()
+    with suppress(OSError), open("/proc/self/comm", "w") as title:  # For ps and top, on Linux.  # noqa: PTH123
+        title.write(f"rig-{name}")
+    with suppress(EOFError, ConnectionError):  # The parent has finished.
+        target(*arguments)
+
+
+def _die_with_parent(grace_s: float) -> None:
+    if parent := multiprocessing.parent_process():
+        wait([parent.sentinel])
+        time.sleep(grace_s)
+        os._exit(1)

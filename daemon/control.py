@@ -1,0 +1,99 @@
+"""The thread that answers the control socket, so that nothing a client sends can hold up a frame."""
+
+import threading
+import time
+from collections import deque
+from concurrent.futures import Future
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import zmq
+
+from ..core.commands import AnyCommand, Command, Files, GetStatus, Read, Recordings, Refusal
+from ..core.errors import RigtrackError
+from ..core.wire import Status
+from .archive import Archive
+from .sockets import Sockets
+
+PATIENCE_S = 5.0
+PAUSE_S = 0.001
+"""After each answer, so that a flood of requests leaves the interpreter to the tracker."""
+
+
+class Order(NamedTuple):
+    command: Command
+    received_ns: int
+    reply: Future[Any]
+
+
+class Control:
+    """Serves files itself, and leaves the other commands in `orders` for the live loop."""
+
+    def __init__(self, sockets: Sockets, archive: Archive) -> None:
+        self.orders: deque[Order] = deque()
+        self.is_live = False
+        self.last_status: Status | None = None
+        """Set once the live loop has ended."""
+        self._sockets, self._archive, self._is_closing = sockets, archive, False
+        self._thread = threading.Thread(target=self._serve, name="control", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_closing = True
+        self._thread.join()
+
+    def _serve(self) -> None:
+        gate, control = self._sockets.gate, self._sockets.control
+        while not self._is_closing:
+            ready = zmq.select([gate, control], [], [], 0.05)[0]
+            if gate in ready:
+                self._sockets.admit()
+            if control in ready:
+                try:
+                    request = control.recv_multipart(zmq.NOBLOCK, copy=False)[0]
+                except zmq.Again:  # It had no envelope, and ZeroMQ has thrown it away.
+                    continue
+                control.send(msgspec.msgpack.encode(self._answer(request)))
+                time.sleep(PAUSE_S)
+
+    def _answer(self, request: zmq.Frame) -> Any:
+        try:
+            command = msgspec.msgpack.decode(request.bytes, type=AnyCommand)
+        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError, TypeError) as error:
+            return Refusal(f"That is no command: {str(error)[:200]}. Send a map such as {{command: status}}.")
+        if command.needs_control and not self._sockets.may_control(request):
+            return Refusal("This key may only watch. Use the rig's control.key.")
+        try:
+            return self._obey(command)
+        except RigtrackError as error:
+            return Refusal(str(error))
+        except OSError as error:
+            return Refusal(f"The rig cannot use {error.filename or 'a file'}: {error.strerror}. Check its disk.")
+
+    def _obey(self, command: Command) -> Any:
+        match command:
+            case Recordings():
+                return self._archive.recordings()
+            case Files():
+                return self._archive.files(command.name)
+            case Read():
+                return self._archive.read(command.name, command.file, command.offset)
+            case GetStatus() if self.last_status:
+                return self.last_status
+        if not self.is_live:
+            return Refusal("The rig is ending." if self.last_status else "The rig is starting.", not self.last_status)
+        self.orders.append(order := Order(command, time.perf_counter_ns(), Future()))
+        deadline_s = time.monotonic() + PATIENCE_S
+        while True:
+            try:
+                return order.reply.result(0.1)
+            except TimeoutError:
+                if (not self.is_live or time.monotonic() > deadline_s) and order.reply.cancel():
+                    return (
+                        Refusal("The rig is busy, and has done nothing. Try again.")
+                        if self.is_live
+                        else self._obey(command)
+                    )

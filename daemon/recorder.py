@@ -1,0 +1,105 @@
+"""What a rig is told to do: start and stop recordings, mark moments, and change settings."""
+
+import itertools
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ..core.commands import Mark, Set, Start, check_name
+from ..core.errors import RigtrackError
+from ..core.recording.manifest import REPORT, Ending
+from ..core.tracks import Event
+from ..core.wire import Notice
+from .alerts import Alerts
+from .encoder import Encoder
+from .publisher import Publisher
+from .take import Take
+from .tracking import Tracking
+from .video_feed import VideoFeed
+
+
+class Recorder:
+    """On the live loop's thread. What it refuses it raises as a `RigtrackError`, with nothing changed."""
+
+    def __init__(
+        self,
+        tracking: Tracking,
+        encoder: Encoder | None,
+        publisher: Publisher,
+        alerts: Alerts,
+        on_end: Callable[[Take], None],
+    ) -> None:
+        self.tracking, self.encoder = tracking, encoder
+        self.take: Take | None = None
+        self.report: str | None = None
+        self.now = 0, 0.0
+        """The latest frame's number and time, in the recording or else in the preview."""
+        self._publisher, self._alerts, self._on_end = publisher, alerts, on_end
+
+    def start(self, order: Start, folder: Path | None = None) -> None:
+        if self.take:
+            raise RigtrackError(f"The rig is busy with {self.take.name!r}. Wait for its end, or stop it.")
+        folder, tracking = folder or self._folder_for(order.name), self.tracking
+        wanted = tracking.rig.recording.video
+        video = self.encoder and VideoFeed(
+            self.encoder, folder, tracking.camera, "h264" if wanted == "auto" else wanted, self._alerts, self.announce
+        )
+        self.take, self.report = Take(tracking, folder, order, video), str(folder.absolute() / REPORT)
+        self._alerts.forget_past()
+
+    def begin(self, take: Take, number: int, time_s: float) -> None:
+        """The frame with this place in the timeline is the recording's first."""
+        self.flush_alerts()
+        take.origin, self._publisher.recording, self.now = (number, time_s), take.name, (0, 0.0)
+        self._alerts.say(f"Recording {take.folder}")
+        for alert in self._alerts.listed:
+            if not alert.is_over:
+                take.writer.note(0, 0.0, Event("alert", {"alert": alert.kind, "text": alert.text}))
+
+    def end(self, ending: Ending, error: str | None = None) -> None:
+        if (take := self.take) is None:
+            raise RigtrackError("Nothing is being recorded or waited for.")
+        self.flush_alerts()
+        take.end(ending, error)
+        self.report = self.report if take.origin else None
+        self._on_end(take)
+        self.take = self._publisher.recording = None
+
+    def mark(self, order: Mark, received_ns: int) -> Notice:
+        if not (self.take and self.take.origin):
+            raise RigtrackError("Nothing is being recorded yet, so the mark would be lost. Start a recording first.")
+        return self.announce(Event("mark", {"text": order.text}), self.take.time_at(received_ns))
+
+    def change(self, order: Set) -> dict[str, Any]:
+        before = self.tracking.settings
+        self.tracking = self.tracking.changed(order.settings, is_recording=self.take is not None)
+        after = self.tracking.settings
+        self.announce(Event("settings", {name: value for name, value in after.items() if value != before[name]}))
+        return after
+
+    def announce(self, event: Event, time_s: float | None = None) -> Notice:
+        """On the stream, and in the recording if one runs."""
+        number, time_s = self.now[0], self.now[1] if time_s is None else time_s
+        if self.take and self.take.origin:
+            self.take.writer.note(number, time_s, event)
+        return self._publisher.notice(number, time_s, event)
+
+    def flush_alerts(self) -> None:
+        while self._alerts.events:
+            is_timed = self.take and self.take.writer.frames_seen
+            time_s = self.take.time_at(time.perf_counter_ns()) if self.take and is_timed else None
+            self.announce(self._alerts.events.popleft(), time_s)
+
+    def _folder_for(self, name: str | None) -> Path:
+        root = self.tracking.rig.recording.folder
+        if name is None:
+            stamp = time.strftime("%Y%m%d-%H%M%S")
+            names = itertools.chain([stamp], (f"{stamp}-{count}" for count in itertools.count(2)))
+            return next(root / one for one in names if not (root / one).exists())
+        check_name(name)
+        if (root / name).exists() and not ((root / name).is_dir() and not any((root / name).iterdir())):
+            raise RigtrackError(
+                f"There is a recording called {name!r}, and nothing is overwritten. Choose another name."
+            )
+        return root / name

@@ -1,0 +1,80 @@
+"""A rig's tracker and zones for one camera, and the settings that may change while it runs."""
+
+from collections.abc import Mapping
+from concurrent.futures import Executor
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..behaviour.zones import ZoneWatch
+from ..core.arena import check_arenas, counts_of
+from ..core.config import CalibrationSettings, Rig
+from ..core.errors import RigtrackError
+from ..core.frame import CameraInfo
+from ..core.image import Image
+from ..core.settings import explain
+from ..core.tracks import Observation
+from ..online.trackers import open_tracker
+
+ANY_TIME = "tracking.polarity", "tracking.threshold", "tracking.area_px"
+BETWEEN_RECORDINGS = "tracking.count", "tracking.model_zoom", "calibration.mm_per_px", "arenas", "zones"
+"""These two list all that the wire may change. None is a path, or anything else that is loaded."""
+
+
+class Tracking:
+    def __init__(self, rig: Rig, camera: CameraInfo, worker: Executor | None) -> None:
+        calibration = CalibrationSettings(mm_per_px=rig.calibration.mm_per_px or camera.mm_per_px)
+        self.rig = rig.model_copy(update={"arenas": rig.arenas or camera.arenas, "calibration": calibration})
+        check_arenas(self.rig.arenas, camera.format.width, camera.format.height)
+        self.camera, self._worker = camera, worker
+        self.tracker = open_tracker(self.rig, camera.format, worker)
+        self.zones = ZoneWatch(rig.zones) if rig.zones else None
+        skeleton = self.tracker.skeleton
+        counts = counts_of(self.rig.arenas, rig.tracking.count)
+        self.least_animals = max(len(counts) * len(skeleton.classes) if skeleton else 0, sum(filter(None, counts)), 1)
+        """With fewer in view, one is lost."""
+
+    def step(self, image: Image, time_s: float) -> Observation:
+        observation = self.tracker.step(image, time_s)
+        if self.zones and (visits := self.zones.step(observation, time_s)):
+            return observation._replace(events=observation.events + visits)
+        return observation
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        sections = self.rig.model_dump(mode="json", include={"tracking", "calibration", "arenas", "zones"})
+        places = {name: name.partition(".") for name in ANY_TIME + BETWEEN_RECORDINGS}
+        return {
+            name: sections[section][key] if key else sections[section] for name, (section, _, key) in places.items()
+        }
+
+    def changed(self, changes: Mapping[str, Any], is_recording: bool) -> "Tracking":
+        """Itself retuned, or else a new one. If that raises, nothing has changed."""
+        changes = {_dotted(name): value for name, value in changes.items()}
+        sections = dict(self.rig) | {name: dict(getattr(self.rig, name)) for name in ("tracking", "calibration")}
+        for name, value in changes.items():
+            section, _, key = name.partition(".")
+            sections[section] = sections[section] | {key: value} if key else value or ()
+        try:
+            rig = Rig.model_validate(sections)
+        except ValidationError as error:
+            raise explain(error, "The settings") from None
+        if set(changes) <= set(ANY_TIME):
+            self.rig = rig
+            self.tracker.retune(rig.tracking)
+            return self
+        if is_recording:
+            raise RigtrackError(f"Only {', '.join(ANY_TIME)} can change during a recording. Stop it first.")
+        return Tracking(rig, self.camera, self._worker)
+
+
+def _dotted(given: str) -> str:
+    """A key alone will do for its dotted name."""
+    given = given.strip().lower().replace("-", "_")
+    for name in ANY_TIME + BETWEEN_RECORDINGS:
+        if given in (name, name.partition(".")[2] or name):
+            return name
+    raise RigtrackError(
+        f"{given[:100]!r} cannot be changed while the rig runs; these can: {', '.join(ANY_TIME + BETWEEN_RECORDINGS)}. "
+        "Change the others in the rig file, and start the daemon again."
+    )
