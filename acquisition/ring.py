@@ -29,7 +29,8 @@ class _Memory:
             return
         descriptor = os.open(name, os.O_RDWR) if name else os.memfd_create("rigtrack")
         weakref.finalize(self, os.close, descriptor)
-        os.ftruncate(descriptor, size)
+        if not name:
+            os.ftruncate(descriptor, size)
         self.name = f"/proc/{os.getpid()}/fd/{descriptor}"
         self.buffer = mmap.mmap(descriptor, size, mmap.MAP_SHARED | mmap.MAP_POPULATE)
 

@@ -32,6 +32,19 @@ def timed(*arguments: object) -> float:
     return time.perf_counter() - start
 
 
+def write_rig(
+    work: Path, width: int, height: int, fps: int, count: int, animal: str = "ant", camera: str = "", tracking: str = ""
+) -> tuple[str, str]:
+    """Returns the addresses in `work/rig.toml`."""
+    address, control = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
+    (work / "rig.toml").write_text(
+        f'[camera]\nkind = "simulated"\nwidth = {width}\nheight = {height}\nfps = {fps}\n{camera}'
+        f'[tracking]\nanimal = "{animal}"\ncount = {count}\n{tracking}'
+        f'[stream]\naddress = "{address}"\ncontrol = "{control}"\n'
+    )
+    return address, control
+
+
 def listen_to_recording(
     work: Path,
     width: int,
@@ -44,12 +57,7 @@ def listen_to_recording(
     tracking: str = "",
 ) -> tuple[int, list[tuple[int, Tracks]]]:
     """Run `rigtrack record` on simulated animals. Returns when it started, and each message with when it came."""
-    address, control = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
-    (work / "rig.toml").write_text(
-        f'[camera]\nkind = "simulated"\nwidth = {width}\nheight = {height}\nfps = {fps}\n{camera}'
-        f'[tracking]\nanimal = "{animal}"\ncount = {count}\n{tracking}'
-        f'[stream]\naddress = "{address}"\ncontrol = "{control}"\n'
-    )
+    address, _ = write_rig(work, width, height, fps, count, animal, camera, tracking)
     command = [RIGTRACK, "record", work / "rig.toml", "--duration", str(seconds), "--out", work / "recording"]
     heard, started_ns = [], time.perf_counter_ns()
     with Subscriber(address, [Tracks]) as subscriber, subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:

@@ -4,10 +4,10 @@ import logging
 import sys
 
 
-class _ToStandardError(logging.Handler):
+class _ToStandardError(logging.StreamHandler):
     def emit(self, record: logging.LogRecord) -> None:
-        """The stream is looked up each time, since a progress bar puts its own in place."""
-        print(self.format(record), file=sys.stderr, flush=True)
+        self.stream = sys.stderr  # A progress bar puts its own in place.
+        super().emit(record)
 
 
 def log_to_terminal(level: int = logging.INFO) -> None:

@@ -1,5 +1,6 @@
 """Commands that stay up: the daemon and the collector, and the keys between them."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -33,14 +34,10 @@ def collect(
     """Copy a rig's recordings as they grow, with all that was missed, and report on each when it ends."""
     from ..core.controller import Controller
     from ..daemon import collector
-    from ..daemon.stopping import stop_signals
 
     log_to_terminal()
-    with Controller(address, key) as rig:
-        if once:
-            return collector.collect(rig, out, video, None)
-        with stop_signals() as stop:
-            collector.collect(rig, out, video, stop)
+    with Controller(address, key) as rig, suppress(KeyboardInterrupt):
+        collector.collect(rig, out, video, once)
 
 
 def keys(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")] = Path("keys")) -> None:

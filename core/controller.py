@@ -71,7 +71,7 @@ class Controller:
 
     def wait(self) -> Status:
         """Return when nothing is being waited for, recorded or reported on."""
-        while (status := self.status()).name or status.reports_pending:
+        while (status := self.status()).reports_pending or (status.name and status.state != "ended"):
             time.sleep(POLL_S)
         return status
 

@@ -80,7 +80,10 @@ class CameraLink:
                 is_broken = True
 
     def _reopen(self) -> Iterator[None]:
-        self._process = CameraProcess(self._rig, REOPEN_TIMEOUT_S)
+        try:
+            self._process = CameraProcess(self._rig, REOPEN_TIMEOUT_S)
+        except OSError as error:
+            raise RigtrackError(f"The camera's process cannot start: {error.strerror}. Close other programs.") from None
         while (info := self._process.opened()) is None:
             yield None
         if info.format != self.info.format:

@@ -15,7 +15,7 @@ from typing import Any
 
 import psutil
 
-_STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
+from .stopping import STOP_SIGNALS
 
 
 class Child:
@@ -57,7 +57,7 @@ def lower_priority() -> None:
 
 def ignore_stop_signals() -> None:
     """A terminal or a service manager signals every process, and the parent decides how the recording ends."""
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
 
 
@@ -75,7 +75,7 @@ def _signals_blocked() -> Iterator[None]:
         yield
         return
     resource_tracker.ensure_running()  # Starting that unblocks them.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
     try:
         yield
     finally:

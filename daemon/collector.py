@@ -4,17 +4,25 @@ import hashlib
 import logging
 import os
 import shutil
-import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 from filelock import FileLock, Timeout
 
 from ..core.commands import CHUNK_BYTES, Files, Listed, Read, Recordings, is_plain_name
 from ..core.controller import Controller, NoAnswerError
 from ..core.errors import RigtrackError
-from ..core.recording.manifest import EDITS, EVENTS, JOURNAL, MANIFEST, PICTURE, read_manifest, replacing
+from ..core.recording.manifest import (
+    EDITS,
+    EVENTS,
+    JOURNAL,
+    MANIFEST,
+    PICTURE,
+    parse_manifest,
+    read_manifest,
+    replacing,
+)
 from ..core.video.index import VIDEO
 from .archive import SHARED_FILE
 
@@ -23,22 +31,19 @@ POLL_S = 0.5
 log = logging.getLogger("rigtrack")
 
 
-def collect(rig: Controller, out: Path, with_video: bool, stop: threading.Event | None) -> None:
-    """Until `stop` is set. Without one, bring what there is now, and raise what goes wrong."""
+def collect(rig: Controller, out: Path, with_video: bool, is_once: bool) -> None:
+    """It may be interrupted at any moment. With `is_once` it brings what there is now, and raises what goes wrong."""
     out.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(out / f".collect-{_digest(rig.address)}.lock", blocking=False):
-            collector = _Collector(rig, out, with_video)
-            problems = collector.catch_up()
-            if stop is None and problems:
-                raise RigtrackError("\n".join(problems))
-            told: list[str] = []
-            while stop:
-                if problems != told:
+            collector, told = _Collector(rig, out, with_video), []
+            while not is_once:
+                if (problems := collector.catch_up()) != told:
                     log.warning("%s", " ".join([*problems, "Trying again."]) if problems else "Collecting again.")
-                if stop.wait(POLL_S):
-                    return
-                told, problems = problems, collector.catch_up()
+                told = problems
+                time.sleep(POLL_S)
+            if problems := collector.catch_up():
+                raise RigtrackError("\n".join(problems))
     except Timeout:
         raise RigtrackError(f"Another collector is bringing this rig's recordings to {out}. Use that one.") from None
 
@@ -73,7 +78,7 @@ class _Collector:
         has_manifest = (folder / MANIFEST).exists()
         if not (has_manifest and read_manifest(folder).ended_utc):
             manifest = self._whole(listed, MANIFEST)
-            if bool(msgspec.json.decode(manifest).get("ended_utc")) != listed.is_finished:
+            if bool(parse_manifest(manifest, Path(listed.name)).ended_utc) != listed.is_finished:
                 return  # It has been finished since it was listed.
             (folder / JOURNAL).mkdir(parents=True, exist_ok=True)  # It stays until the report is made.
             (self._bring_tables if listed.is_finished else self._bring_journal)(listed, folder, sizes)

@@ -4,6 +4,7 @@ import statistics
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -99,48 +100,56 @@ class Encoder:
 
     def _supervise(self) -> None:
         wait_s = 0.0
-        while line := self.line:
-            began_s, problem = time.monotonic(), self._pump(line)
-            self.line = None
-            line.ring.unlink()
-            code = line.child.end(1)
-            while self._closed:
-                self._closed.popitem()[1].set()
+        while True:
+            began_s = time.monotonic()
+            try:
+                self.line = self.line or Line(self._camera, self._is_lossless)
+                problem = self._use(self.line)
+            except OSError as error:
+                problem = f"it cannot start: {error.strerror}"
             if problem is None:
                 return
-            cause = problem or f"its process died or hung (exit code {code})"
-            self._alerts.hold("encoder", f"The video encoder failed: {cause}. Tracks go on, and it is started again.")
-            wait_s = (
-                min(max(2 * wait_s, RESTART_S[0]), RESTART_S[1]) if time.monotonic() - began_s < 5 and wait_s else 1e-3
-            )
-            if not self._closing.wait(wait_s):
-                self.line = Line(self._camera, self._is_lossless)
+            self._alerts.hold("encoder", f"The video encoder failed: {problem}. Tracks go on, and it is started again.")
+            wait_s *= time.monotonic() - began_s < HUNG_S
+            if self._closing.wait(wait_s):
+                return
+            wait_s = min(max(2 * wait_s, RESTART_S[0]), RESTART_S[1])
+
+    def _use(self, line: Line) -> str | None:
+        """Returns None when it is no longer needed, and else why it stopped."""
+        try:
+            problem = self._pump(line)
+        except (EOFError, OSError):
+            problem = ""
+        self.line = None
+        line.ring.unlink()
+        code = line.child.end(1)
+        while self._closed:
+            self._closed.popitem()[1].set()
+        return f"its process died or hung (exit code {code})" if problem == "" else problem
 
     def _pump(self, line: Line) -> str | None:
-        """Returns None when it is no longer needed, and else why it stopped, as far as it could say."""
-        try:
-            while line.jobs or not self._closing.is_set():
-                if line.is_ready and not line.jobs and time.monotonic() - line.answered_s < IDLE_S:
-                    time.sleep(BATCH_S)
-                    continue
-                jobs = [line.jobs.popleft() for _ in range(len(line.jobs))]
-                line.child.pipe.send(jobs)
-                if isinstance(load := line.child.pipe.recv(), str):
-                    return load
-                if not line.is_ready:
-                    line.ring.unlink()
-                line.is_ready, line.answered_s, self.load = True, time.monotonic(), load or self.load
-                line.done_bytes += sum(len(job.arguments[-1]) for job in jobs if job.method == "add_patches")
-                for job in jobs:
-                    if job.method == "close":
-                        self._closed.pop(job.folder, threading.Event()).set()
-                self._alerts.clear("encoder")
-                time.sleep(BATCH_S * (len(jobs) < 2))
-        except (EOFError, OSError):
-            return ""
+        while line.jobs or not self._closing.is_set():
+            if line.is_ready and not line.jobs and time.monotonic() - line.answered_s < IDLE_S:
+                time.sleep(BATCH_S)
+                continue
+            jobs = [line.jobs.popleft() for _ in range(len(line.jobs))]
+            line.child.pipe.send(jobs)
+            if isinstance(reply := line.child.pipe.recv(), str):
+                return reply
+            if not line.is_ready:
+                line.ring.unlink()
+            line.is_ready, line.answered_s, self.load = True, time.monotonic(), reply or self.load
+            for job in jobs:
+                line.done_bytes += len(job.arguments[-1]) if job.method == "add_patches" else 0
+                if job.method == "close":
+                    self._closed.pop(job.folder, threading.Event()).set()
+            self._alerts.clear("encoder")
+        return None
 
 
 def _serve(pipe: Connection, camera: CameraInfo, is_lossless: bool, ring_name: str, slots: int) -> None:
+    """Answers each batch of jobs with its load, or with why it cannot go on."""
     from av.error import FFmpegError
 
     from ..core.video.movie import THREADS
@@ -148,29 +157,30 @@ def _serve(pipe: Connection, camera: CameraInfo, is_lossless: bool, ring_name: s
 
     writers: dict[Path, VideoWriter] = {}
     costs_s: deque[float] = deque(maxlen=30)
+
+    def do(job: Job) -> None:
+        began_s = time.process_time()
+        writers.setdefault(job.folder, VideoWriter(job.folder, camera.fps, is_lossless))
+        method = getattr(writers.pop(job.folder) if job.method == "close" else writers[job.folder], job.method)
+        if job.slot is None:
+            return method(*job.arguments)
+        method(*job.arguments, ring.get(job.slot))
+        ring.release(job.slot)
+        if job.method == "add_frame":
+            costs_s.append(time.process_time() - began_s)
+
     try:
         ring, sync_due_s = FrameRing(camera.format, slots, ring_name), 0.0
-        try:
+        with suppress(EOFError, ConnectionError):  # The parent has ended, or died.
             while True:
-                for folder, method, arguments, slot in pipe.recv():
-                    began_s = time.process_time()
-                    writer = writers.get(folder) or writers.setdefault(
-                        folder, VideoWriter(folder, camera.fps, is_lossless)
-                    )
-                    getattr(writer, method)(*arguments, *[] if slot is None else [ring.get(slot)])
-                    if slot is not None:
-                        ring.release(slot)
-                    if method == "add_frame":
-                        costs_s.append(time.process_time() - began_s)
-                    if method == "close":
-                        del writers[folder]
+                for job in pipe.recv():
+                    do(job)
                 if time.monotonic() >= sync_due_s:
                     for writer in writers.values():
                         writer.sync()
                     sync_due_s = time.monotonic() + SYNC_S
-                pipe.send((costs_s and statistics.median(costs_s) * (camera.fps or 0) / THREADS) or None)
-        except (EOFError, ConnectionError):  # The parent has ended, or died.
-            for writer in writers.values():
-                writer.close()
+                pipe.send(statistics.median(costs_s or [0]) * (camera.fps or 0) / THREADS)
+        for writer in writers.values():
+            writer.close()
     except (OSError, FFmpegError) as error:
         pipe.send(error.strerror or str(error))

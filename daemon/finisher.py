@@ -46,14 +46,15 @@ class Finisher:
         for _ in range(ATTEMPTS):
             if self._is_abandoned:
                 return
-            self._child = child = Child("report", _serve, folder, niceness=19)
             try:
-                outcome = child.pipe.recv()
+                self._child = Child("report", _serve, folder, niceness=19)
+                outcome = self._child.pipe.recv()
                 break
             except (EOFError, OSError):
                 outcome = "its process died."
             finally:
-                child.end(5)
+                if self._child:
+                    self._child.end(5)
         if isinstance(outcome, Path):
             self._alerts.say(f"Report: {outcome}")
         else:

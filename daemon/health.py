@@ -38,6 +38,8 @@ class Health:
         self.free_bytes = free_bytes(root)
         self._watched: tuple[Path, deque[Usage]] | None = None
         self._slow_s, self._clock_offset_s = -math.inf, time.time() - time.monotonic()
+        self._writing: set[Take] = set()
+        """The present recording, and those that have ended with rows still waiting for the disk."""
         self._closing = threading.Event()
         threading.Thread(target=self._measure, name="disk", daemon=True).start()
 
@@ -61,7 +63,8 @@ class Health:
             take.video.is_paused = any(map(alerts.holds, ("disk_failed", "disk_slow", "disk_full")))
 
     def _check_writing(self, take: Take | None, now_s: float) -> None:
-        failure = take and take.writer.failure
+        self._writing = {one for one in self._writing if one.writer.failure} | ({take} if take else set())
+        failure = next(filter(None, (one.writer.failure for one in self._writing)), None)
         self._alerts.set(
             "disk_failed",
             failure

@@ -64,8 +64,10 @@ class Station:
             self._control = stack.enter_context(Control(self._sockets, self._archive))
             stack.push(self._wait_for_collectors)
             self.finisher = stack.enter_context(Finisher(self.alerts))
-            for folder in left_unfinished(root, rig.name):
-                self.alerts.say(f"Finishing {folder}, which was cut off.")
+            if left := left_unfinished(root, rig.name):
+                names = ", ".join(folder.name for folder in left[:10]) + ", and more" * (len(left) > 10)
+                self.alerts.happened("unfinished", f"The last run was cut off. These are being finished now: {names}.")
+            for folder in left:
                 self.finisher.add(folder)
             self._stack = stack.pop_all()
 

@@ -38,10 +38,10 @@ def running(*arguments):
             process.kill()
 
 
-def write_rig(folder, text=SMALL_ANT):
+def write_rig(folder, text=SMALL_ANT, stream=""):
     """The rig file's path, and the addresses of its stream and its control socket."""
     address, control = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
-    (folder / "bench.toml").write_text(f'{text}\n[stream]\naddress = "{address}"\ncontrol = "{control}"\n')
+    (folder / "bench.toml").write_text(f'{text}\n[stream]\naddress = "{address}"\ncontrol = "{control}"\n{stream}')
     return folder / "bench.toml", address, control
 
 

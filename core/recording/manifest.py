@@ -102,13 +102,19 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise RigtrackError(f"{folder} is no recording: it has no {MANIFEST}. Give a folder made by record or track.")
+    return parse_manifest(path.read_bytes(), folder)
+
+
+def parse_manifest(content: bytes, folder: Path) -> Manifest:
     try:
-        fields = msgspec.json.decode(path.read_bytes(), type=dict[str, Any])
+        fields = msgspec.json.decode(content, type=dict[str, Any])
         if isinstance(found := fields.get("format_version"), int) and found > FORMAT_VERSION:
             raise RigtrackError(f"{folder} is in format {found}, from a later rigtrack. Upgrade rigtrack to open it.")
         return msgspec.convert(fields, Manifest)
-    except msgspec.DecodeError as error:
-        raise RigtrackError(f"{path} is damaged: {error}. Restore it from a copy, or undo the edit.") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise RigtrackError(
+            f"{folder / MANIFEST} is damaged: {error}. Restore it from a copy, or undo the edit."
+        ) from None
 
 
 @contextmanager

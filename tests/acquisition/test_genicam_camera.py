@@ -1,10 +1,13 @@
 from contextlib import closing
+from itertools import islice
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from genicam import gentl
 from rigs import VIKY
 
+from rigtrack.acquisition import genicam_camera
 from rigtrack.acquisition.genicam_camera import GenicamCamera, frames_between
 from rigtrack.acquisition.pixel_formats import to_image
 from rigtrack.core.config import GenicamSettings
@@ -59,3 +62,11 @@ def test_any_feature_is_set_by_name_and_shows_in_the_frames():
         picture = next(frame.image.planes[0].copy() for frame in camera.frames())
     assert camera.info.features.items() >= {"PixelFormat": "Mono8", "Width": 200, "BouncingBallSize": 30}.items()
     assert (picture.shape, np.count_nonzero(picture != np.median(picture))) == ((400, 200), 900)
+
+
+def test_an_incomplete_buffer_counts_as_a_dropped_frame(monkeypatch):
+    with closing(GenicamCamera(GenicamSettings(producer=VIKY, device="1", fps=100))) as camera:
+        verdicts = iter([True, False, True, False, False, True, True])
+        monkeypatch.setattr(gentl.Buffer, "is_complete", lambda _: next(verdicts))
+        monkeypatch.setattr(genicam_camera, "frames_between", lambda *_: 1)  # As if its frames had no ids.
+        assert [frame.number for frame in islice(camera.frames(), 4)] == [0, 2, 5, 6]

@@ -1,5 +1,6 @@
 import csv
 import json
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from rigs import PATIENCE_S, hear_until, rigtrack, running, write_rig
 from sleap_files import DEMO_MODEL, altered
 from worms import true_trial
 
+from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.core.client import Subscriber
 from rigtrack.core.config import load_rig
 from rigtrack.core.frame import CameraInfo, Frame
@@ -46,7 +48,7 @@ def test_names_from_a_model_stay_text_in_the_report_and_the_csv(tmp_path, sleap,
     )
 
 
-def test_a_model_slower_than_the_camera_skips_to_the_newest_frame(tmp_path):
+def test_a_model_slower_than_the_camera_skips_to_the_newest_frame_and_fills_in_the_rest(tmp_path):
     model = altered(DEMO_MODEL, tmp_path / "model", backbone="swint")
     rig, address, _ = write_rig(
         tmp_path,
@@ -54,7 +56,7 @@ def test_a_model_slower_than_the_camera_skips_to_the_newest_frame(tmp_path):
     )
     with (
         Subscriber(address, [Tracks, Status]) as subscriber,
-        running("record", rig, "--duration", 2, "--out", tmp_path / "slow") as process,
+        running("record", rig, "--duration", 1, "--out", tmp_path / "slow") as process,
     ):
         heard = hear_until(subscriber, lambda message: isinstance(message, Status) and message.state == "ended")
         output, _ = process.communicate(timeout=PATIENCE_S)
@@ -63,10 +65,16 @@ def test_a_model_slower_than_the_camera_skips_to_the_newest_frame(tmp_path):
         [one for one in heard if isinstance(one, Tracks) and one.recording],
     )
     frames = recording.frames.to_pandas()
-    assert len(frames) == 400
+    assert len(frames) == 200
     assert frames.query("status == 'tracked'")["frame"].tolist() == [one.frame for one in tracked]
-    assert (frames["status"] == "skipped").sum() == recording.manifest.frames_skipped == heard[-1].frames_skipped > 200
-    assert f"{recording.manifest.frames_skipped} skipped" in output
+    assert (frames["status"] == "filled").sum() == recording.manifest.frames_filled == heard[-1].frames_skipped > 100
+    assert (recording.manifest.frames_skipped, f"{recording.manifest.frames_filled} filled in" in output) == (0, True)
+    assert recording.tracks.select(["frame", "track"]).to_pydict() == {"frame": list(range(200)), "track": [0] * 200}
+    camera = SimulatedCamera(load_rig(rig).camera, paced=False)
+    truth = np.array([camera.truth_px[0, :2] for _ in islice(camera.frames(), frames["camera_frame"].max() + 1)])
+    found = np.column_stack([recording.tracks["x_px"], recording.tracks["y_px"]])
+    errors_px = np.linalg.norm(found - truth[frames["camera_frame"]], axis=1)
+    assert errors_px[frames["status"] == "filled"].max() < errors_px[frames["status"] == "tracked"].max() + 2
     assert (tracked[-1].point_names, len(tracked[-1].point_scores[0])) == (["head", "thorax", "abdomen"], 3)
     # With no backlog, each frame that is tracked came after the one before it was begun.
     done = frames.query("status == 'tracked'")

@@ -66,6 +66,14 @@ def test_a_recording_without_frames_frees_its_folder(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_recording_that_was_killed_before_its_first_frame_can_be_finished(tmp_path):
+    writer = new_writer(tmp_path / "waiting", tracking={"animal": "worm"})
+    killed = shutil.copytree(writer.folder, tmp_path / "killed")
+    writer.close()
+    assert "was cut off" in finish(killed).read_text("utf-8")
+    assert len(open_recording(killed).frames) == 0
+
+
 def test_a_later_format_is_refused_rather_than_misread(tmp_path):
     (tmp_path / "recording.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(RigtrackError, match="Upgrade rigtrack"):

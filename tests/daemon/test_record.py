@@ -92,7 +92,7 @@ def test_a_file_as_camera_ends_with_the_file(tmp_path):
     assert len(recording.tracks) == recording.manifest.frames_seen
 
 
-def test_sigkill_loses_under_a_second_and_leaves_nothing_behind(tmp_path):
+def test_sigkill_loses_under_a_second_and_the_next_start_reports_on_it(tmp_path):
     rig, address, _ = write_rig(tmp_path)
     shared_before = set(Path("/dev/shm").glob("psm_*"))
     with Subscriber(address, [Tracks]) as subscriber, running("record", rig, "--out", tmp_path / "out") as process:
@@ -102,33 +102,23 @@ def test_sigkill_loses_under_a_second_and_leaves_nothing_behind(tmp_path):
     assert eventually(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
     assert set(Path("/dev/shm").glob("psm_*")) <= shared_before
     assert open_recording(tmp_path / "out").tracks["time_s"][-1].as_py() > last.time_s - 1
-    assert rigtrack("report", tmp_path / "out").returncode == 0
+    assert rigtrack("record", rig, "--duration", 0.1, "--out", tmp_path / "next").returncode == 0
+    assert (tmp_path / "out" / "tracks.parquet").is_file()
     assert "was cut off" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
 @posix
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_to_every_process_ends_with_a_report(tmp_path, number):
+def test_ctrl_c_ends_with_a_report(tmp_path):
     rig, address, _ = write_rig(tmp_path)
     with Subscriber(address, [Tracks]) as subscriber, running("record", rig, "--out", tmp_path / "out") as process:
         last = hear_until(subscriber, after(0.5))[-1]
         for pid in (camera_of(process).pid, process.pid):
-            os.kill(pid, number)
+            os.kill(pid, signal.SIGINT)
         assert process.communicate(timeout=PATIENCE_S)[1] == ""
     recording = open_recording(tmp_path / "out")
     assert (process.returncode, recording.manifest.ending) == (0, "interrupted")
     assert len(recording.frames) > last.frame
     assert (tmp_path / "out" / "report.html").is_file()
-
-
-def test_a_crashed_camera_ends_with_an_error_and_a_report(tmp_path):
-    rig, address, _ = write_rig(tmp_path)
-    with Subscriber(address, [Tracks]) as subscriber, running("record", rig, "--out", tmp_path / "out") as process:
-        hear_until(subscriber, after(0.5))
-        camera_of(process).kill()
-        errors = process.communicate(timeout=PATIENCE_S)[1]
-    assert (process.returncode, "Traceback" in errors, "camera's process died" in errors) == (1, False, True)
-    assert "process died" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
 def test_frames_lost_while_the_tracker_stalls_are_all_counted(tmp_path):

@@ -1,0 +1,28 @@
+"""A daemon on the simulated camera, for the benchmarks that command one."""
+
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+from common import RIGTRACK, write_rig
+
+from rigtrack.core.controller import Controller
+
+
+@contextmanager
+def daemon(work: Path) -> Iterator[tuple[psutil.Process, Controller, str]]:
+    """One ant at 1280×720 and 60 Hz, with every default. Yields its process, a controller and its stream's address."""
+    address, control = write_rig(work, 1280, 720, 60, 1)
+    command = [RIGTRACK, "daemon", work / "rig.toml"]
+    with (
+        (work / "log").open("a") as log,
+        subprocess.Popen(command, stderr=log, start_new_session=True) as process,
+        Controller(control, timeout_s=180) as rig,
+    ):
+        try:
+            rig.status()
+            yield psutil.Process(process.pid), rig, address
+        finally:
+            process.terminate()

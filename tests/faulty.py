@@ -1,0 +1,57 @@
+"""The `rigtrack` command on a machine whose camera, clocks and disk fail while a file of that name is in $FAULTS.
+
+Child processes load this too, as they do any main module.
+"""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+from rigtrack.acquisition import camera
+from rigtrack.cli.main import main
+from rigtrack.core.errors import RigtrackError
+from rigtrack.core.image import Image
+
+FAULTS = Path(os.environ["FAULTS"])
+
+
+def fault(name):
+    try:
+        return float((FAULTS / name).read_text() or 0)
+    except FileNotFoundError:
+        return 0.0
+
+
+class FaultyCamera:
+    def __init__(self, rig, open_camera=camera.open_camera):
+        self.check()
+        self.camera = open_camera(rig)
+        self.info, self.close = self.camera.info, self.camera.close
+
+    def check(self):
+        if fault("unplugged"):
+            raise RigtrackError("The camera is not there.")
+
+    def frames(self):
+        for frame in self.camera.frames():
+            self.check()
+            image = Image.of_grey(frame.image.planes[0] * 0) if fault("dark") else frame.image
+            yield frame._replace(time_s=frame.time_s + fault("camera_clock_s"), image=image)
+
+
+def slow_fsync(descriptor, fsync=os.fsync):
+    while fault("stalled"):
+        time.sleep(0.05)
+    fsync(descriptor)
+
+
+def disk_usage(path, real=shutil.disk_usage):
+    return real(path)._replace(free=int(1e9 * (fault("free_gb") or 500)))
+
+
+camera.open_camera, os.fsync, shutil.disk_usage = FaultyCamera, slow_fsync, disk_usage
+time.time = lambda real=time.time: real() + fault("wall_clock_s")
+
+if __name__ == "__main__":
+    main()
