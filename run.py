@@ -33,7 +33,9 @@ if __name__ == "__main__":
         sys.exit("rigtrack needs Python 3.11 or later.")
     is_test = sys.argv[1:2] == ["test"]
     set_up("[test]" if is_test else "")
-    command = [PROGRAMS / "pytest", *sys.argv[2:]] if is_test else [PROGRAMS / "rigtrack", *sys.argv[1:]]
+    command = (
+        [PROGRAMS / "pytest", "--numprocesses=2", *sys.argv[2:]] if is_test else [PROGRAMS / "rigtrack", *sys.argv[1:]]
+    )
     with subprocess.Popen(command, cwd=ROOT if is_test else None) as process:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the command too, which ends in its own time.
         signal.signal(signal.SIGTERM, lambda *_: process.terminate())

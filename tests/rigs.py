@@ -1,5 +1,6 @@
 """Running the installed command, and making recordings."""
 
+import re
 import subprocess
 import sys
 import time
@@ -17,6 +18,7 @@ from rigtrack.core.recording.manifest import Manifest
 from rigtrack.core.recording.writer import RecordingWriter
 from rigtrack.core.tracks import ANIMAL, NO_REJECTED, Observation
 
+ROOT = Path(__file__).resolve().parents[1]
 RIGTRACK = str(Path(sys.executable).with_name("rigtrack"))
 VIKY = Path(genicam.__file__).with_name("viky.cti")
 SMALL_ANT = '[camera]\nkind = "simulated"\nwidth = 640\nheight = 480\nfps = 50\n[tracking]\nanimal = "ant"\ncount = 1\n'
@@ -43,6 +45,11 @@ def write_rig(folder, text=SMALL_ANT, stream=""):
     address, control = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
     (folder / "bench.toml").write_text(f'{text}\n[stream]\naddress = "{address}"\ncontrol = "{control}"\n{stream}')
     return folder / "bench.toml", address, control
+
+
+def examples(language):
+    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+    return [code for page in pages for code in re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)]
 
 
 def hear_until(subscriber, is_last):

@@ -3,17 +3,14 @@ import json
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from film import Film, circling
-from rigs import PATIENCE_S, rigtrack, running, write_rig
+from rigs import PATIENCE_S, examples, rigtrack, running, write_rig
 from walks import save, simulated
 
 from rigtrack.core.config import load_rig
-
-ROOT = Path(__file__).resolve().parents[2]
 
 
 @pytest.fixture(scope="module")
@@ -73,11 +70,6 @@ def test_bad_input_gets_a_message_and_no_traceback(tmp_path, video, arguments, m
 def test_help_loads_no_heavy_library():
     script = "import sys, rigtrack.cli.main; print({'numpy', 'numba', 'cv2', 'pyarrow', 'pydantic'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
-
-
-def examples(language):
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    return [code for page in pages for code in re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)]
 
 
 def test_the_rig_files_in_the_docs_are_valid(tmp_path):

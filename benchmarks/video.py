@@ -1,0 +1,51 @@
+"""How far tracks from a recording's own video lie from those that were made live, on real footage played as a camera."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import RIGTRACK, Results, timed
+from scipy.spatial import KDTree
+
+from rigtrack.core.ports import free_port
+from rigtrack.offline.recordings import open_recording
+
+VIDEO = Path(__file__).resolve().parents[2] / "shared" / "data" / "video"
+FILMS = {
+    "ant_pair.mp4": 'animal = "ant"\ncount = 2',
+    "flies.mp4": "count = 2",
+    "worm_coiling.mkv": 'animal = "worm"\ncount = 1',
+    "worm_plate.mp4": 'animal = "worm"',
+}
+SECONDS = 20
+
+
+def places(folder: Path) -> np.ndarray:
+    """Rows in which different frames lie far apart."""
+    tracks = open_recording(folder).tracks
+    return np.column_stack([tracks["x_px"], tracks["y_px"], 1e4 * tracks["frame"].to_numpy()])
+
+
+if __name__ == "__main__":
+    results = Results()
+    for film in sys.argv[1:] or FILMS:
+        for video in ("auto", "patches"):
+            with tempfile.TemporaryDirectory() as folder:
+                rig, live, again = (Path(folder) / name for name in ("rig.toml", "live", "again"))
+                rig.write_text(
+                    f"[camera]\nkind = 'file'\npath = '{VIDEO / film}'\n[tracking]\n{FILMS[film]}\n"
+                    f"[recording]\nvideo = '{video}'\n[stream]\naddress = '127.0.0.1:{free_port()}'\n"
+                    f"control = '127.0.0.1:{free_port()}'"
+                )
+                timed(RIGTRACK, "record", rig, "--duration", SECONDS, "--out", live)
+                track_s = timed(RIGTRACK, "track", live, "--out", again)
+                export_s = timed(RIGTRACK, "export", live, "--to", "mp4", "--out", Path(folder) / "overlay.mp4")
+                apart_px, frames = KDTree(places(again)).query(places(live))[0], open_recording(live).frames
+                size_kb = sum(path.stat().st_size for path in live.glob("video/*")) / 1e3 / len(frames)
+            results.add(
+                f"{film}, {video}",
+                f"{np.mean(apart_px < 3):.1%} within 3 px, median {np.median(apart_px):.2f} px; {size_kb:.0f} kB a frame; "
+                f"{len(frames)} frames tracked in {track_s:.1f} s and drawn in {export_s:.1f} s",
+            )
+    results.exit()
