@@ -1,4 +1,4 @@
-"""How far tracks from a recording's own video lie from those that were made live, on real footage played as a camera."""
+"""How far tracks from a recording's video lie from those made live, on real footage played as a camera."""
 
 import sys
 import tempfile
@@ -45,7 +45,7 @@ if __name__ == "__main__":
                 size_kb = sum(path.stat().st_size for path in live.glob("video/*")) / 1e3 / len(frames)
             results.add(
                 f"{film}, {video}",
-                f"{np.mean(apart_px < 3):.1%} within 3 px, median {np.median(apart_px):.2f} px; {size_kb:.0f} kB a frame; "
-                f"{len(frames)} frames tracked in {track_s:.1f} s and drawn in {export_s:.1f} s",
+                f"{np.mean(apart_px < 3):.1%} within 3 px, median {np.median(apart_px):.2f} px; "
+                f"{len(frames)} frames of {size_kb:.1f} kB tracked in {track_s:.1f} s and drawn in {export_s:.1f} s",
             )
     results.exit()
