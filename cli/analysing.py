@@ -9,11 +9,30 @@ from typing import Annotated, Literal
 import typer
 
 from ..core.errors import RigtrackError
-from .options import ArenaDiameter, ArenaPolygons, ArenaSize, RecordingArgument, Scale, pairs, positive, walls_from
+from .options import (
+    ArenaDiameter,
+    ArenaPolygons,
+    ArenaSize,
+    Columns,
+    Fps,
+    Keypoints,
+    MinScore,
+    Pairs,
+    Scale,
+    Scheduler,
+    Unit,
+    WorkerCount,
+    names_in,
+    pairs,
+    positive,
+    walls_from,
+)
 
 
 def report(
-    inputs: Annotated[list[Path], typer.Argument(help="Recordings, time_s,x_mm,y_mm tables and WCON files.")],
+    inputs: Annotated[
+        list[Path] | None, typer.Argument(help="Recordings, other trackers' files, and folders of them.")
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to write; else into the one recording.")
     ] = None,
@@ -21,6 +40,14 @@ def report(
         Literal["run-tumble", "head-swing"] | None,
         typer.Option(case_sensitive=False, help="By default, the one that suits the animal."),
     ] = None,
+    sheet: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A CSV or xlsx with a row for each input: its facts, and exclusions."),
+    ] = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="FACTS", help="Compare the first within the others, as in strain,age.")
+    ] = None,
+    control: Annotated[str | None, typer.Option(metavar="GROUP", help="Compare each group with this one only.")] = None,
     arena_mm: ArenaSize = None,
     circle_mm: ArenaDiameter = None,
     polygon_mm: ArenaPolygons = None,
@@ -37,12 +64,25 @@ def report(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="TRIAL=REASON", help="Leave a trial out, and say why.")
     ] = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    fps: Fps = None,
+    columns: Columns = None,
+    unit: Unit = None,
+    wide_pairs: Pairs = None,
+    keypoints: Keypoints = None,
+    min_score: MinScore = None,
 ) -> None:
-    """Report on one recording, or analyse many trials together."""
+    """Report on one recording, or analyse many trials together and compare their groups."""
+    from ..offline.formats.animals import ReadOptions
+    from ..offline.inputs import is_recording
     from ..offline.plate import Stage
     from ..offline.reporting import ReportOptions, report_inputs
+    from .progress import workers_with_progress
 
-    if out is None and not (len(inputs) == 1 and inputs[0].is_dir()):
+    if not (inputs := inputs or []) and not sheet:
+        raise RigtrackError("There is nothing to report on. Give recordings or files, or a --sheet that names them.")
+    if out is None and not (len(inputs) == 1 and is_recording(inputs[0]) and not (sheet or by)):
         raise RigtrackError("Only a single recording has a place for its report. Give a folder with --out.")
     settings: dict[str, object] = {
         key.lower().replace("-", "_"): value for key, value in pairs(changes, "--set").items()
@@ -50,35 +90,53 @@ def report(
     if wall_margin_mm is not None:
         settings["wall_margin_mm"] = wall_margin_mm
     walls, excluded = walls_from(arena_mm, circle_mm, polygon_mm), pairs(exclude, "--exclude")
-    options = ReportOptions(analysis, mm_per_px, walls, settings, excluded, Stage.read(stage) if stage else None)
-    print(f"Report: {report_inputs(inputs, out or inputs[0], options)}")
+    reading = ReadOptions(fps, mm_per_px, unit, names_in(columns), wide_pairs, names_in(keypoints), min_score)
+    facts, placed = names_in(",".join(by or ())), Stage.read(stage) if stage else None
+    options = ReportOptions(analysis, mm_per_px, walls, settings, excluded, placed, reading, sheet, facts, control)
+    with workers_with_progress(workers, scheduler) as pool:
+        written = report_inputs(inputs, out or inputs[0], options, pool)
+    print(f"Report: {written}")
 
 
 def export(
-    recording: RecordingArgument,
-    to: Annotated[Literal["csv", "mp4"], typer.Option(case_sensitive=False, help="mp4 is the video with its tracks.")],
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A recording, or another tracker's file.")],
+    to: Annotated[
+        Literal["csv", "wcon", "slp", "nwb", "mp4"],
+        typer.Option(case_sensitive=False, help="mp4 is a recording's video with its tracks."),
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
+    mm_per_px: Scale = None,
     from_s: Annotated[float, typer.Option("--from", metavar="S", min=0, help="For mp4: begin at this time.")] = 0,
     duration_s: Annotated[
         float | None, typer.Option("--duration", metavar="S", callback=positive, help="For mp4: only this much.")
     ] = None,
+    fps: Fps = None,
+    columns: Columns = None,
+    unit: Unit = None,
+    wide_pairs: Pairs = None,
+    keypoints: Keypoints = None,
+    min_score: MinScore = None,
 ) -> None:
-    """Write a recording's tracks for other tools, or draw them on its video."""
-    from ..offline.recordings import open_recording
-
-    opened = open_recording(recording)
+    """Write tracks for other tools, or draw a recording's on its video."""
     if to == "mp4":
-        from ..acquisition.camera import open_file
-        from ..acquisition.recorded_film import RecordedFilm
-        from ..core.config import FileSettings
-        from ..offline.overlay_video import export_mp4
-
-        with closing(RecordedFilm(FileSettings(path=recording), open_file)) as film:
-            frames = takewhile(lambda frame: frame.time_s < from_s + (duration_s or math.inf), film.frames(from_s))
-            return print(f"Wrote {export_mp4(opened, frames, out):,} frames to {out}")
-    from ..offline.export import export_csv
+        return _export_video(source, out, from_s, from_s + (duration_s or math.inf))
+    from ..offline import export as exporting
+    from ..offline.formats.animals import ReadOptions
 
     if from_s or duration_s:
         raise RigtrackError("--from and --duration are for mp4. Leave them out.")
-    export_csv(opened, out)
-    print(f"Wrote {len(opened.tracks):,} rows to {out}")
+    reading = ReadOptions(fps, mm_per_px, unit, names_in(columns), wide_pairs, names_in(keypoints), min_score)
+    print(*exporting.export(source, to, out, reading), f"Wrote {out}", sep="\n")
+
+
+def _export_video(recording: Path, out: Path, from_s: float, to_s: float) -> None:
+    from ..acquisition.camera import open_file
+    from ..acquisition.recorded_film import RecordedFilm
+    from ..core.config import FileSettings
+    from ..offline.overlay_video import export_mp4
+    from ..offline.recordings import open_recording
+
+    opened = open_recording(recording)
+    with closing(RecordedFilm(FileSettings(path=recording), open_file)) as film:
+        frames = takewhile(lambda frame: frame.time_s < to_s, film.frames(from_s))
+        print(f"Wrote {export_mp4(opened, frames, out):,} frames to {out}")

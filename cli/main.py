@@ -45,7 +45,4 @@ def main() -> None:
     except RigtrackError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
-        place = f" {error.filename}" if error.filename else " a file"
-        sys.exit(
-            f"Error: Cannot use{place}: {error.strerror or error}. Check its path and permissions, and disk space."
-        )
+        sys.exit(f"Error: {RigtrackError.of(error)}")

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -10,6 +10,8 @@ from ..core.errors import RigtrackError
 
 if TYPE_CHECKING:
     from ..behaviour.walk import Walls
+
+_FILES = "Other trackers' files"
 
 
 def positive(value: float | None) -> float | None:
@@ -29,6 +31,40 @@ KeyFile = Annotated[
     Path | None, typer.Option("--key", metavar="FILE", envvar="RIGTRACK_KEY", help="If the rig has keys, one of them.")
 ]
 RigArgument = Annotated[Path, typer.Argument(metavar="RIG.toml", help="The rig: camera, tracking and stream.")]
+Fps = Annotated[
+    float | None,
+    typer.Option(
+        metavar="F", callback=positive, rich_help_panel=_FILES, help="The rate, for files that only count frames."
+    ),
+]
+Columns = Annotated[
+    str | None,
+    typer.Option(metavar="NAMES", rich_help_panel=_FILES, help="Name a table's columns: time_s,x_mm,y_mm, or OLD=NEW."),
+]
+Unit = Annotated[
+    str | None, typer.Option(metavar="U", rich_help_panel=_FILES, help="Of a table's positions: px, mm, cm, um or m.")
+]
+Pairs = Annotated[
+    Literal["animals", "keypoints"] | None,
+    typer.Option(
+        "--pairs", case_sensitive=False, rich_help_panel=_FILES, help="What a wide table's pairs of x and y are."
+    ),
+]
+Keypoints = Annotated[
+    str | None,
+    typer.Option(metavar="NAMES", rich_help_panel=_FILES, help="Use only these, given from the head: a,b,c."),
+]
+MinScore = Annotated[
+    float | None,
+    typer.Option(
+        metavar="X", min=0, rich_help_panel=_FILES, help="Points that score less are missing (DeepLabCut: 0.6)."
+    ),
+]
+WorkerCount = Annotated[
+    int | None,
+    typer.Option("--workers", metavar="N", min=1, max=1024, help="Processes for many inputs; else one a core."),
+]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.")]
 NewRecording = Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder, which becomes the recording.")]
 Scale = Annotated[
     float | None, typer.Option(metavar="X", callback=positive, help="Scale; without it, lengths are pixels.")
@@ -43,6 +79,10 @@ ArenaDiameter = Annotated[
 ArenaPolygons = Annotated[
     list[str] | None, typer.Option(metavar='"X,Y X,Y ..."', help="The arena's corners; repeat for obstacles.")
 ]
+
+
+def names_in(text: str | None) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",")) if text else ()
 
 
 def pairs(texts: list[str] | None, option: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
+from ..core.batch import Workers, usable_cores
 from ..core.commands import Start, check_command
 from ..core.config import Rig
 from ..core.recording.manifest import RESULTS
@@ -57,6 +58,17 @@ def track_with_progress(rig: Rig, folder: Path) -> None:
             lambda done, total: bar.update(task, description=f"Frame {done:,}", completed=done, total=total),
         )
     _sum_up(report)
+
+
+@contextmanager
+def workers_with_progress(count: int | None, scheduler: str | None) -> Iterator[Workers]:
+    with _bar() as bar:
+        task = bar.add_task("Working", total=None)
+
+        def show(done: int, total: int) -> None:
+            bar.update(task, description=f"{done:,} of {total:,} inputs", completed=done, total=total)
+
+        yield Workers(count or usable_cores(), scheduler, show)
 
 
 def _bar() -> Progress:

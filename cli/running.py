@@ -16,7 +16,19 @@ from ..core.commands import Start
 from ..core.errors import RigtrackError
 from ..core.wire import DEFAULT_ADDRESS
 from ..dashboard.server import DEFAULT_PORT, serving
-from .options import Delay, Duration, KeyFile, Metadata, NewRecording, RigArgument, Scale, pairs, positive
+from .options import (
+    Delay,
+    Duration,
+    KeyFile,
+    Metadata,
+    NewRecording,
+    RigArgument,
+    Scale,
+    Scheduler,
+    WorkerCount,
+    pairs,
+    positive,
+)
 
 
 def demo(
@@ -75,10 +87,14 @@ def record(
 
 
 def track(
-    video: Annotated[
-        Path, typer.Argument(help="A video, a .cine, a TIFF stack, a folder of pictures, or a recording.")
+    films: Annotated[
+        list[Path],
+        typer.Argument(metavar="VIDEO...", help="Videos, .cine, TIFF stacks, folders of pictures, recordings."),
     ],
-    out: NewRecording,
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", help="A new folder for the recording; for several films, the folder of theirs."),
+    ],
     animal: Annotated[
         Literal["ant", "worm", "blob"] | None,
         typer.Option(case_sensitive=False, help="blob is any animal, and the default."),
@@ -105,26 +121,23 @@ def track(
         float | None, typer.Option(metavar="X", help="The least difference from the floor, in grey levels.")
     ] = None,
     area_px: Annotated[float | None, typer.Option(metavar="X", help="A typical animal's area.")] = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Track a film into a recording, and report. Polarity, threshold and area are found unless given."""
-    from ..daemon.track_file import rig_for
-    from .progress import track_with_progress
+    """Track each film into a recording, and report. Polarity, threshold and area are found unless given."""
+    from ..daemon.track_many import Order, track_many
+    from .progress import track_with_progress, workers_with_progress
 
-    settings = rig_for(
-        video,
-        rig,
-        fps,
-        tracking={
-            "animal": animal,
-            "count": count,
-            "polarity": polarity,
-            "threshold": threshold,
-            "area_px": area_px,
-            "model": [folder.absolute() for folder in model] if model else None,
-        },
-        calibration={"mm_per_px": mm_per_px},
+    tracking = {"animal": animal, "count": count, "polarity": polarity, "threshold": threshold, "area_px": area_px}
+    tracking["model"] = [folder.absolute() for folder in model] if model else None
+    order = Order(rig and rig.absolute(), fps, {"tracking": tracking, "calibration": {"mm_per_px": mm_per_px}})
+    if len(films) == 1 and not scheduler:
+        return track_with_progress(order.rig_for(films[0]), out)
+    with workers_with_progress(workers, scheduler) as pool:
+        tracked, reused = track_many(films, order, out, pool)
+    print(
+        f"Tracked {tracked}{f', and {reused} had been already' * bool(reused)}. Next: rigtrack report {out} --out DIR"
     )
-    track_with_progress(settings, out)
 
 
 def dashboard(

@@ -10,10 +10,10 @@ from multiprocessing.connection import Connection
 
 from ..acquisition.camera import open_camera
 from ..acquisition.ring import FrameRing
+from ..core.children import Child, ignore_stop_signals
 from ..core.config import Rig
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo, Frame
-from .children import Child, ignore_stop_signals
 
 RING_S, RING_BYTES = 2.0, 400_000_000
 FIRST_SILENCE_S, SILENCE_S = 10.0, 3.0

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from ..acquisition.ring import FrameRing
+from ..core.children import Child
 from ..core.frame import CameraInfo
 from ..core.image import Image
 from .alerts import Alerts
-from .children import Child
 
 RING_S, RING_BYTES = 1.0, 128_000_000
 MAX_WAITING_BYTES = 64_000_000

@@ -6,9 +6,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Self
 
+from ..core.children import Child
 from ..core.errors import RigtrackError
 from .alerts import Alerts
-from .children import Child
 from .finishing import finish
 
 ATTEMPTS = 2

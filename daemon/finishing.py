@@ -19,7 +19,7 @@ def finish(folder: Path) -> Path:
     from .filling import filled
 
     with FileLock(folder / LOCK):
-        for draft in folder.rglob(".*.part"):
+        for draft in folder.rglob(".*.part.*"):
             draft.unlink()
         recording = Recording.read(folder)
         if not recording.manifest.ended_utc:

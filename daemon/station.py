@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 import cv2
 
+from ..core.children import lower_priority
 from ..core.commands import Start
 from ..core.config import Rig
 from ..core.errors import RigtrackError
+from ..core.stopping import stop_signals
 from ..core.wire import Status
 from .alerts import Alerts
 from .archive import Archive
 from .camera_link import CameraLink
-from .children import lower_priority
 from .control import Control
 from .finisher import Finisher
 from .finishing import finish, left_unfinished
 from .sockets import Sockets
-from .stopping import stop_signals
 
 if TYPE_CHECKING:
     from .take import Take

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..acquisition.camera import open_file
 from ..core.arena import Arena
+from ..core.batch import fingerprint
 from ..core.config import FileSettings, Rig, load_rig
 from ..core.errors import RigtrackError
 from ..core.frame import Frame
@@ -18,10 +19,10 @@ from ..core.recording.edits import edited_manifest, read_edits
 from ..core.recording.manifest import MANIFEST, Ending
 from ..core.recording.reader import Recording
 from ..core.recording.writer import check_unused
+from ..core.stopping import stop_signals
 from ..core.tracks import Event, Observation
 from .finishing import finish
 from .session import Session
-from .stopping import stop_signals
 from .tracking import Tracking
 
 SURVEY_SAMPLES = 15
@@ -46,7 +47,7 @@ def track_file(rig: Rig, folder: Path, on_progress: Callable[[int, int | None], 
                 if on_progress and frame.number % PROGRESS_EVERY == 0:
                     on_progress(frame.number, video.expected_frames)
 
-        error = track_frames(tracking, frames(), folder, stop, original)
+        error = track_frames(tracking, frames(), folder, stop, original, made_from(rig))
     report = finish(folder)
     if error:
         raise RigtrackError(f"{error}\nEverything up to then is saved, with its report: {report}")
@@ -59,9 +60,11 @@ def track_frames(
     folder: Path,
     stop: threading.Event | None = None,
     original: Recording | None = None,
+    source: str | None = None,
 ) -> str | None:
     """Write a recording's journal, and return the error that cut it short, if any did."""
     session = Session(tracking, folder, original.manifest.metadata if original else {})
+    session.writer.manifest.made_from = source
     ending: Ending = "error"
     writer, error, mend = session.writer, None, _mender(original)
     try:
@@ -102,6 +105,17 @@ def rig_for(film: Path, rig_file: Path | None, fps: float | None, **overrides: d
             key: value for key, value in recorded["tracking"].items() if not is_other or key in ("animal", "count")
         }
     return load_rig(rig_file, base, camera={"kind": "file", "path": film.absolute(), "fps": fps}, **overrides)
+
+
+def made_from(rig: Rig) -> str:
+    assert isinstance(rig.camera, FileSettings)
+    film = rig.camera.path
+    sources = [film / MANIFEST if (film / MANIFEST).exists() else film, *rig.tracking.model]
+    files = [file for path in sources for file in (path.glob("[!.]*") if path.is_dir() else [path])]
+    settings = rig.model_dump(
+        mode="json", exclude={"name": True, "stream": True, "recording": True, "alerts": True, "camera": {"path"}}
+    )
+    return fingerprint(settings, files)
 
 
 def _original(film: Path) -> Recording | None:

@@ -31,6 +31,8 @@ class Stage:
     @classmethod
     def read(cls, path: Path | str) -> "Stage":
         table, *others = read_table(path)
+        if table.unit != "mm":
+            raise RigtrackError(f"{path} does not say that it is in millimetres. Call its columns x_mm and y_mm.")
         if others:
             raise RigtrackError(f"{path} has several tracks, but a stage has one. Remove the column called track.")
         return cls(table.time_s, table.xy)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
@@ -32,6 +32,10 @@ class Analysed(Generic[OneAnalysis, ItsSettings]):
     """The reason for each, by name."""
     settings: ItsSettings
     summary: dict[str, Any]
+    failed: dict[str, str] = field(default_factory=dict, kw_only=True)
+    """The error of each input that could not be used."""
+    notes: list[str] = field(default_factory=list, kw_only=True)
+    """On the inputs, as opposed to their trials."""
 
     @property
     def results(self) -> dict[str, Any]:
@@ -40,14 +44,21 @@ class Analysed(Generic[OneAnalysis, ItsSettings]):
             "trials": [trial.entry for trial in self.trials],
             "summary": self.summary,
             "excluded": self.excluded,
+            "failed": self.failed,
+            "input_notes": self.notes,
             "parameters": self.settings.model_dump(),
         }
 
 
+def check_exclusions(names: Sequence[str], exclude: Mapping[str, str]) -> None:
+    if unknown := set(exclude) - set(names):
+        raise RigtrackError(
+            f"There is no trial called {min(unknown)!r} to exclude. The names are: {'; '.join(names[:20])}."
+        )
+
+
 def included(trials: Sequence[AnyTrial], exclude: Mapping[str, str]) -> list[AnyTrial]:
-    if unknown := set(exclude) - {trial.name for trial in trials}:
-        names = "; ".join(trial.name for trial in trials[:20])
-        raise RigtrackError(f"There is no trial called {min(unknown)!r} to exclude. The names are: {names}.")
+    check_exclusions([trial.name for trial in trials], exclude)
     return [trial for trial in trials if trial.name not in exclude]
 
 

@@ -69,6 +69,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     rig: dict[str, Any]
     """The whole configuration. It is plain data, so that a recording opens whatever becomes of the rig file's form."""
     metadata: dict[str, Any] = {}
+    made_from: str | None = None
+    """If it was tracked from a file, a fingerprint of that and of the settings."""
     versions: dict[str, str]
 
     @classmethod
@@ -120,7 +122,7 @@ def parse_manifest(content: bytes, folder: Path) -> Manifest:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Write to the path that this yields, and `path` becomes the whole of that or stays as it was."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    draft = path.with_name(f".{path.stem}.{os.getpid()}.part{path.suffix}")  # Some libraries go by the suffix.
     try:
         yield draft
         with draft.open("rb+") as written:

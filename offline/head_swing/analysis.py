@@ -9,7 +9,7 @@ from ...behaviour.gait import BACKWARD, FORWARD, LONGEST_STEP_S, STATE_NAMES, Ga
 from ...behaviour.posture import POINTS, step_rows
 from ...core.head_swing_settings import HeadSwingSettings
 from ..worm_trial import WormTrial
-from .crossings import Cut, type_1, type_2
+from .crossings import Cut, arc_length, type_1, type_2
 from .histograms import KINDS, MEASURES, five_measures
 
 DEFAULTS = HeadSwingSettings()
@@ -22,6 +22,8 @@ JITTER_RATE_HZ = 9.0
 SURE_HEAD = 0.8
 MISSHAPEN = 0.25
 """A centerline whose length is off the usual by more than this share is taken for a tracking error."""
+SHOWN_BL, POSTURES = 3.5, 10
+"""So much of a head's trace is kept for the figures, and so many centerlines."""
 _NO_LINES = "It has no centerline of three or more points."
 
 
@@ -32,11 +34,28 @@ class Bout(NamedTuple):
     """By kind of segment, in body lengths."""
 
 
+class Excerpt(NamedTuple):
+    """The straightest part of the bout with the most Type-1 segments, in body lengths, for a figure."""
+
+    segments: int
+    start_s: float
+    head: np.ndarray
+    bodies: np.ndarray
+    others: dict[str, np.ndarray]
+    crossings: dict[str, np.ndarray]
+    """By kind, the curve that the head's trace is cut by, and where."""
+
+
 @dataclass(frozen=True)
 class WormAnalysis:
-    trial: WormTrial
+    """It keeps few of the centerlines, so that many can be held."""
+
+    time_s: np.ndarray
     states: np.ndarray
-    bouts: list[Bout]
+    posture_rows: np.ndarray
+    postures: np.ndarray
+    """A few samples from all over the track, and their centerlines."""
+    excerpt: Excerpt | None
     lengths: dict[str, np.ndarray]
     """The segments of each kind, in body lengths."""
     starts_s: dict[str, np.ndarray]
@@ -73,6 +92,7 @@ def analyse(trial: WormTrial, settings: HeadSwingSettings = DEFAULTS) -> WormAna
         "sl1_median": float(np.median(lengths["sl1"])) if len(lengths["sl1"]) else None,
         **five_measures(lengths, settings),
         "segments": {kind: len(lengths[kind]) for kind in KINDS},
+        "bouts": len(bouts),
         "body_length": body_length,
         "unit": trial.unit,
         "head_confidence": trial.head_confidence,
@@ -101,7 +121,23 @@ def analyse(trial: WormTrial, settings: HeadSwingSettings = DEFAULTS) -> WormAna
     ]
     entry["reasons"] = {key: _reason(key, entry, interval_s, settings) for key in KEYS if entry[key] is None}
     entry["notes"] = _notes(entry, interval_s, settings)
-    return WormAnalysis(trial, gait.states, bouts, lengths, starts_s, entry)
+    shown = np.unique(np.linspace(0, len(time_s) - 1, POSTURES * bool(len(time_s))).astype(int))
+    excerpt = _excerpt(trial, bouts, body_length) if body_length and len(lengths["sl1"]) else None
+    return WormAnalysis(time_s, gait.states, shown, trial.lines[shown], excerpt, lengths, starts_s, entry)
+
+
+def _excerpt(trial: WormTrial, bouts: list[Bout], body_length: float) -> Excerpt:
+    bout = max(bouts, key=lambda one: len(one.cuts["sl1"].lengths))
+    along = arc_length(head := bout.cuts["sl1"].trace)
+    ends = np.minimum(np.searchsorted(along, along + SHOWN_BL), len(head) - 1)
+    first = int(np.argmax(np.linalg.norm(head[ends] - head, axis=1)))
+    last, others, crossings = int(ends[first]), {}, {}
+    for kind, cut in bout.cuts.items():
+        others[kind] = cut.other.xy[slice(*np.searchsorted(cut.other.place, cut.place[[first, last]]))].copy()
+        crossings[kind] = cut.crossings[slice(*np.searchsorted(cut.samples, (first, last)))].copy()
+    rows = bout.rows[first : last + 1]
+    bodies, start_s = trial.lines[rows[:: len(rows) // 40 + 1]] / body_length, float(trial.time_s[rows[0]])
+    return Excerpt(len(bout.cuts["sl1"].lengths), start_s, head[first : last + 1].copy(), bodies, others, crossings)
 
 
 def _runs(time_s: np.ndarray, is_good: np.ndarray, is_whole: np.ndarray, longest_s: float) -> list[np.ndarray]:

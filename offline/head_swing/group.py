@@ -24,6 +24,10 @@ def analyse_worms(
 ) -> WormGroup:
     """Analyse each worm, apart from those that `exclude` names with a reason, and sum them up."""
     worms = [analyse(trial, settings) for trial in included(trials, exclude or {})]
+    return sum_up_worms(worms, settings, dict(exclude or {}))
+
+
+def sum_up_worms(worms: list[WormAnalysis], settings: HeadSwingSettings, excluded: dict[str, str]) -> WormGroup:
     entries = [worm.entry for worm in worms]
     histograms = {
         kind: GroupHistogram.of(own, settings.bin_bl) for kind, own in segments_by_kind(worms, settings).items() if own
@@ -42,13 +46,15 @@ def analyse_worms(
         "state_share": _state_shares(entries),
         "early": _early(entries),
     }
-    return WormGroup(worms, dict(exclude or {}), settings, summary, histograms)
+    return WormGroup(worms, excluded, settings, summary, histograms)
 
 
 def segments_by_kind(worms: Sequence[WormAnalysis], settings: HeadSwingSettings) -> dict[str, list[np.ndarray]]:
     """The lengths of each worm that has enough."""
     found = {kind: [worm.lengths[kind] for worm in worms] for kind in KINDS}
-    found["sl1_mm"] = [w.lengths["sl1"] * w.entry["body_length"] for w in worms if w.bouts and w.trial.unit == "mm"]
+    found["sl1_mm"] = [
+        w.lengths["sl1"] * w.entry["body_length"] for w in worms if w.entry["bouts"] and w.entry["unit"] == "mm"
+    ]
     return {kind: [own for own in lengths if len(own) >= settings.min_segments] for kind, lengths in found.items()}
 
 

@@ -20,11 +20,18 @@ LABELS = {
 _REGIONS = ("whole arena", BLUE, "s"), ("centre", GREEN, "o")
 
 
-def plot_turns(axes: Axes, turns_rad: np.ndarray, colour: str, label: str, marker: str = "o") -> None:
+def plot_turns(
+    axes: Axes, turns_rad: np.ndarray, colour: str, label: str | None, marker: str = "o", most_bins: int = 37
+) -> None:
     turns_deg = np.degrees(turns_rad[np.isfinite(turns_rad)])
-    bins = 2 * int(np.clip(np.sqrt(len(turns_deg)) / 2, 4, 18)) + 1
-    _plot_density(axes, turns_deg, np.linspace(-180, 180, bins + 1), colour, label, marker, "-")
+    bins = 2 * int(np.clip(np.sqrt(len(turns_deg)) / 2, 4, most_bins // 2)) + 1
+    plot_density(axes, turns_deg, np.linspace(-180, 180, bins + 1), colour, label, marker, "-")
     axes.set(xlabel="Turn angle (°)", ylabel="Density (1/°)", xticks=range(-180, 181, 90))
+
+
+def wait_edges(waits_s: np.ndarray, step_s: float) -> np.ndarray:
+    """Times are whole steps, so bins end halfway between steps."""
+    return (np.unique(np.geomspace(1, np.nanmax(waits_s, initial=1) / step_s + 1, 20).round()) - 0.5) * step_s
 
 
 def distributions_figure(ensemble: Ensemble) -> Figure | None:
@@ -34,17 +41,13 @@ def distributions_figure(ensemble: Ensemble) -> Figure | None:
         return None
     figure = new_figure(3.3)
     turns, runs, waits = figure.subplots(1, 3)
-    longest_run_s, longest_wait_s = (
-        pooled["whole arena"].run_times_s.max(),
-        np.nanmax([1, *pooled["whole arena"].wait_after_s]),
-    )
-    # Times are whole steps, so bins end halfway between steps.
-    wait_edges = (np.unique(np.geomspace(1, longest_wait_s / settings.step_s + 1, 20).round()) - 0.5) * settings.step_s
+    longest_run_s, waits_s = pooled["whole arena"].run_times_s.max(), pooled["whole arena"].wait_after_s
+    longest_wait_s, edges_s = np.nanmax(waits_s, initial=1), wait_edges(waits_s, settings.step_s)
     for region, colour, marker in _REGIONS:
         if len((events := pooled[region]).run_times_s):
             plot_turns(turns, events.turn_after_rad, colour, region, marker)
-            _plot_density(runs, events.run_times_s, np.linspace(0, longest_run_s, 21), colour, None, marker)
-            _plot_density(waits, events.wait_after_s[events.wait_after_s > 0], wait_edges, colour, None, marker)
+            plot_density(runs, events.run_times_s, np.linspace(0, longest_run_s, 21), colour, None, marker)
+            plot_density(waits, events.wait_after_s[events.wait_after_s > 0], edges_s, colour, None, marker)
     fit = {"color": "black", "ls": "--", "lw": 1.2, "scaley": False}
     runs.set(xlabel="Run time (s)", ylabel="Density (1/s)", yscale="log")
     waits.set(xlabel="Wait time (s)", ylabel="Density (1/s)")
@@ -140,7 +143,7 @@ def correction_figure(ensemble: Ensemble) -> Figure | None:
     return tidy(figure)
 
 
-def _plot_density(
+def plot_density(
     axes: Axes, values: np.ndarray, edges: np.ndarray, colour: str, label: str | None, marker: str, line: str = ""
 ) -> None:
     density = np.histogram(values, edges)[0] / max(len(values), 1) / np.diff(edges)

@@ -6,6 +6,8 @@ from typing import Any
 
 from ..summaries import NO_TRIALS
 
+MOST_INPUT_NOTES = 20
+
 
 def grouped_notes(results: dict[str, Any]) -> list[str]:
     """The trials' notes, and the exclusions. Trials with the same trouble share a line, whatever its numbers."""
@@ -14,8 +16,17 @@ def grouped_notes(results: dict[str, Any]) -> list[str]:
     for entry in entries:
         for note in entry["notes"]:
             groups[re.sub(r"[\d.]+", "", note)].append((entry["name"], note))
-    notes = [] if entries else [NO_TRIALS]
+    notes = [f"{name} could not be used: {error}" for name, error in results["failed"].items()]
+    notes += results["input_notes"][:MOST_INPUT_NOTES] + [NO_TRIALS] * (not entries)
+    if len(results["input_notes"]) > MOST_INPUT_NOTES:
+        notes.append("results.json has more such notes, under input_notes.")
     for (name, note), *others in groups.values():
         whose = f"{name} (and likewise {len(others)} more): " if others else f"{name}: "
         notes.append((whose if len(entries) > 1 else "") + note)
-    return notes + [f"{name} is excluded: {reason}" for name, reason in results["excluded"].items()]
+    by_reason = defaultdict(list)
+    for name, reason in results["excluded"].items():
+        by_reason[reason].append(name)
+    return notes + [
+        f"{'; '.join(names)} {'is' if len(names) == 1 else 'are'} excluded: {reason}"
+        for reason, names in by_reason.items()
+    ]

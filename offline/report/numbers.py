@@ -14,5 +14,9 @@ def p_value(p: float) -> str:
     return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
 
 
+def p_alone(p: float) -> str:
+    return "< 0.0001" if p < 0.0001 else f"{p:#.2g}"
+
+
 def plain(value: float) -> str:
     return f"{value:.4g}"

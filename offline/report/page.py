@@ -12,16 +12,30 @@ from ...core.recording.manifest import REPORT, RESULTS
 from ..head_swing.group import WormGroup
 from ..overview import Overview
 from ..run_tumble.ensemble import Ensemble
-from . import head_swing_section, numbers, overview_section, run_tumble_section
+from ..study.study import Study
+from . import head_swing_section, numbers, overview_section, run_tumble_section, study_section
 from .files import put, render, to_csv
 
 MAX_TABLE_ROWS = 200
 
 
-def write_report(folder: Path, overview: Overview | None = None, analysed: Ensemble | WormGroup | None = None) -> Path:
+def write_report(
+    folder: Path,
+    overview: Overview | None = None,
+    analysed: Ensemble | WormGroup | None = None,
+    study: Study | None = None,
+) -> Path:
     """Report on a recording, an analysis or both, and return the page's path. The page loads nothing from anywhere."""
     section: Any = head_swing_section if isinstance(analysed, WormGroup) else run_tumble_section
-    figures = (overview_section.figures(overview) if overview else {}) | (section.figures(analysed) if analysed else {})
+    figures, tables = (
+        overview_section.figures(overview) if overview else {},
+        section.tables(analysed) if analysed else {},
+    )
+    if analysed and study:  # Figures of all the groups in one would only mislead.
+        figures = study_section.figures(study, analysed) | section.figures(analysed, section.CHECKS)
+        tables |= study_section.tables(study, analysed)
+    elif analysed:
+        figures |= section.figures(analysed)
     kinds = {name: "jpeg" if name in overview_section.PHOTOGRAPHS else "svg" for name in figures}
     rendered = {name: render(figure, kinds[name]) for name, figure in figures.items()}
     environment = jinja2.Environment(
@@ -31,22 +45,24 @@ def write_report(folder: Path, overview: Overview | None = None, analysed: Ensem
         "figure": numbers.three_figures,
         "percent": numbers.percent,
         "p_value": numbers.p_value,
+        "p_alone": numbers.p_alone,
         "plain": numbers.plain,
     }
     page = environment.get_template("report.html").render(
         overview_section.context(overview) if overview else {"manifest": None},
         analysis=analysed and section.context(analysed),
+        study=analysed and study and study_section.context(study, analysed),
         template=section.TEMPLATE,
         figures={name: _data_url(content, kinds[name]) for name, content in rendered.items()},
         max_rows=MAX_TABLE_ROWS,
         version=version("rigtrack"),
     )
-    tables = section.tables(analysed) if analysed else {}
-    for name in (*run_tumble_section.FIGURES, *head_swing_section.FIGURES):
+    for name in (*run_tumble_section.FIGURES, *head_swing_section.FIGURES, *study_section.FIGURES):
         put(folder / "figures" / f"{name}.svg", rendered.get(name, b""))
-    for name in {*run_tumble_section.TABLES, *head_swing_section.TABLES}:
+    for name in {*run_tumble_section.TABLES, *head_swing_section.TABLES, *study_section.TABLES}:
         put(folder / "tables" / f"{name}.csv", to_csv(tables.get(name, [])))
-    put(folder / RESULTS, msgspec.json.format(msgspec.json.encode(_results(overview, analysed))))
+    results = _results(overview, analysed) | ({"study": study.results} if study else {})
+    put(folder / RESULTS, msgspec.json.format(msgspec.json.encode(results)))
     put(folder / REPORT, page.encode())
     return folder / REPORT
 

@@ -1,5 +1,6 @@
 """The run-and-tumble part of a report: its figures, its tables, and what its template needs."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ FIGURES = {
     "correction": fit_figures.correction_figure,
     "simulation": path_figures.simulation_figure,
 }
+CHECKS = "runs", "maps", "sweep"
+"""The figures that a study shows too."""
 TABLES = "trials", "runs", "msd", "sweep"
 QUANTITIES = (
     # The key, its name, its unit, and the paper's value for Anoplolepis gracilipes.
@@ -36,9 +39,9 @@ QUANTITIES = (
 )
 
 
-def figures(ensemble: Ensemble) -> dict[str, Figure]:
+def figures(ensemble: Ensemble, names: Iterable[str] = FIGURES) -> dict[str, Figure]:
     """Those that the data allow."""
-    drawn = {name: draw(ensemble) for name, draw in FIGURES.items()} if ensemble.trials else {}
+    drawn = {name: FIGURES[name](ensemble) for name in names} if ensemble.trials else {}
     return {name: figure for name, figure in drawn.items() if figure}
 
 

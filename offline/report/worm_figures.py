@@ -8,29 +8,19 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ...behaviour.gait import LONGEST_STEP_S, STATE_NAMES
-from ..head_swing.analysis import Bout, WormAnalysis
-from ..head_swing.crossings import arc_length
+from ..head_swing.analysis import POSTURES, Excerpt, WormAnalysis
 from ..head_swing.group import WormGroup, segments_by_kind
 from ..head_swing.histograms import GroupHistogram, bin_centres, histogram, peak_range_bl
 from .style import BLUE, GREEN, GREY, ORANGE, RED, new_figure, tidy
 
-SHOWN_BL = 3.5
-"""So much of a head's trace is drawn."""
 MOST_WORMS, TIME_BINS = 40, 1200
 _STATE_COLOURS = "#ffffff", BLUE, ORANGE, "#c4cad0", RED
 
 
-def example(group: WormGroup) -> tuple[WormAnalysis, Bout, slice] | None:
-    """The bout with the most Type-1 segments, and the samples of the straightest part of it."""
-    bouts = [(worm, bout) for worm in group.trials for bout in worm.bouts if len(bout.cuts["sl1"].lengths)]
-    if not bouts:
-        return None
-    worm, bout = max(bouts, key=lambda pair: len(pair[1].cuts["sl1"].lengths))
-    head = bout.cuts["sl1"].trace
-    along = arc_length(head)
-    ends = np.minimum(np.searchsorted(along, along + SHOWN_BL), len(head) - 1)
-    first = int(np.argmax(np.linalg.norm(head[ends] - head, axis=1)))
-    return worm, bout, slice(first, int(ends[first]) + 1)
+def example(group: WormGroup) -> tuple[WormAnalysis, Excerpt] | None:
+    """From the bout with the most Type-1 segments."""
+    excerpts = [(worm, worm.excerpt) for worm in group.trials if worm.excerpt]
+    return max(excerpts, key=lambda pair: pair[1].segments, default=None)
 
 
 def titles(group: WormGroup) -> dict[str, str]:
@@ -51,20 +41,19 @@ def postures_figure(group: WormGroup) -> Figure | None:
     ]
     if not worms:
         return None
-    figure, across = new_figure(0.3 + 0.95 * len(worms)), 10
+    figure = new_figure(0.3 + 0.95 * len(worms))
     axes = figure.subplots()
     for row, worm in enumerate(worms):
-        chosen = np.unique(np.linspace(0, len(worm.states) - 1, across).astype(int))
-        lines = worm.trial.lines[chosen] / worm.entry["body_length"]
+        chosen, lines = worm.posture_rows, worm.postures / worm.entry["body_length"]
         lines += np.column_stack([np.arange(len(chosen)), np.full(len(chosen), 1.15 * row)])[:, None] - lines.mean(
             axis=1, keepdims=True
         )
         colours = [_STATE_COLOURS[state] if state else GREY for state in worm.states[chosen].tolist()]
         axes.add_collection(LineCollection(list(lines), colors=colours, linewidths=3, capstyle="round"))
         axes.plot(*lines[:, 0].T, "o", color="black", ms=4)
-        for column, time_s in enumerate(worm.trial.time_s[chosen].tolist()):
+        for column, time_s in enumerate(worm.time_s[chosen].tolist()):
             axes.text(column, 1.15 * row + 0.56, f"{time_s:.0f} s", ha="center", fontsize=7, color=GREY)
-    axes.set(aspect="equal", xlim=(-0.55, across - 0.45), ylim=(1.15 * len(worms) - 0.5, -0.5), xticks=[])
+    axes.set(aspect="equal", xlim=(-0.55, POSTURES - 0.45), ylim=(1.15 * len(worms) - 0.5, -0.5), xticks=[])
     _name_rows(axes, worms, 1.15)
     axes.spines[:].set_visible(False)
     return figure
@@ -76,11 +65,11 @@ def states_figure(group: WormGroup) -> Figure | None:
         return None
     figure = new_figure(1.2 + 0.2 * len(worms))
     in_time, shares = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
-    first_s, last_s = min(w.trial.time_s[0] for w in worms), max(w.trial.time_s[-1] for w in worms)
+    first_s, last_s = min(w.time_s[0] for w in worms), max(w.time_s[-1] for w in worms)
     at_s, rows = np.linspace(first_s, last_s, TIME_BINS), []
     for worm in worms:
-        latest = np.searchsorted(worm.trial.time_s, at_s, "right") - 1
-        is_seen = (latest >= 0) & (at_s - worm.trial.time_s[latest] < LONGEST_STEP_S)
+        latest = np.searchsorted(worm.time_s, at_s, "right") - 1
+        is_seen = (latest >= 0) & (at_s - worm.time_s[latest] < LONGEST_STEP_S)
         rows.append(worm.states[latest] * is_seen)
     extent = first_s, last_s, len(worms) - 0.5, -0.5
     in_time.imshow(
@@ -101,7 +90,7 @@ def states_figure(group: WormGroup) -> Figure | None:
 
 
 def _name_rows(axes: Axes, worms: list[WormAnalysis], pitch: float) -> None:
-    names = [worm.trial.name if len(worm.trial.name) < 22 else f"…{worm.trial.name[-20:]}" for worm in worms]
+    names = [name if len(name := worm.entry["name"]) < 22 else f"…{name[-20:]}" for worm in worms]
     axes.set_yticks(
         pitch * np.arange(len(worms)) if len(worms) > 1 else [],
         names if len(worms) > 1 else [],
@@ -113,8 +102,7 @@ def _name_rows(axes: Axes, worms: list[WormAnalysis], pitch: float) -> None:
 def traces_figure(group: WormGroup) -> Figure | None:
     if (chosen := example(group)) is None:
         return None
-    worm, bout, part = chosen
-    head = bout.cuts["sl1"].trace[part]
+    head = (excerpt := chosen[1]).head
     origin = head[0] @ (1, 1j)
     turn = np.exp(-1j * np.angle(head[-1] @ (1, 1j) - origin))
 
@@ -122,15 +110,13 @@ def traces_figure(group: WormGroup) -> Figure | None:
         points = (xy @ (1, 1j) - origin) * turn
         return np.stack([points.real, points.imag], axis=-1)
 
-    bodies, shown = turned(worm.trial.lines[bout.rows[part]] / worm.entry["body_length"]), turned(head)
+    bodies, shown = turned(excerpt.bodies), turned(head)
     low, high = shown.min(axis=0) - 0.08, shown.max(axis=0) + 0.08
     figure = new_figure(3 * min(8.3 * (high - low)[1] / (high - low)[0] + 0.35, 2.6) + 0.5)
     rows = figure.subplots(3, 1, sharex=True)
     for axes, kind, colour in zip(rows, ("sl1", "sl2_5", "sl2_50"), (GREEN, BLUE, BLUE), strict=True):
-        cut = bout.cuts[kind]
-        other = cut.other.xy[slice(*np.searchsorted(cut.other.place, cut.place[part][[0, -1]]))]
-        crossings = cut.crossings[slice(*np.searchsorted(cut.samples, (part.start, part.stop - 1)))]
-        axes.add_collection(LineCollection(list(bodies[:: len(bodies) // 40 + 1]), colors="#e3e6e9", linewidths=7))
+        other, crossings = excerpt.others[kind], excerpt.crossings[kind]
+        axes.add_collection(LineCollection(list(bodies), colors="#e3e6e9", linewidths=7))
         axes.plot(*turned(other).T, color=colour, lw=1.1)
         axes.plot(*shown.T, ".-", color=RED, lw=1, ms=2.5)
         axes.plot(*turned(crossings).T, "o", color="black", mfc="#f0e442", ms=4.5, mew=0.7)
@@ -151,7 +137,7 @@ def histograms_figure(group: WormGroup) -> Figure | None:
         centres, together = bin_centres(settings.bin_bl), group.histograms[kind]
         for own in segments[kind][:MOST_WORMS] if together.worms > 1 else ():
             axes.plot(centres, histogram(own, settings.bin_bl), color="#c4cad0", lw=0.5)
-        _draw_mean(axes, centres, together, BLUE, "mean over worms ± SE" if together.worms > 1 else None)
+        draw_mean(axes, centres, together, BLUE, "mean over worms ± SE" if together.worms > 1 else None)
         if together.worms > 1:
             axes.plot(centres, together.pooled, color="black", lw=0.9, ls=":", label="pooled")
         if peak := group.summary["group_peaks"].get(kind):
@@ -185,21 +171,23 @@ def early_figure(group: WormGroup) -> Figure | None:
     for worm in group.trials:
         if worm.entry["early"] and worm.entry["early"]["sl1_peak"] is not None:
             lengths = worm.lengths["sl1"]
-            parts.append((lengths[worm.starts_s["sl1"] < worm.trial.time_s[0] + settings.early_s], lengths))
+            parts.append((lengths[worm.starts_s["sl1"] < worm.time_s[0] + settings.early_s], lengths))
     if not parts:
         return None
     figure = new_figure(2.8)
     axes = figure.subplots()
     labels = f"first {settings.early_s / 60:g} minutes", "whole"
     for lengths, colour, label in zip(zip(*parts, strict=True), (ORANGE, BLUE), labels, strict=True):
-        _draw_mean(axes, bin_centres(settings.bin_bl), GroupHistogram.of(lengths, settings.bin_bl), colour, label)
+        draw_mean(axes, bin_centres(settings.bin_bl), GroupHistogram.of(lengths, settings.bin_bl), colour, label)
     axes.set(xlabel="Type-1 length (body lengths)", ylabel="Share of segments", xlim=(0, 1), ylim=(0, None))
     axes.legend(frameon=False)
     return tidy(figure)
 
 
-def _draw_mean(axes: Axes, centres: np.ndarray, together: GroupHistogram, colour: str, label: str | None) -> None:
-    axes.plot(centres, together.mean, ".-", color=colour, lw=1.3, ms=3.5, label=label)
+def draw_mean(
+    axes: Axes, centres: np.ndarray, together: GroupHistogram, colour: str, label: str | None, line: str = ".-"
+) -> None:
+    axes.plot(centres, together.mean, line, color=colour, lw=1.3, ms=3.5, label=label)
     if together.worms > 1:
         low, high = together.mean - together.standard_error, together.mean + together.standard_error
         axes.fill_between(centres, low, high, color=colour, alpha=0.25, lw=0)

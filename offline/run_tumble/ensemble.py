@@ -31,6 +31,10 @@ def analyse_trials(
     """Analyse each trial, apart from those that `exclude` names with a reason, and sum them up."""
     with ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
         analysed = list(pool.map(lambda trial: analyse(trial, settings), included(trials, exclude or {})))
+    return sum_up_trials(analysed, settings, dict(exclude or {}))
+
+
+def sum_up_trials(analysed: list[TrialAnalysis], settings: RunTumbleSettings, excluded: dict[str, str]) -> Ensemble:
     entries = [trial.entry for trial in analysed]
     summary = medians(entries, Estimates._fields)
     waits_s = pooled_events(analysed, "centre").wait_after_s
@@ -40,7 +44,7 @@ def analyse_trials(
         "corrected": _corrected([entry["corrected"] for entry in entries]),
         "suggested_settings": _median_of_dicts([entry["suggested_settings"] for entry in entries]),
     }
-    return Ensemble(analysed, dict(exclude or {}), settings, summary)
+    return Ensemble(analysed, excluded, settings, summary)
 
 
 def pooled_events(trials: Iterable[TrialAnalysis], region: str) -> Events:

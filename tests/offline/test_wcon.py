@@ -84,7 +84,7 @@ def test_an_unknown_head_is_found_from_the_motion(tmp_path):
         (LINE, {"units": UNITS | {"x": "furlong"}}, "x is 'furlong', which is no length"),
         (LINE, {"units": UNITS | {"t": "1/s"}}, "no time"),
         (LINE, {"files": {"next": "../other.wcon"}}, "not beside it"),
-        ([LINE, LINE | {"y": [[1, 1, 1]]}], {}, "two different centerlines at 2 s"),
+        ([LINE, LINE | {"y": [[1, 1, 1]]}], {}, "two positions of 1 at 2 s"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_fault(tmp_path, data, more, message):

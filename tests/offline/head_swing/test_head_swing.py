@@ -43,7 +43,7 @@ def test_no_segment_spans_a_reversal_or_a_gap_and_backing_counts_only_if_asked()
     trial = on_trail([1, 6, 3, 9])
     is_seen = (trial.time_s < 30) | (trial.time_s > 33)
     worm = analyse(WormTrial.of_points("gap", trial.time_s[is_seen], trial.lines[is_seen]))
-    assert len(worm.bouts) == 3
+    assert worm.entry["bouts"] == 3
     assert worm.lengths["sl1"] == pytest.approx(0.31, abs=0.005)
     assert worm.entry["state_s"]["backward"] == pytest.approx(50, abs=1)
     backing = analyse(trial, HeadSwingSettings(direction="backward")).entry

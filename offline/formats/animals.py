@@ -1,0 +1,104 @@
+"""One animal's points over time, as any file holds them, and what a reader may need to be told."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ...behaviour.walk import Walls
+from ...core.errors import RigtrackError
+
+MAX_VALUE = 1e12
+MAX_NUMBERS = 500_000_000
+"""In any array of a file."""
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    fps: float | None = None
+    """For a file that counts frames and has no times."""
+    mm_per_px: float | None = None
+    unit: str | None = None
+    """Of a table's positions, where its header has none."""
+    columns: tuple[str, ...] = ()
+    """A name for each of a table's columns, or OLD=NEW for some."""
+    pairs: Literal["animals", "keypoints"] | None = None
+    """What a wide table's pairs of x and y are."""
+    keypoints: tuple[str, ...] = ()
+    """Those to use, in order from the head."""
+    min_score: float | None = None
+
+    def times_s(self, path: Path, frames: np.ndarray, own_fps: float | None = None) -> np.ndarray:
+        if not (fps := self.fps or own_fps):
+            raise RigtrackError(f"{path} counts frames, and has no times. Give the rate it was filmed at with --fps.")
+        return frames / fps
+
+
+@dataclass(frozen=True)
+class TrackedAnimal:
+    """Build one with `tidied`."""
+
+    label: str
+    """What its file calls it; empty if that is nothing."""
+    time_s: np.ndarray
+    points: np.ndarray
+    """As sample, point, and x or y, in `unit`. NaN where missing."""
+    unit: str = "px"
+    """Or "mm"."""
+    point_names: list[str] = field(default_factory=lambda: ["centre"])
+    frame: np.ndarray | None = None
+    scores: np.ndarray | None = None
+    edges: list[tuple[int, int]] = field(default_factory=list)
+    is_spine: bool = False
+    """Whether its points are known to lie in order along the body."""
+    is_head_first: bool = False
+    walls: Walls | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
+    excluded: str | None = None
+    notes: tuple[str, ...] = ()
+    """What the reader has assumed, or left out."""
+
+    def at(self, rows: np.ndarray) -> "TrackedAnimal":
+        """With only these samples."""
+        parts = {name: getattr(self, name) for name in ("time_s", "points", "frame", "scores")}
+        return replace(self, **{name: values[rows] for name, values in parts.items() if values is not None})
+
+    def with_points(self, chosen: list[int], **changes: Any) -> "TrackedAnimal":
+        """With only these points, in this order."""
+        edges = [(chosen.index(one), chosen.index(other)) for one, other in self.edges if {one, other} <= set(chosen)]
+        scores = None if self.scores is None else self.scores[:, chosen]
+        names = [self.point_names[index] for index in chosen]
+        return replace(self, points=self.points[:, chosen], scores=scores, point_names=names, edges=edges, **changes)
+
+    def noting(self, note: str) -> "TrackedAnimal":
+        return replace(self, notes=(*self.notes, note))
+
+    def tidied(self, path: Path) -> "TrackedAnimal":
+        """In the order of time, with no sample that is empty or there twice."""
+        is_missing = np.isnan(self.points[..., 0]) | np.isnan(self.points[..., 1])
+        self.points[is_missing] = np.nan
+        is_kept = ~(is_missing.all(axis=1) | np.isnan(self.time_s))
+        animal = self if is_kept.all() else self.at(np.flatnonzero(is_kept))
+        for values in (animal.time_s, animal.points):
+            if values.size and max(np.nanmax(values), -np.nanmin(values)) >= MAX_VALUE:
+                raise RigtrackError(
+                    f"{path} has a value that is infinite or over {MAX_VALUE:.0e}. Leave unknown positions empty."
+                )
+        if np.all(np.diff(animal.time_s) > 0):
+            return animal
+        animal = animal.at(np.argsort(animal.time_s, kind="stable"))
+        twice = np.flatnonzero(np.diff(animal.time_s) == 0)
+        one, other = (np.nan_to_num(animal.points[twice + step]) for step in (0, 1))
+        if len(clashes := twice[(one != other).any(axis=(1, 2))]):
+            raise RigtrackError(
+                f"{path} has two positions{f' of {self.label}' * bool(self.label)} at {animal.time_s[clashes[0]]:g} s. "
+                "Give each animal its own id (in a table, name that column with --columns NAME=track), or save times "
+                "with more decimals."
+            )
+        return animal.at(np.delete(np.arange(len(animal.time_s)), twice))
+
+
+def check_size(path: Path, numbers: int) -> None:
+    if numbers > MAX_NUMBERS:
+        raise RigtrackError(f"{path} holds over {MAX_NUMBERS:,} numbers. Split it into a file for each animal or day.")

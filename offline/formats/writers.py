@@ -1,0 +1,161 @@
+"""Animals as WCON, SLEAP and NWB. The last two need libraries that are installed on request."""
+
+import re
+import uuid
+from collections import defaultdict
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from ...core.errors import RigtrackError
+from .animals import TrackedAnimal
+from .bodies import centres_of
+from .reading import in_millimetres
+from .wcon_files import OWN_KEY
+
+RECORD_SAMPLES = 10_000
+_NEEDS_EXTRA = "That format needs further libraries. Install them with: pip install 'rigtrack[export]'"
+_FRAME = "The centre of the top-left pixel is (0, 0), and y runs down."
+
+
+class Origin(NamedTuple):
+    """Where the animals come from."""
+
+    name: str
+    began: datetime
+    video: str
+    """The film whose frames they are numbered by, if that is known."""
+    mm_per_px: float | None
+    fps: float | None
+
+
+def write_wcon(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
+    """A spine if the points lie along the body, and else their centre."""
+    animals = [in_millimetres(animal, origin.mm_per_px) for animal in animals]
+    facts = {
+        key: value
+        for key, value in animals[0].metadata.items()
+        if all(one.metadata.get(key) == value for one in animals)
+    }
+    metadata = {"id": origin.name, "software": {"tracker": {"name": "rigtrack", "version": version("rigtrack")}}}
+    metadata |= {key: facts[key] for key in ("strain", "food", "media") if key in facts} | {OWN_KEY: facts}
+    unit = animals[0].unit
+    head = msgspec.json.encode({"units": {"t": "s", "x": unit, "y": unit}, "metadata": metadata})
+    with path.open("wb") as file:
+        file.write(head[:-1] + b',"data":[')
+        mark = b"\n"
+        for animal in animals:
+            points = (animal.points if animal.is_spine else centres_of(animal)).round(6 if unit == "mm" else 3)
+            for first in range(0, len(points), RECORD_SAMPLES):
+                rows = slice(first, first + RECORD_SAMPLES)
+                record = {"id": animal.label or "1", "t": animal.time_s[rows].round(7).tolist()}
+                record |= {"x": points[rows, ..., 0].tolist(), "y": points[rows, ..., 1].tolist()}
+                record |= {"head": "L" if animal.is_head_first else "?"} if animal.is_spine else {}
+                file.write(mark + msgspec.json.encode(record))
+                mark = b",\n"
+        file.write(b"\n]}\n")
+
+
+def write_slp(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
+    """Predicted instances, in the pixels and by the frames of the film."""
+    try:
+        import sleap_io
+    except ImportError:
+        raise RigtrackError(_NEEDS_EXTRA) from None
+    sleap: Any = sleap_io
+    if animals[0].unit == "mm" and not origin.mm_per_px:
+        raise RigtrackError("SLEAP's positions are pixels, and these are millimetres. Give --mm-per-px.")
+    if (frames := frames_of(animals, origin.fps)) is None:
+        raise RigtrackError("SLEAP counts frames, and these times are of no even rate. Give the film's with --fps.")
+    scale = origin.mm_per_px if animals[0].unit == "mm" else 1.0
+    video = sleap.Video(origin.video, backend_metadata={"fps": _rate(animals, frames)}, open_backend=False)
+    skeletons, tracks, instances = {}, [], defaultdict(list)
+    for animal, numbers in zip(animals, frames, strict=True):
+        names = tuple(animal.point_names)
+        skeleton = skeletons[names] = skeletons.get(names) or sleap.Skeleton(
+            list(names), list(animal.edges), name=f"body{len(skeletons)}"
+        )
+        tracks.append(track := sleap.Track(animal.label or "animal"))
+        scores = _scores(animal)
+        rows = np.concatenate([animal.points / scale, scores[..., None]], axis=2)
+        for number, row, score in zip(numbers.tolist(), rows, scores.mean(axis=1).tolist(), strict=True):
+            instances[number].append(sleap.PredictedInstance.from_numpy(row, skeleton, score=score, track=track))
+    labelled = [sleap.LabeledFrame(video, number, instances[number]) for number in sorted(instances)]
+    labels = sleap.Labels(
+        labelled, [video], list(skeletons.values()), tracks, provenance={"rigtrack": version("rigtrack")}
+    )
+    sleap.save_slp(labels, str(path), verbose=False)
+
+
+def write_nwb(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
+    """An ndx-pose estimation for each animal, with its true timestamps."""
+    try:
+        import ndx_pose
+        import pynwb
+    except ImportError:
+        raise RigtrackError(_NEEDS_EXTRA) from None
+    pose: Any = ndx_pose
+    nwb: Any = pynwb
+    facts = msgspec.json.encode(animals[0].metadata).decode()
+    file = nwb.NWBFile(f"Tracks of {origin.name}", uuid.uuid4().hex, origin.began, session_id=origin.name, notes=facts)
+    module, skeletons = file.create_processing_module("behavior", "Animals' positions"), []
+    for animal, label in zip(animals, safe_names([f"track_{one.label}".strip("_") for one in animals]), strict=True):
+        names, series, scores = safe_names(animal.point_names), [], _scores(animal)
+        mm_per_unit = 1.0 if animal.unit == "mm" else origin.mm_per_px
+        for index, name in enumerate(names):
+            series.append(
+                pose.PoseEstimationSeries(
+                    name=name,
+                    data=np.ascontiguousarray(animal.points[:, index]),
+                    unit="meters" if mm_per_unit else "pixels",
+                    conversion=mm_per_unit / 1000 if mm_per_unit else 1.0,
+                    reference_frame=_FRAME if animal.unit == "px" else "That of the file which these were read from.",
+                    confidence=np.ascontiguousarray(scores[:, index]),
+                    timestamps=series[0] if series else animal.time_s,
+                )
+            )
+        edges = np.array(animal.edges, np.uint32).reshape(-1, 2) if animal.edges else None
+        skeletons.append(pose.Skeleton(name=label, nodes=names, edges=edges))
+        software = {"source_software": "rigtrack", "source_software_version": version("rigtrack")}
+        module.add(pose.PoseEstimation(name=label, pose_estimation_series=series, skeleton=skeletons[-1], **software))
+    module.add(pose.Skeletons(skeletons=skeletons))
+    with nwb.NWBHDF5IO(path, "w") as output:
+        output.write(file)
+
+
+def frames_of(animals: list[TrackedAnimal], fps: float | None) -> list[np.ndarray] | None:
+    """Each one's own frame numbers, or else those that its times imply. None if they imply none."""
+    if all(animal.frame is not None and np.isfinite(animal.frame).all() for animal in animals):
+        return [np.asarray(animal.frame, np.int64) for animal in animals]
+    times_s = np.unique(np.concatenate([animal.time_s for animal in animals]))
+    if fps:
+        numbers = np.round(times_s * fps)
+    else:
+        steps_s = np.diff(times_s)
+        usual_s = steps_s[steps_s < 1.5 * np.median(steps_s)].mean() if len(steps_s) else 1.0
+        numbers = round(times_s[0] / usual_s) + np.r_[0, np.cumsum(np.round(steps_s / usual_s))]
+        if np.any(np.abs(steps_s / usual_s - np.diff(numbers)) > 0.3):
+            return None
+    if numbers[0] < 0 or np.any(np.diff(numbers) == 0):
+        return None
+    return [numbers[np.searchsorted(times_s, animal.time_s)].astype(np.int64) for animal in animals]
+
+
+def safe_names(names: list[str]) -> list[str]:
+    """Cut down to what is safe in a header or in HDF5, and numbered if that makes one another's."""
+    names = [re.sub(r"\W+", "_", name) for name in names]
+    return [f"{name}_{index}" if names.count(name) > 1 else name for index, name in enumerate(names)]
+
+
+def _scores(animal: TrackedAnimal) -> np.ndarray:
+    is_seen = np.isfinite(animal.points[..., 0])
+    return np.where(is_seen, 1 if animal.scores is None else np.nan_to_num(animal.scores, nan=1), 0).astype(np.float32)
+
+
+def _rate(animals: list[TrackedAnimal], frames: list[np.ndarray]) -> float | None:
+    animal, numbers = max(zip(animals, frames, strict=True), key=lambda pair: len(pair[1]))
+    return float(np.ptp(numbers) / np.ptp(animal.time_s)) if len(numbers) > 1 else None

@@ -1,0 +1,1 @@
+"""Groups of animals, and the differences between them. See docs/studies.md."""
