@@ -4,6 +4,7 @@ import random
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,13 @@ SETTLED_S = 120
 
 
 def memory_mb(process: psutil.Process) -> float:
-    """Of it and its children, with each shared page counted once."""
-    return sum(one.memory_full_info().pss for one in (process, *process.children())) / 1e6
+    """Resident in it and its children. A file or shared memory counts once, whatever other programs map it too."""
+    sizes = defaultdict(int)
+    for one in (process, *process.children()):
+        for region in one.memory_maps():
+            sizes[one.pid] += region.anonymous
+            sizes[region.path] = max(sizes[region.path], region.rss - region.anonymous)
+    return sum(sizes.values()) / 1e6
 
 
 if __name__ == "__main__":

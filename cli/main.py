@@ -1,5 +1,6 @@
 """The `rigtrack` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import io
 import sys
 
 import typer
@@ -40,6 +41,8 @@ for command in (
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may have letters that a pipe's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except RigtrackError as error:

@@ -3,10 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
 import numpy as np
 
@@ -21,16 +21,27 @@ CHUNK_CELLS = 2_000_000
 MISSING = "", "-", "?", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "-nan", "None", "null", "NULL"
 
 
-class Grid:
-    """Of a spreadsheet, the first sheet that is not empty. `errors` is for text that is not UTF-8."""
+Found = TypeVar("Found")
 
-    def __init__(self, path: Path, errors: str = "replace") -> None:
-        self.path, self._errors, self._text = path, errors, None
-        is_spreadsheet = path.suffix.lower() in SPREADSHEETS
-        if path.stat().st_size > (limit := MAX_SPREADSHEET_BYTES if is_spreadsheet else MAX_TEXT_BYTES):
-            raise RigtrackError(f"{path} is over {limit // 10**6:,} MB. Split it into a file for each animal or day.")
-        if is_spreadsheet:
-            self._text = _as_text(path)
+
+def in_first_sheet(path: Path, read: Callable[["Grid"], Found], errors: str = "replace") -> Found:
+    """What `read` makes of a text file, or of the first sheet of a spreadsheet that it does not refuse."""
+    is_spreadsheet, refusals = path.suffix.lower() in SPREADSHEETS, []
+    if path.stat().st_size > (limit := MAX_SPREADSHEET_BYTES if is_spreadsheet else MAX_TEXT_BYTES):
+        raise RigtrackError(f"{path} is over {limit // 10**6:,} MB. Split it into a file for each animal or day.")
+    for text in _sheets_as_text(path) if is_spreadsheet else [None]:
+        try:
+            return read(Grid(path, text, errors))
+        except RigtrackError as error:
+            refusals.append(error)
+    raise refusals[0] if refusals else RigtrackError(f"{path} is empty. Check its path.")
+
+
+class Grid:
+    """`text` stands for the file's own, and `errors` says what to do if that is not UTF-8."""
+
+    def __init__(self, path: Path, text: str | None, errors: str) -> None:
+        self.path, self._text, self._errors = path, text, errors
         with self.open() as file:
             self.lines = [
                 line.strip("\r\n")
@@ -164,24 +175,22 @@ class _Numbers:
         return RigtrackError(f"{self._path}, line {line + 1}: {cell[:50]!r} under {self._names[column]} {problem}.")
 
 
-def _as_text(path: Path) -> str:
+def _sheets_as_text(path: Path) -> Iterator[str]:
     """Cells that are merged down several rows hold for each."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with CalamineWorkbook.from_path(path) as book:
             has_merges = path.suffix.lower() != ".ods"
-            sheets = (book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in book.sheet_names)
-            if (sheet := next((one for one in sheets if one.height), None)) is None:
-                return ""
-            rows = sheet.to_python(skip_empty_area=False)
-            for (top, left), (bottom, _) in (has_merges and sheet.merged_cell_ranges) or ():
-                for row in rows[top + 1 : bottom + 1]:
-                    row[left : left + 1] = rows[top][left : left + 1]
+            for sheet in (book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in book.sheet_names):
+                rows, text = sheet.to_python(skip_empty_area=False, preserve_errors=True), io.StringIO()
+                for (top, left), (bottom, _) in (has_merges and sheet.merged_cell_ranges) or ():
+                    for row in rows[top + 1 : bottom + 1]:
+                        row[left : left + 1] = rows[top][left : left + 1]
+                csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+                    [f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).split()) for cell in row]
+                    for row in rows
+                )
+                yield from [text.getvalue()] * bool(rows)
     except CalamineError as error:
         raise RigtrackError(f"Cannot open {path} as a spreadsheet: {error}. Save it afresh, or as CSV.") from None
-    text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
-        [f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).split()) for cell in row] for row in rows
-    )
-    return text.getvalue()

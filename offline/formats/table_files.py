@@ -12,7 +12,7 @@ from ...core.errors import RigtrackError
 from ..kinematics import rows_by_track
 from .animals import ReadOptions, TrackedAnimal, check_size
 from .bodies import move_as_one
-from .grids import MAX_TITLE_LINES, MISSING, SEPARATORS, Grid, is_number, split
+from .grids import MAX_TITLE_LINES, MISSING, SEPARATORS, Grid, in_first_sheet, is_number, split
 from .headers import Layout, Pair, deeplabcut_pairs, layout_of, words_of
 from .units import length_unit, size_of
 
@@ -32,8 +32,7 @@ class _Header(NamedTuple):
 
 
 def read_table_file(path: Path, options: ReadOptions) -> list[TrackedAnimal]:
-    grid = Grid(path)
-    names, layout, end, min_score = _find_header(grid, options)
+    grid, (names, layout, end, min_score) = in_first_sheet(path, lambda grid: (grid, _find_header(grid, options)))
     if "inst0.track" in names:
         raise RigtrackError(
             f"The columns of {path} are places in a frame, not animals. Export it in SLEAP's own CSV format."
@@ -150,16 +149,17 @@ def _plain_header(rows: list[list[str]], number: int, options: ReadOptions) -> _
     names = [
         renamed.get((str(place),), renamed.get(tuple(words_of(name)), name)) for place, name in enumerate(rows[0], 1)
     ]
-    if all(map(is_number, rows[0])) or not layout_of(names).pairs:
+    if all(map(is_number, rows[0])) or not (layout := layout_of(names)).pairs:
         return None
-    end = 1
+    end, lacking = 1, [index for pair in layout.pairs if not pair.unit for index in (pair.x, pair.y)]
+    lacking += [] if layout.time_unit else [layout.time]
     for row in rows[1 : 1 + MAX_UNIT_ROWS]:
         if re.search(r"\b[0-9]", " ".join(row)):
             break
         end, units = end + 1, [cell.strip("()[] ").lower() for cell in row]
         for index, unit in enumerate(units[: len(names)]):
-            if (length_unit(unit) or size_of(unit, "s") or "\ufffd" in unit) and names[index] == rows[0][index]:
-                names[index] += f" ({unit})"
+            if index in lacking and names[index] == rows[0][index]:
+                names[index] += f" ({unit})" * bool(length_unit(unit) or size_of(unit, "s") or "\ufffd" in unit)
     return _Header(names, layout_of(names), number + end)
 
 

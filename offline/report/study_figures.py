@@ -41,14 +41,14 @@ def animals_figure(study: Study, labels: Mapping[str, str]) -> Figure | None:
         -(-len(panels) // across),
         {(one.measure, one.first.name, one.second.name): one.result.p_value for one in study.tests},
     )
-    figure, shared = new_figure(rows * (0.95 + 0.19 * len(design.levels))), {}
+    figure, shared = new_figure(rows * (1.05 + 0.19 * len(design.levels))), {}
+    figure.set_layout_engine("constrained", h_pad=0.09)
     for index, (measure, stratum) in enumerate(panels):
         axes = figure.add_subplot(rows, across, index + 1, sharex=shared.get(measure))
         shared[measure] = axes
         groups = [group for group in design.at(stratum) if len(study.values(group, measure))]
-        groups.sort(
-            key=lambda group: study.values(group, measure).mean() if len(groups) > 2 and not design.control else 0
-        )
+        if len(groups) > 2 and not design.control:
+            groups.sort(key=lambda group: study.values(group, measure).mean())
         for row, group in enumerate(groups):
             values, facts, colour = study.values(group, measure), study.describe(group, measure), looks[group.level][0]
             axes.plot(
@@ -56,7 +56,7 @@ def animals_figure(study: Study, labels: Mapping[str, str]) -> Figure | None:
                 row + 0.5 * (np.arange(len(values)) * 0.618 % 1 - 0.5),
                 ".",
                 color=colour,
-                alpha=0.45,
+                alpha=0.7,
                 ms=4,
                 mew=0,
             )
@@ -74,16 +74,15 @@ def animals_figure(study: Study, labels: Mapping[str, str]) -> Figure | None:
             )
         axes.set_yticks(range(len(groups)), [_plain(group.level) for group in groups], fontsize=8)
         axes.set_ylim(max(len(groups), 1) - 0.5, -0.5)
-        axes.set_xlabel(labels[measure], fontsize=9)
         axes.tick_params("x", labelsize=8)
         axes.locator_params("x", nbins=4)
-        axes.set_title(_plain(f"{', '.join(design.within)} {stratum}" if stratum else "", 40), fontsize=9)
+        axes.set_title(f"{labels[measure]}\n{_plain(design.title(stratum), 36)}".strip(), fontsize=9)
     return tidy(figure)
 
 
 def histograms_by_level(study: Study, worms: WormGroup) -> Figure | None:
     design = study.design
-    rows = {f"{', '.join(design.within)} {stratum}".strip(): design.at(stratum) for stratum in design.strata}
+    rows = {design.title(stratum): design.at(stratum) for stratum in design.strata}
     return _histograms(study, worms, rows, "level", _looks(design.levels, design.factor == "age"), design.factor)
 
 
@@ -147,7 +146,7 @@ def distributions_figure(study: Study, ants: Ensemble) -> Figure | None:
             if curves := [one.msd for one in trials[group.name] if one.unit == "mm"]:
                 msd.loglog((curve := pool(curves)).lag_s, curve.mean, color=colour, lw=1.2)
         turns.set(xticks=(-180, 0, 180))
-        turns.set_title(_plain(f"{', '.join(design.within)} {stratum}" if stratum else "", 40), fontsize=10, loc="left")
+        turns.set_title(_plain(design.title(stratum), 40), fontsize=10, loc="left")
         runs.set(xlabel="Run time (s)", ylabel="Density (1/s)", yscale="log")
         waits.set(
             xlabel="Wait time (s)", **({"xscale": "log", "yscale": "log"} if np.any(every.wait_after_s > 0) else {})

@@ -43,6 +43,9 @@ class Design:
     """Why a trial is in no group, by its name."""
     notes: list[str]
 
+    def title(self, stratum: str) -> str:
+        return f"{', '.join(self.within)} {stratum}".strip()
+
     def at(self, stratum: str) -> list[Group]:
         return [group for group in self.groups if group.stratum == stratum]
 

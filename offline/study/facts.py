@@ -28,7 +28,9 @@ def same_as(value: str) -> str:
 
 def number_in(text: str) -> float | None:
     """1,000 may be one or a thousand, and so is neither."""
-    is_number = re.fullmatch(r"[-+]?(\d+([.,]\d+)?|\.\d+)", text) and not re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text)
+    is_number = re.fullmatch(r"[-+]?(\d+([.,]\d+)?|\.\d+)([eE][-+]\d\d?)?", text) and not re.fullmatch(
+        r"[-+]?[1-9]\d{0,2},\d{3}", text
+    )
     return float(text.replace(",", ".")) if is_number else None
 
 

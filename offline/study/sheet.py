@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import RigtrackError
-from ..formats.grids import MAX_TITLE_LINES, SEPARATORS, Grid, split
+from ..formats.grids import MAX_TITLE_LINES, SEPARATORS, in_first_sheet, split
 from ..formats.reading import SUFFIXES
 from ..inputs import Input
 from .facts import key_of, number_in, same_as, tidy
@@ -91,8 +91,8 @@ class Sheet:
         if path.stat().st_size > MAX_SHEET_BYTES:
             raise RigtrackError(f"{path} is over 20 MB, so it is no sheet of animals. Check its path.")
         try:
-            grid = Grid(path, errors="strict")
-            number, separator, keys, name_key = self._find_header(grid.lines)
+            grid, header = in_first_sheet(path, lambda grid: (grid, self._find_header(grid.lines)), "strict")
+            number, separator, keys, name_key = header
             with grid.open() as file:
                 for _ in range(number + 1):
                     file.readline()
@@ -160,7 +160,7 @@ class Sheet:
         }
         name = dict(zip(keys, cells, strict=False)).get(name_key, "").strip()
         reason = " ".join(filter(None, (facts.pop(key, "") for key in _REASONS)))
-        out, taken = ([facts.pop(key) for key in names if key in facts] for names in (_EXCLUDE, _INCLUDE))
+        out, taken = ([facts.pop(key).rstrip(".!") for key in names if key in facts] for names in (_EXCLUDE, _INCLUDE))
         if unclear := [text for text in taken if text.lower() not in _YES | _NO]:
             raise RigtrackError(
                 f"{self._path}, line {line}: {unclear[0]!r} does not say whether to use it. Write yes or no."

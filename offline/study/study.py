@@ -159,7 +159,7 @@ def _cautions(design: Design, entries: list[dict[str, Any]], region: str | None)
         notes.append("No arena is known, so these estimates include the turns at the walls. Give --arena-mm.")
     counts = {group.name: usual_segments(entries, group) for group in design.groups} if region is None else {}
     unlike = [
-        f"{one.name} against {other.level}"
+        f"{one.level} and {other.level}" + f" at {design.title(one.stratum)}" * bool(one.stratum)
         for one, other in (pairs if counts else ())
         if max(counts[one.name], counts[other.name]) > UNLIKE_COUNTS * min(counts[one.name], counts[other.name])
     ]

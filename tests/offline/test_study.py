@@ -256,6 +256,20 @@ def test_a_sheet_as_people_save_it_says_the_same(tmp_path, form):
     ]
 
 
+def test_a_spreadsheet_may_have_a_cover_and_merged_cells(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes", "none"])
+    sheet = book.create_sheet()
+    for row in (["file", "strain", "mm_per_px", "exclude"], ["w1", "N2", 1.25e-5, "No."], ["w2"]):
+        sheet.append(row)
+    sheet.merge_cells("B2:B3")
+    book.save(tmp_path / "worms.xlsx")
+    first, second = (
+        Sheet(tmp_path / "worms.xlsx").match([Input(tmp_path / name, None, ()) for name in ("w1", "w2")])[0].values()
+    )
+    assert (first.number("mm_per_px"), first.excluded, second.rows[0].facts) == (1.25e-5, None, {"strain": "N2"})
+
+
 def test_a_row_for_one_track_and_the_sheets_own_rate(tmp_path):
     (listing,) = listed(tmp_path, "file,track,sex,fps,exclude\nw1,,f,25,\nw1,B,m,,\nw1,C,,,x\nw1,Z,,,", "w1.slp")
     entries = [{"name": label, "label": label, "metadata": {"Sex": "f"}, "excluded": None} for label in "ABC"]

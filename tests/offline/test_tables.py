@@ -15,6 +15,7 @@ SAVED = {
     "index, quotes, gaps": '"","time_s","x_mm","y_mm"\n1,"0","1,5","2"\n2,"0,2",NA,\n3,"0,5","2,5","-3"\n4,1,4,5\n',
     "other units": "Time [ms]\tX (cm)\tY (cm)\n0\t.15\t.2\n500\t.25\t-.3\n1000\t.4\t.5\n",
     "a row of units": "Trial time;X center;Y center\ns;µm;µm\n0;1500;2000\n0.2;-;-\n0.5;2500;-3000\n1;4000;5000",
+    "units twice": "time_s,x_mm,y_mm\n[s],[mm],[mm]\n0,1.5,2\n0.5,2.5,-3\n1,4,5\n",
     "camel case, and speeds": "timeSec,posX_mm,posY_mm,vel_x,vel_y\n0,1.5,2,9,9\n0.5,2.5,-3,9,9\n1,4,5,9,9\n",
     "both units": "frame,time_s,x_px,y_px,x_mm,y_mm\n0,0,9,9,1.5,2\n1,0.5,9,9,2.5,-3\n2,1,9,9,4,5\n",
     "a clock": "# time x_mm y_mm\n00:00.0 1.5 2\n00:00.5 2.5 -3\n0:00:01 4 5\n",
