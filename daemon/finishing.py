@@ -14,21 +14,19 @@ def finish(folder: Path) -> Path:
     """Returns the report's path. The journal's folder goes last, so it shows that there is something left to do."""
     # Matplotlib takes half a second to load, which no first frame should wait for.
     from ..core.recording.reader import Recording
-    from ..offline.recordings import settled, with_edits
+    from ..offline.recordings import open_for_report, settled
     from ..offline.reporting import report_recording
     from .filling import filled
 
     with FileLock(folder / LOCK):
         for draft in folder.rglob(".*.part.*"):
             draft.unlink()
-        recording = Recording.read(folder)
-        if not recording.manifest.ended_utc:
-            recording = settled(filled(recording))
-            recording.write_tables()
+        if not read_manifest(folder).ended_utc:
+            settled(filled(Recording.read(folder))).write_tables()
         for stream in (folder / JOURNAL).glob("*.arrows"):
             with suppress(OSError):  # Windows keeps a file that is being read.
                 stream.unlink()
-        report_recording(with_edits(recording), folder)
+        report_recording(open_for_report(folder), folder)
     shutil.rmtree(folder / JOURNAL, ignore_errors=True)
     return folder / REPORT
 

@@ -24,7 +24,7 @@ from .head_swing import analysis as head_swing
 from .inputs import Input
 from .plate import Stage, worms_of_recording
 from .recorded_trials import trials_of_recording
-from .recordings import animal_of, open_recording
+from .recordings import animal_of, open_for_report
 from .run_tumble import analysis as run_tumble
 from .run_tumble.ensemble import MAX_THREADS
 
@@ -59,7 +59,7 @@ class _Found(NamedTuple):
 def analyse_input(job: Job, recording: Recording | None = None) -> Analyses:
     """Each entry gains the trial's `label` in its file, its `metadata`, its `span_s`, and why it is `excluded`."""
     path, is_worms = job.input.path, isinstance(job.settings, HeadSwingSettings)
-    found = list(_in_recording(job, recording or open_recording(path)) if path.is_dir() else _in_file(job))
+    found = list(_in_recording(job, recording or open_for_report(path)) if path.is_dir() else _in_file(job))
     analyse, settings = head_swing.analyse if is_worms else run_tumble.analyse, cast(Any, job.settings)
     with ThreadPoolExecutor(job.threads) as pool:
         analyses = list(pool.map(lambda one: analyse(one.trial, settings), found))

@@ -51,10 +51,15 @@ def rows_by_track(track: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
     return np.split(rows, np.flatnonzero(np.diff(track[rows])) + 1) if len(rows) else []
 
 
+def part_of(column: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Rising rows of a column, with no copy if they are all of it."""
+    return column if len(rows) == len(column) else column[rows]
+
+
 def trajectories(tracks: pa.Table, frame_interval_s: float) -> Iterator[Trajectory]:
     """A stretch ends at a gap of over `MAX_GAP_S` beyond the frame interval, at a jump, and where the arena moved."""
     columns = [tracks[name].to_numpy() for name in ("track", "arena", "time_s", "x_px", "y_px", "flags")]
     for rows in rows_by_track(columns[0], np.arange(len(tracks))):
-        track, arena, time_s, x_px, y_px, flags = (column[rows] for column in columns)
+        track, arena, time_s, x_px, y_px, flags = (part_of(column, rows) for column in columns)
         is_break = (np.diff(time_s) > MAX_GAP_S + frame_interval_s) | (flags[1:] & (Flag.JUMPED | Flag.DISTURBED) > 0)
         yield Trajectory(int(track[0]), int(arena[0]), time_s, x_px, y_px, flags, np.flatnonzero(is_break) + 1)

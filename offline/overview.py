@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.arena import Arena, counts_of
-from ..core.recording.columns import to_rows
+from ..core.recording.columns import rows_with, to_rows
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
 from .kinematics import MAX_GAP_S, SPEED_WINDOW_S, Trajectory, trajectories
@@ -109,7 +109,7 @@ def _quality(recording: Recording) -> dict[str, Any]:
     frame, time_s, latency_ms = (frames[name].to_numpy() for name in ("frame", "time_s", "latency_ms"))
     latency_ms = latency_ms[np.isfinite(latency_ms)]
     animals = animals_per_frame(recording)[frame]
-    expected, video = expected_animals(recording), recording.frames["video"].to_numpy()
+    expected, video = expected_animals(recording), recording.frames["video"]
     return {
         "ending": manifest.ending,
         "duration_s": float(time_s[-1]) if len(frame) else 0.0,
@@ -118,8 +118,8 @@ def _quality(recording: Recording) -> dict[str, Any]:
         "frames_dropped": manifest.frames_dropped,
         "frames_skipped": manifest.frames_skipped,
         "frames_filled": manifest.frames_filled,
-        "frames_kept_whole": int(np.count_nonzero(video == "whole")),
-        "frames_kept_as_patches": int(np.count_nonzero(video == "patches")),
+        "frames_kept_whole": int(np.count_nonzero(rows_with(video, "whole"))),
+        "frames_kept_as_patches": int(np.count_nonzero(rows_with(video, "patches"))),
         "share_tracked": float(np.mean(animals / expected if expected else animals > 0)) if len(frame) else 0.0,
         "latency_median_ms": float(np.median(latency_ms)) if len(latency_ms) else None,
         "latency_p99_ms": float(np.percentile(latency_ms, 99)) if len(latency_ms) else None,
@@ -133,8 +133,10 @@ def _usual_interval_s(recording: Recording) -> float:
 
 
 def tracked_frames(recording: Recording) -> pa.Table:
-    is_tracked = np.isin(recording.frames["status"].to_numpy(), ("tracked", "filled"))
-    return recording.frames.select(["frame", "time_s", "latency_ms"]).filter(is_tracked)
+    frames, manifest = recording.frames.select(["frame", "time_s", "latency_ms"]), recording.manifest
+    if not (manifest.frames_dropped or manifest.frames_skipped):
+        return frames
+    return frames.filter(rows_with(recording.frames["status"], "tracked", "filled"))
 
 
 def animals_per_frame(recording: Recording) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from ..behaviour.walk import Walls
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
-from .kinematics import rows_by_track
+from .kinematics import part_of, rows_by_track
 from .trial import Trial
 
 
@@ -32,7 +32,7 @@ def rows_and_trials(recording: Recording, mm_per_px: float | None = None) -> Ite
     is_usable = (flags & Flag.UNCONFIRMED == 0) & ((flags & Flag.DISTURBED == 0) | np.isin(frame, measured))
     walls = _walls_of(recording, scale or 1.0)
     for rows in rows_by_track(track, np.flatnonzero(is_usable)):
-        own = xy[rows]
+        own = part_of(xy, rows)
         if moves:
             undo = np.array(back)[np.searchsorted([event.frame for event in moves], frame[rows], "right")]
             own = np.einsum("nij,nj->ni", undo[:, :2, :2], own) + undo[:, :2, 2]
@@ -40,7 +40,7 @@ def rows_and_trials(recording: Recording, mm_per_px: float | None = None) -> Ite
             rows,
             Trial(
                 name=recording.track_name(int(track[rows[0]])),
-                time_s=time_s[rows],
+                time_s=part_of(time_s, rows),
                 xy=own * (scale or 1.0),
                 walls=walls[arena[rows[0]]] if walls else None,
                 unit="mm" if scale else "px",

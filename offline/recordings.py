@@ -31,6 +31,20 @@ def open_recording(folder: Path | str) -> Recording:
     return with_edits(settled(Recording.read(Path(folder))))
 
 
+def open_for_report(folder: Path) -> Recording:
+    """Without the columns that no report needs, which are half of a long recording's memory."""
+    recording = Recording.read(folder)
+    unneeded = ["camera_frame", "camera_time_s", "grabbed_ns", "animals"]
+    if recording.tracks["points_x_px"].null_count == len(recording.tracks) and animal_of(recording.manifest) != "worm":
+        unneeded += [name for name in recording.frames.column_names if name.startswith("origin")]
+    recording = replace(recording, frames=recording.frames.drop_columns(unneeded))
+    pa.default_memory_pool().release_unused()
+    recording = with_edits(settled(recording))
+    recording = replace(recording, tracks=recording.tracks.drop_columns(["area_px", "width_px", "confidence", "state"]))
+    pa.default_memory_pool().release_unused()
+    return recording
+
+
 def settled(recording: Recording) -> Recording:
     """With the benefit of hindsight, which a finished recording has had already."""
     if recording.manifest.ended_utc:

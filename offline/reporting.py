@@ -24,7 +24,7 @@ from .inputs import Input, find_paths, inputs_of, is_recording
 from .jobs import Analyses, Job, analyse_input, analyse_inputs
 from .overview import overview
 from .plate import Stage, on_plate
-from .recordings import animal_of, open_recording, recorded_settings
+from .recordings import animal_of, open_for_report, recorded_settings
 from .report.page import write_report
 from .run_tumble.ensemble import Ensemble, sum_up_trials
 from .study.sheet import Listing, Sheet
@@ -77,7 +77,7 @@ def report_inputs(paths: Sequence[Path], out: Path, options: ReportOptions, work
     if is_recording(out) and not (is_one_recording and out.samefile(paths[0])):
         raise RigtrackError(f"{out} is a recording, and its own report is not overwritten. Choose another --out.")
     if is_one_recording:
-        return report_recording(open_recording(paths[0]), out, options)
+        return report_recording(open_for_report(paths[0]), out, options)
     inputs, listings, notes = _listed(paths, out, options)
     excluded = {str(one): reason for one in inputs if (reason := listings[one].excluded)}
     inputs = [one for one in inputs if str(one) not in excluded]

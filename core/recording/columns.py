@@ -1,5 +1,7 @@
 """Between NumPy's arrays and Arrow's columns. `pyarrow.array` would import pandas, in the middle of a recording."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 
@@ -30,6 +32,12 @@ def to_rows(column: pa.ChunkedArray) -> np.ndarray:
     return np.empty((len(column), 0), np.float32) if rows is None else rows
 
 
+def rows_with(column: pa.ChunkedArray, *words: str) -> np.ndarray:
+    """Which rows of a column of text are one of these."""
+    encoded = column.combine_chunks().dictionary_encode()
+    return np.isin(encoded.dictionary.to_pylist(), words)[encoded.indices.to_numpy()]
+
+
 def points_of(tracks: pa.Table) -> np.ndarray:
     """The points along each row's body, as row, point, and x or y."""
     return np.stack([to_rows(tracks["points_x_px"]), to_rows(tracks["points_y_px"])], axis=2)
@@ -41,6 +49,20 @@ def with_columns(table: pa.Table, **columns: np.ndarray | pa.Array) -> pa.Table:
         column = to_arrow(values) if isinstance(values, np.ndarray) else values
         table = table.set_column(table.column_names.index(name), name, column)
     return table
+
+
+def gathered(columns: Iterable[tuple[str, pa.ChunkedArray]]) -> pa.Table:
+    """A table whose columns are each in one piece, so that NumPy needs no copy. They are taken one at a time, and so
+    a day's recording is never in memory twice."""
+    whole, empty = {}, {}
+    for name, column in columns:
+        if column.null_count == len(column):
+            whole[name] = empty[column.type] = empty.get(column.type) or pa.nulls(len(column), column.type)
+        else:
+            whole[name] = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        del column
+        pa.default_memory_pool().release_unused()
+    return pa.table(whole)
 
 
 def completed(table: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -1,5 +1,7 @@
 """The append-only Arrow streams that hold a recording's tables while it runs."""
 
+import os
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -9,8 +11,10 @@ import pyarrow as pa
 
 from ..tracks import ANIMAL, BODY_COLUMNS, LIST_COLUMNS, REJECTED, Observation, join_records
 from .appending import AppendFile
-from .columns import LIST, to_arrow
+from .columns import LIST, gathered, to_arrow
 from .manifest import JOURNAL
+
+JOINED_BATCHES = 2000
 
 FRAME = np.dtype(
     [
@@ -74,13 +78,25 @@ def tracks_batch(numbers: np.ndarray, times_s: np.ndarray, observations: Sequenc
 
 def read_journal(folder: Path, name: str) -> pa.Table:
     """Every whole batch of a table. A crash can leave part of one at the end."""
-    batches = []
-    content = pa.py_buffer(_path(folder, name).read_bytes())
-    with suppress(pa.ArrowException, OSError):
-        for batch in pa.ipc.open_stream(content):
+    batches: list[pa.RecordBatch] = []
+    chunks: dict[str, list[pa.Array]] = defaultdict(list)
+
+    def join() -> None:
+        joined = pa.concat_batches(batches)
+        for column in joined.column_names:
+            chunks[column].append(joined[column])
+        batches.clear()
+
+    with pa.OSFile(os.fsencode(_path(folder, name))) as file, suppress(pa.ArrowException, OSError):
+        for batch in pa.ipc.open_stream(pa.BufferedInputStream(file, 1 << 20)):
             batch.validate()
+            if len(batches) == JOINED_BATCHES:  # A small batch takes many times the memory of its rows.
+                join()
             batches.append(batch)
-    return pa.Table.from_batches(batches, None if batches else SCHEMAS[name]).combine_chunks()
+    if not batches:
+        return SCHEMAS[name].empty_table()
+    join()
+    return gathered((column, pa.chunked_array(chunks.pop(column))) for column in list(chunks))
 
 
 def _path(folder: Path, name: str) -> Path:

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from ..errors import RigtrackError
 from ..tracks import REASON_NAMES
 from ..video.index import stored_kinds
-from .columns import completed, to_arrow
+from .columns import completed, gathered, rows_with, to_arrow
 from .edits import Edit
 from .journal import SCHEMAS, read_journal
 from .manifest import EVENTS, MANIFEST, PICTURE, Manifest, now_utc, read_manifest, replacing
@@ -79,7 +79,7 @@ class Recording:
         end = next((event.details for event in events if event.kind == "end"), {})
         manifest.ending, manifest.error = end.get("ending", "cut_off"), end.get("error")
         manifest.frames_dropped = frames["time_s"].null_count
-        manifest.frames_skipped = int(np.count_nonzero(frames["status"].to_numpy() == "skipped"))
+        manifest.frames_skipped = int(np.count_nonzero(rows_with(frames["status"], "skipped")))
         manifest.frames_seen = len(frames) - manifest.frames_dropped
         reasons = pa.array([REASON_NAMES.get(code, "") for code in range(max(REASON_NAMES) + 1)]).take(
             rejected["reason"]
@@ -118,7 +118,8 @@ class Recording:
 def _read_parquet(path: Path) -> pa.Table:
     # Arrow's threads may let go of a Python file's bytes after the read, which aborts a program that is exiting.
     with pa.OSFile(os.fsencode(path)) as file:
-        return pq.ParquetFile(file).read()
+        table = pq.ParquetFile(file)
+        return gathered((name, table.read([name])[name]) for name in table.schema_arrow.names)
 
 
 def _read_events(folder: Path) -> list[LoggedEvent]:
@@ -147,7 +148,8 @@ def _with_dropped(tracked: pa.Table, events: list[LoggedEvent]) -> pa.Table:
     source = np.full(total, -1)
     source[numbers] = np.arange(len(numbers))
     is_tracked = pa.py_buffer(np.packbits(source >= 0, bitorder="little"))
-    frames = tracked.take(pa.Array.from_buffers(pa.int64(), total, [is_tracked, pa.py_buffer(source)]))
+    rows = pa.Array.from_buffers(pa.int64(), total, [is_tracked, pa.py_buffer(source)])
+    frames = tracked if total == len(numbers) else tracked.take(rows)
     codes = (source >= 0).astype(np.int8)
     if "is_skipped" in tracked.column_names:  # Format 1 has none.
         codes[numbers] += tracked["is_skipped"].to_numpy()

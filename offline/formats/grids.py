@@ -183,7 +183,8 @@ def _sheets_as_text(path: Path) -> Iterator[str]:
         with CalamineWorkbook.from_path(path) as book:
             has_merges = path.suffix.lower() != ".ods"
             for sheet in (book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in book.sheet_names):
-                rows, text = sheet.to_python(skip_empty_area=False, preserve_errors=True), io.StringIO()
+                rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+                text = io.StringIO()
                 for (top, left), (bottom, _) in (has_merges and sheet.merged_cell_ranges) or ():
                     for row in rows[top + 1 : bottom + 1]:
                         row[left : left + 1] = rows[top][left : left + 1]

@@ -61,7 +61,8 @@ def analyse(trial: Trial, settings: RunTumbleSettings = DEFAULTS) -> TrialAnalys
     if trial.walls is None and not settings.wall_margin_mm:
         trial = replace(trial, walls=Walls())
     segments = clean(trial, settings)
-    everything, whole = discretise(segments, settings), discretise(whole_arena(segments, settings), settings)
+    everything, long_enough = discretise(segments, settings), whole_arena(segments, settings)
+    whole = everything if long_enough is segments else discretise(long_enough, settings)
     path_troubles = list(troubles_with_path(trial, everything, whole, settings))
     path_trouble, arena_trouble = " ".join(path_troubles), trouble_with_arena(trial, settings)
     walls = None if arena_trouble else trial.walls
@@ -70,7 +71,7 @@ def analyse(trial: Trial, settings: RunTumbleSettings = DEFAULTS) -> TrialAnalys
     if walls is not None and not path_trouble:
         inner = discretise(centre(segments, walls, settings), settings)
         events["centre"] = Events.of(inner)
-        correction = correct(trial, settings)
+        correction = correct(trial, settings, runs=inner)
     misfit = (
         correction and correction.misfit and f"The model does not describe this animal: it misses {correction.misfit}."
     )

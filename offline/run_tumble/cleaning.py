@@ -39,6 +39,8 @@ class Segments:
         edges = np.flatnonzero(is_edge)
         lengths = np.diff(edges)
         is_piece = is_kept[edges[:-1]] & (lengths > max(min_segment_s / self.step_s - 1e-6, 1))
+        if is_piece.all():
+            return self
         rows = np.flatnonzero(np.repeat(is_piece, lengths))
         return Segments(
             self.time_s[rows], self.xy.take(rows, axis=0), np.r_[0, np.cumsum(lengths[is_piece])], self.step_s

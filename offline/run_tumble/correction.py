@@ -61,14 +61,17 @@ class Correction:
     """Why the values should not be used even if the model fits, or None."""
 
 
-def correct(trial: Trial, settings: RunTumbleSettings = DEFAULTS, seed: int | None = None) -> Correction | None:
+def correct(
+    trial: Trial, settings: RunTumbleSettings = DEFAULTS, seed: int | None = None, runs: Runs | None = None
+) -> Correction | None:
     """Fit the model through the whole pipeline. None if the arena is unknown, or there are under `MIN_RUNS` runs.
 
-    The seed is taken from the data unless given, so a trial always gives the same answer.
+    The seed is taken from the data unless given, so a trial always gives the same answer. `runs` are those of the
+    centre, if they are at hand.
     """
     if trial.walls is None:
         return None
-    runs = discretise(centre(clean(trial, settings), trial.walls, settings), settings)
+    runs = runs or discretise(centre(clean(trial, settings), trial.walls, settings), settings)
     if len(runs.rows) < MIN_RUNS:
         return None
     twin = _Twin(trial, trial.walls, runs, settings, zlib.crc32(trial.xy[:1000].tobytes()) if seed is None else seed)

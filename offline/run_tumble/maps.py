@@ -8,6 +8,7 @@ from .runs import Runs
 
 CELLS = 42
 """Along the longer side."""
+_CHUNK = 500_000
 
 
 class Maps(NamedTuple):
@@ -23,8 +24,11 @@ def maps(runs: Runs, extent: np.ndarray) -> Maps:
     """`extent` has the lowest x and y in its first row and the highest in its second. Points beyond go to its edge."""
     xy, size = runs.segments.xy, np.maximum(extent[1] - extent[0], 1e-9)
     columns, rows = cells = np.maximum(np.round(CELLS * size / size.max()), 1).astype(int)
-    column, row = np.clip((xy - extent[0]) / size * cells, 0, cells - 1).astype(int).T
-    dx, dy = np.abs(np.diff(xy, axis=0, append=xy[-1:])).T
-    weights = np.ones(len(xy)), runs.is_moving, runs.is_moving & (dx > dy)
-    sums = (np.bincount(row * columns + column, weight, rows * columns).reshape(rows, columns) for weight in weights)
-    return Maps(*(total * runs.segments.step_s for total in sums))
+    sums = np.zeros((3, rows * columns))
+    for first in range(0, len(xy), _CHUNK):
+        own, is_moving = xy[first : first + _CHUNK], runs.is_moving[first : first + _CHUNK]
+        column, row = np.clip((own - extent[0]) / size * cells, 0, cells - 1).astype(int).T
+        dx, dy = np.abs(np.diff(own, axis=0, append=xy[None, min(first + _CHUNK, len(xy) - 1)])).T
+        for total, weight in zip(sums, (None, is_moving, is_moving & (dx > dy)), strict=True):
+            total += np.bincount(row * columns + column, weight, rows * columns)
+    return Maps(*(sums.reshape(3, rows, columns) * runs.segments.step_s))

@@ -7,6 +7,8 @@ import numpy as np
 from ...behaviour.walk import Walker, WalkModel, Walls
 from ..trial import Trial
 
+NOISE_SAMPLES = 1_000_000
+
 
 def simulate(
     model: WalkModel, time_s: np.ndarray, walls: Walls, noise_mm: float = 0.0, seed: int | np.random.SeedSequence = 0
@@ -25,7 +27,7 @@ def tracking_noise_mm(trial: Trial) -> float:
     Only the part along that line counts, since the part across it is also the animal's turning. Noise that is
     correlated from frame to frame, as a swaying body gives, is underestimated.
     """
-    time_s, xy = trial.time_s, trial.xy
+    time_s, xy = trial.time_s[:NOISE_SAMPLES], trial.xy[:NOISE_SAMPLES]
     chord = xy[2:] - xy[:-2]
     length = np.hypot(*chord.T)
     share = (time_s[1:-1] - time_s[:-2]) / (time_s[2:] - time_s[:-2])

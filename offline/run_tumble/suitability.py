@@ -10,13 +10,15 @@ from .runs import Runs
 
 MIN_RATE_HZ = 9.0
 MIN_FOLLOWED_S = 30.0
+MOST_SPEEDS = 500_000
 PAPER_RATIO = 5 / 16.3
 """The paper's speed threshold over its ants' speed; also its shortest run, a body length, in seconds of running."""
 
 
 def typical_speed_mm_s(runs: Runs) -> float:
     """The speed below which half of the distance is covered. It needs no threshold, and rests hardly count."""
-    speeds = runs.speed_mm_s[np.isfinite(runs.speed_mm_s)]
+    speeds = runs.speed_mm_s[:: len(runs.speed_mm_s) // MOST_SPEEDS + 1]
+    speeds = speeds[np.isfinite(speeds)]
     return float(np.quantile(speeds, 0.5, weights=speeds, method="inverted_cdf")) if speeds.any() else 0.0
 
 
