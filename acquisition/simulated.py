@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Iterator, Sequence
 
+import cv2
 import numpy as np
 
 from ..behaviour.crawl import CrawlModel
@@ -11,6 +12,7 @@ from ..behaviour.walk import WalkModel
 from ..core.arena import Arena, counts_of
 from ..core.config import SimulatedSettings
 from ..core.frame import CameraInfo, Frame
+from ..core.image import Image
 from .ant_scene import AntScene
 from .pacing import Pacer
 from .worm_scene import WormScene
@@ -38,7 +40,7 @@ class SimulatedCamera:
             if isinstance(model, CrawlModel)
             else AntScene(settings, arenas, counts, seeds, model or WalkModel())
         )
-        self._paced, self._fps = paced, settings.fps
+        self._paced, self._fps, self._exposure = paced, settings.fps, settings.exposure
         self.info = CameraInfo(scene.name, scene.backdrop.format, settings.fps, "camera", scene.mm_per_px, scene.arenas)
         scene.render(0)  # Compiles the drawing before the clock starts.
 
@@ -54,6 +56,9 @@ class SimulatedCamera:
             if self._paced and pacer.is_overdue(time_s):
                 continue
             image = self.scene.render(number)
+            if self._exposure != 1:
+                luma = np.minimum(cv2.multiply(image.planes[0], (self._exposure,)), 2**image.format.bits - 1)
+                image = Image.of_planes(image.format, [luma, *image.planes[1:]])
             if self._paced:
                 pacer.wait_for(time_s)
             yield Frame(number, time_s, time.perf_counter_ns(), image)

@@ -15,7 +15,7 @@ GONE_S = 1.0
 
 class ZoneWatch:
     def __init__(self, zones: Sequence[Zone]) -> None:
-        self._outlines = {zone.name: zone.outline_px().astype(np.float32) for zone in zones}
+        self.outlines_px = {zone.name: zone.outline_px().astype(np.float32) for zone in zones}
         self._inside: dict[tuple[str, int], float] = {}
         """When each track that is in a zone was last seen."""
 
@@ -27,12 +27,14 @@ class ZoneWatch:
         for event in observation.events:
             if event.kind == "scene_moved":
                 transform = np.array(event.details["transform"])
-                self._outlines = {name: cv2.transform(own[None], transform)[0] for name, own in self._outlines.items()}
+                self.outlines_px = {
+                    name: cv2.transform(own[None], transform)[0] for name, own in self.outlines_px.items()
+                }
         events = []
         for track, x, y, length_px, flags in observation.animals[
             ["track", "x_px", "y_px", "length_px", "flags"]
         ].tolist():
-            for name, outline in self._outlines.items():
+            for name, outline in self.outlines_px.items():
                 depth_px, was_inside = cv2.pointPolygonTest(outline, (x, y), True), (name, track) in self._inside
                 if was_inside and depth_px < -max(MARGIN_LENGTHS * length_px, LEAST_MARGIN_PX):
                     del self._inside[name, track]

@@ -4,13 +4,11 @@ import random
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-import psutil
 from common import Results
-from rig import daemon
+from rig import daemon, memory_mb
 
 from rigtrack.core.client import Subscriber
 from rigtrack.core.wire import Notice, Preview, Status, Tracks
@@ -19,23 +17,13 @@ from rigtrack.offline.recordings import open_recording
 SETTLED_S = 120
 
 
-def memory_mb(process: psutil.Process) -> float:
-    """Resident in it and its children. A file or shared memory counts once, whatever other programs map it too."""
-    sizes = defaultdict(int)
-    for one in (process, *process.children()):
-        for region in one.memory_maps():
-            sizes[one.pid] += region.anonymous
-            sizes[region.path] = max(sizes[region.path], region.rss - region.anonymous)
-    return sum(sizes.values()) / 1e6
-
-
 if __name__ == "__main__":
     results, seconds, rng = Results(), 60 * float(sys.argv[1]) if sys.argv[1:] else 1800, random.Random(0)
     samples, subscribers, visits = [], {}, 0
     with tempfile.TemporaryDirectory() as folder, daemon(Path(folder)) as (process, rig, address):
         rig.start("soak", duration_s=seconds)
         while (status := rig.status()).name:
-            samples.append((status.time_s, memory_mb(process)))
+            samples.append((status.time_s, *memory_mb(process)))
             if len(subscribers) < 4 and rng.random() < 0.3:
                 kinds = rng.choice([[Tracks], [Preview, Status], [Tracks, Preview, Status, Notice]])
                 subscribers[Subscriber(address, kinds)] = time.monotonic() + rng.uniform(1, 60), rng.random() < 0.25
@@ -56,13 +44,9 @@ if __name__ == "__main__":
     kept = frames["video"].value_counts().to_dict()
     results.add("video", f"{kept}, {video_gb:.1f} GB", "none" not in kept)
     results.add("latency", "median {:.2f} ms, p99 {:.2f} ms".format(*frames["latency_ms"].quantile([0.5, 0.99])))
-    settled = np.array([used for time_s, used in samples[:-1] if time_s > min(SETTLED_S, seconds / 4)])
-    growth = settled.max() / settled.min() - 1
-    figure = f"{settled.min():.0f} to {settled.max():.0f} MB (1000), so flat to {growth:.1%} (5%)"
-    results.add(
-        "memory",
-        f"{figure}; {settled[0]:.0f} at first and {settled[-1]:.0f} at last",
-        growth <= 0.05 and settled.max() < 1000,
-    )
+    own, in_all = np.array([used for time_s, *used in samples[:-1] if time_s > min(SETTLED_S, seconds / 4)]).T
+    growth = own.max() / own.min() - 1
+    results.add("own memory", f"{own.min():.0f} to {own.max():.0f} MB, so flat to {growth:.1%} (5%)", growth <= 0.05)
+    results.add("with libraries", f"at most {in_all.max():.0f} MB (1000)", in_all.max() < 1000)
     results.add("report", f"{report_s:.0f} s after the end")
     results.exit()

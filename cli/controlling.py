@@ -91,15 +91,18 @@ def change(
     changes: Annotated[
         list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as threshold=25; auto is the default.")
     ] = None,
+    save: Annotated[bool, typer.Option("--save", help="Write all that has been changed to its rig file.")] = False,
     rig: RigFile = None,
     address: RigAddress = None,
     key: KeyFile = None,
 ) -> None:
-    """Change the daemon's tracking settings until it ends, and list them."""
+    """Change the daemon's settings, and list them."""
     wanted = {name: _value(text) for name, text in pairs(changes, "A setting").items()}
     with _controller(rig, address, key) as daemon:
         for name, value in (daemon.change(wanted) if wanted else daemon.settings()).items():
             _say(f"{name} = {'auto' if value is None else msgspec.json.encode(value).decode()}")
+        if save:
+            daemon.save()
 
 
 def _value(text: str) -> Any:

@@ -49,3 +49,7 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {RigtrackError.of(error)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,5 +1,6 @@
 """Commands that track, or watch a rig."""
 
+import itertools
 import os
 import sys
 import threading
@@ -15,11 +16,10 @@ import typer
 from ..core.commands import Start
 from ..core.errors import RigtrackError
 from ..core.wire import DEFAULT_ADDRESS
-from ..dashboard.server import DEFAULT_PORT, serving
+from ..dashboard.server import DEFAULT_PORT, Setup, serving
 from .options import (
     Delay,
     Duration,
-    KeyFile,
     Metadata,
     NewRecording,
     RigArgument,
@@ -61,7 +61,8 @@ def demo(
     rig = load_rig(None, camera={"kind": "simulated"}, tracking=tracking, stream=stream)
     with ExitStack() as stack:
         if dashboard:
-            _open(stack.enter_context(serving(rig.stream.address, free_port(DEFAULT_PORT))))
+            setup = Setup(str(out.absolute().parent), {rig.stream.address: None}, free_port(DEFAULT_PORT))
+            _open(f"{stack.enter_context(serving(setup))}/live")
         record_with_progress(
             rig.model_copy(update={"name": "demo"}),
             out,
@@ -141,15 +142,32 @@ def track(
 
 
 def dashboard(
-    address: Annotated[str, typer.Option(help="The rig's stream.")] = DEFAULT_ADDRESS,
-    port: Annotated[
-        int, typer.Option(metavar="N", min=1, max=65535, help="The page's port, on this machine only.")
-    ] = DEFAULT_PORT,
-    key: KeyFile = None,
+    recordings: Annotated[
+        Path, typer.Option(metavar="DIR", help="The folder of recordings. No file outside it is read.")
+    ] = Path("recordings"),
+    address: Annotated[
+        list[str] | None, typer.Option(help=f"A rig's stream; repeat it for others. Else {DEFAULT_ADDRESS}.")
+    ] = None,
+    key: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", envvar="RIGTRACK_KEY", help="One for all rigs, or one for each."),
+    ] = None,
+    port: Annotated[int, typer.Option(metavar="N", min=1, max=65535, help="The pages' port.")] = DEFAULT_PORT,
+    host: Annotated[str, typer.Option(help="Any other than this needs RIGTRACK_PASSWORD.")] = "127.0.0.1",
 ) -> None:
-    """Watch a rig in a browser, until Ctrl-C."""
+    """Set up, run and watch rigs, and browse recordings, in a browser until Ctrl-C."""
+    from ..core.addresses import Address
+    from ..core.keys import read_key
 
-    with serving(address, port, key) as url, suppress(KeyboardInterrupt):
+    try:
+        addresses = [str(Address.parse(one).from_here) for one in address or [DEFAULT_ADDRESS]]
+    except ValueError as error:
+        raise RigtrackError(f"That is no address: {error}.") from None
+    keys = [read_key(path) and str(path.absolute()) for path in key or ()] or [None]
+    if len(keys) not in (1, len(addresses)):
+        raise RigtrackError("The keys do not match the addresses. Give one --key for all, or one for each --address.")
+    rigs = dict(zip(addresses, itertools.cycle(keys)))
+    with serving(Setup(str(recordings.absolute()), rigs, port, host)) as url, suppress(KeyboardInterrupt):
         _open(url)
         while True:
             time.sleep(3600)

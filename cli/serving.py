@@ -21,7 +21,7 @@ def daemon(
     from ..daemon.station import serve
 
     log_to_terminal()
-    serve(load_rig(rig_file, recording={"folder": out and out.absolute()}))
+    serve(load_rig(rig_file, recording={"folder": out and out.absolute()}), rig_file)
 
 
 def collect(

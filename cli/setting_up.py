@@ -1,6 +1,7 @@
 """Commands for setting a rig up."""
 
-import math
+import json
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,26 +10,27 @@ import typer
 from ..core.errors import RigtrackError
 from .options import RigArgument, positive
 
-LEAST_RULER_PX = 20
-
 
 def cameras(
     producer: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A GenTL producer (.cti); else those on GENICAM_GENTL64_PATH.")
     ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="As a list of kind, device and description.")] = False,
 ) -> None:
     """List the cameras that can be opened, each with what to put under the rig file's camera section."""
     from ..acquisition import genicam_camera, usb_camera
 
-    found = [("usb", str(number), text) for number, text in usb_camera.list_devices()]
+    found: list[tuple[str, int | str, str]] = [("usb", number, text) for number, text in usb_camera.list_devices()]
     try:
-        found += [("genicam", f'"{device}"', text) for device, text in genicam_camera.list_devices(producer)]
+        found += [("genicam", device, text) for device, text in genicam_camera.list_devices(producer)]
     except RigtrackError as error:
         if producer:
             raise
-        print(error)
+        print(error, file=sys.stderr if as_json else None)
+    if as_json:
+        return print(json.dumps(found))
     for kind, device, text in found:
-        print(f'kind = "{kind}"  device = {device}  # {text}')
+        print(f'kind = "{kind}"  device = {json.dumps(device)}  # {text}')
     if not found:
         print("No camera was found. Check its cable and power, and close other camera programs.")
 
@@ -62,7 +64,7 @@ def calibrate(
 ) -> None:
     """Set the rig's scale from two points that are a known distance apart, in the plane of the animals."""
     from ..core.config import load_rig
-    from ..core.rig_files import change_setting
+    from ..core.rig_files import change_settings, scale_from
 
     if (points is None) != (mm is None) or not (points or picture):
         raise RigtrackError(
@@ -74,14 +76,10 @@ def calibrate(
         save_snapshot(load_rig(rig_file), picture)
         print(f"Wrote {picture}")
     if points and mm:
-        distance_px = math.dist(points[:2], points[2:])
-        if not LEAST_RULER_PX <= distance_px < math.inf:
-            raise RigtrackError(
-                f"The points are {distance_px:g} px apart. Choose two at least {LEAST_RULER_PX} px apart."
-            )
-        change_setting(rig_file, "calibration", "mm_per_px", float(f"{mm / distance_px:.6g}"))
-        print(f"mm_per_px = {mm / distance_px:.6g}, saved in {rig_file}.")
-        print(f"A mark that is one pixel off changes that by {1 / distance_px:.1%}.")
+        scale = scale_from(points[:2], points[2:], mm)
+        change_settings(rig_file, {"calibration.mm_per_px": scale})
+        print(f"mm_per_px = {scale}, saved in {rig_file}.")
+        print(f"A mark that is one pixel off changes that by {scale / mm:.1%}.")
 
 
 def doctor(

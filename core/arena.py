@@ -78,5 +78,5 @@ def check_arenas(arenas: Sequence[Arena], width: int, height: int) -> None:
     if unseen := [arena.name or f"number {index + 1}" for index, arena in enumerate(arenas) if not pixels[index + 1]]:
         raise RigtrackError(
             f"Arena {', '.join(unseen)} lies outside the {width}×{height} px picture or under another arena. "
-            "Correct its coordinates in the rig file."
+            "Move it, or remove it."
         )

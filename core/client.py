@@ -20,6 +20,7 @@ class Subscriber(Generic[Kind]):
     def __init__(self, address: str, kinds: Sequence[type[Kind]], key: Path | str | None = None) -> None:
         secret = read_key(key) if key else None
         self._decoders = {kind.topic: msgspec.msgpack.Decoder(kind) for kind in kinds}
+        self._further: set[type[Kind]] = set()
         self._context = zmq.Context()
         self._socket = self._context.socket(zmq.SUB)
         for topic in self._decoders:
@@ -33,6 +34,13 @@ class Subscriber(Generic[Kind]):
         except zmq.ZMQError:
             self.close()
             raise RigtrackError(f"{address!r} is no address. Write it as {DEFAULT_ADDRESS}.") from None
+
+    def want(self, kind: type[Kind], is_wanted: bool) -> None:
+        """Begin or cease to receive a further kind. A rig makes pictures only while someone wants them."""
+        self._decoders.setdefault(kind.topic, msgspec.msgpack.Decoder(kind))
+        if is_wanted != (kind in self._further):
+            (self._socket.subscribe if is_wanted else self._socket.unsubscribe)(kind.topic)
+            self._further ^= {kind}
 
     def receive(self, timeout_s: float | None = None) -> Kind | None:
         """The next message, or None if none comes in time."""

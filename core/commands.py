@@ -14,6 +14,12 @@ MAX_SECONDS = 366 * 86400
 Text = Annotated[str, msgspec.Meta(min_length=1, max_length=2000)]
 _NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w([\w .,+=()#@-]{0,98}[\w)])?", re.IGNORECASE)
 
+SHARED_FILE = re.compile(
+    r"recording\.json|(events|edits)\.jsonl|arena\.jpg|(tracks|frames|rejected)\.parquet"
+    r"|journal/(tracks|frames|rejected)\.arrows|video/[0-9]{9,18}\.(mkv|patches)(\.csv)?"
+)
+"""No other file of a recording is sent, and no other is accepted."""
+
 
 class Command(msgspec.Struct, tag_field="command", tag=str.lower, forbid_unknown_fields=True):
     needs_control: ClassVar[bool] = False
@@ -53,6 +59,14 @@ class Set(Command):
     """By their dotted names in the rig file. None returns one to its default."""
 
 
+class Save(Command):
+    needs_control = True
+
+
+class Quit(Command):
+    needs_control = True
+
+
 class Recordings(Command):
     pass
 
@@ -67,7 +81,7 @@ class Read(Command):
     offset: Annotated[int, msgspec.Meta(ge=0, le=2**60)] = 0
 
 
-AnyCommand = GetStatus | Start | Stop | Mark | GetSettings | Set | Recordings | Files | Read
+AnyCommand = GetStatus | Start | Stop | Mark | GetSettings | Set | Save | Quit | Recordings | Files | Read
 
 
 class Refusal(msgspec.Struct, omit_defaults=True):

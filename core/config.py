@@ -59,6 +59,8 @@ class SimulatedSettings(Settings):
     bits: Annotated[int, Field(ge=8, le=16)] = 8
     noise: Annotated[float, Field(ge=0, le=100)] = 2.0
     """Standard deviation of pixel noise, in 8-bit grey levels."""
+    exposure: Annotated[float, Field(gt=0, le=10)] = 1.0
+    """The picture's brightness, as a share of the usual."""
     flicker: Annotated[float, Field(ge=0, le=0.5)] = 0.01
     """Amplitude of the light's flicker, as a share of its brightness."""
 

@@ -9,7 +9,7 @@ import msgspec
 import zmq
 
 from .addresses import Address
-from .commands import Command, GetSettings, GetStatus, Mark, Refusal, Set, Start, Stop, check_command
+from .commands import Command, GetSettings, GetStatus, Mark, Quit, Refusal, Save, Set, Start, Stop, check_command
 from .errors import RigtrackError
 from .keys import read_key
 from .wire import DEFAULT_CONTROL, Notice, Status
@@ -68,6 +68,14 @@ class Controller:
     def change(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Change all of these or none, until the daemon ends. None returns one to its default."""
         return self.ask(Set(dict(settings)), dict[str, Any])
+
+    def save(self) -> Status:
+        """Have the daemon write the changed settings to its rig file."""
+        return self.ask(Save(), Status)
+
+    def quit(self) -> Status:
+        """End a daemon that is not recording."""
+        return self.ask(Quit(), Status)
 
     def wait(self) -> Status:
         """Return when nothing is being waited for, recorded or reported on."""

@@ -13,6 +13,7 @@ TRACK_COLOURS = (
 )  # fmt: skip
 """Okabe and Ito's, which colour-blind readers can tell apart."""
 _OUTLINE, _REJECTED = (255, 255, 255), (220, 30, 30)
+_ZONE, _MASK = (240, 228, 66), (190, 0, 170)
 _BITS = 4
 """OpenCV takes sub-pixel coordinates as integers with this many binary places."""
 
@@ -30,6 +31,16 @@ class Overlay:
 
     def outlines(self, outlines_px: Iterable[Sequence | np.ndarray]) -> None:
         cv2.polylines(self.rgb, [self._points(line) for line in outlines_px], True, _OUTLINE, 1, cv2.LINE_AA, _BITS)
+
+    def zone(self, name: str, outline_px: Sequence | np.ndarray) -> None:
+        cv2.polylines(self.rgb, [points := self._points(outline_px)], True, _ZONE, 1, cv2.LINE_AA, _BITS)
+        x, y = (points[points[:, 1].argmin()] >> _BITS).tolist()
+        cv2.putText(self.rgb, name[:40], (x + 3, y - 4), cv2.FONT_HERSHEY_SIMPLEX, 0.45, _ZONE, 1, cv2.LINE_AA)
+
+    def mask(self, is_set: np.ndarray) -> None:
+        """Tint the pixels of a mask of any size."""
+        fitted = cv2.resize(is_set.astype(np.uint8), self.rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
+        self.rgb[fitted] = self.rgb[fitted] // 4 + np.array(_MASK, np.uint8)
 
     def trail(self, track: int, points_px: Sequence | np.ndarray) -> None:
         cv2.polylines(self.rgb, [self._points(points_px)], False, track_colour(track), 1, cv2.LINE_AA, _BITS)

@@ -1,5 +1,7 @@
 """Writing rig files: a new one with comments, and a change that keeps the user's own."""
 
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,8 @@ import tomlkit
 from .config import load_rig
 from .errors import RigtrackError
 from .recording.manifest import replacing
+
+LEAST_RULER_PX = 20
 
 _CAMERAS = {
     "genicam": """\
@@ -79,12 +83,32 @@ def write_new(path: Path, kind: str, animal: str) -> None:
         file.write(_TEMPLATE.format(kind=kind, camera=_CAMERAS[kind], animal=animal))
 
 
-def change_setting(path: Path, section: str, key: str, value: Any) -> None:
-    """The file must be valid before and after, and keeps its comments, order and letter case."""
+def scale_from(one_px: Sequence[float], other_px: Sequence[float], distance_mm: float) -> float:
+    """Millimetres per pixel, from two marks on a ruler."""
+    if not LEAST_RULER_PX <= (distance_px := math.dist(one_px, other_px)) < math.inf:
+        raise RigtrackError(f"The points are {distance_px:g} px apart. Choose two at least {LEAST_RULER_PX} px apart.")
+    return float(f"{distance_mm / distance_px:.6g}")
+
+
+def change_settings(path: Path, settings: Mapping[str, Any]) -> None:
+    """By their dotted names; None removes one. The file must be valid before and after, and keeps its comments, order
+    and letter case."""
     load_rig(path)
-    load_rig(path, **{section: {key: value}})
     document: Any = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
-    table = document.setdefault(next((name for name in document if name.lower() == section), section), tomlkit.table())
-    table[next((name for name in table if name.lower() == key), key)] = value
+    for name, value in settings.items():
+        section, _, key = name.rpartition(".")
+        table = document.setdefault(_spelt(document, section), tomlkit.table()) if section else document
+        if isinstance(value, list) and not section:
+            table.pop(_spelt(table, key), None)
+            value = [{own: one for own, one in region.items() if one is not None} for region in value] or None
+        if value is None:
+            table.pop(_spelt(table, key), None)
+        else:
+            table[_spelt(table, key)] = value
     with replacing(path.resolve()) as draft:
         draft.write_text(tomlkit.dumps(document), encoding="utf-8")
+        load_rig(draft)
+
+
+def _spelt(table: Mapping[str, Any], key: str) -> str:
+    return next((name for name in table if name.lower() == key), key)

@@ -82,6 +82,25 @@ class Preview(Message, kw_only=True):
     rejected: list[RejectedBlob]
     edges: list[tuple[int, int]] | None = None
     """The keypoints that are joined in a drawing."""
+    zones_px: dict[str, list[tuple[float, float]]] = {}
+
+
+class Inspection(Message, kw_only=True):
+    """What the tracker sees, for setting a rig up."""
+
+    topic: ClassVar[bytes] = b"inspection"
+
+    preview: Preview
+    mask_png: bytes | None
+    """The pixels that stand out enough to be an animal's, at the size of the preview. None for a model."""
+    histogram: list[float]
+    """The share of the pixels in each 64th of the camera's range."""
+    share_saturated: float
+    noise: float
+    """Its standard deviation, in the camera's grey levels."""
+    contrast: float | None
+    """The mean of the pixels of the mask, in the same."""
+    appearance: dict[str, Any] | None
 
 
 class Alert(msgspec.Struct):
@@ -110,6 +129,8 @@ class Status(Message, kw_only=True):
     video: Literal["h264", "lossless", "patches", "none"] = "none"
     disk_free_gb: float | None = None
     reports_pending: int = 0
+    is_saved: bool = True
+    """Whether the rig file has the settings that are in use."""
     alerts: list[Alert] = []
     """Those that hold, and those that have ended since the last recording was asked for."""
     control_port: int = 0

@@ -1,20 +1,13 @@
 """A rig's recordings, as a collector sees them."""
 
-import re
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ..core.commands import CHUNK_BYTES, Listed
+from ..core.commands import CHUNK_BYTES, SHARED_FILE, Listed
 from ..core.errors import RigtrackError
 from ..core.recording.manifest import MANIFEST, read_manifest
-
-SHARED_FILE = re.compile(
-    r"recording\.json|(events|edits)\.jsonl|arena\.jpg|(tracks|frames|rejected)\.parquet"
-    r"|journal/(tracks|frames|rejected)\.arrows|video/[0-9]{9,18}\.(mkv|patches)(\.csv)?"
-)
-"""No other file is sent, and no other is accepted."""
 
 
 class Archive:

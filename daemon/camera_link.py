@@ -5,6 +5,7 @@ import hashlib
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -34,13 +35,30 @@ class CameraLink:
 
     def __init__(self, rig: Rig, alerts: Alerts) -> None:
         self._rig, self._alerts, self._lock = rig, alerts, _claim(rig)
-        self._process = CameraProcess(rig, OPEN_TIMEOUT_S)
+        self._process, self._is_replaced = CameraProcess(rig, OPEN_TIMEOUT_S), False
 
     def open(self) -> CameraInfo:
         while (info := self._process.opened()) is None:
             pass
         self.info = info
         return info
+
+    def reopen_as(self, rig: Rig) -> CameraInfo:
+        """With other settings, between two arrivals. If the camera refuses them, it is opened as it was."""
+        before = self._rig
+        try:
+            return self._replace(rig)
+        except RigtrackError:
+            with suppress(RigtrackError):  # Then it has failed, and is tried again like any that has.
+                self._replace(before)
+            raise
+
+    def _replace(self, rig: Rig) -> CameraInfo:
+        self._rig, self._is_replaced = rig, True
+        self._process.close(3)
+        for _ in self._reopen():
+            pass
+        return self.info
 
     @property
     def has_newer(self) -> bool:
@@ -51,24 +69,15 @@ class CameraLink:
         timeline, is_broken = Timeline(self.info), False
         while True:
             try:
-                if is_broken:
-                    yield from self._reopen()
-                    timeline.reconnect()
-                for frame in self._process.frames():
-                    if frame is None:
-                        yield None
-                        continue
-                    number, time_s, jump_s = timeline.place(frame)
-                    if jump_s is not None:
-                        self._alerts.happened(
-                            "clock_jump",
-                            f"The camera's clock jumped by {jump_s:+.3f} s. Times run on from the computer's.",
-                        )
-                    if is_broken:
-                        self._alerts.clear("camera")
-                    yield Arrival(number, time_s, frame, is_broken or jump_s is not None)
-                    is_broken = False
-                return
+                source = self._after_reopening() if is_broken and not self._is_replaced else self._process.frames()
+                self._is_replaced = False
+                for frame in source:
+                    yield frame and self._arrival(timeline, frame, is_broken)
+                    is_broken = (is_broken and frame is None) or self._is_replaced
+                    if self._is_replaced:
+                        break
+                else:
+                    return
             except RigtrackError as error:
                 if isinstance(self._rig.camera, FileSettings):
                     raise
@@ -78,6 +87,20 @@ class CameraLink:
                     time.sleep(POLL_S)
                     yield None
                 is_broken = True
+
+    def _arrival(self, timeline: Timeline, frame: Frame, is_first: bool) -> Arrival:
+        if is_first:
+            timeline.reconnect()
+            self._alerts.clear("camera")
+        number, time_s, jump_s = timeline.place(frame)
+        if jump_s is not None:
+            text = f"The camera's clock jumped by {jump_s:+.3f} s. Times run on from the computer's."
+            self._alerts.happened("clock_jump", text)
+        return Arrival(number, time_s, frame, is_first or jump_s is not None)
+
+    def _after_reopening(self) -> Iterator[Frame | None]:
+        yield from self._reopen()
+        yield from self._process.frames()
 
     def _reopen(self) -> Iterator[None]:
         try:
@@ -91,6 +114,7 @@ class CameraLink:
                 "The camera came back with another picture size or format. Set it as it was, and give its width, "
                 "height and pixel_format in the rig file."
             )
+        self.info = info
 
     def __enter__(self) -> Self:
         return self

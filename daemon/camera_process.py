@@ -56,7 +56,8 @@ class CameraProcess:
 
     def frames(self) -> Iterator[Frame | None]:
         """The camera's frames, and None after each `POLL_S` without one."""
-        assert self._ring, "It must be opened first."
+        if self._ring is None:
+            raise RigtrackError("The camera could not be opened.")
         silent_s, patience_s, ticket = 0.0, FIRST_SILENCE_S, b""
         try:
             self._child.pipe.send_bytes(b"start")

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import shutil
 import time
 from contextlib import suppress
@@ -10,21 +9,16 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..core.commands import CHUNK_BYTES, Files, Listed, Read, Recordings, is_plain_name
+from ..core.commands import Listed, Recordings, is_plain_name
 from ..core.controller import Controller, NoAnswerError
 from ..core.errors import RigtrackError
 from ..core.recording.manifest import (
-    EDITS,
-    EVENTS,
     JOURNAL,
     MANIFEST,
-    PICTURE,
     parse_manifest,
     read_manifest,
-    replacing,
 )
-from ..core.video.index import VIDEO
-from .archive import SHARED_FILE
+from ..core.recording.remote import RemoteRecording, put_changed
 
 POLL_S = 0.5
 
@@ -72,25 +66,22 @@ class _Collector:
         return problems
 
     def _bring(self, listed: Listed) -> None:
-        sizes = self._rig.ask(Files(listed.name), dict[str, int])
-        sizes = {file: size for file, size in sorted(sizes.items()) if SHARED_FILE.fullmatch(file)}
-        folder = self._folder_for(listed)
+        original, folder = RemoteRecording(self._rig, listed.name), self._folder_for(listed)
         has_manifest = (folder / MANIFEST).exists()
         if not (has_manifest and read_manifest(folder).ended_utc):
-            manifest = self._whole(listed, MANIFEST)
+            manifest = original.whole(MANIFEST)
             if bool(parse_manifest(manifest, Path(listed.name)).ended_utc) != listed.is_finished:
                 return  # It has been finished since it was listed.
             (folder / JOURNAL).mkdir(parents=True, exist_ok=True)  # It stays until the report is made.
-            (self._bring_tables if listed.is_finished else self._bring_journal)(listed, folder, sizes)
-            _put(folder / MANIFEST, manifest)
+            original.bring_tables(folder) if listed.is_finished else original.bring_journal(folder)
+            put_changed(folder / MANIFEST, manifest)
             if not has_manifest:
                 folder = self._copies[listed.id] = folder.rename(self._free_name(listed))
                 log.info("Receiving %s", folder)
         if not listed.is_finished:
             return
-        for file in sizes:
-            if self._with_video and file.startswith(VIDEO) and not (folder / file).exists():
-                self._replace(listed, folder, file, sizes[file])
+        if self._with_video:
+            original.bring_video(folder)
         self._done.add(listed.id)
         if (folder / JOURNAL).exists():
             from ..offline.recordings import open_recording
@@ -98,39 +89,6 @@ class _Collector:
 
             log.info("Report: %s", report_recording(open_recording(folder), folder))
             shutil.rmtree(folder / JOURNAL)
-
-    def _bring_journal(self, listed: Listed, folder: Path, sizes: dict[str, int]) -> None:
-        for file, size in sizes.items():
-            if file == EVENTS or file.startswith(JOURNAL):
-                self._extend(listed, file, folder / file, size)
-        if PICTURE in sizes and not (folder / PICTURE).exists():
-            _put(folder / PICTURE, self._whole(listed, PICTURE))
-
-    def _bring_tables(self, listed: Listed, folder: Path, sizes: dict[str, int]) -> None:
-        for file, size in sizes.items():
-            if "/" not in file and file != MANIFEST and not (file == EDITS and (folder / EDITS).exists()):
-                self._replace(listed, folder, file, size)
-
-    def _replace(self, listed: Listed, folder: Path, file: str, size: int) -> None:
-        """A finished recording's files never change, so one that came in part is taken up where it stopped."""
-        path = folder / file
-        path.parent.mkdir(exist_ok=True)
-        self._extend(listed, file, draft := path.with_name(f".{path.name}.fetching"), size)
-        draft.replace(path)
-
-    def _extend(self, listed: Listed, file: str, path: Path, size: int) -> None:
-        with path.open("ab") as copy:
-            while (offset := copy.tell()) < size:
-                if not copy.write(self._rig.ask(Read(listed.name, file, offset), bytes)):
-                    raise RigtrackError(f"{file} has shrunk on the rig. Check the recording there.")
-            copy.flush()
-            os.fsync(copy.fileno())
-
-    def _whole(self, listed: Listed, file: str) -> bytes:
-        content = self._rig.ask(Read(listed.name, file), bytes)
-        while chunk := len(content) % CHUNK_BYTES == 0 and self._rig.ask(Read(listed.name, file, len(content)), bytes):
-            content += chunk
-        return content
 
     def _folder_for(self, listed: Listed) -> Path:
         """Its copy or, until that has a manifest, a hidden folder."""
@@ -152,9 +110,3 @@ class _Collector:
 
 def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-def _put(path: Path, content: bytes) -> None:
-    if not (path.exists() and path.read_bytes() == content):
-        with replacing(path) as draft:
-            draft.write_bytes(content)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..behaviour.gait import LiveGait
 from ..behaviour.running import RunningEstimates
-from ..core.commands import Command, GetSettings, Mark, Set, Start, Stop
+from ..core.commands import Command, GetSettings, Mark, Quit, Save, Set, Start, Stop
 from ..core.errors import RigtrackError
 from ..core.recording.manifest import Ending
 from ..core.tracks import Flag
@@ -53,6 +53,7 @@ class LiveLoop:
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set or a file ends; or, if a recording was asked for beforehand, until that ends."""
         recorder, orders, status_due_s = self._recorder, self._control.orders, 0.0
+        self._stop = stop
         self._is_once, self._control.is_live = recorder.take is not None, True
         ending, error = "end_of_file", None
         try:
@@ -64,6 +65,7 @@ class LiveLoop:
                     self._take(arrival)
                 elif recorder.take and recorder.take.is_overdue:
                     self._end("duration")
+                self._publisher.send_preview()
                 while orders:
                     self._obey(*orders.popleft())
                 if self._is_once and recorder.take is None:
@@ -107,7 +109,7 @@ class LiveLoop:
         latency_ms = (time.perf_counter_ns() - frame.grabbed_ns) / 1e6
         if take:
             self._record(number, time_s, arrival, observation, latency_ms)
-        publisher.offer_preview(frame.image, tracks, observation.rejected, tracking.tracker.outlines_px)
+        publisher.offer_preview(frame.image, tracks, observation.rejected, tracking)
         self._recent.append((arrival.time_s, latency_ms))
         self._animals = len(observation.animals)
 
@@ -147,9 +149,14 @@ class LiveLoop:
                 case GetSettings():
                     result = recorder.tracking.settings
                 case Set():
-                    before, result = recorder.tracking, recorder.change(command)
+                    before, result = recorder.tracking, recorder.change(command, self._camera.reopen_as)
                     if recorder.tracking is not before:
                         self._adopt_tracking()
+                case Save():
+                    recorder.save()
+                case Quit():
+                    recorder.check_idle()
+                    self._stop.set()
             reply.set_result(result or self._publisher.unsent_status(**self._status()))
         except (RigtrackError, OSError) as error:
             reply.set_exception(error)
@@ -201,5 +208,6 @@ class LiveLoop:
             "video": take.video.mode if take and take.video else "none",
             "disk_free_gb": self._health.free_bytes / 1e9,
             "reports_pending": self._reports_pending(),
+            "is_saved": not self._recorder.unsaved,
             "alerts": self._alerts.listed,
         }

@@ -6,6 +6,7 @@ from collections import Counter
 from concurrent.futures import Executor, Future
 from typing import Any, TypeVar
 
+import cv2
 import msgspec
 import numpy as np
 import zmq
@@ -24,11 +25,14 @@ from ..core.tracks import (
     distinct_rejections,
     join_records,
 )
-from ..core.wire import Message, Notice, Preview, RejectedBlob, Status, Tracks
+from ..core.wire import Inspection, Message, Notice, Preview, RejectedBlob, Status, Tracks
+from .tracking import Tracking
 
 PREVIEW_INTERVAL_S = 0.1
 PREVIEW_SIDE_PX = 960
 MAX_PREVIEW_REJECTIONS = 200
+INSPECTION_INTERVAL_S = 0.25
+_COSTLY = Preview, Inspection
 _MORE = int(zmq.SNDMORE)
 
 Kind = TypeVar("Kind", bound=Message)
@@ -46,9 +50,10 @@ class Publisher:
         self._encoder = msgspec.msgpack.Encoder()
         self._sent: Counter[bytes] = Counter()
         self._subscriptions: set[bytes] = set()
-        """Those that bring previews."""
-        self._preview: Future[dict[str, Any]] | None = None
-        self._preview_due_s = 0.0
+        self._wanted: set[type[Message]] = set()
+        """The costly kinds of message that those subscriptions ask for."""
+        self._preview: Future[tuple[dict[str, Any], dict[str, Any] | None]] | None = None
+        self._preview_due_s = self._inspection_due_s = 0.0
         self._rejected: list[np.ndarray] = []
 
     def tracks(
@@ -70,17 +75,33 @@ class Publisher:
     def notice(self, number: int, time_s: float, event: Event) -> Notice:
         return self._send(Notice, frame=number, time_s=time_s, kind=event.kind, details=event.details)
 
-    def offer_preview(self, image: Image, tracks: Tracks, rejected: np.ndarray, outlines_px: list[np.ndarray]) -> None:
-        if self._preview and self._preview.done():
-            self._send(Preview, edges=self.skeleton and self.skeleton.edges, **self._preview.result())
+    def send_preview(self) -> None:
+        """If one is ready. One that could not be made is no reason to end a recording."""
+        if (made := self._preview) and made.done():
             self._preview = None
-        if not self._subscriptions:
+            if made.exception() is None:
+                fields, inspected = made.result()
+                preview = self._send(Preview, edges=self.skeleton and self.skeleton.edges, **fields)
+                if inspected:
+                    self._send(Inspection, preview=preview, **inspected)
+
+    def offer_preview(self, image: Image, tracks: Tracks, rejected: np.ndarray, tracking: Tracking) -> None:
+        if not self._wanted:
             return
         if len(self._rejected) < MAX_PREVIEW_REJECTIONS and len(rejected):
             self._rejected.append(rejected)
         if self._preview is None and (now_s := time.monotonic()) >= self._preview_due_s:
-            self._preview = self._worker.submit(_preview_fields, image.copy(), tracks, self._rejected, outlines_px)
-            self._preview_due_s, self._rejected = now_s + PREVIEW_INTERVAL_S, []
+            tracker, zones = tracking.tracker, tracking.zones.outlines_px if tracking.zones else {}
+            look = None
+            if Inspection in self._wanted and now_s >= self._inspection_due_s:
+                look, self._inspection_due_s = (tracker.masker(), tracker.appearance), now_s + INSPECTION_INTERVAL_S
+            self._preview = self._worker.submit(
+                _pictures, image.copy(), tracks, self._rejected, tracker.outlines_px, zones, look
+            )
+            self._preview_due_s, self._rejected = (
+                max(self._preview_due_s, now_s - PREVIEW_INTERVAL_S / 2) + PREVIEW_INTERVAL_S,
+                [],
+            )
 
     def status(self, **fields: Any) -> Status:
         """Send the status, and note who has joined or left."""
@@ -88,8 +109,9 @@ class Publisher:
             if not self._stream.poll(0):
                 break
             change = self._stream.recv()
-            if Preview.topic.startswith(change[1:]):
+            if any(kind.topic.startswith(change[1:]) for kind in _COSTLY):
                 (self._subscriptions.add if change[:1] == b"\x01" else self._subscriptions.discard)(change[1:])
+        self._wanted = {kind for kind in _COSTLY for prefix in self._subscriptions if kind.topic.startswith(prefix)}
         return self._send(Status, control_port=self._control_port, **fields)
 
     def unsent_status(self, **fields: Any) -> Status:
@@ -106,16 +128,39 @@ class Publisher:
         return message
 
 
-def _preview_fields(
-    image: Image, tracks: Tracks, rejected: list[np.ndarray], outlines_px: list[np.ndarray]
-) -> dict[str, Any]:
+def _pictures(
+    image: Image,
+    tracks: Tracks,
+    rejected: list[np.ndarray],
+    outlines_px: list[np.ndarray],
+    zones_px: dict[str, np.ndarray],
+    look: tuple[Any, dict[str, Any] | None] | None,
+) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """The fields of a preview and, given the tracker's masker and what it has learnt, those of an inspection."""
     blobs = join_records(rejected[::-1], REJECTED)
     blobs = blobs[distinct_rejections(blobs)[:MAX_PREVIEW_REJECTIONS]].tolist()
-    return {
+    preview = {
         "width": image.format.width,
         "height": image.format.height,
         "jpeg": image.to_jpeg(PREVIEW_SIDE_PX, quality=75),
         "tracks": tracks,
         "outlines_px": [outline.round(1).tolist() for outline in outlines_px],
+        "zones_px": {name: outline.astype(float).round(1).tolist() for name, outline in zones_px.items()},
         "rejected": [RejectedBlob(x, y, area, REASON_NAMES[reason]) for x, y, area, reason in blobs],
+    }
+    if look is None:
+        return preview, None
+    (masker, appearance), luma, levels = look, image.planes[0][::4], 2**image.format.bits
+    mask, contrast = masker(image) if masker else (None, None)
+    if mask is not None:  # Any pixel of an animal shows, however far the picture is shrunk.
+        scale = min(PREVIEW_SIDE_PX / max(mask.shape), 1)
+        small = cv2.resize(mask * np.uint8(255), None, None, scale, scale, cv2.INTER_AREA)
+        mask = cv2.imencode(".png", (small > 0) * np.uint8(255))[1].tobytes()
+    return preview, {
+        "mask_png": mask,
+        "histogram": (np.histogram(luma, 64, (0, levels))[0] / luma.size).tolist(),
+        "share_saturated": float(np.mean(luma >= levels - levels // 256)),
+        "noise": float(np.abs(np.diff(luma.astype(np.float32))).clip(max=levels / 16).mean() * np.sqrt(np.pi) / 2),
+        "contrast": contrast or None,
+        "appearance": appearance,
     }

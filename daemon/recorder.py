@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ..core.commands import Mark, Set, Start, check_name
+from ..core.config import Rig
 from ..core.errors import RigtrackError
+from ..core.frame import CameraInfo
 from ..core.recording.manifest import REPORT, Ending
+from ..core.rig_files import change_settings
 from ..core.tracks import Event
 from ..core.wire import Notice
 from .alerts import Alerts
@@ -29,17 +32,23 @@ class Recorder:
         publisher: Publisher,
         alerts: Alerts,
         on_end: Callable[[Take], None],
+        rig_file: Path | None,
     ) -> None:
         self.tracking, self.encoder = tracking, encoder
         self.take: Take | None = None
+        self.unsaved: dict[str, Any] = {}
+        self._rig_file = rig_file
         self.report: str | None = None
         self.now = 0, 0.0
         """The latest frame's number and time, in the recording or else in the preview."""
         self._publisher, self._alerts, self._on_end = publisher, alerts, on_end
 
-    def start(self, order: Start, folder: Path | None = None) -> None:
+    def check_idle(self) -> None:
         if self.take:
             raise RigtrackError(f"The rig is busy with {self.take.name!r}. Wait for its end, or stop it.")
+
+    def start(self, order: Start, folder: Path | None = None) -> None:
+        self.check_idle()
         folder, tracking = folder or self._folder_for(order.name), self.tracking
         wanted = tracking.rig.recording.video
         video = self.encoder and VideoFeed(
@@ -71,12 +80,20 @@ class Recorder:
             raise RigtrackError("Nothing is being recorded yet, so the mark would be lost. Start a recording first.")
         return self.announce(Event("mark", {"text": order.text}), self.take.time_at(received_ns))
 
-    def change(self, order: Set) -> dict[str, Any]:
+    def change(self, order: Set, reopen_camera: Callable[[Rig], CameraInfo]) -> dict[str, Any]:
         before = self.tracking.settings
-        self.tracking = self.tracking.changed(order.settings, is_recording=self.take is not None)
+        self.tracking = self.tracking.changed(order.settings, self.take is not None, reopen_camera)
         after = self.tracking.settings
-        self.announce(Event("settings", {name: value for name, value in after.items() if value != before[name]}))
+        self.unsaved |= (changes := {name: value for name, value in after.items() if value != before[name]})
+        self.announce(Event("settings", changes))
         return after
+
+    def save(self) -> None:
+        self.check_idle()
+        if self._rig_file is None:
+            raise RigtrackError("This rig has no rig file to save to. Start it with rigtrack daemon.")
+        change_settings(self._rig_file, self.unsaved)
+        self.unsaved = {}
 
     def announce(self, event: Event, time_s: float | None = None) -> Notice:
         """On the stream, and in the recording if one runs."""

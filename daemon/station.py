@@ -34,12 +34,12 @@ COLLECTOR_QUIET_S = 2.0
 OnStatus = Callable[[Status], None] | None
 
 
-def serve(rig: Rig) -> None:
+def serve(rig: Rig, rig_file: Path | None = None) -> None:
     """Preview, and record when told to, until Ctrl-C or SIGTERM."""
     root = rig.recording.folder
     root.mkdir(parents=True, exist_ok=True)
     with Station(rig, root) as station:
-        station.run(lambda take: station.finisher.add(take.folder, take.close))
+        station.run(lambda take: station.finisher.add(take.folder, take.close), rig_file=rig_file)
 
 
 def record(rig: Rig, folder: Path, order: Start, on_status: OnStatus = None) -> Path:
@@ -86,7 +86,11 @@ class Station:
         return ended[0]
 
     def run(
-        self, on_end: Callable[["Take"], None], on_status: OnStatus = None, first: tuple[Start, Path] | None = None
+        self,
+        on_end: Callable[["Take"], None],
+        on_status: OnStatus = None,
+        first: tuple[Start, Path] | None = None,
+        rig_file: Path | None = None,
     ) -> None:
         rig, alerts = self._rig, self.alerts
         with CameraLink(rig, alerts) as camera, ThreadPoolExecutor(2, "slow", lower_priority) as worker:
@@ -107,7 +111,7 @@ class Station:
                 Health(rig, self._root, alerts) as health,
             ):
                 publisher = Publisher(rig, self._sockets.stream, worker)
-                recorder = Recorder(Tracking(rig, info, worker), encoder, publisher, alerts, on_end)
+                recorder = Recorder(Tracking(rig, info, worker), encoder, publisher, alerts, on_end, rig_file)
                 pending = self.finisher.count_pending
                 loop = LiveLoop(recorder, camera, publisher, self._control, health, alerts, pending, on_status)
                 with stop_signals() as stop, _low_latency():

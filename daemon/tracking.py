@@ -1,6 +1,6 @@
 """A rig's tracker and zones for one camera, and the settings that may change while it runs."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from typing import Any
 
@@ -18,7 +18,9 @@ from ..online.trackers import open_tracker
 
 ANY_TIME = "tracking.polarity", "tracking.threshold", "tracking.area_px"
 BETWEEN_RECORDINGS = "tracking.count", "tracking.model_zoom", "calibration.mm_per_px", "arenas", "zones"
-"""These two list all that the wire may change. None is a path, or anything else that is loaded."""
+OF_THE_CAMERA = "camera.exposure_us", "camera.gain_db", "camera.exposure", "camera.gain"
+CHANGEABLE = ANY_TIME + BETWEEN_RECORDINGS + OF_THE_CAMERA
+"""All that the wire may change. None is a path, or anything else that is loaded."""
 
 
 class Tracking:
@@ -42,19 +44,27 @@ class Tracking:
 
     @property
     def settings(self) -> dict[str, Any]:
-        sections = self.rig.model_dump(mode="json", include={"tracking", "calibration", "arenas", "zones"})
-        places = {name: name.partition(".") for name in ANY_TIME + BETWEEN_RECORDINGS}
+        """Those that can change, and that this kind of camera has."""
+        sections = self.rig.model_dump(mode="json", include={name.partition(".")[0] for name in CHANGEABLE})
+        places = ((name, *name.partition(".")[::2]) for name in CHANGEABLE)
         return {
-            name: sections[section][key] if key else sections[section] for name, (section, _, key) in places.items()
+            name: sections[part][key] if key else sections[part]
+            for name, part, key in places
+            if not key or key in sections[part]
         }
 
-    def changed(self, changes: Mapping[str, Any], is_recording: bool) -> "Tracking":
+    def changed(
+        self, changes: Mapping[str, Any], is_recording: bool, reopen_camera: Callable[[Rig], CameraInfo]
+    ) -> "Tracking":
         """Itself retuned, or else a new one. If that raises, nothing has changed."""
         changes = {_dotted(name): value for name, value in changes.items()}
-        sections = dict(self.rig) | {name: dict(getattr(self.rig, name)) for name in ("tracking", "calibration")}
+        sections = dict(self.rig) | {
+            name: dict(getattr(self.rig, name)) for name in ("tracking", "calibration", "camera")
+        }
         for name, value in changes.items():
             section, _, key = name.partition(".")
-            sections[section] = sections[section] | {key: value} if key else value or ()
+            own = {other: old for other, old in sections[section].items() if other != key} if key else None
+            sections[section] = (value or ()) if own is None else own | ({} if value is None else {key: value})
         try:
             rig = Rig.model_validate(sections)
         except ValidationError as error:
@@ -65,16 +75,18 @@ class Tracking:
             return self
         if is_recording:
             raise RigtrackError(f"Only {', '.join(ANY_TIME)} can change during a recording. Stop it first.")
-        return Tracking(rig, self.camera, self._worker)
+        tracking = Tracking(rig, self.camera, self._worker)
+        tracking.camera = self.camera if rig.camera == self.rig.camera else reopen_camera(rig)
+        return tracking
 
 
 def _dotted(given: str) -> str:
     """A key alone will do for its dotted name."""
     given = given.strip().lower().replace("-", "_")
-    for name in ANY_TIME + BETWEEN_RECORDINGS:
+    for name in CHANGEABLE:
         if given in (name, name.partition(".")[2] or name):
             return name
     raise RigtrackError(
-        f"{given[:100]!r} cannot be changed while the rig runs; these can: {', '.join(ANY_TIME + BETWEEN_RECORDINGS)}. "
+        f"{given[:100]!r} cannot be changed while the rig runs; these can: {', '.join(CHANGEABLE)}. "
         "Change the others in the rig file, and start the daemon again."
     )

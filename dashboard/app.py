@@ -1,7 +1,6 @@
 """The script that Streamlit runs. It is not run as part of the package, so it cannot use a relative import."""
 
-import sys
+if __name__ == "__main__":  # A child process loads it too.
+    from rigtrack.dashboard.navigation import show  # pyright: ignore[reportMissingImports]
 
-from rigtrack.dashboard.live import show  # pyright: ignore[reportMissingImports]
-
-show(*sys.argv[1:])
+    show()

@@ -1,73 +1,135 @@
 """What a rig has lately said, kept current by one thread for all viewers."""
 
+import math
 import threading
 import time
 from collections import deque
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
+from ..core.addresses import Address
 from ..core.client import Subscriber
+from ..core.controller import Controller
 from ..core.errors import RigtrackError
 from ..core.image import decode_jpeg
 from ..core.overlay import Overlay
 from ..core.tracks import ANIMAL, Flag
-from ..core.wire import Preview, Status
+from ..core.wire import Inspection, Preview, Status
 
 TRAIL_S = 30.0
-STALE_S = 3.0
+UNREACHABLE_S = 3.0
+STALE_S = 1.5
+"""Beyond two frame intervals."""
+INSPECTION_LINGER_S = 3.0
+"""A rig is asked for its mask only until this long after someone last looked at it."""
+
+
+class Picture(NamedTuple):
+    id: str
+    size: str
+    """Of the camera's frame, as WIDTHxHEIGHT."""
+    jpeg: bytes
 
 
 class Feed:
     def __init__(self, address: str, key: str | None) -> None:
+        self.address, self.key = address, key
         self.status: Status | None = None
+        self.preview: Preview | None = None
+        self.inspection: Inspection | None = None
         self.problem: str | None = None
-        self._heard_s = -np.inf
-        self._preview: Preview | None = None
+        self.heard_s = self._previewed_s = self._inspected_s = -math.inf
         self._trails: dict[int, deque[tuple[float, float, float]]] = {}
+        self._drawn: dict[bool, Picture] = {}
         self._lock = threading.Lock()
-        threading.Thread(target=self._listen, args=(address, key), name="feed", daemon=True).start()
+        threading.Thread(target=self._listen, name="feed", daemon=True).start()
 
     @property
-    def is_live(self) -> bool:
-        return time.monotonic() - self._heard_s < STALE_S and self.status is not None and self.status.state != "ended"
+    def is_reachable(self) -> bool:
+        return time.monotonic() - self.heard_s < UNREACHABLE_S
 
-    def picture(self) -> np.ndarray | None:
-        """The latest picture with its overlay, dimmed if it is no longer live."""
+    @property
+    def control_address(self) -> str:
+        """Once the rig has been heard."""
+        address = Address.parse(self.address)
+        return str(address._replace(port=self.status.control_port or address.port) if self.status else address)
+
+    def controller(self) -> Controller:
+        return Controller(self.control_address, self.key, timeout_s=20)
+
+    def why_stale(self) -> str | None:
+        if self.status is None:
+            return "No picture yet"
+        if not self.is_reachable:
+            return "The rig does not answer. This picture is old."
+        age_s = time.monotonic() - self._previewed_s
+        is_old = age_s > STALE_S + 2 / max(self.status.fps, 1e-3) * bool(self.status.fps)
+        return "No new frames. This picture is old." if is_old else None
+
+    def picture_id(self, with_mask: bool) -> str | None:
+        """It differs for each picture."""
+        if with_mask:
+            self._inspected_s = time.monotonic()
+        preview = self.inspection and self.inspection.preview if with_mask else self.preview
+        return preview and str(preview.tracks.grabbed_ns)
+
+    def picture(self, with_mask: bool) -> Picture | None:
+        """The latest, with its overlay. It is drawn once for all viewers."""
         with self._lock:
-            preview = self._preview
-            trails = {track: [point[1:] for point in trail] for track, trail in self._trails.items()}
-        if preview is None or (rgb := decode_jpeg(preview.jpeg)) is None:
-            return None
-        overlay = Overlay(rgb, preview.width)
+            inspection = self.inspection if with_mask else None
+            if (preview := inspection.preview if inspection else self.preview) is None:
+                return None
+            if (drawn := self._drawn.get(with_mask)) is None or drawn.id != str(preview.tracks.grabbed_ns):
+                if (rgb := decode_jpeg(preview.jpeg)) is None:
+                    return None
+                self._draw(Overlay(rgb, preview.width), preview, inspection)
+                jpeg = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+                drawn = self._drawn[with_mask] = Picture(
+                    str(preview.tracks.grabbed_ns), f"{preview.width}x{preview.height}", jpeg
+                )
+            return drawn
+
+    def _draw(self, overlay: Overlay, preview: Preview, inspection: Inspection | None) -> None:
+        if inspection and (mask := decode_jpeg(inspection.mask_png or b"")) is not None:
+            overlay.mask(mask[..., 0] > 0)
         overlay.outlines(preview.outlines_px)
-        for track, trail in trails.items():
-            overlay.trail(track, trail)
-        overlay.animals({name: getattr(preview.tracks, name) for name in ANIMAL.names or ()})
-        if preview.tracks.points_x_px and preview.tracks.points_y_px:
-            overlay.bodies(preview.tracks.track, preview.tracks.points_x_px, preview.tracks.points_y_px, preview.edges)
+        for name, outline in preview.zones_px.items():
+            overlay.zone(name, outline)
+        for track, trail in () if inspection else self._trails.items():
+            overlay.trail(track, np.array(trail)[:, 1:])
+        tracks = preview.tracks
+        overlay.animals({name: getattr(tracks, name) for name in ANIMAL.names or ()})
+        if tracks.points_x_px and tracks.points_y_px:
+            overlay.bodies(tracks.track, tracks.points_x_px, tracks.points_y_px, preview.edges)
         for blob in preview.rejected:
             overlay.rejected(blob.x_px, blob.y_px, blob.area_px, blob.reason)
-        return rgb if self.is_live else rgb // 2
 
-    def reasons(self) -> list[str]:
-        """Why the blobs in the latest picture were turned down."""
-        return sorted({blob.reason for blob in self._preview.rejected}) if self._preview else []
+    def _listen(self) -> None:
+        while True:
+            try:
+                with Subscriber[Preview | Status | Inspection](self.address, [Preview, Status], self.key) as subscriber:
+                    while True:
+                        subscriber.want(Inspection, time.monotonic() - self._inspected_s < INSPECTION_LINGER_S)
+                        if message := subscriber.receive(0.2):
+                            self._take(message)
+            except RigtrackError as error:
+                self.problem = str(error)
+                time.sleep(UNREACHABLE_S)
 
-    def _listen(self, address: str, key: str | None) -> None:
-        try:
-            with Subscriber[Preview | Status](address, [Preview, Status], key) as subscriber:
-                while message := subscriber.receive():
-                    self._heard_s = time.monotonic()
-                    if isinstance(message, Status):
-                        self.status = message
-                    else:
-                        with self._lock:
-                            self._follow(message)
-        except RigtrackError as error:
-            self.problem = str(error)
+    def _take(self, message: Preview | Status | Inspection) -> None:
+        self.heard_s, self.problem = time.monotonic(), None
+        if isinstance(message, Status):
+            self.status = message
+        elif isinstance(message, Inspection):
+            self.inspection = message
+        else:
+            with self._lock:
+                self._follow(message)
 
     def _follow(self, preview: Preview) -> None:
-        tracks, before = preview.tracks, self._preview
+        tracks, before = preview.tracks, self.preview
         if before and (before.tracks.recording != tracks.recording or before.tracks.time_s > tracks.time_s):
             self._trails.clear()
         for track, x, y, flags in zip(tracks.track, tracks.x_px, tracks.y_px, tracks.flags, strict=True):
@@ -80,4 +142,4 @@ class Feed:
                 trail.popleft()
             if not trail:
                 del self._trails[track]
-        self._preview = preview
+        self.preview, self._previewed_s = preview, time.monotonic()

@@ -1,69 +1,84 @@
-"""Running the dashboard, in a process of its own so that it can never disturb a recording."""
+"""Starting the dashboard, in a process of its own so that it can never disturb a recording."""
 
+import ipaddress
+import os
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+
+import msgspec
 
 from ..core.errors import RigtrackError
-from ..core.ports import free_port
 
 DEFAULT_PORT = 8501
 START_TIMEOUT_S = 60.0
+WATCH_PASSWORD, CONTROL_PASSWORD = "RIGTRACK_PASSWORD", "RIGTRACK_CONTROL_PASSWORD"
+LEAST_PASSWORD = 8
 
-_OPTIONS = {
-    # Left alone, Streamlit listens on every interface, looks up its public address and sends usage statistics.
-    "server.address": "127.0.0.1",
-    "server.headless": "true",
-    "server.enableCORS": "true",
-    "server.fileWatcherType": "none",
-    "browser.gatherUsageStats": "false",
-    "client.toolbarMode": "minimal",
-    "global.developmentMode": "false",
-    "logger.level": "error",
-}
+
+class Setup(msgspec.Struct):
+    folder: str
+    """Of the recordings. No file outside it is read."""
+    rigs: dict[str, str | None]
+    """The key's path for each stream's address."""
+    port: int = DEFAULT_PORT
+    host: str = "127.0.0.1"
 
 
 @contextmanager
-def serving(address: str, port: int, key: Path | None = None) -> Iterator[str]:
-    """Serve the pages for the rig that streams at `address`, and yield their URL once they answer."""
-    if free_port(port) != port:
-        raise RigtrackError(f"Port {port} is in use. Stop the other dashboard, or choose another --port.")
-    options = [f"--{name}={value}" for name, value in (_OPTIONS | {"server.port": port}).items()]
-    command = [sys.executable, "-P", "-m", __name__, "run", Path(__file__).with_name("app.py"), *options, "--", address]
-    command += [key] if key else []
+def serving(setup: Setup) -> Iterator[str]:
+    """Serve the pages, and yield their URL once they answer."""
+    _check_access(setup.host)
+    try:
+        socket.create_server((setup.host, setup.port)).close()
+    except OSError as error:
+        raise RigtrackError(
+            f"Cannot listen on {setup.host}:{setup.port}: {os.strerror(error.errno or 0)}. Stop the other dashboard, "
+            "or choose another --port or --host."
+        ) from None
+    command = [sys.executable, "-P", "-m", f"{__package__}.web", msgspec.json.encode(setup).decode()]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
         try:
-            _wait_until_listening(process, port)
-            yield f"http://127.0.0.1:{port}"
+            host = "127.0.0.1" if setup.host == "0.0.0.0" else setup.host
+            _wait_until_listening(process, host, setup.port)
+            yield f"http://{host}:{setup.port}"
         finally:
             process.kill()
 
 
-def _wait_until_listening(process: subprocess.Popen, port: int) -> None:
+def passwords() -> dict[str, str]:
+    """Those that are set, by the right that each gives."""
+    given = {"watch": os.environ.get(WATCH_PASSWORD), "control": os.environ.get(CONTROL_PASSWORD)}
+    return {right: password for right, password in given.items() if password}
+
+
+def _check_access(host: str) -> None:
+    given = list(passwords().values())
+    if min(map(len, given), default=LEAST_PASSWORD) < LEAST_PASSWORD or len(set(given)) < len(given):
+        raise RigtrackError(
+            f"{WATCH_PASSWORD} and {CONTROL_PASSWORD} must differ, and have at least {LEAST_PASSWORD} characters. "
+            "Change them."
+        )
+    try:
+        is_loopback = ipaddress.IPv4Address(host).is_loopback
+    except ValueError:
+        raise RigtrackError(f"{host!r} is no IPv4 address. Give --host one of this machine's, or 0.0.0.0.") from None
+    if not (is_loopback or given):
+        raise RigtrackError(
+            f"Any address but 127.0.0.1 needs a password. Set {WATCH_PASSWORD} for watching, and {CONTROL_PASSWORD} "
+            "for controlling."
+        )
+
+
+def _wait_until_listening(process: subprocess.Popen, host: str, port: int) -> None:
     deadline = time.monotonic() + START_TIMEOUT_S
     while process.poll() is None and time.monotonic() < deadline:
-        with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+        with suppress(OSError), socket.create_connection((host, port), 1):
             return
         time.sleep(0.05)
     raise RigtrackError(
         "The dashboard did not start; see the lines above. The demo runs without it with --no-dashboard."
     )
-
-
-def _run_streamlit() -> None:
-    """Streamlit's own command, but gone as soon as its parent is, which closes our standard input."""
-    import os
-    import threading
-
-    from streamlit.web.cli import main
-
-    threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
-    main()
-
-
-if __name__ == "__main__":
-    _run_streamlit()

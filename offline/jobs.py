@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -46,6 +47,7 @@ class Job:
     walls: Walls | None = None
     stage: Stage | None = None
     threads: int = MAX_THREADS
+    is_quick: bool = False
 
 
 class _Found(NamedTuple):
@@ -60,7 +62,10 @@ def analyse_input(job: Job, recording: Recording | None = None) -> Analyses:
     """Each entry gains the trial's `label` in its file, its `metadata`, its `span_s`, and why it is `excluded`."""
     path, is_worms = job.input.path, isinstance(job.settings, HeadSwingSettings)
     found = list(_in_recording(job, recording or open_for_report(path)) if path.is_dir() else _in_file(job))
-    analyse, settings = head_swing.analyse if is_worms else run_tumble.analyse, cast(Any, job.settings)
+    analyse, settings = (
+        head_swing.analyse if is_worms else partial(run_tumble.analyse, is_quick=job.is_quick),
+        cast(Any, job.settings),
+    )
     with ThreadPoolExecutor(job.threads) as pool:
         analyses = list(pool.map(lambda one: analyse(one.trial, settings), found))
     for one, analysis in zip(found, analyses, strict=True):

@@ -40,7 +40,7 @@ def open_for_report(folder: Path) -> Recording:
     recording = replace(recording, frames=recording.frames.drop_columns(unneeded))
     pa.default_memory_pool().release_unused()
     recording = with_edits(settled(recording))
-    recording = replace(recording, tracks=recording.tracks.drop_columns(["area_px", "width_px", "confidence", "state"]))
+    recording = replace(recording, tracks=recording.tracks.drop_columns(["area_px", "width_px", "confidence"]))
     pa.default_memory_pool().release_unused()
     return recording
 

@@ -22,7 +22,7 @@ from .formats.reading import is_wcon
 from .head_swing.group import WormGroup, sum_up_worms
 from .inputs import Input, find_paths, inputs_of, is_recording
 from .jobs import Analyses, Job, analyse_input, analyse_inputs
-from .overview import overview
+from .overview import Overview, overview
 from .plate import Stage, on_plate
 from .recordings import animal_of, open_for_report, recorded_settings
 from .report.page import write_report
@@ -56,16 +56,23 @@ class ReportOptions:
 
 def report_recording(recording: Recording, out: Path, options: ReportOptions | None = None) -> Path:
     """A recording's overview, with an analysis if it is of ants or worms or one is asked for. Returns its path."""
-    options, analysed = options or ReportOptions(), None
+    return write_report(out, *analyse_recording(recording, options or ReportOptions()))
+
+
+def analyse_recording(
+    recording: Recording, options: ReportOptions, is_quick: bool = False
+) -> tuple[Overview, Ensemble | WormGroup | None]:
+    """`is_quick` leaves out what takes seconds for each ant."""
+    analysed = None
     is_asked = options.analysis or options.settings or options.exclude or options.walls or options.stage
     if is_asked or animal_of(recording.manifest) != "blob":
         given = Input(recording.folder, None, ())
         settings = _settings([given], {given: recording.manifest}, options)
-        analyses = analyse_input(_job(given, settings, options, Listing()), recording)
+        analyses = analyse_input(replace(_job(given, settings, options, Listing()), is_quick=is_quick), recording)
         analysed = _summed_up({given: analyses}, settings, options, {})
     if isinstance(analysed, WormGroup):
         recording = on_plate(recording, analysed.settings, options.mm_per_px, options.stage)
-    return write_report(out, overview(recording, options.mm_per_px), analysed)
+    return overview(recording, options.mm_per_px), analysed
 
 
 def report_inputs(paths: Sequence[Path], out: Path, options: ReportOptions, workers: Workers | None = None) -> Path:

@@ -1,5 +1,6 @@
 """What every tracker does, and how one is chosen."""
 
+from collections.abc import Callable
 from concurrent.futures import Executor
 from typing import Any, Protocol
 
@@ -33,6 +34,10 @@ class Tracker(Protocol):
 
     def prime(self, images: list[Image]) -> None:
         """Learn from pictures spread over a file, so that tracking starts with its first frame."""
+        ...
+
+    def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:
+        """A function for any thread, which gives the pixels of a frame that stand out and their mean contrast."""
         ...
 
     def retune(self, settings: TrackingSettings) -> None:

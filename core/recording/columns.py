@@ -34,8 +34,8 @@ def to_rows(column: pa.ChunkedArray) -> np.ndarray:
 
 def rows_with(column: pa.ChunkedArray, *words: str) -> np.ndarray:
     """Which rows of a column of text are one of these."""
-    encoded = column.combine_chunks().dictionary_encode()
-    return np.isin(encoded.dictionary.to_pylist(), words)[encoded.indices.to_numpy()]
+    encoded = (column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()).dictionary_encode("encode")
+    return np.array([word in words for word in encoded.dictionary.to_pylist()], bool)[encoded.indices.to_numpy()]
 
 
 def points_of(tracks: pa.Table) -> np.ndarray:

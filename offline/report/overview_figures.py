@@ -3,20 +3,22 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ...core.image import decode_jpeg
 from ...core.overlay import track_colour
-from ...core.recording.columns import points_of, to_rows
+from ...core.recording.columns import points_of, rows_with, to_rows
 from ...core.tracks import REASON_TEXT
 from ..overview import Overview, animals_per_frame, expected_animals, tracked_frames
-from .style import BLUE, RED, WIDTH_IN, new_figure, tidy
+from .style import BLUE, ORANGE, RED, WIDTH_IN, new_figure, tidy
 
 MAX_POINTS = 200_000
 """Longer trajectories are thinned for drawing."""
 MAX_LABELLED, MAX_CURVES = 40, 7
-TIME_BINS = 400
+TIME_BINS, CELLS = 400, 48
 
 
 def trajectory_figure(overview: Overview) -> Figure:
@@ -122,6 +124,56 @@ def speed_figure(overview: Overview) -> Figure:
     spread.set(xlabel="Share of time (%)")
     figure.legend(loc="outside upper left", ncols=MAX_CURVES, frameon=False)
     return tidy(figure)
+
+
+def occupation_figure(overview: Overview) -> Figure:
+    figure, axes, scale = _arena_axes(overview)
+    camera, stride = overview.recording.manifest.camera, 1 + len(overview.recording.tracks) // MAX_POINTS
+    x, y = (
+        np.concatenate([getattr(one, axis)[::stride] for one in overview.trajectories]) for axis in ("x_px", "y_px")
+    )
+    # On a plate that moved, a track may leave the picture.
+    (left, top), (right, bottom) = (
+        (min(x.min(), 0), min(y.min(), 0)),
+        (max(x.max(), camera.width), max(y.max(), camera.height)),
+    )
+    cell_px = max(right - left, bottom - top) / CELLS
+    edges = [np.arange(low, high + cell_px, cell_px) for low, high in ((top, bottom), (left, right))]
+    share = 100 * np.histogram2d(y, x, edges)[0] / len(x)
+    limits = np.array([edges[1][0], edges[1][-1], edges[0][-1], edges[0][0]]) * scale
+    colours = LogNorm(share[share > 0].min(), 1.01 * share.max())
+    image = axes.imshow(
+        np.where(share > 0, share, np.nan), extent=tuple(limits), norm=colours, interpolation="none", alpha=0.85
+    )
+    figure.colorbar(image, ax=axes, label="Share of time (%)", shrink=0.8, format="%g").ax.yaxis.set_minor_formatter("")
+    return figure
+
+
+def runs_and_waits_figure(overview: Overview) -> Figure:
+    """For calibrated ants, the share of each stretch of time in which each runs."""
+    tracks = overview.recording.tracks
+    edges, shown = _time_bins(overview, 0), [one.track for one in overview.trajectories[:MAX_LABELLED]]
+    track, time_s, is_running, is_known = (
+        tracks["track"].to_numpy(),
+        tracks["time_s"].to_numpy(),
+        *(rows_with(tracks["state"], *states) for states in (["run"], ["run", "wait"])),
+    )
+    shares = [_binned(time_s[rows], is_running[rows], edges) for rows in ((track == one) & is_known for one in shown)]
+    figure = new_figure(1.15 + 0.2 * len(shown))
+    axes, colours = figure.subplots(), LinearSegmentedColormap.from_list("state", [ORANGE, BLUE])
+    axes.imshow(
+        shares,
+        colours,
+        vmin=0,
+        vmax=1,
+        aspect="auto",
+        interpolation="none",
+        extent=(0, edges[-1], len(shown) - 0.5, -0.5),
+    )
+    axes.set(xlabel="Time (s)", ylabel="Track", yticks=range(len(shown)), yticklabels=shown)
+    keys = [Patch(color=BLUE, label="run"), Patch(color=ORANGE, label="wait")]
+    figure.legend(handles=keys, loc="outside upper left", ncols=2, frameon=False)
+    return figure
 
 
 def quality_figure(overview: Overview) -> Figure:

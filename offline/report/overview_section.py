@@ -1,6 +1,7 @@
 """The part of a report that every recording gets: its figures, and what its template needs."""
 
 from collections import Counter
+from collections.abc import Container
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -8,10 +9,11 @@ from matplotlib.figure import Figure
 from ...core.recording.reader import Recording
 from ...core.tracks import REASON_TEXT, Flag
 from ..overview import Overview, expected_animals
+from ..recordings import animal_of
 from . import overview_figures
 from .numbers import percent
 
-PHOTOGRAPHS = "trajectory", "rejected"
+PHOTOGRAPHS = "trajectory", "occupation", "rejected"
 _ENDINGS = {
     "duration": "ran for its full duration",
     "end_of_file": "ran to the end of the file",
@@ -28,18 +30,29 @@ _CLOCKS = {
 }
 
 
-def figures(overview: Overview) -> dict[str, Figure]:
-    """Those that have something to show."""
-    recording, drawn = overview.recording, {"trajectory": overview_figures.trajectory_figure(overview)}
-    if any(trial["distance_px"] is not None for trial in overview.results["trials"]):
-        drawn["speed"] = overview_figures.speed_figure(overview)
-    if recording.manifest.skeleton and len(recording.tracks):
-        drawn["keypoints"] = overview_figures.keypoints_figure(overview)
-    if recording.manifest.frames_seen > recording.manifest.frames_skipped:
-        drawn["quality"] = overview_figures.quality_figure(overview)
-    if len(recording.rejected):
-        drawn["rejected"] = overview_figures.rejection_figure(overview)
-    return drawn
+def figures(overview: Overview, names: Container[str] | None = None) -> dict[str, Figure]:
+    """Those that have something to show, of all or of these."""
+    recording, manifest = overview.recording, overview.recording.manifest
+    is_ant = animal_of(manifest) == "ant"
+    possible = (
+        ("trajectory", overview_figures.trajectory_figure, True),
+        (
+            "speed",
+            overview_figures.speed_figure,
+            any(one["distance_px"] is not None for one in overview.results["trials"]),
+        ),
+        (
+            "runs_and_waits",
+            overview_figures.runs_and_waits_figure,
+            is_ant and recording.tracks["state"].null_count < len(recording.tracks),
+        ),
+        # An ant's analysis has its own maps.
+        ("occupation", overview_figures.occupation_figure, overview.trajectories and not is_ant),
+        ("keypoints", overview_figures.keypoints_figure, manifest.skeleton and len(recording.tracks)),
+        ("quality", overview_figures.quality_figure, manifest.frames_seen > manifest.frames_skipped),
+        ("rejected", overview_figures.rejection_figure, len(recording.rejected)),
+    )
+    return {name: draw(overview) for name, draw, has_data in possible if has_data and (names is None or name in names)}
 
 
 def context(overview: Overview) -> dict[str, Any]:

@@ -56,8 +56,11 @@ class TrialAnalysis:
     """None unless its values may be used."""
 
 
-def analyse(trial: Trial, settings: RunTumbleSettings = DEFAULTS) -> TrialAnalysis:
-    """Everything for one animal. A value that the data cannot support is None, with its key under `reasons`."""
+def analyse(trial: Trial, settings: RunTumbleSettings = DEFAULTS, is_quick: bool = False) -> TrialAnalysis:
+    """Everything for one animal. A value that the data cannot support is None, with its key under `reasons`.
+
+    `is_quick` leaves out the bias correction, the model's check and the sweep, as for a trial that is still running.
+    """
     if trial.walls is None and not settings.wall_margin_mm:
         trial = replace(trial, walls=Walls())
     segments = clean(trial, settings)
@@ -71,7 +74,7 @@ def analyse(trial: Trial, settings: RunTumbleSettings = DEFAULTS) -> TrialAnalys
     if walls is not None and not path_trouble:
         inner = discretise(centre(segments, walls, settings), settings)
         events["centre"] = Events.of(inner)
-        correction = correct(trial, settings, runs=inner)
+        correction = None if is_quick else correct(trial, settings, runs=inner)
     misfit = (
         correction and correction.misfit and f"The model does not describe this animal: it misses {correction.misfit}."
     )
@@ -108,7 +111,7 @@ def analyse(trial: Trial, settings: RunTumbleSettings = DEFAULTS) -> TrialAnalys
         maps(everything, extent),
         mean_squared_displacement(whole.segments, settings.msd_max_lag_s),
         events,
-        sweep(inner.segments, settings) if inner and not trouble and not misfit else None,
+        sweep(inner.segments, settings) if inner and not (trouble or misfit or is_quick) else None,
         None if doubt else correction,
     )
 

@@ -7,7 +7,7 @@ import numpy as np
 from ...behaviour.walk import Walker, WalkModel, Walls
 from ..trial import Trial
 
-NOISE_SAMPLES = 1_000_000
+_CHUNK = 500_000
 
 
 def simulate(
@@ -27,10 +27,16 @@ def tracking_noise_mm(trial: Trial) -> float:
     Only the part along that line counts, since the part across it is also the animal's turning. Noise that is
     correlated from frame to frame, as a swaying body gives, is underestimated.
     """
-    time_s, xy = trial.time_s[:NOISE_SAMPLES], trial.xy[:NOISE_SAMPLES]
+    starts = range(0, len(trial.xy) - 2, _CHUNK)
+    parts = [
+        _offsets(trial.time_s[first : first + _CHUNK + 2], trial.xy[first : first + _CHUNK + 2]) for first in starts
+    ]
+    return float(np.median(np.concatenate(parts), overwrite_input=True)) / 0.6745 if parts else math.nan
+
+
+def _offsets(time_s: np.ndarray, xy: np.ndarray) -> np.ndarray:
     chord = xy[2:] - xy[:-2]
     length = np.hypot(*chord.T)
     share = (time_s[1:-1] - time_s[:-2]) / (time_s[2:] - time_s[:-2])
     offset = ((xy[1:-1] - xy[:-2] - share[:, None] * chord) * chord).sum(axis=1)
-    scaled = np.abs(offset / np.maximum(length, 1e-12)) / np.sqrt(1 + share**2 + (1 - share) ** 2)
-    return float(np.median(scaled)) / 0.6745 if len(scaled) else math.nan
+    return np.abs(offset / np.maximum(length, 1e-12)) / np.sqrt(1 + share**2 + (1 - share) ** 2)

@@ -83,6 +83,9 @@ class KeypointTracker:
     def prime(self, images: list[Image]) -> None:
         self._search.prime(images)
 
+    def masker(self) -> None:
+        """A model has no mask."""
+
     def retune(self, settings: TrackingSettings) -> None:
         """A model has none of those settings."""
 

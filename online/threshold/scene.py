@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from ...core.config import TrackingSettings
@@ -13,7 +14,7 @@ from .appearance import Appearance, channel_of
 from .floor import empty_floor, floor_after_change
 from .light import Light
 from .pictures import dilate
-from .pixels import Sight, planes_of, project
+from .pixels import Sight, contrast_of, planes_of, project
 from .samples import Samples
 from .shift import Landmarks, View, warp
 from .sightings import MAX_GUESSED, sight_moving, sight_still
@@ -41,6 +42,14 @@ class Scene:
         landmarks = Landmarks.of(image, gain, max(16 * light.level, 12 * luma_noise), is_animal)
         sight = Sight.of(channel, background, appearance.threshold, appearance.smoothing_px)
         return cls(appearance, sight, light, landmarks, view)
+
+    def mask(self, image: Image) -> tuple[np.ndarray, float]:
+        """The pixels that are over the threshold, and their mean contrast."""
+        sight, picture = self.sight, np.empty_like(self.sight.background)
+        project(planes_of(image), self.light.gains(image)[0], sight.channel, picture)
+        contrast = cv2.blur(contrast_of(picture, sight.background, sight.channel), (2 * sight.smoothing_px + 1,) * 2)
+        mask = contrast > sight.threshold
+        return mask, float(contrast[mask].mean()) if mask.any() else 0.0
 
 
 def survey(

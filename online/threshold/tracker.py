@@ -1,7 +1,7 @@
 """The threshold tracker: one frame in, its animals out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Any
 
@@ -68,6 +68,9 @@ class ThresholdTracker:
 
     def prime(self, images: list[Image]) -> None:
         self._keeper.prime(images)
+
+    def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:
+        return self._keeper.scene and self._keeper.scene.mask
 
     def retune(self, settings: TrackingSettings) -> None:
         self._is_size_given = settings.area_px is not None

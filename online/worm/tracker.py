@@ -2,11 +2,12 @@
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 
 from ...behaviour.posture import POINTS
@@ -70,6 +71,9 @@ class WormTracker:
 
     def prime(self, images: list[Image]) -> None:
         self._adopt(survey(images, self._settings, self._linker.arenas))
+
+    def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:
+        return self._looks and partial(_mask, self._looks, self._clutter.contrast)
 
     def retune(self, settings: TrackingSettings) -> None:
         self._settings, self._is_outdated, self._surveyed_s, self._misses = settings, True, -math.inf, 0
@@ -169,6 +173,14 @@ class WormTracker:
         events = tuple(self._events)
         self._events.clear()
         return events
+
+
+def _mask(looks: Looks, clutter: np.ndarray, image: Image) -> tuple[np.ndarray, float]:
+    picture = Picture(image, looks.lens, np.empty((MAX_POINTS, 2)), SMALLEST / 2 * looks.area_px, clutter)
+    mask = np.zeros((image.format.height, image.format.width), np.uint8)
+    for loop in picture.loops:
+        cv2.fillPoly(mask, [rim[:, :2].round().astype(np.int32) for rim in picture.rims(loop, 1.0)], 1)
+    return mask > 0, looks.height
 
 
 def _detection(worm: Worm) -> tuple:

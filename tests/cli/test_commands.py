@@ -51,7 +51,7 @@ def test_a_video_becomes_a_recording_a_report_and_a_csv(tmp_path, video):
         ("record missing.toml --out OUT", "Cannot read the rig file"),
         ("record VIDEO --out OUT", "not UTF-8"),
         ("export VIDEO --to csv --out OUT", "is no recording"),
-        ("report VIDEO --out OUT", "no header with time_s"),
+        ("report VIDEO --out OUT", "is no recording"),
         ("report VIDEO VIDEO --out OUT", "given twice"),
         ("simulate --set speed=3 --out OUT", "no such setting"),
         ("simulate --polygon-mm 0,0 --out OUT", "is no polygon"),

@@ -70,7 +70,7 @@ def test_the_report_is_whole_by_itself_and_users_text_stays_text(tmp_path, page)
     assert page.inner_text("h1") == name
     assert "<b>left</b>" in page.inner_text("table")
     assert "2.50 mm/s" in page.inner_text("dl")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
     assert [url for url in requests if not url.startswith("data:")] == [report.as_uri()]
 
 

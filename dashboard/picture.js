@@ -1,0 +1,67 @@
+// A rig's picture. It asks the dashboard for each new one itself, so it needs no rerun of the page, and it can tell
+// that it is stale even when the dashboard has gone.
+const PATIENCE_MS = 2500;
+
+export default function ({ data, parentElement, setTriggerValue }) {
+  const frame = parentElement.querySelector(".frame");
+  const [image, marks, notice] = ["img", "svg", "p"].map((name) => frame.querySelector(name));
+  const state = (frame.state ??= { size: [1, 1], isRunning: false });
+  if (state.rig !== data.rig || state.hasMask !== data.has_mask) state.after = "";
+  Object.assign(state, { rig: data.rig, hasMask: data.has_mask, pauseMs: data.pause_ms });
+
+  frame.classList.toggle("clickable", data.points !== null);
+  const points = (data.points ?? []).map((point) => point.join(",")).join(" ");
+  marks.querySelector("polyline").setAttribute("points", points);
+  marks.querySelector("path").setAttribute("d", (data.points ?? []).map(([x, y]) => `M${x} ${y}h0`).join(""));
+  frame.onclick = (event) => {
+    const box = image.getBoundingClientRect();
+    const shares = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
+    if (data.points !== null && image.dataset.id) {
+      setTriggerValue("clicked", shares.map((share, axis) => share * state.size[axis] - 0.5));
+    }
+  };
+
+  function tell(text) {
+    notice.textContent = text;
+    frame.classList.toggle("stale", Boolean(text));
+  }
+
+  async function showNext() {
+    const rig = state.rig;
+    const query = new URLSearchParams({ rig, after: state.after, ...(state.hasMask && { mask: 1 }) });
+    const response = await fetch(`/picture?${query}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (!response.ok) throw new Error(response.statusText);
+    if (response.status === 200 && rig === state.rig) {
+      const old = image.src;
+      image.src = URL.createObjectURL(await response.blob());
+      await image.decode();
+      URL.revokeObjectURL(old);
+      image.dataset.id = state.after = response.headers.get("x-picture");
+      state.size = response.headers.get("x-size").split("x").map(Number);
+      marks.setAttribute("viewBox", `-0.5 -0.5 ${state.size.join(" ")}`);
+    }
+    tell(response.headers.get("x-stale"));
+  }
+
+  async function run() {
+    const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+    state.isRunning = true;
+    while (frame.isConnected) {
+      if (document.hidden) {
+        tell("Paused while hidden");
+        await pause(200);
+        continue;
+      }
+      try {
+        await showNext();
+        await pause(state.pauseMs);
+      } catch {
+        tell("The dashboard does not answer. This picture is old.");
+        await pause(500);
+      }
+    }
+    state.isRunning = false;
+  }
+
+  if (!state.isRunning) run();
+}

@@ -1,0 +1,27 @@
+"""What all of a dashboard's viewers share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .rigs import Rigs
+from .server import Setup
+from .shelf import Shelf
+
+
+@dataclass(frozen=True)
+class Site:
+    rigs: Rigs
+    shelf: Shelf
+
+
+_sites: list[Site] = []
+"""Streamlit runs its script with no arguments, so the one site of this process is found here."""
+
+
+def open_site(setup: Setup) -> None:
+    shelf = Shelf(Path(setup.folder))
+    _sites.append(Site(Rigs(setup.rigs, shelf), shelf))
+
+
+def current() -> Site:
+    return _sites[0]

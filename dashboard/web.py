@@ -1,0 +1,90 @@
+"""The dashboard's process: Streamlit behind the gate, with routes of its own for pictures and files."""
+
+import asyncio
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+
+import msgspec
+import streamlit as st
+import uvicorn
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.routing import Route
+from streamlit.web import bootstrap
+
+from ..core.errors import RigtrackError
+from . import site
+from .gate import Gate
+from .server import Setup, passwords
+
+WAIT_S, POLL_S = 0.7, 0.01
+_OPTIONS = {
+    "server.headless": True,
+    "server.enableCORS": True,
+    "server.fileWatcherType": "none",
+    "server.maxUploadSize": 1,
+    "server.enableStaticServing": False,
+    "server.enableAgentApi": False,
+    "browser.gatherUsageStats": False,
+    "client.toolbarMode": "minimal",
+    "client.disableDataExport": True,  # Its CSV would let a name be a spreadsheet's formula.
+    "client.showErrorDetails": "none",
+    "client.showErrorLinks": False,
+    "global.developmentMode": False,
+    "logger.level": "error",
+    "runner.magicEnabled": False,
+    "runner.postScriptGC": False,  # A full collection after every fragment would take most of a core.
+    "theme.primaryColor": "#0072b2",
+}
+
+
+async def picture(request: Request) -> Response:
+    """The rig's picture as soon as it is another than the viewer has, or else nothing. Either says if it is stale."""
+    query, deadline_s = request.query_params, time.monotonic() + WAIT_S
+    if (feed := site.current().rigs.feeds.get(query.get("rig", ""))) is None:
+        return PlainTextResponse("There is no such rig.", 404)
+    with_mask = "mask" in query
+    while feed.picture_id(with_mask) in (query.get("after"), None) and time.monotonic() < deadline_s:
+        await asyncio.sleep(POLL_S)
+    headers = {"cache-control": "no-store", "x-stale": feed.why_stale() or ""}
+    if feed.picture_id(with_mask) in (query.get("after"), None) or not (
+        shown := await run_in_threadpool(feed.picture, with_mask)
+    ):
+        return Response(status_code=204, headers=headers)
+    return Response(
+        shown.jpeg, headers=headers | {"x-picture": shown.id, "x-size": shown.size}, media_type="image/jpeg"
+    )
+
+
+def file(request: Request) -> Response:
+    try:
+        path = site.current().shelf.served(request.path_params["path"])
+    except RigtrackError as error:
+        return PlainTextResponse(str(error), 404)
+    # Whatever is in a page, it runs nothing and loads nothing.
+    policy = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
+    name = None if path.suffix == ".html" and "download" not in request.query_params else path.name
+    return FileResponse(path, headers={"content-security-policy": policy, "cache-control": "no-store"}, filename=name)
+
+
+def main() -> None:
+    """It is gone as soon as its parent is, which closes its standard input."""
+    threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
+    setup = msgspec.json.decode(sys.argv[1], type=Setup)
+    bootstrap.load_config_options(_OPTIONS | {"server.address": setup.host, "server.port": setup.port})
+    site.open_site(setup)
+    app = st.App(
+        Path(__file__).with_name("app.py"), routes=[Route("/picture", picture), Route("/file/{path:path}", file)]
+    )
+    gated = Gate(app, passwords(), setup.port)
+    uvicorn.run(
+        gated, host=setup.host, port=setup.port, log_level="error", proxy_headers=False, timeout_graceful_shutdown=1
+    )
+
+
+if __name__ == "__main__":
+    main()
