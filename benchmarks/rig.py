@@ -29,13 +29,13 @@ def daemon(work: Path) -> Iterator[tuple[psutil.Process, Controller, str]]:
             process.terminate()
 
 
-def memory_mb(process: psutil.Process) -> tuple[float, float]:
+def memory_mb(process: psutil.Process, with_children: bool = True) -> tuple[float, float]:
     """Resident in it and its children: their own and shared memory, and that plus the files that they map.
 
     The kernel drops and reloads a library's pages as it likes, so only the first tells whether memory is flat.
     """
     own, mapped = 0, defaultdict(int)
-    for region in (region for one in (process, *process.children()) for region in one.memory_maps()):
+    for region in (region for one in (process, *process.children() * with_children) for region in one.memory_maps()):
         own += region.anonymous + region.swap
         mapped[region.path] = max(mapped[region.path], region.rss - region.anonymous)
     shared = sum(size for path, size in mapped.items() if path.startswith("/dev/shm"))

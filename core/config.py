@@ -183,7 +183,9 @@ class StreamSettings(Settings):
 
 
 class RecordingSettings(Settings):
-    folder: Annotated[RigPath, Field(validate_default=True)] = Path("recordings")
+    folder: Annotated[RigPath, AfterValidator(lambda path: path.resolve()), Field(validate_default=True)] = Path(
+        "recordings"
+    )
     """Where the daemon puts its recordings."""
     video: Annotated[Literal["auto", "lossless", "patches", "none"], AnyCase] = "auto"
     reserve_gb: Annotated[float, Field(ge=0)] = 1.0

@@ -53,7 +53,7 @@ def _facts(feed: Feed, was_busy: bool) -> None:
     if status := show_state(feed):
         show_facts(status)
         if (tracks := feed.preview and feed.preview.tracks) and tracks.state:
-            speeds = [one for one in tracks.speed_mm_s or tracks.speed_bl_s or () if math.isfinite(one)]
+            speeds = [abs(one) for one in tracks.speed_mm_s or tracks.speed_bl_s or () if math.isfinite(one)]
             speed = (
                 f"{sum(speeds) / len(speeds):.2f} {'mm' if tracks.speed_mm_s else 'BL'}/s" if speeds else "not known"
             )

@@ -14,7 +14,7 @@ _HTML = (
 _CSS = """
 .frame { position: relative; line-height: 0; }
 .frame:not(:has(img[src])) { width: 100%; aspect-ratio: 16 / 9; background: #8884; border-radius: 6px; }
-img { width: 100%; border-radius: 6px; }
+img { width: 100%; border-radius: 6px; outline: 1px solid #8884; }
 img:not([src]), .frame:not(.stale) p { display: none; }
 svg, p { position: absolute; inset: 0; width: 100%; height: 100%; margin: 0; box-sizing: border-box; }
 svg * { fill: none; stroke: #00e5ff; stroke-linecap: round; stroke-width: 1.5; vector-effect: non-scaling-stroke; }

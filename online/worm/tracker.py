@@ -179,7 +179,7 @@ def _mask(looks: Looks, clutter: np.ndarray, image: Image) -> tuple[np.ndarray, 
     picture = Picture(image, looks.lens, np.empty((MAX_POINTS, 2)), SMALLEST / 2 * looks.area_px, clutter)
     mask = np.zeros((image.format.height, image.format.width), np.uint8)
     for loop in picture.loops:
-        cv2.fillPoly(mask, [rim[:, :2].round().astype(np.int32) for rim in picture.rims(loop, 1.0)], 1)
+        cv2.fillPoly(mask, [rim[:2].T.round().astype(np.int32) for rim in picture.rims(loop, 1.0)], 1)
     return mask > 0, looks.height
 
 

@@ -6,7 +6,7 @@ from rigs import PATIENCE_S, SMALL_ANT, hear_until, rigtrack, running, write_rig
 
 from rigtrack.core.client import Subscriber
 from rigtrack.core.config import load_rig
-from rigtrack.core.rig_files import change_setting, write_new
+from rigtrack.core.rig_files import change_settings, write_new
 from rigtrack.core.wire import Notice
 from rigtrack.offline.recordings import open_recording
 
@@ -35,7 +35,7 @@ def test_a_rig_is_set_up_from_a_picture_of_a_ruler(tmp_path):
 @pytest.mark.parametrize("rest", ["", "[Calibration]\r\nMM_per_px = 9  # old\r\n", "[calibration]"])
 def test_a_setting_is_changed_wherever_and_however_it_was_typed(tmp_path, rest):
     (path := tmp_path / "rig.toml").write_bytes(f"\ufeff[camera]\r\nkind = 'simulated'\r\n{rest}".encode())
-    change_setting(path, "calibration", "mm_per_px", 0.5)
+    change_settings(path, {"calibration.mm_per_px": 0.5})
     assert load_rig(path).calibration.mm_per_px == 0.5
 
 
