@@ -15,7 +15,7 @@ from ..core.config import GenicamSettings
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo, Clock, Frame
 from .genicam_features import Features, configure, free_running, rate_of
-from .pixel_formats import to_image
+from .pixel_formats import parse_format, to_image
 
 BUFFER_S = 0.5
 BUFFER_BYTES = 256_000_000
@@ -34,6 +34,10 @@ class GenicamCamera:
             with _explained("Cannot set the camera up", "Check its cable, and close other camera programs."):
                 self._features = features = Features(self._acquirer.remote_device.node_map)
                 configure(features, settings)
+                if name := features.get("PixelFormat"):  # harvesters would fail on one that it does not know.
+                    parse_format(name)
+                if (streams := len(self._acquirer.data_streams)) > 1:
+                    raise RigtrackError(f"The camera sends {streams} streams. Set it to one with its vendor's program.")
                 self._reserve_buffers(features)
                 # Only a frame shows the true format and whether there are timestamps, and no pulse may come for long.
                 with free_running(features):
@@ -63,9 +67,8 @@ class GenicamCamera:
                     frame_id = _ask(buffer, "frame_id")
                     number += max(frames_between(previous_id, frame_id), 1 + self._incomplete.count)
                     previous_id, self._incomplete.count = frame_id, 0
-                    stamp_ns = _ask(buffer, "timestamp_ns") if self.info.clock == "camera" else grabbed_ns
-                    if stamp_ns:
-                        yield Frame(number, stamp_ns / 1e9, grabbed_ns, to_image(buffer.payload.components[0]))
+                    if stamp := _ask(buffer, self._stamp) if self._stamp else grabbed_ns:
+                        yield Frame(number, stamp / self._tick_hz, grabbed_ns, to_image(buffer.payload.components[0]))
 
     def close(self) -> None:
         with suppress(TransportError, FeatureError):
@@ -76,7 +79,7 @@ class GenicamCamera:
         if not devices:
             raise RigtrackError(
                 f"No camera was found through {', '.join(map(str, producers))}. Check its cable and power, "
-                "and that this is its vendor's producer."
+                "and that this is its vendor's 64-bit producer."
             )
         names = ("serial_number", "id_")
         chosen = [d for d in devices if settings.device in (None, *(d.property_dict.get(name) for name in names))]
@@ -84,7 +87,8 @@ class GenicamCamera:
             cause = (
                 f"No single camera is called {settings.device!r}" if settings.device else "There are several cameras"
             )
-            raise RigtrackError(f"{cause}. Set camera.device to one of: {'; '.join(map(_describe, devices))}.")
+            twice = " If one is listed twice, set camera.producer to its vendor's." * (len(producers) > 1)
+            raise RigtrackError(f"{cause}. Set camera.device to one of: {'; '.join(map(_describe, devices))}.{twice}")
         return chosen[0]
 
     def _reserve_buffers(self, features: Features) -> None:
@@ -99,11 +103,20 @@ class GenicamCamera:
                 if time.monotonic() > deadline:
                     raise RigtrackError("The camera sends no whole frames. Check the link's packet size and bandwidth.")
             with buffer:
+                if not (buffer.payload and buffer.payload.components):
+                    raise RigtrackError("The camera sends no plain pictures. Turn its compression off.")
                 image_format = to_image(buffer.payload.components[0]).format
-                clock = "camera" if _ask(buffer, "timestamp_ns") else "host"
+                self._stamp, self._tick_hz = self._find_clock(buffer)
             self._acquirer.stop()
         image_format.check_size()
-        return image_format, clock
+        return image_format, "camera" if self._stamp else "host"
+
+    def _find_clock(self, buffer: Any) -> tuple[str | None, float]:
+        """Which of a buffer's facts is its time, if any, and in what unit. Ticks serve only if their rate is known."""
+        if _ask(buffer, "timestamp_ns"):
+            return "timestamp_ns", 1e9
+        tick_hz = _ask(self._acquirer.device, "timestamp_frequency") or self._features.get("GevTimestampTickFrequency")
+        return ("timestamp", tick_hz) if tick_hz and _ask(buffer, "timestamp") else (None, 1e9)
 
 
 class _Counter(Callback):
@@ -151,10 +164,10 @@ def frames_between(previous_id: int | None, frame_id: int | None) -> int:
     return wrapped if 0 < wrapped < _GIGE_FRAME_IDS // 2 else 1
 
 
-def _ask(buffer: Any, fact: str) -> int | None:
-    """GenTL lets a producer decline any question about a buffer."""
+def _ask(part: Any, fact: str) -> int | None:
+    """GenTL lets a producer decline any question about a buffer or a device."""
     try:
-        return getattr(buffer.module, fact)
+        return getattr(part.module, fact)
     except TransportError:
         return None
 

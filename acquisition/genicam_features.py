@@ -92,6 +92,7 @@ class Features:
 
 def configure(features: Features, settings: GenicamSettings) -> None:
     """In an order in which no setting is refused for one that is about to change."""
+    features.offer("AcquisitionMode", "Continuous")  # A vendor's viewer may have left it at single frames.
     features.set("pixel_format", settings.pixel_format, "PixelFormat")
     for name in ("BinningHorizontal", "BinningVertical"):
         features.set("binning", settings.binning, name)

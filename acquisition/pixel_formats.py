@@ -22,18 +22,21 @@ _TO_RGB = {
 }
 
 
-def to_image(component: Any) -> Image:
-    """From one of harvesters' components, which has already unpacked the packed forms."""
-    if not (parts := _FORMAT.fullmatch(component.data_format)):
+def parse_format(name: str) -> tuple[str, int]:
+    """Its family and bit depth."""
+    if not (parts := _FORMAT.fullmatch(name)):
         raise RigtrackError(
-            f"The camera sends {component.data_format} pixels. Set camera.pixel_format to a Mono, Bayer, RGB or BGR "
-            "format of 8 to 16 bits."
+            f"The camera sends {name} pixels. Set camera.pixel_format to a Mono, Bayer, RGB or BGR format of 8 to 16 "
+            "bits."
         )
-    family, bits = parts[1], int(parts[2])
+    return parts[1], int(parts[2])
+
+
+def to_image(component: Any) -> Image:
+    """From one of harvesters' components, which has already unpacked the packed forms. Rows may be padded."""
+    family, bits = parse_format(component.data_format)
     channels = len(family) if family.startswith(("RGB", "BGR")) else 1
-    pixels: np.ndarray = component.data.reshape(component.height, -1)[
-        :, : component.width * channels
-    ]  # Less any padding.
+    pixels: np.ndarray = component.data.reshape(component.height, -1)[:, : component.width * channels]
     if family == "Mono":
         return Image.of_grey(pixels, bits)
     pixels = pixels.reshape(component.height, component.width, channels)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import queue
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -50,7 +51,7 @@ class Workers:
 
 def usable_cores() -> int:
     """On a cluster's node, only those that this job was given."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def fingerprint(settings: Any, files: Iterable[Path]) -> str:

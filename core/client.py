@@ -1,6 +1,7 @@
 """Listening to a rig from Python. `rigtrack.core.controller` commands it."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Generic, Self, TypeVar
 
@@ -27,6 +28,7 @@ class Subscriber(Generic[Kind]):
             self._socket.subscribe(topic)
         # A subscriber never sends, so only this tells it that a link has died.
         self._socket.tcp_keepalive, self._socket.tcp_keepalive_idle, self._socket.tcp_keepalive_intvl = 1, 5, 2
+        self._socket.rcvtimeo = 200  # On Windows, Ctrl-C is not heard while ZeroMQ waits.
         if secret:
             secret.present(self._socket)
         try:
@@ -47,7 +49,7 @@ class Subscriber(Generic[Kind]):
         if timeout_s is not None and not self._socket.poll(round(timeout_s * 1000)):
             return None
         try:
-            topic, body = self._socket.recv_multipart()
+            topic, body = self._next()
             message = self._decoders[topic].decode(body)
         except (ValueError, KeyError, msgspec.DecodeError):
             message = None
@@ -57,6 +59,11 @@ class Subscriber(Generic[Kind]):
                 "the same release."
             )
         return message
+
+    def _next(self) -> list[bytes]:
+        while True:
+            with suppress(zmq.Again):
+                return self._socket.recv_multipart()
 
     def close(self) -> None:
         self._context.destroy(linger=0)

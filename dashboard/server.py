@@ -39,8 +39,8 @@ def serving(setup: Setup) -> Iterator[str]:
             f"Cannot listen on {setup.host}:{setup.port}: {os.strerror(error.errno or 0)}. Stop the other dashboard, "
             "or choose another --port or --host."
         ) from None
-    command = [sys.executable, "-P", "-m", f"{__package__}.web", msgspec.json.encode(setup).decode()]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
+    command = [sys.executable, "-P", "-m", f"{__package__}.web", msgspec.json.encode(setup).decode(), str(os.getpid())]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
         try:
             host = "127.0.0.1" if setup.host == "0.0.0.0" else setup.host
             _wait_until_listening(process, host, setup.port)

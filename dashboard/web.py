@@ -5,9 +5,11 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+import psutil
 import streamlit as st
 import uvicorn
 from starlette.concurrency import run_in_threadpool
@@ -71,9 +73,17 @@ def file(request: Request) -> Response:
     return FileResponse(path, headers={"content-security-policy": policy, "cache-control": "no-store"}, filename=name)
 
 
+def _end_with(parent_id: int) -> None:
+    """Waiting on a pipe from the parent would be simpler, but on Windows that blocks the loading of libraries."""
+    with suppress(psutil.Error):
+        parent = psutil.Process(parent_id)
+        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.2)
+    os._exit(0)
+
+
 def main() -> None:
-    """It is gone as soon as its parent is, which closes its standard input."""
-    threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()
+    threading.Thread(target=_end_with, args=(int(sys.argv[2]),), daemon=True).start()
     setup = msgspec.json.decode(sys.argv[1], type=Setup)
     bootstrap.load_config_options(_OPTIONS | {"server.address": setup.host, "server.port": setup.port})
     site.open_site(setup)

@@ -2,9 +2,10 @@
 
 import os
 import platform
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -127,6 +128,15 @@ def replacing(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
-        draft.replace(path)
+        _move_over(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _move_over(draft: Path, path: Path) -> Path:
+    """Windows refuses for as long as a collector, a dashboard or a virus scanner has either open."""
+    for _ in range(20):
+        with suppress(PermissionError):
+            return draft.replace(path)
+        time.sleep(0.1)
+    return draft.replace(path)

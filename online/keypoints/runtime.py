@@ -48,7 +48,11 @@ class Runner:
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         providers = providers_for(processor, onnxruntime.get_available_providers())
         options.enable_mem_pattern = PROVIDERS["directml"] not in providers  # DirectML does not support it.
+        if PROVIDERS["cuda"] in providers:
+            onnxruntime.preload_dlls()  # Else it does not find the CUDA libraries that pip installs.
         self._session = onnxruntime.InferenceSession(model.SerializeToString(), options, providers)
+        if processor not in (None, self.processor):
+            raise RigtrackError(f"The model cannot run on {processor}. Install its libraries, or leave processor out.")
         self._input = self._session.get_inputs()[0].name
         self.names: list[str] = [output.name for output in self._session.get_outputs()]
 

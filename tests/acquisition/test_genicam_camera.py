@@ -70,3 +70,12 @@ def test_an_incomplete_buffer_counts_as_a_dropped_frame(monkeypatch):
         monkeypatch.setattr(gentl.Buffer, "is_complete", lambda _: next(verdicts))
         monkeypatch.setattr(genicam_camera, "frames_between", lambda *_: 1)  # As if its frames had no ids.
         assert [frame.number for frame in islice(camera.frames(), 4)] == [0, 2, 5, 6]
+
+
+def test_timestamps_in_ticks_are_used_if_their_rate_is_known(monkeypatch):
+    monkeypatch.setattr(gentl.Buffer, "timestamp", property(lambda buffer: 1000 + 1_250_000 * buffer.frame_id))
+    monkeypatch.setattr(gentl.Device, "timestamp_frequency", property(lambda _: 125_000_000))
+    with closing(GenicamCamera(GenicamSettings(producer=VIKY, device="1", fps=100))) as camera:
+        numbers, times_s = np.transpose([(frame.number, frame.time_s) for frame in islice(camera.frames(), 4)])
+    assert camera.info.clock == "camera"
+    assert np.diff(times_s) == pytest.approx(0.01 * np.diff(numbers))

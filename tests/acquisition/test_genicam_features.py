@@ -27,6 +27,7 @@ def formula(kind, name, variable, text):
 NODES = [
     '<Category Name="Root"/>',
     choice("PixelFormat", "Mono8", "Mono12p"),
+    choice("AcquisitionMode", "SingleFrame", "Continuous"),
     choice("ExposureAuto", "Continuous", "Off"),
     choice("TriggerMode", "Off", "On"),
     choice("TriggerSource", "Software", "Line1"),
@@ -60,6 +61,7 @@ def features():
 def test_each_setting_reaches_its_feature_and_is_read_back(features):
     wanted = {"pixel_format": "mono12P", "binning": 2, "width": 800, "offset_x": 100, "exposure_us": 500}
     configure(features, GenicamSettings(**wanted, trigger="line1", trigger_edge="Falling", features={"reversex": True}))
+    assert features.get("AcquisitionMode") == "Continuous"
     with free_running(features):
         assert features.get("TriggerMode") == "Off"
     assert features.read_back() == {
