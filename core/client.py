@@ -51,7 +51,7 @@ class Subscriber(Generic[Kind]):
         try:
             topic, body = self._next()
             message = self._decoders[topic].decode(body)
-        except (ValueError, KeyError, msgspec.DecodeError):
+        except (ValueError, KeyError, msgspec.DecodeError, RecursionError, TypeError):
             message = None
         if message is None or message.version != VERSION:
             raise RigtrackError(

@@ -3,11 +3,19 @@
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from ..core.errors import RigtrackError
 from ..core.recording.manifest import JOURNAL, LOCK, REPORT, read_manifest
+
+if TYPE_CHECKING:
+    from ..core.recording.reader import Recording
+
+DAMAGED = "damaged"
+MOST_UNREAD_S = 2.0
+"""A crash leaves the journal's streams no further apart than this."""
 
 
 def finish(folder: Path) -> Path:
@@ -22,13 +30,25 @@ def finish(folder: Path) -> Path:
         for draft in folder.rglob(".*.part.*"):
             draft.unlink()
         if not read_manifest(folder).ended_utc:
-            settled(filled(Recording.read(folder))).write_tables()
+            settled(filled(_with_damage_kept(Recording.read(folder)))).write_tables()
         for stream in (folder / JOURNAL).glob("*.arrows"):
             with suppress(OSError):  # Windows keeps a file that is being read.
                 stream.unlink()
         report_recording(open_for_report(folder), folder)
     shutil.rmtree(folder / JOURNAL, ignore_errors=True)
     return folder / REPORT
+
+
+def _with_damage_kept(recording: "Recording") -> "Recording":
+    if recording.unread_s > MOST_UNREAD_S:
+        streams, kept = (recording.folder / name for name in (JOURNAL, DAMAGED))
+        shutil.copytree(streams, kept, ignore=shutil.ignore_patterns(Path(LOCK).name), dirs_exist_ok=True)
+        recording.manifest.ending = "error"
+        recording.manifest.error = (
+            f"The journal is damaged, and its last {recording.unread_s:.0f} s could not be read. It is kept in "
+            f"{DAMAGED}/. Check the disk, and track the recording's video again."
+        )
+    return recording
 
 
 def left_unfinished(root: Path, rig_name: str) -> list[Path]:

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections import deque
+from contextlib import suppress
 from typing import NamedTuple
 
 import cv2
@@ -24,6 +25,8 @@ STALE_S = 1.5
 """Beyond two frame intervals."""
 INSPECTION_LINGER_S = 3.0
 """A rig is asked for its mask only until this long after someone last looked at it."""
+_NONSENSE = ValueError, IndexError, ArithmeticError, cv2.error
+"""What comes of a message whose lists or numbers make no sense."""
 
 
 class Picture(NamedTuple):
@@ -84,7 +87,8 @@ class Feed:
             if (drawn := self._drawn.get(with_mask)) is None or drawn.id != str(preview.tracks.grabbed_ns):
                 if (rgb := decode_jpeg(preview.jpeg)) is None:
                     return None
-                self._draw(Overlay(rgb, preview.width), preview, inspection)
+                with suppress(*_NONSENSE), np.errstate(invalid="ignore", over="ignore"):
+                    self._draw(Overlay(rgb, preview.width), preview, inspection)
                 jpeg = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
                 drawn = self._drawn[with_mask] = Picture(
                     str(preview.tracks.grabbed_ns), f"{preview.width}x{preview.height}", jpeg
@@ -112,8 +116,11 @@ class Feed:
                 with Subscriber[Preview | Status | Inspection](self.address, [Preview, Status], self.key) as subscriber:
                     while True:
                         subscriber.want(Inspection, time.monotonic() - self._inspected_s < INSPECTION_LINGER_S)
-                        if message := subscriber.receive(0.2):
-                            self._take(message)
+                        try:
+                            if message := subscriber.receive(0.2):
+                                self._take(message)
+                        except RigtrackError as error:
+                            self.problem = str(error)
             except RigtrackError as error:
                 self.problem = str(error)
                 time.sleep(UNREACHABLE_S)
@@ -125,7 +132,7 @@ class Feed:
         elif isinstance(message, Inspection):
             self.inspection = message
         else:
-            with self._lock:
+            with self._lock, suppress(*_NONSENSE):
                 self._follow(message)
 
     def _follow(self, preview: Preview) -> None:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.register_profile("long", settings.get_profile("seeded"), max_examples=3000)
 settings.load_profile("seeded")
 
 

@@ -1,8 +1,9 @@
 """The append-only Arrow streams that hold a recording's tables while it runs."""
 
 import os
+import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,6 +32,7 @@ FRAME = np.dtype(
     ]
 )
 _BODY = [(name, LIST if name in LIST_COLUMNS else pa.float32()) for name in BODY_COLUMNS]
+_SINCE_FORMAT_2 = {*BODY_COLUMNS, "origin_x_px", "origin_y_px", "is_skipped"}
 _WHEN = [("frame", pa.int64()), ("time_s", pa.float64())]
 
 
@@ -46,16 +48,22 @@ SCHEMAS = {
 """In the order written: a frame is listed only after everything that was found in it."""
 
 
+CHECK = pa.field("check", pa.uint64())
+"""The last column of each stream. It ends each batch with a CRC-32 of the bytes before, since a power cut can leave
+zeros that look like rows. Format 1 has none."""
+
+
 class Journal:
     def __init__(self, folder: Path) -> None:
         self.files = {name: AppendFile(_path(folder, name)) for name in SCHEMAS}
         for name, schema in SCHEMAS.items():
-            self.files[name].pending += schema.serialize().to_pybytes()
+            self.files[name].pending += schema.append(CHECK).serialize().to_pybytes()
 
     def append(self, name: str, rows: pa.RecordBatch) -> None:
         """They are written when their file is synced."""
         if len(rows):
-            self.files[name].pending += rows.serialize().to_pybytes()
+            message = rows.append_column(CHECK, to_arrow(np.zeros(len(rows), np.uint64))).serialize()
+            self.files[name].pending += message[:-8].to_pybytes() + _check_of(pa.ipc.read_message(message))
 
 
 def batch_of(name: str, records: np.ndarray, **more: np.ndarray) -> pa.RecordBatch:
@@ -77,19 +85,21 @@ def tracks_batch(numbers: np.ndarray, times_s: np.ndarray, observations: Sequenc
 
 
 def read_journal(folder: Path, name: str) -> pa.Table:
-    """Every whole batch of a table. A crash can leave part of one at the end."""
+    """A table, up to its first batch that is not whole."""
     batches: list[pa.RecordBatch] = []
     chunks: dict[str, list[pa.Array]] = defaultdict(list)
 
     def join() -> None:
         joined = pa.concat_batches(batches)
-        for column in joined.column_names:
+        for column in (one for one in joined.column_names if one != CHECK.name):
             chunks[column].append(joined[column])
         batches.clear()
 
-    with pa.OSFile(os.fsencode(_path(folder, name))) as file, suppress(pa.ArrowException, OSError):
-        for batch in pa.ipc.open_stream(pa.BufferedInputStream(file, 1 << 20)):
-            batch.validate()
+    with (
+        pa.OSFile(os.fsencode(_path(folder, name))) as file,
+        suppress(pa.ArrowException, OSError, ValueError, EOFError),
+    ):
+        for batch in _sound_batches(pa.BufferedInputStream(file, 1 << 20), SCHEMAS[name]):
             if len(batches) == JOINED_BATCHES:  # A small batch takes many times the memory of its rows.
                 join()
             batches.append(batch)
@@ -97,6 +107,21 @@ def read_journal(folder: Path, name: str) -> pa.Table:
         return SCHEMAS[name].empty_table()
     join()
     return gathered((column, pa.chunked_array(chunks.pop(column))) for column in list(chunks))
+
+
+def _sound_batches(file: pa.NativeFile, known: pa.Schema) -> Iterator[pa.RecordBatch]:
+    schema = pa.ipc.read_schema(pa.ipc.read_message(file))
+    is_checked = schema == known.append(CHECK)
+    if is_checked or schema == pa.schema(field for field in known if field.name not in _SINCE_FORMAT_2):
+        for message in pa.ipc.MessageReader.open_stream(file):
+            if is_checked and not (message.body and message.body[-8:].to_pybytes() == _check_of(message)):
+                return
+            (batch := pa.ipc.read_record_batch(message, schema)).validate()
+            yield batch
+
+
+def _check_of(message: pa.ipc.Message) -> bytes:
+    return zlib.crc32(message.body[:-8], zlib.crc32(message.metadata)).to_bytes(8, "little")
 
 
 def _path(folder: Path, name: str) -> Path:

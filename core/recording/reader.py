@@ -6,11 +6,12 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..errors import RigtrackError
@@ -19,13 +20,22 @@ from ..video.index import stored_kinds
 from .columns import completed, gathered, rows_with, to_arrow
 from .edits import Edit
 from .journal import SCHEMAS, read_journal
-from .manifest import EVENTS, MANIFEST, PICTURE, Manifest, now_utc, read_manifest, replacing
+from .manifest import EVENTS, MANIFEST, PICTURE, Ending, Manifest, now_utc, read_manifest, replacing
 
 TABLES = "tracks", "frames", "rejected"
 
 
+_Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+_DETAILS = {
+    "frames_dropped": msgspec.defstruct("Dropped", [("count", _Count)]),
+    "track_withdrawn": msgspec.defstruct("Withdrawn", [("track", _Count)]),
+    "end": msgspec.defstruct("End", [("ending", Ending)]),
+}
+"""What opening a recording relies on."""
+
+
 class LoggedEvent(msgspec.Struct):
-    frame: int
+    frame: Annotated[int, msgspec.Meta(ge=0, lt=2**40)]
     time_s: float
     kind: str
     details: dict[str, Any]
@@ -45,6 +55,8 @@ class Recording:
     """Those that have been applied to it."""
     excluded: dict[int, str] = field(default_factory=dict)
     """The tracks that the edits leave out of analyses, with the reason for each."""
+    unread_s: float = 0.0
+    """How far one stream of its journal goes on beyond the last whole frame."""
 
     @classmethod
     def read(cls, folder: Path) -> Recording:
@@ -73,6 +85,7 @@ class Recording:
         # A running recording writes these in the opposite order.
         events = _read_events(folder)
         frames, tracks, rejected = (read_journal(folder, name) for name in ("frames", "tracks", "rejected"))
+        streamed_s = _last_time_s(frames, tracks)
         whole = np.searchsorted(np.cumsum(frames["animals"].to_numpy()), len(tracks), "right")
         frames = _with_video(_with_dropped(frames.slice(0, int(whole)), events), folder)
         tracks, rejected = _before(tracks, len(frames)), _before(rejected, len(frames))
@@ -85,7 +98,8 @@ class Recording:
             rejected["reason"]
         )
         rejected = rejected.drop_columns("reason").append_column("reason", reasons)
-        return cls(folder, manifest, completed(tracks, SCHEMAS["tracks"]), frames, rejected, events)
+        unread_s = streamed_s - _last_time_s(frames)
+        return cls(folder, manifest, completed(tracks, SCHEMAS["tracks"]), frames, rejected, events, unread_s=unread_s)
 
     def write_tables(self) -> None:
         """Once the manifest says that they are there, the Parquet files are the record and the journal may go."""
@@ -126,9 +140,15 @@ def _read_events(folder: Path) -> list[LoggedEvent]:
     events, decoder = [], msgspec.json.Decoder(LoggedEvent)
     with suppress(FileNotFoundError):
         for line in (folder / EVENTS).read_bytes().splitlines():
-            with suppress(msgspec.DecodeError):  # A crash can leave half a line.
-                events.append(decoder.decode(line))
+            with suppress(msgspec.DecodeError, UnicodeDecodeError):  # A crash can leave half a line.
+                event = decoder.decode(line)
+                msgspec.convert(event.details, _DETAILS.get(event.kind, Any))
+                events.append(event)
     return events
+
+
+def _last_time_s(*tables: pa.Table) -> float:
+    return max(pc.max(table["time_s"]).as_py() or 0.0 for table in tables)  # pyright: ignore[reportAttributeAccessIssue]
 
 
 def _before(table: pa.Table, frame: int) -> pa.Table:
