@@ -63,6 +63,9 @@ def gait_of(time_s: np.ndarray, lines: np.ndarray, settings: HeadSwingSettings) 
     is_adrift = is_step & (is_jolt | (slip > SLIDE_SHARE * glide + SLIDE_BL))
     # A view that follows the worm most of the time is not to be trusted in the rest.
     is_adrift |= np.abs(steps.glide_bl)[is_adrift].sum() > 0.6 * np.abs(steps.glide_bl)[is_step & is_plain].sum() + 0.5
+    # A curled worm shows no slip, so it cannot vouch for a view that was sliding just before or after.
+    is_adrift |= ~is_plain & (within(is_adrift * np.diff(ticks_s), middles_s, 2 * SLIDE_WINDOW_S) > 1)
+    is_adrift |= np.diff(ticks_s)[is_adrift].sum() > np.diff(ticks_s)[is_step].sum() / 3 + 1
     step = np.clip(np.searchsorted(ticks_s, time_s) - 1, 0, len(is_step) - 1)
     return Gait(states, length, summed(steps.glide_bl, time_s), is_adrift[step])
 

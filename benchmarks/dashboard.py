@@ -13,6 +13,7 @@ from common import RIGTRACK, Results
 from playwright.sync_api import Page, sync_playwright
 from rig import daemon, memory_mb
 
+from rigtrack.core.controller import Controller
 from rigtrack.core.ports import free_port
 
 SETTLED_S = 120
@@ -29,7 +30,7 @@ def seconds_until(page: Page, text: str) -> float:
     return time.monotonic() - start_s
 
 
-def watch(pages: list[Page], rig, server: psutil.Process, seconds: float) -> None:
+def watch(pages: list[Page], rig: Controller, server: psutil.Process, seconds: float) -> None:
     rig.start("watched", duration_s=seconds)
     for page in pages:
         page.locator(".frame:not(.stale) img").evaluate(NOTE_PICTURES)

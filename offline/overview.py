@@ -13,6 +13,7 @@ from ..core.tracks import Flag
 from .kinematics import MAX_GAP_S, SPEED_WINDOW_S, Trajectory, trajectories
 from .summaries import NO_TRIALS
 
+GLIMPSE_S = 2.0
 _MOTION = "distance_{}", "mean_speed_{}_s", "median_speed_{}_s"
 _NO_SCALE = "The recording is not calibrated: give --mm-per-px, or calibration.mm_per_px in the rig file."
 _NO_STEPS = "It was never followed from one moment to the next without a gap, a jump or a moving arena."
@@ -31,7 +32,7 @@ def overview(recording: Recording, mm_per_px: float | None = None) -> Overview:
     """What the data cannot support is None, with an entry under `reasons` beside it."""
     mm_per_px = mm_per_px or recording.manifest.mm_per_px
     quality = _quality(recording)
-    found = list(trajectories(recording.tracks, _usual_interval_s(recording)))
+    found = list(trajectories(recording, _usual_interval_s(recording)))
     trials = [_trial(recording, trajectory, mm_per_px) for trajectory in found]
     parameters = {"mm_per_px": mm_per_px, "speed_step_s": SPEED_WINDOW_S, "speed_max_gap_s": MAX_GAP_S}
     results = {"trials": trials, "summary": _summary(trials), "quality": quality, "parameters": parameters}
@@ -51,7 +52,7 @@ def expected_animals(recording: Recording) -> int | None:
 
 
 def _trial(recording: Recording, trajectory: Trajectory, mm_per_px: float | None) -> dict[str, Any]:
-    trial = {
+    trial: dict[str, Any] = {
         "recording": recording.manifest.name,
         "track": trajectory.track,
         "arena": trajectory.arena,
@@ -63,7 +64,7 @@ def _trial(recording: Recording, trajectory: Trajectory, mm_per_px: float | None
         "share_tracked": len(trajectory.time_s) / (recording.manifest.frames_seen - recording.manifest.frames_skipped),
         "share_touching": trajectory.share_flagged(Flag.TOUCHING),
     }
-    _, duration_s, length_px = trajectory.steps()
+    _, duration_s, length_px, trial["distance_jitter_share"] = trajectory.steps
     motion = (
         [length_px.sum(), length_px.sum() / duration_s.sum(), np.median(length_px / duration_s)]
         if len(length_px)
@@ -93,8 +94,9 @@ def _keypoints(names: list[str], scores: np.ndarray) -> list[dict[str, Any]]:
 
 
 def _summary(trials: list[dict[str, Any]]) -> dict[str, Any]:
-    """Medians over the tracks that moved; the others may be debris."""
+    """Medians over the tracks that moved, since the others may be debris, and that are more than a glimpse."""
     movers = [trial for trial in trials if trial["seen_moving"] and not trial["excluded"]]
+    movers = [trial for trial in movers if trial["end_s"] - trial["start_s"] >= GLIMPSE_S] or movers
     summary: dict[str, Any] = {"trials": len(movers), "reasons": {}}
     for key in ("share_tracked", "share_touching", *(key.format(unit) for unit in ("px", "mm") for key in _MOTION)):
         values = [trial[key] for trial in movers if trial[key] is not None]

@@ -8,6 +8,7 @@ from ..behaviour.walk import Walls
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
 from .kinematics import part_of, rows_by_track
+from .steadying import steadied
 from .trial import Trial
 
 
@@ -19,23 +20,13 @@ def trials_of_recording(recording: Recording, mm_per_px: float | None = None) ->
 def rows_and_trials(recording: Recording, mm_per_px: float | None = None) -> Iterator[tuple[np.ndarray, Trial]]:
     """Each trial, with the rows of the recording's tracks that it was made from."""
     tracks, scale = recording.tracks, mm_per_px or recording.manifest.mm_per_px
-    track, arena, frame, time_s, length, flags = (
-        tracks[name].to_numpy() for name in ("track", "arena", "frame", "time_s", "length_px", "flags")
+    track, arena, time_s, length, flags = (
+        tracks[name].to_numpy() for name in ("track", "arena", "time_s", "length_px", "flags")
     )
-    xy = np.column_stack([tracks["x_px"].to_numpy(), tracks["y_px"].to_numpy()])
-    moves = [event for event in recording.events if event.kind == "scene_moved"]
-    back = [np.eye(3)]
-    for event in moves:
-        back.append(back[-1] @ np.linalg.inv([*event.details["transform"], (0, 0, 1)]))
-    # Between a move and its measurement, positions belong to neither the old place nor the new.
-    measured = [event.frame for event in recording.events if event.kind in ("scene_moved", "scene_changed")]
-    is_usable = (flags & Flag.UNCONFIRMED == 0) & ((flags & Flag.DISTURBED == 0) | np.isin(frame, measured))
+    x, y, is_placed, _ = steadied(recording)
     walls = _walls_of(recording, scale or 1.0)
-    for rows in rows_by_track(track, np.flatnonzero(is_usable)):
-        own = part_of(xy, rows)
-        if moves:
-            undo = np.array(back)[np.searchsorted([event.frame for event in moves], frame[rows], "right")]
-            own = np.einsum("nij,nj->ni", undo[:, :2, :2], own) + undo[:, :2, 2]
+    for rows in rows_by_track(track, np.flatnonzero(is_placed & (flags & Flag.UNCONFIRMED == 0))):
+        own = np.column_stack([part_of(x, rows), part_of(y, rows)])
         yield (
             rows,
             Trial(

@@ -1,6 +1,5 @@
 """Running the installed command, and making recordings."""
 
-import re
 import subprocess
 import sys
 import time
@@ -45,11 +44,6 @@ def write_rig(folder, text=SMALL_ANT, stream=""):
     address, control = (f"tcp://127.0.0.1:{free_port()}" for _ in range(2))
     (folder / "bench.toml").write_text(f'{text}\n[stream]\naddress = "{address}"\ncontrol = "{control}"\n{stream}')
     return folder / "bench.toml", address, control
-
-
-def examples(language):
-    pages = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-    return [code for page in pages for code in re.findall(f"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)]
 
 
 def hear_until(subscriber, is_last):

@@ -89,7 +89,9 @@ def keypoints_figure(overview: Overview) -> Figure:
     for node, name in enumerate(skeleton.names):
         shape.plot(poses[:, node].real, poses[:, node].imag, ".", color=_colour(node), ms=2.5, alpha=0.6)
         if len(own := scores[:, node][scores[:, node] > 0]):
-            spread.hist(np.minimum(own, 1.2), 48, (0, 1.2), histtype="step", color=_colour(node), label=f" {name[:24]}")
+            spread.hist(
+                np.minimum(own, 1.2), 48, range=(0, 1.2), histtype="step", color=_colour(node), label=f" {name[:24]}"
+            )
     shape.set(xlabel=f"Along the heading ({unit})", ylabel=f"Across ({unit})", aspect="equal", adjustable="datalim")
     shape.invert_yaxis()
     spread.set(xlabel="Score", ylabel="Keypoints")
@@ -104,7 +106,7 @@ def speed_figure(overview: Overview) -> Figure:
     in_time, spread = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
     scale, unit = _unit(overview)
     edges = _time_bins(overview, 1 / 3)
-    steps = [trajectory.steps() for trajectory in overview.trajectories]
+    steps = [trajectory.steps[:3] for trajectory in overview.trajectories]
     pooled = tuple(np.concatenate(column) for column in zip(*steps, strict=True))
     curves = [
         (f"track {one.track}", _colour(one.track), own) for one, own in zip(overview.trajectories, steps, strict=True)

@@ -123,11 +123,17 @@ def _warnings(overview: Overview) -> list[str]:
             f"Frames skipped because the model was too slow: {manifest.frames_skipped:,} of {manifest.frames_seen:,}. "
             f"{manifest.filling_error or ''}",
         ),
+        (
+            jittery := sum(one.was_seen_moving and one.steps.jitter_share > 0.1 for one in tracks),
+            f"Tracks whose distance and speed read over a tenth too high through jitter: {jittery}. Unless they mostly "
+            "rest, steady the camera, or improve the light or the magnification.",
+        ),
         (still, f"Tracks that never moved, may be debris, and are left out of the medians: {still}."),
         (jumps, f"Times that a track was found far from where it was lost: {jumps}. Such steps count for no distance."),
         (
             moves,
-            f"Times the arena moved: {moves}. Positions are the picture's; such steps count for no distance.",
+            f"Times the arena or camera moved: {moves:,}. That is taken out of paths and speeds, but not of the "
+            "recording's positions.",
         ),
         (
             unfitted > 0.05,

@@ -46,7 +46,9 @@ class SceneKeeper:
         self._anchor: Scene | None = None
         self._transform = _IDENTITY
         """From the anchor to the scene. Measuring each change from one anchor keeps errors from adding up."""
-        self._changed_s = -math.inf
+        self._untold = np.eye(3)
+        """Moves that were too small for an event of their own."""
+        self._changed_s = self._now_s = -math.inf
         self._is_outdated = False
 
     def prime(self, images: list[Image]) -> None:
@@ -61,6 +63,7 @@ class SceneKeeper:
 
     def tend(self, image: Image, time_s: float, interval_s: float, has_mover: bool) -> None:
         """Call before each frame is tracked."""
+        self._now_s = time_s
         if self._errand.is_busy:
             self.events.extend(self._errand.collect())
         self._trust_s = max(0.0, self._trust_s + (interval_s if has_mover else -interval_s))
@@ -125,10 +128,12 @@ class SceneKeeper:
             step = change.transform @ np.vstack([cv2.invertAffineTransform(self._transform), (0, 0, 1)])
             self._transform = change.transform
             self._linker.move(step, since_s)
-        if travel_px(step, *self._linker.arenas.shape[::-1]) >= 0.5:
-            self.events.append(Event("scene_moved", {"transform": step.round(6).tolist()}))
+        self._untold, age = np.vstack([step, (0, 0, 1)]) @ self._untold, {"age_s": self._now_s - since_s}
+        if travel_px(self._untold[:2], *self._linker.arenas.shape[::-1]) >= 0.5:
+            self.events.append(Event("scene_moved", {"transform": self._untold[:2].round(6).tolist()} | age))
+            self._untold = np.eye(3)
         else:
-            self.events.append(Event("scene_changed", {}))
+            self.events.append(Event("scene_changed", age))
             self._linker.restart_trials(since_s)
             self.wary_until_s = since_s + CALM_S / 2
         if not change.is_related:

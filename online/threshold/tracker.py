@@ -28,6 +28,7 @@ STRANGE_SHARE = 0.04
 """If this share of the scanned pixels is neither floor nor known animals, the scene has changed."""
 PATIENCE_S = 1.0
 """For this long after a change only known animals are followed, since anything new is likely the change itself."""
+TRIM_INTERVAL_S = 0.25
 _NOTHING = Observation(NO_ANIMALS, NO_REJECTED)
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
@@ -50,7 +51,7 @@ class ThresholdTracker:
         self._scene_seen: Scene | None = None
         self._sweep = 0.0
         self._blobs = 0
-        self._strange = 0.0
+        self._strange, self._trim_due_s = 0.0, math.inf
         self._is_size_given = settings.area_px is not None
         self._build, self._refinements, self._refined_s = Build(0, 0, 0, 0), 0, 0.0
 
@@ -98,6 +99,11 @@ class ThresholdTracker:
         linker, sight = self._linker, scene.sight
         is_new = scene is not self._scene_seen
         build = self._current_build(scene, time_s)
+        if is_new:
+            self._trim_due_s = time_s if scene.light.is_blind and scene.appearance.weights[0] > 0 else math.inf
+        if time_s >= self._trim_due_s and (typical := linker.typical_build()):
+            scene.light.follow(typical.strength / scene.appearance.build.strength)
+            self._trim_due_s = time_s + TRIM_INTERVAL_S
         stride = min(max(int(build.width_px / 1.5), 1), MAX_STRIDE)
         sweep_s = SWEEP_COUNTED_S if linker.is_counted else SWEEP_S
         period = stride * min(max(round(sweep_s / max(interval_s, 1e-6)), 1), MAX_SWEEP_FRAMES)

@@ -59,6 +59,13 @@ def test_states_hold_when_the_view_follows_the_worm_but_its_place_does_not():
     assert followed.is_adrift.all()
 
 
+def test_a_worm_that_is_mostly_curled_does_not_vouch_for_a_sliding_view():
+    trial, states = true_trial(200, 10, 1, forward_s=2, coil_chance=1)
+    sliding = gait_of(trial.time_s, trial.lines + 0.12 * trial.time_s[:, None, None], SETTINGS)
+    assert np.mean(states == CURL) > 0.1
+    assert sliding.is_adrift.all()
+
+
 def test_one_jolt_of_the_plate_costs_one_step():
     trial, _ = true_trial(30, 3, 1, forward_s=100)
     lines = trial.lines + 0.2 * (trial.time_s > 10.1)[:, None, None]

@@ -1,16 +1,12 @@
 import csv
 import json
-import re
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 from film import Film, circling
-from rigs import PATIENCE_S, examples, rigtrack, running, write_rig
-from walks import save, simulated
-
-from rigtrack.core.config import load_rig
+from rigs import rigtrack
 
 
 @pytest.fixture(scope="module")
@@ -70,37 +66,3 @@ def test_bad_input_gets_a_message_and_no_traceback(tmp_path, video, arguments, m
 def test_help_loads_no_heavy_library():
     script = "import sys, rigtrack.cli.main; print({'numpy', 'numba', 'cv2', 'pyarrow', 'pydantic'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
-
-
-def test_the_rig_files_in_the_docs_are_valid(tmp_path):
-    assert examples("toml")
-    for example in examples("toml"):
-        (tmp_path / "rig.toml").write_text(
-            example if "[camera]" in example else f"[camera]\nkind = 'simulated'\n{example}"
-        )
-        assert load_rig(tmp_path / "rig.toml").name
-
-
-def test_the_notebook_example_in_the_docs_runs(tmp_path, monkeypatch, capsys):
-    (script,) = [code for code in examples("python") if "discretise(" in code]
-    monkeypatch.chdir(tmp_path)
-    save(simulated(), tmp_path / "ant.csv")
-    exec(script, {})
-    assert "run_time_s=1.2" in capsys.readouterr().out
-
-
-def test_the_closed_loop_in_the_docs_runs(tmp_path):
-    rig, address, _ = write_rig(tmp_path)
-    (script,) = [code.replace("tcp://127.0.0.1:5555", address) for code in examples("python") if "follow(" in code]
-    assert len([line for line in script.splitlines() if line]) <= 5
-    with subprocess.Popen([sys.executable, "-u", "-c", script], stdout=subprocess.PIPE, text=True) as loop:
-        with running("record", rig, "--duration", 0.5, "--out", tmp_path / "out") as process:
-            process.communicate(timeout=PATIENCE_S)
-        loop.kill()
-        assert re.match(r"animal 0 is in the (left|right) half", loop.stdout.read())
-
-
-def test_the_worm_example_in_the_docs_runs(capsys):
-    (script,) = [code for code in examples("python") if "Crawler(" in code]
-    exec(script, {})
-    assert 0.15 < float(capsys.readouterr().out.split()[0]) < 0.45

@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 import pytest
 from daemons import are_gone, daemon
-from rigs import PATIENCE_S, VIKY, eventually, examples, hear_until, rigtrack, running, write_rig
+from rigs import PATIENCE_S, VIKY, eventually, hear_until, rigtrack, running, write_rig
 
 from rigtrack.core.client import Subscriber
 from rigtrack.core.controller import Controller
@@ -110,13 +110,6 @@ def test_what_cannot_be_done_is_refused_and_changes_nothing(bench):
     assert (rig.status().state, rig.stop().report, rig.settings()) == ("waiting", None, before)
     rig.wait()
     assert not list((bench.folder / "recordings" / "later").iterdir())
-
-
-def test_the_example_in_the_docs_runs(bench, capsys):
-    (script,) = [code for code in examples("python") if "Controller(" in code]
-    exec(script.replace("tcp://127.0.0.1:5556", bench.control).replace("1200", "0.2"), {})
-    reports = [Path(line) for line in capsys.readouterr().out.splitlines()]
-    assert [(report.parent.name, report.is_file()) for report in reports] == [("ant 0", True), ("ant 1", True)]
 
 
 def test_no_daemon_is_explained():

@@ -46,6 +46,10 @@ ONE_ANIMAL = {
     "flicker": (Film(effect=lambda p, t: p * (1 + 0.3 * np.sin(63 * t))), 0.2),
     "rolling flicker": (Film(effect=lambda p, t: p * (1 + 0.25 * np.sin(63 * t + 7 * DOWN))), 0.4),
     "lamp dimmed": (Film(effect=lambda p, t: p * (1 if t < 2.5 else 0.45)), 0.3),
+    "lamp fading over a black floor": (
+        Film(floor=cluttered_floor(level=1), body=150, noise=1, effect=lambda p, t: p * (1 - 0.15 * t)),
+        0.3,
+    ),
     "one lamp of two off": (Film(effect=lambda p, t: p * (1 if t < 2.5 else 0.7 + 0.3 * ACROSS)), 0.5),
     "passing shadow": (Film(effect=passing_shadow), 0.6),
     "crossing a dark line": (Film([circling(speed=100)], floor=with_line(cluttered_floor())), 1.5),

@@ -1,0 +1,46 @@
+from concurrent.futures import Future
+
+import cv2
+import numpy as np
+import pytest
+from film import Film
+
+from rigtrack.core.config import load_rig
+from rigtrack.core.frame import CameraInfo, Frame
+from rigtrack.daemon.track_file import track_frames
+from rigtrack.daemon.tracking import Tracking
+from rigtrack.offline.kinematics import Trajectory
+from rigtrack.offline.overview import overview
+from rigtrack.offline.recordings import open_recording
+
+
+class NextFrame:
+    """A worker whose results, as live, are collected with a later frame."""
+
+    def submit(self, job):
+        (future := Future()).set_result(job())
+        return future
+
+
+def shaken(picture, time_s):
+    move = np.column_stack([np.eye(2), np.random.default_rng(round(1000 * time_s)).normal(0, 2, 2) * (time_s > 1)])
+    return cv2.warpAffine(picture, move, picture.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+
+
+@pytest.mark.parametrize("worker", [None, NextFrame()])
+def test_a_shaking_camera_adds_nothing_to_the_speed(tmp_path, worker):
+    film, rig = Film(seconds=8, effect=shaken), load_rig(None, camera={"kind": "simulated"}, tracking={"count": 1})
+    frames = (Frame(number, number / film.fps, 0, film.image(number)) for number in range(len(film)))
+    track_frames(Tracking(rig, CameraInfo("film", film.image(0).format, film.fps, "file"), worker), frames, tmp_path)
+    summary = overview(open_recording(tmp_path)).results["summary"]
+    assert summary["mean_speed_px_s"] == pytest.approx(40, rel=0.03)
+    assert summary["distance_px"] > 0.8 * 40 * 8
+
+
+@pytest.mark.parametrize(("jitter_px", "most_error", "is_told"), [(0.1, 0.01, False), (1, 0.05, False), (3, 0.4, True)])
+def test_jitter_is_averaged_out_of_the_speed_and_what_remains_is_told(jitter_px, most_error, is_told):
+    time_s = np.arange(3000) / 50
+    x, y = np.random.default_rng(0).normal((15 * time_s, 0 * time_s), jitter_px)
+    steps = Trajectory(0, 0, time_s, x, y, np.zeros(3000, int), np.ones(3000, bool), np.empty(0, int)).steps
+    assert steps.length_px.sum() == pytest.approx(15 * 60, rel=most_error)
+    assert (steps.jitter_share > 0.1) == is_told
