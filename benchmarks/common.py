@@ -3,7 +3,10 @@
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from rigtrack.core.client import Subscriber
 from rigtrack.core.ports import free_port
@@ -30,6 +33,20 @@ def timed(*arguments: object) -> float:
     start = time.perf_counter()
     subprocess.run([str(argument) for argument in arguments], check=True, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start
+
+
+def measured(*arguments: object) -> tuple[float, float]:
+    """The seconds that a command takes, and the most GB that it and its children hold at once."""
+    start_s, most = time.perf_counter(), 0
+    with subprocess.Popen([RIGTRACK, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                family = [own := psutil.Process(process.pid), *own.children()]
+                most = max(most, sum(one.memory_info().rss for one in family))
+            time.sleep(0.02)
+    if process.returncode:
+        raise SystemExit(f"rigtrack {arguments[0]} failed")
+    return time.perf_counter() - start_s, most / 1e9
 
 
 def write_rig(

@@ -1,33 +1,23 @@
 """`rigtrack report` on a whole study, and on one very long trial. Give a folder to keep the reports in."""
 
 import json
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
-import psutil
-from common import RIGTRACK, Results, timed
+from common import RIGTRACK, Results, measured, timed
+from made_up import write_ant
 
 from rigtrack.behaviour.crawl import Crawler, CrawlModel
-from rigtrack.core.config import load_rig
-from rigtrack.core.frame import CameraInfo
-from rigtrack.core.image import Image
-from rigtrack.core.recording.journal import FRAME, batch_of
-from rigtrack.core.recording.manifest import Manifest
-from rigtrack.core.recording.writer import RecordingWriter
-from rigtrack.core.tracks import ANIMAL, Event
 from rigtrack.daemon.finishing import finish
 from rigtrack.offline.formats.animals import TrackedAnimal
 from rigtrack.offline.formats.writers import Origin, write_wcon
 from rigtrack.offline.tables import read_table
-from rigtrack.offline.trial import Trial
 
 STRAINS = {
     "N2": 0.2,
@@ -59,44 +49,6 @@ def worms(folder: Path) -> Iterator[tuple[Path, str, int]]:
     folder.mkdir(exist_ok=True)
     for strain in STRAINS:
         yield from ((folder / f"{strain} day {age} worm {n}.wcon", strain, age) for age in AGES for n in range(WORMS))
-
-
-def write_recording(folder: Path, trial: Trial) -> None:
-    """As a live rig would have journalled it, in a batch for each quarter of a second."""
-    image, arena = Image.of_grey(np.full((760, 1060), 200, np.uint8)), {"rectangle_px": [0, 0, 1050, 750]}
-    sections = {"tracking": {"animal": "ant", "count": 1}, "calibration": {"mm_per_px": 0.2}, "arenas": [arena]}
-    rig = load_rig(None, sections, camera={"kind": "simulated"})
-    writer = RecordingWriter(folder, Manifest.begin("long", rig, CameraInfo("made up", image.format, 60, "camera")))
-    writer.note(0, 0.0, Event("start", {"outlines_px": [rig.arenas[0].outline_px().tolist()], "appearance": None}))
-    writer.frames_seen = len(trial.xy)
-    writer.keep_picture(image)
-    writer.close("duration")
-    animals, frames = np.zeros(len(trial.xy), ANIMAL), np.zeros(len(trial.xy), FRAME)
-    animals["x_px"], animals["y_px"], animals["length_px"], animals["width_px"] = *(trial.xy.T / 0.2), 25, 5
-    frames["frame"], frames["time_s"], frames["animals"], frames["latency_ms"] = (
-        range(len(frames)),
-        trial.time_s,
-        1,
-        0.5,
-    )
-    tracks = batch_of("tracks", animals, frame=frames["frame"], time_s=frames["time_s"])
-    for name, rows in (("tracks", tracks), ("frames", batch_of("frames", frames))):
-        with (folder / "journal" / f"{name}.arrows").open("ab") as file:
-            file.writelines(rows.slice(first, 15).serialize() for first in range(0, len(rows), 15))
-
-
-def measured(*arguments: object) -> tuple[float, float]:
-    """The seconds that a command takes, and the most GB that it and its children hold at once."""
-    start_s, most = time.perf_counter(), 0
-    with subprocess.Popen([RIGTRACK, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [own := psutil.Process(process.pid), *own.children()]
-                most = max(most, sum(one.memory_info().rss for one in family))
-            time.sleep(0.02)
-    if process.returncode:
-        raise SystemExit(f"rigtrack {arguments[0]} failed")
-    return time.perf_counter() - start_s, most / 1e9
 
 
 if __name__ == "__main__":
@@ -131,7 +83,7 @@ if __name__ == "__main__":
             timed(RIGTRACK, "simulate", "--duration", 3600 * hours, *arena, "--set", "noise_mm=0.05", "--out", walks)
             seconds, size_gb = measured("report", walks, *arena, "--out", out / f"{hours}")
             results.add(f"{hours} hours at 60 Hz, as a table", f"{seconds:.0f} s, {size_gb:.2f} GB (2)", size_gb < 2)
-            write_recording(walks / "recording", read_table(next(walks.glob("*.csv")))[0])
+            write_ant(walks / "recording", read_table(next(walks.glob("*.csv")))[0])
             for state in ("cut off", "finished"):
                 seconds, size_gb = measured("report", walks / "recording")
                 results.add(f"The same as a recording, {state}", f"{seconds:.0f} s, {size_gb:.2f} GB (2)", size_gb < 2)

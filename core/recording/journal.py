@@ -62,8 +62,13 @@ class Journal:
     def append(self, name: str, rows: pa.RecordBatch) -> None:
         """They are written when their file is synced."""
         if len(rows):
-            message = rows.append_column(CHECK, to_arrow(np.zeros(len(rows), np.uint64))).serialize()
-            self.files[name].pending += message[:-8].to_pybytes() + _check_of(pa.ipc.read_message(message))
+            self.files[name].pending += sealed(rows)
+
+
+def sealed(rows: pa.RecordBatch) -> bytes:
+    """As it is in its stream."""
+    message = rows.append_column(CHECK, to_arrow(np.zeros(len(rows), np.uint64))).serialize()
+    return message[:-8].to_pybytes() + _check_of(pa.ipc.read_message(message))
 
 
 def batch_of(name: str, records: np.ndarray, **more: np.ndarray) -> pa.RecordBatch:

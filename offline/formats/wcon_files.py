@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -156,14 +157,8 @@ def _factor(units: dict[str, Any], key: str, *bases: str) -> tuple[float, str]:
 def _pieces(record: _Record, units: dict[str, Any]) -> Iterator[_Piece]:
     """A record's samples, divided by their number of points."""
     time_s = np.array(record.t, float).reshape(-1) * _factor(units, "t", "s")[0]
-    x, y = (
-        [[value] if not isinstance(value, list) else value for value in _each(one, record.t)]
-        for one in (record.x, record.y)
-    )
-    counts = np.array([len(row) for row in x])
-    if not len(time_s) == len(x) == len(y) or any(
-        len(a) != len(b) and min(len(a), len(b)) > 1 for a, b in zip(x, y, strict=True)
-    ):
+    (x, counts), (y, y_counts) = (_rows(_each(one, record.t)) for one in (record.x, record.y))
+    if not len(time_s) == len(x) == len(y) or np.any((counts != y_counts) & (np.minimum(counts, y_counts) > 1)):
         raise ValueError("t, x and y differ in length")
     (scale_x, unit), (scale_y, _) = (
         _factor(units, "x", "mm", "px"),
@@ -178,15 +173,28 @@ def _pieces(record: _Record, units: dict[str, Any]) -> Iterator[_Piece]:
     if len(heads) not in (1, len(time_s)):
         raise ValueError("t and head differ in length")
     head = np.broadcast_to(np.array(heads), time_s.shape)
-    is_sample = np.isfinite(time_s) & (counts == [len(row) for row in y]) & (counts > 0)
+    is_sample = np.isfinite(time_s) & (counts == y_counts) & (counts > 0)
     for count in np.unique(counts[is_sample]).tolist():
         rows = np.flatnonzero(is_sample & (counts == count))
-        points = np.stack([np.array([axis[row] for row in rows.tolist()], float) for axis in (x, y)], axis=2)
+        points = np.stack([_taken(axis, rows) for axis in (x, y)], axis=2)
         points = points * (scale_x, scale_y) + origins[rows, None]
         if count > 1:  # A spine that is all in one place stands for none.
             points[(points == points[:, :1]).all(axis=(1, 2))] = np.nan
         points[head[rows] == "R"] = points[head[rows] == "R", ::-1]
         yield _Piece(time_s[rows], points, bool(np.isin(head[rows], ("L", "R")).all()), unit)
+
+
+def _rows(entries: list[Any]) -> tuple[np.ndarray | list[list[float | None]], np.ndarray]:
+    """The points at each time, as an array if there are always as many, and their number."""
+    with suppress(ValueError, TypeError):
+        even = np.array(entries, float).reshape(len(entries), -1)
+        return even, np.full(len(even), even.shape[1])
+    rows = [entry if isinstance(entry, list) else [entry] for entry in entries]
+    return rows, np.array(list(map(len, rows)), int)
+
+
+def _taken(rows: np.ndarray | list[list[float | None]], chosen: np.ndarray) -> np.ndarray:
+    return rows[chosen] if isinstance(rows, np.ndarray) else np.array([rows[row] for row in chosen.tolist()], float)
 
 
 def _each(values: float | list[Numbers] | None, times: float | list[float | None]) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -63,6 +63,7 @@ def write_wcon(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None
 def write_slp(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
     """Predicted instances, in the pixels and by the frames of the film."""
     try:
+        import h5py
         import sleap_io
     except ImportError:
         raise RigtrackError(_NEEDS_EXTRA) from None
@@ -73,22 +74,45 @@ def write_slp(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
         raise RigtrackError("SLEAP counts frames, and these times are of no even rate. Give the film's with --fps.")
     scale = origin.mm_per_px if animals[0].unit == "mm" else 1.0
     video = sleap.Video(origin.video, backend_metadata={"fps": _rate(animals, frames)}, open_backend=False)
-    skeletons, tracks, instances = {}, [], defaultdict(list)
-    for animal, numbers in zip(animals, frames, strict=True):
-        names = tuple(animal.point_names)
-        skeleton = skeletons[names] = skeletons.get(names) or sleap.Skeleton(
-            list(names), list(animal.edges), name=f"body{len(skeletons)}"
-        )
-        tracks.append(track := sleap.Track(animal.label or "animal"))
-        scores = _scores(animal)
-        rows = np.concatenate([animal.points / scale, scores[..., None]], axis=2)
-        for number, row, score in zip(numbers.tolist(), rows, scores.mean(axis=1).tolist(), strict=True):
-            instances[number].append(sleap.PredictedInstance.from_numpy(row, skeleton, score=score, track=track))
-    labelled = [sleap.LabeledFrame(video, number, instances[number]) for number in sorted(instances)]
-    labels = sleap.Labels(
-        labelled, [video], list(skeletons.values()), tracks, provenance={"rigtrack": version("rigtrack")}
-    )
+    bodies = {tuple(animal.point_names): animal.edges for animal in animals}
+    skeletons = [sleap.Skeleton(list(names), list(bodies[names]), name=f"body{n}") for n, names in enumerate(bodies)]
+    tracks = [sleap.Track(animal.label or "animal") for animal in animals]
+    # sleap-io would make an object of every point, so it gets one instance, and its three tables are then replaced.
+    sample = sleap.PredictedInstance.from_numpy(np.zeros((len(skeletons[0]), 3)), skeletons[0], score=0.0)
+    about = {"rigtrack": version("rigtrack")}
+    labels = sleap.Labels([sleap.LabeledFrame(video, 0, [sample])], [video], skeletons, tracks, provenance=about)
     sleap.save_slp(labels, str(path), verbose=False)
+    kinds = np.array([list(bodies).index(tuple(animal.point_names)) for animal in animals])
+    with h5py.File(path, "r+") as file:
+        for name, columns in _slp_tables(animals, frames, kinds, scale or 1.0):
+            rows = np.repeat(np.asarray(file.pop(name))[:1], len(next(iter(columns.values()))))
+            for column, values in columns.items():
+                rows[column] = values
+            file[name] = rows
+
+
+def _slp_tables(
+    animals: list[TrackedAnimal], frames: list[np.ndarray], skeletons: np.ndarray, scale: float
+) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
+    """The columns that differ from row to row. Instances are in the order of their frames, and so are their points."""
+    order = np.argsort(np.concatenate(frames), kind="stable")
+    track = np.repeat(np.arange(len(animals)), list(map(len, frames)))
+    numbers, firsts, owner = np.unique(np.concatenate(frames)[order], return_index=True, return_inverse=True)
+    ranges = {"instance_id_start": firsts, "instance_id_end": np.append(firsts[1:], len(order))}
+    yield "frames", {"frame_id": np.arange(len(numbers)), "frame_idx": numbers} | ranges
+    scores, sizes = list(map(_scores, animals)), np.array([len(one.point_names) for one in animals])[track]
+    ends = np.cumsum(sizes[order])
+    ranges = {"point_id_start": ends - sizes[order], "point_id_end": ends}
+    facts = {
+        "skeleton": skeletons[track],
+        "track": track,
+        "score": np.concatenate([one.mean(axis=1) for one in scores]),
+    }
+    facts = {name: values[order] for name, values in facts.items()}
+    yield "instances", {"instance_id": np.arange(len(order)), "frame_id": owner} | facts | ranges
+    rows = np.repeat(np.cumsum(sizes)[order] - ends, sizes[order]) + np.arange(ends[-1])
+    x, y = (np.concatenate([one.points[..., axis].ravel() for one in animals])[rows] / scale for axis in (0, 1))
+    yield "pred_points", {"x": x, "y": y, "visible": np.isfinite(x), "score": np.concatenate(scores, None)[rows]}
 
 
 def write_nwb(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:

@@ -217,6 +217,8 @@ def test_sleap_reads_what_is_written_for_it(flies, ants, tmp_path):
     sleap_io.save_slp(flies, str(tmp_path / "in.slp"))
     export(tmp_path / "in.slp", "slp", tmp_path / "flies.slp", AT_30_HZ)
     again = sleap_io.load_slp(tmp_path / "flies.slp", open_videos=False)
+    scored = [np.nan_to_num(one.numpy(return_confidence=True)) for one in (again, flies)]
+    assert scored[0] == pytest.approx(scored[1])
     assert again.numpy() == pytest.approx(flies.numpy(), nan_ok=True)
     assert (again.skeleton.edge_names, again.videos[0].fps) == (flies.skeleton.edge_names, pytest.approx(30))
     export(ants, "slp", tmp_path / "ants.slp")
