@@ -104,7 +104,10 @@ def check_command(command: Command) -> bytes:
         request = msgspec.msgpack.encode(command)
         msgspec.msgpack.decode(request, type=AnyCommand)
     except (msgspec.ValidationError, TypeError, UnicodeEncodeError, OverflowError) as error:
-        raise RigtrackError(f"A value cannot be used: {error}. Correct it, and try again.") from None
+        raise RigtrackError(
+            f"A value cannot be used: {error}. Give up to 200 facts, texts of 1 to 2,000 characters, and times of up "
+            "to 366 days."
+        ) from None
     if len(request) > MAX_REQUEST_BYTES:
         raise RigtrackError(f"The command is over {MAX_REQUEST_BYTES // 1024} KiB. Shorten it, or use the rig file.")
     return request

@@ -1,6 +1,7 @@
 """A recording's tracks drawn on its frames, and written as a film for people to watch."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
@@ -19,6 +20,7 @@ from ..core.recording.manifest import replacing
 from ..core.recording.reader import Recording
 from ..core.tracks import ANIMAL, Flag
 from .kinematics import MAX_GAP_S, rows_by_track
+from .steadying import transforms_after
 
 TRAIL_S, MARK_S = 2.0, 2.0
 MIN_SIDE_PX, MAX_SIDE_PX = 480, 1920
@@ -36,7 +38,8 @@ class Painter:
         self._edges = recording.manifest.skeleton and recording.manifest.skeleton.edges
         self._zones_px = [Zone(**zone).outline_px() for zone in recording.manifest.rig.get("zones", ())]
         self._outlines_px = [np.array(one) for one in recording.last_details("start").get("outlines_px", ())]
-        self._moves = [event for event in recording.events if event.kind == "scene_moved"]
+        moves = [event for event in recording.events if event.kind == "scene_moved"]
+        self._moved_at, self._transforms = [event.frame for event in moves], transforms_after(moves)
         self._marks = [event for event in recording.events if event.kind == "mark"]
 
     def paint(self, frame: Frame) -> np.ndarray:
@@ -45,9 +48,7 @@ class Painter:
         if (factor := math.ceil(MIN_SIDE_PX / max(rgb.shape[:2]))) > 1:
             rgb = cv2.resize(rgb, None, None, factor, factor, cv2.INTER_CUBIC)
         overlay = Overlay(rgb, frame.image.format.width)
-        transform = np.eye(3)
-        for move in (move for move in self._moves if move.frame <= frame.number):
-            transform = np.vstack([move.details["transform"], (0, 0, 1)]) @ transform
+        transform = self._transforms[bisect_right(self._moved_at, frame.number)]
         overlay.outlines(one @ transform[:2, :2].T + transform[:2, 2] for one in self._outlines_px + self._zones_px)
         first, end = np.searchsorted(self._frame, (frame.number, frame.number + 1)).tolist()
         recent = np.arange(min(np.searchsorted(columns["time_s"], frame.time_s - TRAIL_S), first), end)

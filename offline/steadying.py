@@ -1,10 +1,11 @@
 """Positions with the moves of the arena or the camera taken out."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.recording.reader import Recording
+from ..core.recording.reader import LoggedEvent, Recording
 from ..core.tracks import Flag
 
 MEASURING_S = 0.25
@@ -23,15 +24,19 @@ class Steadied(NamedTuple):
     """Something other than a measured move has disturbed the step to it."""
 
 
+def transforms_after(events: list[LoggedEvent]) -> np.ndarray:
+    """From the first picture to the picture after none, one, two and so on of these events, each as 3×3."""
+    steps = (np.vstack([event.details.get("transform", np.eye(2, 3)), (0, 0, 1)]) for event in events)
+    return np.array(list(accumulate(steps, lambda sofar, step: step @ sofar, initial=np.eye(3))))
+
+
 def steadied(recording: Recording) -> Steadied:
     x, y, time_s, flags = (recording.tracks[name].to_numpy() for name in ("x_px", "y_px", "time_s", "flags"))
     is_disturbed = flags & Flag.DISTURBED > 0
     changes = [event for event in recording.events if event.kind in ("scene_moved", "scene_changed")]
     if not changes:
         return Steadied(x, y, ~is_disturbed, is_disturbed)
-    back = [np.eye(3)]
-    for event in changes:
-        back.append(back[-1] @ np.linalg.inv([*event.details.get("transform", np.eye(2, 3)), (0, 0, 1)]))
+    back = np.linalg.inv(transforms_after(changes))
     seen_s = np.array([-np.inf, *(event.time_s - event.details.get("age_s", 0) for event in changes)])
     latest = np.searchsorted(seen_s, time_s + 1e-6) - 1
     is_measured = time_s < seen_s[latest] + 1e-6
@@ -42,5 +47,5 @@ def steadied(recording: Recording) -> Steadied:
         ]
     )
     is_explained = moved_s[latest - is_measured] - time_s < MEASURING_S
-    x, y = (row[0][latest] * x + row[1][latest] * y + row[2][latest] for row in np.moveaxis(np.array(back), 0, 2)[:2])
+    x, y = (row[0][latest] * x + row[1][latest] * y + row[2][latest] for row in np.moveaxis(back, 0, 2)[:2])
     return Steadied(x, y, is_measured | ~is_disturbed, is_disturbed & ~is_explained)

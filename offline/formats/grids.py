@@ -48,6 +48,8 @@ class Grid:
                 for line in islice(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 2 * MAX_TITLE_LINES)
             ]
             """Its first lines."""
+        if max(map(len, self.lines), default=0) >= MAX_LINE_LENGTH - 1 and "\0" not in self.lines[0]:
+            raise RigtrackError(f"{path} has a line of over 1 MB. Save it as a table with a row for each time.")
         if any("\0" in line for line in self.lines[:3]):
             raise RigtrackError(f"{path} is no recording, and no text in UTF-8. Save a table as CSV UTF-8.")
 
