@@ -46,8 +46,8 @@ def keys(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to wr
 
     rig, watch, control = make_keys(folder)
     print(
-        f"{rig} stays on the rig. In its rig file:\n\n"
-        f'  [stream]\n  address = "tcp://*:5555"\n  control = "tcp://*:5556"\n  keys = \'{rig.absolute()}\'\n\n'
+        f"{rig} stays on the rig. Put these under [stream] in its rig file:\n\n"
+        f'  address = "tcp://*:5555"\n  control = "tcp://*:5556"\n  keys = \'{rig.absolute()}\'\n\n'
         f"{watch} lets its holder watch and collect: give it with --key.\n"
         f"{control} also lets its holder start, stop, mark and change settings."
     )

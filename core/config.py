@@ -260,6 +260,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise RigtrackError(f"{path} is not UTF-8 text. Save the rig file as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
+        if "twice" in str(error) or "overwrite" in str(error):
+            raise RigtrackError(f"{path} has a section or a setting twice: {error}. Keep one.") from None
         raise RigtrackError(
             f"{path} is not valid TOML: {error}. Text goes in quotes, a Windows path in single quotes, "
             "and a decimal number has a point."

@@ -57,7 +57,7 @@ def animals_figure(study: Study, labels: Mapping[str, str]) -> Figure | None:
                 ".",
                 color=colour,
                 alpha=0.7,
-                ms=4,
+                ms=4 if len(values) > 30 else 7,
                 mew=0,
             )
             axes.errorbar(facts["mean"], row, xerr=facts["standard_error"], fmt="|", color="black", ms=9, lw=1.2)

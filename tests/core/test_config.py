@@ -38,6 +38,7 @@ def test_every_problem_is_listed_at_once(tmp_path):
         ("[camera]\nkind = simulated", "not valid TOML.*line 2"),
         (SIMULATED + "[calibration]\nmm_per_px = 0,2", "decimal number has a point"),
         (SIMULATED + "[calibration]\nmm_per_px = nan", "finite"),
+        (SIMULATED + "[stream]\n[stream]", "section or a setting twice"),
         (SIMULATED + "fps = 10\nFPS = 20", "fps.*twice"),
         (SIMULATED + '[stream]\naddress = "tcp://*:5555"', "needs keys"),
         (SIMULATED + '[stream]\ncontrol = "tcp://0.0.0.0:5556"', "needs keys"),
