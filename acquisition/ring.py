@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import mmap
 import os
 import sys
@@ -25,7 +26,10 @@ class _Memory:
         self.shared: SharedMemory | None = None
         if sys.platform != "linux":
             self.shared = SharedMemory(name, create=name is None, size=size)
-            self.name, self.buffer = self.shared.name, self.shared.buf
+            # Its own buffer is unmapped as soon as it is collected, whatever pictures are still in it.
+            start = ctypes.addressof(ctypes.c_char.from_buffer(self.shared.buf or bytearray()))
+            self.name, self.buffer = self.shared.name, (ctypes.c_char * size).from_address(start)
+            vars(self.buffer)["owner"] = self.shared
             return
         descriptor = os.open(name, os.O_RDWR) if name else os.memfd_create("rigtrack")
         weakref.finalize(self, os.close, descriptor)
