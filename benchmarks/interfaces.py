@@ -16,6 +16,7 @@ from rig import daemon
 from rigtrack.core.ports import free_port
 from rigtrack.core.recording.edits import Metadata, append_edits
 from rigtrack.daemon.finishing import finish
+from rigtrack.dashboard.running_report import figures_so_far
 from rigtrack.dashboard.server import Setup, serving
 from rigtrack.offline.formats.reading import read_animals
 from rigtrack.offline.recordings import open_recording
@@ -34,6 +35,8 @@ def clocked(work: Callable[..., object], *arguments: object) -> tuple[float, Non
 
 def on_recording(folder: Path) -> Figures:
     yield "report, cut off", *measured("report", folder)
+    figures_so_far("to load its libraries", folder)
+    yield "page: figures of Live", *clocked(figures_so_far, "trial", folder)
     yield "finish()", *clocked(finish, folder)
     yield "baseline: pyarrow reads its tracks", *clocked(pq.read_table, folder / "tracks.parquet")
     yield "open_recording()", *clocked(open_recording, folder)

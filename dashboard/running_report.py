@@ -83,14 +83,14 @@ def _serve(pipe: Connection, address: str, key: str | None, name: str) -> None:
                 original = RemoteRecording(rig, name)
                 original.bring_journal(copy)
                 put_changed(copy / MANIFEST, original.whole(MANIFEST))
-                sofar = _sofar(name, copy)
+                sofar = figures_so_far(name, copy)
             except RigtrackError as error:
                 sofar = Sofar(name, notes=(str(error),))
             gc.collect()  # Figures are full of cycles.
             pipe.send((sofar, time.process_time() - began_s))
 
 
-def _sofar(name: str, folder: Path) -> Sofar:
+def figures_so_far(name: str, folder: Path) -> Sofar:
     from ..offline.head_swing.group import WormGroup
     from ..offline.recordings import open_for_report
     from ..offline.report import head_swing_section, overview_section, run_tumble_section, study_section
