@@ -28,8 +28,9 @@ class _Memory:
             self.shared = SharedMemory(name, create=name is None, size=size)
             # Its own buffer is unmapped as soon as it is collected, whatever pictures are still in it.
             start = ctypes.addressof(ctypes.c_char.from_buffer(self.shared.buf or bytearray()))
-            self.name, self.buffer = self.shared.name, (ctypes.c_char * size).from_address(start)
-            vars(self.buffer)["owner"] = self.shared
+            view = (ctypes.c_char * size).from_address(start)
+            vars(view)["owner"] = self.shared
+            self.name, self.buffer = self.shared.name, memoryview(view)
             return
         descriptor = os.open(name, os.O_RDWR) if name else os.memfd_create("rigtrack")
         weakref.finalize(self, os.close, descriptor)
