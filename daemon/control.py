@@ -17,7 +17,7 @@ from .sockets import Sockets
 
 PATIENCE_S = 5.0
 PAUSE_S = 0.001
-"""After each answer, so that a flood of requests leaves the interpreter to the tracker."""
+"""After each message, so that a flood of requests leaves the interpreter to the tracker."""
 
 
 class Order(NamedTuple):
@@ -52,11 +52,10 @@ class Control:
             if gate in ready:
                 self._sockets.admit()
             if control in ready:
-                try:
-                    request = control.recv_multipart(zmq.NOBLOCK, copy=False)[0]
-                except zmq.Again:  # It had no envelope, and ZeroMQ has thrown it away.
-                    continue
-                control.send(msgspec.msgpack.encode(self._answer(request)))
+                parts = control.recv_multipart(copy=False)
+                # A request follows its envelope, which ends with an empty part.
+                if body := next((place for place in range(2, len(parts)) if not len(parts[place - 1])), None):
+                    control.send_multipart([*parts[:body], msgspec.msgpack.encode(self._answer(parts[body]))])
                 time.sleep(PAUSE_S)
 
     def _answer(self, request: zmq.Frame) -> Any:

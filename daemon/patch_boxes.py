@@ -13,17 +13,24 @@ ESCAPE_LENGTHS_S = 10.0
 class PatchBoxes:
     def __init__(self, image_format: ImageFormat) -> None:
         self._limits = np.array([image_format.width, image_format.height] * 2)
-        self._bodies, self._lengths_px, self._seen_s = np.empty((0, 4)), np.empty((0, 1)), 0.0
+        self._bodies, self._lengths_px = np.empty((0, 4)), np.empty((0, 1))
+        self._unmeasured: Observation | None = None
+        self._seen_s = 0.0
         self._now = self._shown = self._bodies
         """Where animals are in this frame, and where they are in the picture as it was last stored."""
 
-    def follow(self, observation: Observation | None, time_s: float) -> None:
+    def see(self, observation: Observation, time_s: float) -> None:
+        """For every tracked frame, since patches may be needed from the next on."""
+        self._unmeasured, self._seen_s = observation, time_s
+
+    def move_to(self, time_s: float) -> None:
+        observation, self._unmeasured = self._unmeasured, None
         if observation is not None:
             animals = observation.animals
             # A model that marks one point gives no length.
             self._lengths_px = np.maximum(animals["length_px"], 2 * np.sqrt(animals["area_px"]))[:, None]
             centres = np.array([animals["x_px"], animals["y_px"]] * 2).T
-            self._bodies, self._seen_s = centres + _OUTWARDS * self._lengths_px / 2, time_s
+            self._bodies = centres + _OUTWARDS * self._lengths_px / 2
             if "widths_px" in observation.body:  # A worm is seldom straight.
                 points = np.array([observation.body["points_x_px"], observation.body["points_y_px"]])
                 spans = np.vstack([points.min(axis=2), points.max(axis=2)]).T

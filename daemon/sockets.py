@@ -21,7 +21,10 @@ class Sockets:
         # With a network thread each, encrypting a collector's files delays no frame's tracks.
         self._context = zmq.Context(2)
         self._context.setsockopt(zmq.MAXMSGSIZE, MAX_REQUEST_BYTES)
-        self.gate, self.stream, self.control = (self._context.socket(kind) for kind in (zmq.REP, zmq.XPUB, zmq.REP))
+        self.stream = self._context.socket(zmq.XPUB)
+        self.control = self._context.socket(zmq.ROUTER)
+        """Not REP, which loses its next reply after junk from a client that has hung up."""
+        self.gate = self._context.socket(zmq.REP)
         """ZeroMQ asks the gate about each client's key. Were it not there, every key would be let in."""
         self.gate.bind(_ZAP)
         for thread, socket, address in ((1, self.stream, settings.address), (2, self.control, settings.control)):

@@ -37,7 +37,7 @@ class Take:
         """Of the latest frame, and of the latest in which no animal was missing."""
         self.ending: Ending | None = None
         self.error: str | None = None
-        self._number, self._grabbed_ns, self._most, self._is_unsure = 0, 0, (0, 0.0), False
+        self._number, self._grabbed_ns, self._most, self._is_unsure = 0, 0, (0, 0.0), True
         self._video_closed: threading.Event | None = None
 
     def time_at(self, host_ns: int) -> float:

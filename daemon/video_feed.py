@@ -48,6 +48,8 @@ class VideoFeed:
 
     def add(self, number: int, time_s: float, image: Image, observation: Observation | None, is_unsure: bool) -> None:
         """`is_unsure` says that the tracker may have missed something in this frame."""
+        if observation is not None:
+            self._boxes.see(observation, time_s)
         line = None if self.is_paused else self._encoder.line
         mode = self._choose(line, time_s)
         if mode != self.mode or line is not self._line:
@@ -57,7 +59,7 @@ class VideoFeed:
         if line is None:
             return
         if mode == "patches":
-            is_kept = self._add_patches(line, number, time_s, image, observation, is_unsure)
+            is_kept = self._add_patches(line, number, time_s, image, is_unsure)
         else:
             is_kept = line.give_picture(self._folder, "add_frame", number, time_s, image)
         if not is_kept:
@@ -88,10 +90,8 @@ class VideoFeed:
             )
         return "patches"
 
-    def _add_patches(
-        self, line: Line, number: int, time_s: float, image: Image, observation: Observation | None, is_unsure: bool
-    ) -> bool:
-        self._boxes.follow(observation, time_s)
+    def _add_patches(self, line: Line, number: int, time_s: float, image: Image, is_unsure: bool) -> bool:
+        self._boxes.move_to(time_s)
         # A background from a stretch with a lost animal shows that animal for good.
         age_s, self._is_stale = time_s - self._background_s, self._is_stale or is_unsure
         is_due = age_s >= (SOONEST_BACKGROUND_S if self._is_stale and not is_unsure else BACKGROUND_S)

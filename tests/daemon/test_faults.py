@@ -1,5 +1,6 @@
 """Each fault meets a real daemon in the middle of a recording."""
 
+import contextlib
 import json
 import os
 import socket
@@ -205,8 +206,8 @@ def test_bad_clients_and_a_second_daemon_disturb_nothing(bench, ends_with):
             {"command": "read", "name": bench.rig.status().name, "file": "../../bench.toml"},
         ],
     )
-    with zmq.Context() as context:
-        context.linger = 0
+    with contextlib.ExitStack() as stack:
+        stack.callback((context := zmq.Context()).destroy, 0)
         stalled, asker, big, bare = (context.socket(kind) for kind in (zmq.SUB, zmq.REQ, zmq.REQ, zmq.DEALER))
         stalled.rcvhwm, stalled.rcvbuf, asker.rcvtimeo = 1, 4096, 30_000
         stalled.subscribe(b"")
@@ -219,10 +220,11 @@ def test_bad_clients_and_a_second_daemon_disturb_nothing(bench, ends_with):
             with socket.create_connection(("127.0.0.1", int(address.rpartition(":")[2]))) as plain:
                 plain.sendall(b"GET / HTTP/1.1\r\n\r\n" + os.urandom(200))
         for request in junk * 20:
+            with socket.create_connection(("127.0.0.1", int(bench.control.rpartition(":")[2]))) as brief:
+                brief.sendall(b"\x01\x00" + b"\x02\x00x" * 3)  # In ZeroMQ's oldest framing, and gone before any reply.
             asker.send(request)
             assert list(msgspec.msgpack.decode(asker.recv())) == ["error"]
         second = rigtrack("daemon", bench.rig_file)
         assert (second.returncode, "use rigtrack start" in second.stderr, big.poll(0)) == (1, True, 0)
         recording, _ = ends_with()
-        context.destroy()
     assert (recording.manifest.ending, recording.manifest.frames_dropped) == ("stopped", 0)

@@ -8,16 +8,19 @@ import numpy as np
 import pytest
 from daemons import daemon
 from film import Film
-from rigs import SMALL_ANT, eventually, rigtrack, write_rig
+from rigs import PATIENCE_S, SMALL_ANT, eventually, rigtrack, write_rig
 
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.config import load_rig
+from rigtrack.core.config import SimulatedSettings, load_rig
 from rigtrack.core.image import ImageFormat
 from rigtrack.core.overlay import track_colour
 from rigtrack.core.recording.edits import Scale, append_edits
 from rigtrack.core.tracks import ANIMAL, NO_REJECTED, Observation
 from rigtrack.core.video.reader import StoredVideo
+from rigtrack.daemon.alerts import Alerts
+from rigtrack.daemon.encoder import Encoder
 from rigtrack.daemon.patch_boxes import PatchBoxes
+from rigtrack.daemon.video_feed import VideoFeed
 from rigtrack.offline.recordings import open_recording
 
 
@@ -80,6 +83,20 @@ def test_an_encoder_that_falls_behind_gets_patches_and_whole_frames_while_the_an
     assert sum(is_dark[number] for number in frames.query("animals == 0 and video == 'whole'")["frame"]) > 10
 
 
+def test_frames_that_a_model_skips_are_kept_across_the_change_to_patches(tmp_path):
+    camera, animals = SimulatedCamera(SimulatedSettings(width=320, height=240), paced=False), np.zeros(1, ANIMAL)
+    animals["x_px"], animals["y_px"], animals["length_px"] = 100, 100, 10
+    with Alerts("rig") as alerts, Encoder(camera.info, False, alerts) as encoder:
+        feed, image = (
+            VideoFeed(encoder, tmp_path, camera.info, "h264", alerts, [].append),
+            next(camera.frames()).image,
+        )
+        for number in range(100):  # The encoder is still starting, so it falls behind.
+            feed.add(number, number / 500, image, None if number else Observation(animals, NO_REJECTED), False)
+        assert (feed.mode, feed.close().wait(PATIENCE_S)) == ("patches", True)
+    assert [number for number, _ in StoredVideo(tmp_path, camera.info.format).images()] == list(range(100))
+
+
 def test_patches_never_leave_an_animal_behind_in_the_picture():
     boxes, rng = PatchBoxes(ImageFormat(400, 300)), np.random.default_rng(0)
     canvas, places = np.zeros((300, 400), bool), rng.uniform(0, 300, (4, 2))
@@ -89,7 +106,8 @@ def test_patches_never_leave_an_animal_behind_in_the_picture():
         animals["x_px"], animals["y_px"], animals["length_px"] = *places[: len(animals)].T, 20
         for x, y in places[: len(animals)].astype(int):
             frame[max(y - 10, 0) : y + 11, max(x - 10, 0) : x + 11] = True
-        boxes.follow(Observation(animals, NO_REJECTED), step / 50)
+        boxes.see(Observation(animals, NO_REJECTED), step / 50)
+        boxes.move_to(step / 50)
         if step % 7:  # The others find no room.
             for left, top, right, bottom in boxes.boxes():
                 canvas[top:bottom, left:right] = frame[top:bottom, left:right]
