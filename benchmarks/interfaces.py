@@ -135,5 +135,6 @@ if __name__ == "__main__":
             usual, tenfold = list(part(Path(small), 1)), list(part(Path(large), 10))
         for (what, usual_s, usual_gb), (_, large_s, large_gb) in zip(usual, tenfold, strict=True):
             memory = f"; {usual_gb:.2f} and {large_gb:.2f} GB" if usual_gb else ""
-            results.add(what, f"{usual_s:.3g} and {large_s:.3g} s{memory}", large_s < MOST_GROWTH * usual_s + 0.1)
+            is_met = None if what.startswith("baseline") else large_s < MOST_GROWTH * usual_s + 0.1
+            results.add(what, f"{usual_s:.3g} and {large_s:.3g} s{memory}", is_met)
     results.exit()

@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -21,15 +21,18 @@ SUFFIXES = ".wcon", ".json", ".zip"
 MAX_WCON_BYTES = 1_000_000_000
 OWN_KEY = "@rigtrack"
 """Under it, the metadata that the format has no place for."""
+BATCH_TIMES = 1000
+"""Coordinates are decoded for so many times at once, since Python's floats take four times the room of an array's."""
 
 Numbers = float | list[float | None] | None
+_ENTRIES, _ROWS = msgspec.json.Decoder(list[msgspec.Raw]), msgspec.json.Decoder(list[Numbers])
 
 
 class _Record(msgspec.Struct):
     id: str | int | float
     t: float | list[float | None]
-    x: float | list[Numbers] | None
-    y: float | list[Numbers] | None
+    x: msgspec.Raw
+    y: msgspec.Raw
     ox: Numbers = 0.0
     oy: Numbers = 0.0
     head: str | list[str | None] | None = None
@@ -157,8 +160,10 @@ def _factor(units: dict[str, Any], key: str, *bases: str) -> tuple[float, str]:
 def _pieces(record: _Record, units: dict[str, Any]) -> Iterator[_Piece]:
     """A record's samples, divided by their number of points."""
     time_s = np.array(record.t, float).reshape(-1) * _factor(units, "t", "s")[0]
-    (x, counts), (y, y_counts) = (_rows(_each(one, record.t)) for one in (record.x, record.y))
-    if not len(time_s) == len(x) == len(y) or np.any((counts != y_counts) & (np.minimum(counts, y_counts) > 1)):
+    (x, counts), (y, y_counts) = (_rows(one, isinstance(record.t, list)) for one in (record.x, record.y))
+    if not len(time_s) == len(counts) == len(y_counts) or np.any(
+        (counts != y_counts) & (np.minimum(counts, y_counts) > 1)
+    ):
         raise ValueError("t, x and y differ in length")
     (scale_x, unit), (scale_y, _) = (
         _factor(units, "x", "mm", "px"),
@@ -175,31 +180,29 @@ def _pieces(record: _Record, units: dict[str, Any]) -> Iterator[_Piece]:
     head = np.broadcast_to(np.array(heads), time_s.shape)
     is_sample = np.isfinite(time_s) & (counts == y_counts) & (counts > 0)
     for count in np.unique(counts[is_sample]).tolist():
-        rows = np.flatnonzero(is_sample & (counts == count))
-        points = np.stack([_taken(axis, rows) for axis in (x, y)], axis=2)
-        points = points * (scale_x, scale_y) + origins[rows, None]
+        is_taken = is_sample & (counts == count)
+        points = np.stack([x[is_taken.repeat(counts)], y[is_taken.repeat(y_counts)]], axis=1).reshape(-1, count, 2)
+        points *= scale_x, scale_y
+        points += origins[rows := np.flatnonzero(is_taken), None]
         if count > 1:  # A spine that is all in one place stands for none.
             points[(points == points[:, :1]).all(axis=(1, 2))] = np.nan
         points[head[rows] == "R"] = points[head[rows] == "R", ::-1]
         yield _Piece(time_s[rows], points, bool(np.isin(head[rows], ("L", "R")).all()), unit)
 
 
-def _rows(entries: list[Any]) -> tuple[np.ndarray | list[list[float | None]], np.ndarray]:
-    """The points at each time, as an array if there are always as many, and their number."""
-    with suppress(ValueError, TypeError):
-        even = np.array(entries, float).reshape(len(entries), -1)
-        return even, np.full(len(even), even.shape[1])
-    rows = [entry if isinstance(entry, list) else [entry] for entry in entries]
-    return rows, np.array(list(map(len, rows)), int)
-
-
-def _taken(rows: np.ndarray | list[list[float | None]], chosen: np.ndarray) -> np.ndarray:
-    return rows[chosen] if isinstance(rows, np.ndarray) else np.array([rows[row] for row in chosen.tolist()], float)
-
-
-def _each(values: float | list[Numbers] | None, times: float | list[float | None]) -> list[Any]:
-    """An entry for each time."""
-    return values if isinstance(times, list) and isinstance(values, list) else [values]
+def _rows(text: msgspec.Raw, has_many_times: bool) -> tuple[np.ndarray, np.ndarray]:
+    """All the coordinates end to end, and how many of them each time has."""
+    is_by_time = re.match(rb"\[" if has_many_times else rb"\[\s*\[", text)
+    entries, batches, counts = _ENTRIES.decode(text) if is_by_time else [text], [np.empty(0)], []
+    for start in range(0, len(entries), BATCH_TIMES):
+        try:
+            rows = _ROWS.decode(b"[%b]" % b",".join(entries[start : start + BATCH_TIMES]))
+        except msgspec.DecodeError:
+            raise ValueError("x and y must have a number, a list of numbers or null for each time") from None
+        rows = [row if isinstance(row, list) else [row] for row in rows]
+        counts += map(len, rows)
+        batches.append(np.array(list(chain.from_iterable(rows)), float))
+    return np.concatenate(batches), np.array(counts, int)
 
 
 def _animal(label: str, pieces: list[_Piece], metadata: dict[str, str]) -> TrackedAnimal:

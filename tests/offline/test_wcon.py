@@ -79,7 +79,7 @@ def test_an_unknown_head_is_found_from_the_motion(tmp_path):
         (LINE | {"t": [1, 2]}, {}, "t, x and y differ in length"),
         (LINE | {"y": [[1, 2]]}, {}, "t, x and y differ in length"),
         (LINE | {"ox": [1, 2]}, {}, "t and ox differ"),
-        (LINE | {"x": [["a", 1, 2]]}, {}, "not valid WCON"),
+        (LINE | {"x": [["a", 1, 2]]}, {}, "worm 1: x and y must have a number"),
         (LINE | {"x": [[1e300, 1, 2]]}, {}, "over 1e"),
         (LINE, {"units": UNITS | {"x": "furlong"}}, "x is 'furlong', which is no length"),
         (LINE, {"units": UNITS | {"t": "1/s"}}, "no time"),
