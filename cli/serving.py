@@ -1,6 +1,6 @@
 """Commands that stay up: the daemon and the collector, and the keys between them."""
 
-from contextlib import suppress
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -36,7 +36,9 @@ def collect(
     from ..daemon import collector
 
     log_to_terminal()
-    with Controller(address, key) as rig, suppress(KeyboardInterrupt):
+    # It may be killed at any moment, whereas a KeyboardInterrupt can get lost in a library.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with Controller(address, key) as rig:
         collector.collect(rig, out, video, once)
 
 
