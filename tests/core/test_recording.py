@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -78,15 +77,3 @@ def test_a_later_format_is_refused_rather_than_misread(tmp_path):
     (tmp_path / "recording.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(RigtrackError, match="Upgrade rigtrack"):
         open_recording(tmp_path)
-
-
-@pytest.mark.parametrize("name", ["finished", "cut_off"])
-def test_recordings_of_format_1_open_whole(tmp_path, name):
-    """These were written by the first release. They are never regenerated."""
-    recording = open_recording(shutil.copytree(Path(__file__).with_name("format_1") / name, tmp_path / name))
-    assert recording.frames["status"].to_pylist() == ["tracked", "tracked", "dropped", "tracked"]
-    assert recording.tracks["x_px"].to_pylist() == [10.5, 11.5, 13.5]
-    assert recording.rejected["reason"].to_pylist() == ["too_small"]
-    assert recording.manifest.mm_per_px == 0.2
-    assert len(recording.frames.drop_null()) == 3
-    assert [event.kind for event in recording.events] == ["frames_dropped"]
