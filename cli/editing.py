@@ -27,7 +27,7 @@ def edit(
     from ..core.recording.edits import Edit, Exclude, Flip, Metadata, Scale
     from ..offline.editing import add_edits
     from ..offline.recordings import open_recording
-    from ..offline.reporting import report_recording
+    from ..offline.reporting import report_again
 
     limits_s = [time_s for time_s in (from_s, to_s) if time_s is not None]
     if limits_s and not (flip and all(map(math.isfinite, limits_s))):
@@ -47,4 +47,4 @@ def edit(
         add_edits(opened, edits)
     print("\n".join(one.describe() for one in edits or opened.edits) or "It has no edits.")
     if edits:
-        print(f"Report: {report_recording(open_recording(recording), recording)}")
+        print(f"Report: {report_again(recording)}")

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..core.errors import RigtrackError
-from . import analysing, controlling, editing, running, serving, setting_up, simulating
+from . import analysing, controlling, editing, exporting, finishing, running, serving, setting_up, simulating
 
 app = typer.Typer(
     help="Track animals live at the rig, stream and record their trajectories, and report.",
@@ -31,9 +31,10 @@ for command in (
     serving.keys,
     serving.collect,
     running.track,
+    finishing.finish,
     analysing.report,
     editing.edit,
-    analysing.export,
+    exporting.export,
     simulating.simulate,
     running.dashboard,
 ):

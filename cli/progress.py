@@ -26,7 +26,7 @@ def record_with_progress(rig: Rig, folder: Path, order: Start) -> None:
     print(f"Stream: {rig.stream.address}", flush=True)
     with showing_status("Writing the report") as show:
         report = record(rig, folder, order, show)
-    _sum_up(report)
+    sum_up(report)
 
 
 @contextmanager
@@ -57,7 +57,7 @@ def track_with_progress(rig: Rig, folder: Path) -> None:
             folder,
             lambda done, total: bar.update(task, description=f"Frame {done:,}", completed=done, total=total),
         )
-    _sum_up(report)
+    sum_up(report)
 
 
 @contextmanager
@@ -77,7 +77,7 @@ def _bar() -> Progress:
     return Progress(*columns, console=console, transient=True, refresh_per_second=2, disable=not console.is_terminal)
 
 
-def _sum_up(report: Path) -> None:
+def sum_up(report: Path) -> None:
     results = msgspec.json.decode(report.with_name(RESULTS).read_bytes())
     quality, tracks = results["quality"], len(results["trials"])
     counts = {"skipped": quality["frames_skipped"], "filled in": quality["frames_filled"]}
@@ -85,6 +85,8 @@ def _sum_up(report: Path) -> None:
     print(
         f"{quality['frames_seen']:,} frames in {quality['duration_s']:.1f} s, {quality['frames_dropped']:,} dropped"
         f"{skipped}; {tracks} track{'s' * (tracks != 1)}, "
-        f"{quality['share_tracked']:.1%} tracked.\nReport: {report.absolute()}",
-        flush=True,
+        f"{quality['share_tracked']:.1%} tracked."
     )
+    for sentence in quality["missing"]:
+        print(f"Incomplete: {sentence}")
+    print(f"Report: {report.absolute()}", flush=True)

@@ -9,7 +9,7 @@ import tomlkit
 
 from .config import load_rig
 from .errors import RigtrackError
-from .recording.manifest import replacing
+from .files import replacing
 
 LEAST_RULER_PX = 20
 

@@ -9,6 +9,7 @@ from filelock import FileLock, Timeout
 
 from ..core.errors import RigtrackError
 from ..core.recording.manifest import JOURNAL, LOCK, REPORT, read_manifest
+from ..core.recording.stage import stage_of
 
 if TYPE_CHECKING:
     from ..core.recording.reader import Recording
@@ -22,8 +23,8 @@ def finish(folder: Path) -> Path:
     """Returns the report's path. The journal's folder goes last, so it shows that there is something left to do."""
     # Matplotlib takes half a second to load, which no first frame should wait for.
     from ..core.recording.reader import Recording
-    from ..offline.recordings import open_for_report, settled
-    from ..offline.reporting import report_recording
+    from ..offline.recordings import settled
+    from ..offline.reporting import report_again
     from .filling import filled
 
     with FileLock(folder / LOCK):
@@ -34,9 +35,21 @@ def finish(folder: Path) -> Path:
         for stream in (folder / JOURNAL).glob("*.arrows"):
             with suppress(OSError):  # Windows keeps a file that is being read.
                 stream.unlink()
-        report_recording(open_for_report(folder), folder)
+        report_again(folder)
     shutil.rmtree(folder / JOURNAL, ignore_errors=True)
     return folder / REPORT
+
+
+def finish_left_over(folder: Path) -> Path:
+    """Finish a recording that no program is working on, and return its report's path."""
+    match stage_of(folder, read_manifest(folder)):
+        case "running" | "finishing":
+            raise RigtrackError(f"{folder} is still being written. Stop the recording, and wait for its report.")
+        case "copying":
+            raise RigtrackError(
+                f"{folder} is a collector's copy, and the rest of it is on the rig. Run rigtrack collect again."
+            )
+    return finish(folder)
 
 
 def _with_damage_kept(recording: "Recording") -> "Recording":

@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ..core.errors import RigtrackError
+from ..core.files import replacing
 from ..core.recording.columns import to_rows
-from ..core.recording.manifest import replacing
 from ..core.recording.reader import Recording
 from .formats.animals import ReadOptions, TrackedAnimal
 from .formats.bodies import centres_of

@@ -14,8 +14,8 @@ import numpy as np
 from ..behaviour.walk import Walls
 from ..core.batch import Workers, code_digest, fingerprint, usable_cores
 from ..core.errors import RigtrackError
+from ..core.files import replacing
 from ..core.head_swing_settings import HeadSwingSettings
-from ..core.recording.manifest import replacing
 from ..core.recording.reader import Recording
 from ..core.run_tumble_settings import RunTumbleSettings
 from .formats.animals import ReadOptions

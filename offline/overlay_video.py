@@ -13,10 +13,10 @@ import numpy as np
 
 from ..core.arena import Zone
 from ..core.errors import RigtrackError
+from ..core.files import replacing
 from ..core.frame import Frame
 from ..core.overlay import Overlay
 from ..core.recording.columns import to_rows
-from ..core.recording.manifest import replacing
 from ..core.recording.reader import Recording
 from ..core.tracks import ANIMAL, Flag
 from .kinematics import MAX_GAP_S, rows_by_track

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from ..core.arena import Arena, counts_of
 from ..core.recording.columns import rows_with, to_rows
+from ..core.recording.missing import missing_from
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
 from .kinematics import MAX_GAP_S, SPEED_WINDOW_S, Trajectory, trajectories
@@ -36,6 +37,7 @@ def overview(recording: Recording, mm_per_px: float | None = None) -> Overview:
     trials = [_trial(recording, trajectory, mm_per_px) for trajectory in found]
     parameters = {"mm_per_px": mm_per_px, "speed_step_s": SPEED_WINDOW_S, "speed_max_gap_s": MAX_GAP_S}
     results = {"trials": trials, "summary": _summary(trials), "quality": quality, "parameters": parameters}
+    results["edits_applied"] = len(recording.edits)
     results["marks"] = [{"time_s": one.time_s, **one.details} for one in recording.events if one.kind == "mark"]
     if recording.manifest.skeleton:
         results["keypoints"] = _keypoints(recording.manifest.skeleton.names, to_rows(recording.tracks["point_scores"]))
@@ -114,6 +116,7 @@ def _quality(recording: Recording) -> dict[str, Any]:
     expected, video = expected_animals(recording), recording.frames["video"]
     return {
         "ending": manifest.ending,
+        "missing": missing_from(manifest),
         "duration_s": float(time_s[-1]) if len(frame) else 0.0,
         "fps": float((frame[-1] - frame[0]) / (time_s[-1] - time_s[0])) if len(frame) > 1 else None,
         "frames_seen": manifest.frames_seen,

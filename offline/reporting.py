@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
+from filelock import FileLock
 from pydantic import ValidationError
 
 from ..behaviour.walk import Walls
 from ..core.batch import Workers
 from ..core.errors import RigtrackError
 from ..core.head_swing_settings import HeadSwingSettings
+from ..core.own_files import BOOKKEEPING
 from ..core.recording.manifest import Manifest, read_manifest
 from ..core.recording.reader import Recording
 from ..core.run_tumble_settings import RunTumbleSettings
@@ -25,11 +27,14 @@ from .jobs import Analyses, Job, analyse_input, analyse_inputs
 from .overview import Overview, overview
 from .plate import Stage, on_plate
 from .recordings import animal_of, open_for_report, recorded_settings
+from .report.folder import check_report_folder
 from .report.page import write_report
 from .run_tumble.ensemble import Ensemble, sum_up_trials
 from .study.sheet import Listing, Sheet
 from .study.study import study_of
 from .summaries import check_exclusions
+
+REPORT_LOCK = f"{BOOKKEEPING}/report.lock"
 
 Analysis = Literal["run-tumble", "head-swing"]
 AnySettings = RunTumbleSettings | HeadSwingSettings
@@ -59,6 +64,18 @@ def report_recording(recording: Recording, out: Path, options: ReportOptions | N
     return write_report(out, *analyse_recording(recording, options or ReportOptions()))
 
 
+def report_again(folder: Path, options: ReportOptions | None = None) -> Path:
+    """Make a recording's own report from what is in its folder now, and return the report's path.
+
+    Programs take turns at this, so the report that is left has read every edit that was saved before it.
+    """
+    read_manifest(folder)
+    check_report_folder(folder)
+    (folder / BOOKKEEPING).mkdir(exist_ok=True)
+    with FileLock(folder / REPORT_LOCK):
+        return report_recording(open_for_report(folder), folder, options)
+
+
 def analyse_recording(
     recording: Recording, options: ReportOptions, is_quick: bool = False
 ) -> tuple[Overview, Ensemble | WormGroup | None]:
@@ -83,6 +100,9 @@ def report_inputs(paths: Sequence[Path], out: Path, options: ReportOptions, work
     is_one_recording = len(paths) == 1 and is_recording(paths[0]) and not (options.sheet or options.by)
     if is_recording(out) and not (is_one_recording and out.samefile(paths[0])):
         raise RigtrackError(f"{out} is a recording, and its own report is not overwritten. Choose another --out.")
+    if is_recording(out):
+        return report_again(out, options)
+    check_report_folder(out)
     if is_one_recording:
         return report_recording(open_for_report(paths[0]), out, options)
     inputs, listings, notes = _listed(paths, out, options)

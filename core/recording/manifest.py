@@ -1,11 +1,7 @@
 """`recording.json`, and the names of a recording's other files. See docs/recordings.md."""
 
-import os
 import platform
-import time
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +19,8 @@ FORMAT_VERSION = 2
 MANIFEST, EVENTS, PICTURE, JOURNAL = "recording.json", "events.jsonl", "arena.jpg", "journal"
 LOCK = f"{JOURNAL}/lock"
 """Held by the program that is writing or finishing the recording."""
+COPY_MARKER = f"{JOURNAL}/copy"
+"""Marks a collector's copy that is not complete yet. The rest of it is on the rig, so nothing else may finish it."""
 EDITS, REPORT, RESULTS = "edits.jsonl", "report.html", "results.json"
 
 Ending = Literal["duration", "end_of_file", "stopped", "interrupted", "error", "cut_off"]
@@ -63,6 +61,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     frames_filled: int = 0
     """Those that were tracked afterwards, from the video."""
     filling_error: str | None = None
+    losses: list[str] = []
+    """Whatever else is missing from it or from what it was made from, in whole sentences. See `missing_from`."""
     clock: Clock
     mm_per_px: float | None
     camera: CameraFacts
@@ -118,25 +118,3 @@ def parse_manifest(content: bytes, folder: Path) -> Manifest:
         raise RigtrackError(
             f"{folder / MANIFEST} is damaged: {error}. Restore it from a copy, or undo the edit."
         ) from None
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Write to the path that this yields, and `path` becomes the whole of that or stays as it was."""
-    draft = path.with_name(f".{path.stem}.{os.getpid()}.part{path.suffix}")  # Some libraries go by the suffix.
-    try:
-        yield draft
-        with draft.open("rb+") as written:
-            os.fsync(written.fileno())
-        _move_over(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _move_over(draft: Path, path: Path) -> Path:
-    """Windows refuses for as long as a collector, a dashboard or a virus scanner has either open."""
-    for _ in range(20):
-        with suppress(PermissionError):
-            return draft.replace(path)
-        time.sleep(0.1)
-    return draft.replace(path)

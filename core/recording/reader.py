@@ -15,12 +15,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ..errors import RigtrackError
+from ..files import replacing
 from ..tracks import REASON_NAMES
 from ..video.index import stored_kinds
 from .columns import completed, gathered, rows_with, to_arrow
 from .edits import Edit
 from .journal import SCHEMAS, read_journal
-from .manifest import EVENTS, MANIFEST, PICTURE, Ending, Manifest, now_utc, read_manifest, replacing
+from .manifest import EVENTS, MANIFEST, PICTURE, Ending, Manifest, now_utc, read_manifest
 
 TABLES = "tracks", "frames", "rejected"
 

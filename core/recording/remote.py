@@ -6,8 +6,9 @@ from pathlib import Path
 from ..commands import CHUNK_BYTES, SHARED_FILE, Files, Read
 from ..controller import Controller
 from ..errors import RigtrackError
+from ..files import replacing
 from ..video.index import VIDEO
-from .manifest import EDITS, EVENTS, JOURNAL, MANIFEST, PICTURE, replacing
+from .manifest import EDITS, EVENTS, JOURNAL, MANIFEST, PICTURE
 
 
 class RemoteRecording:

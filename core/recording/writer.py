@@ -14,12 +14,13 @@ import numpy as np
 from filelock import FileLock
 
 from ..errors import RigtrackError
+from ..files import replacing
 from ..frame import Frame
 from ..image import Image
 from ..tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Event, Observation, distinct_rejections, join_records
 from .appending import AppendFile
 from .journal import FRAME, Journal, batch_of, tracks_batch
-from .manifest import EVENTS, JOURNAL, LOCK, MANIFEST, PICTURE, Ending, Manifest, now_utc, replacing
+from .manifest import EVENTS, JOURNAL, LOCK, MANIFEST, PICTURE, Ending, Manifest, now_utc
 
 FLUSH_INTERVAL_S = 0.25
 REJECTION_INTERVAL_S = 1.0

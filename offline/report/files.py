@@ -2,12 +2,9 @@
 
 import csv
 import io
-from pathlib import Path
 from typing import Any
 
 from matplotlib.figure import Figure
-
-from ...core.recording.manifest import replacing
 
 
 def render(figure: Figure, kind: str) -> bytes:
@@ -23,16 +20,6 @@ def to_csv(rows: list[dict[str, Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows([*map(list, rows[:1]), *([_cell(value) for value in row.values()] for row in rows)])
     return text.getvalue().encode()
-
-
-def put(path: Path, content: bytes) -> None:
-    """Write a file whole. With no content, remove the one that an earlier report may have left."""
-    if not content:
-        path.unlink(missing_ok=True)
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        draft.write_bytes(content)
 
 
 def _cell(value: Any) -> Any:

@@ -103,10 +103,6 @@ def _warnings(overview: Overview) -> list[str]:
     alerts = {event.details["alert"].replace("_", " ") for event in overview.recording.events if event.kind == "alert"}
     remedy = "that the model suits it; see model_zoom" if manifest.skeleton else "give polarity, threshold or area_px"
     checks = [
-        (
-            manifest.ending in ("interrupted", "error", "cut_off"),
-            f"The recording {_ENDINGS[quality['ending']]}. {manifest.error or ''}",
-        ),
         (not tracks, f"No animal was found. Check the picture below, and {remedy}."),
         (
             tracks and quality["share_tracked"] < 0.95,
@@ -116,12 +112,6 @@ def _warnings(overview: Overview) -> list[str]:
         (
             any(event.kind == "settings" and event.details for event in overview.recording.events),
             "Tracking settings were changed during the recording. See Marks and alerts.",
-        ),
-        (manifest.frames_dropped, f"Frames dropped: {manifest.frames_dropped:,}."),
-        (
-            manifest.frames_skipped > 0.01 * manifest.frames_seen,
-            f"Frames skipped because the model was too slow: {manifest.frames_skipped:,} of {manifest.frames_seen:,}. "
-            f"{manifest.filling_error or ''}",
         ),
         (
             jittery := sum(one.was_seen_moving and one.steps.jitter_share > 0.1 for one in tracks),
@@ -144,4 +134,4 @@ def _warnings(overview: Overview) -> list[str]:
             "There is no calibration, so lengths are in pixels. Give --mm-per-px for millimetres.",
         ),
     ]
-    return [text for applies, text in checks if applies]
+    return quality["missing"] + [text for applies, text in checks if applies]

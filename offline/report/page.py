@@ -14,7 +14,8 @@ from ..overview import Overview
 from ..run_tumble.ensemble import Ensemble
 from ..study.study import Study
 from . import head_swing_section, numbers, overview_section, run_tumble_section, study_section
-from .files import put, render, to_csv
+from .files import render, to_csv
+from .folder import FIGURES, figure_file, save_report, table_file
 
 MAX_TABLE_ROWS = 200
 
@@ -57,13 +58,12 @@ def write_report(
         max_rows=MAX_TABLE_ROWS,
         version=version("rigtrack"),
     )
-    for name in (*run_tumble_section.FIGURES, *head_swing_section.FIGURES, *study_section.FIGURES):
-        put(folder / "figures" / f"{name}.svg", rendered.get(name, b""))
-    for name in {*run_tumble_section.TABLES, *head_swing_section.TABLES, *study_section.TABLES}:
-        put(folder / "tables" / f"{name}.csv", to_csv(tables.get(name, [])))
+    contents = {figure_file(name): rendered[name] for name in FIGURES if name in rendered}
+    contents |= {table_file(name): to_csv(rows) for name, rows in tables.items() if rows}
     results = _results(overview, analysed) | ({"study": study.results} if study else {})
-    put(folder / RESULTS, msgspec.json.format(msgspec.json.encode(results)))
-    put(folder / REPORT, page.encode())
+    contents[RESULTS] = msgspec.json.format(msgspec.json.encode(results))
+    contents[REPORT] = page.encode()
+    save_report(folder, contents)
     return folder / REPORT
 
 

@@ -1,0 +1,64 @@
+"""The folder that a report is written into. No file of the user's in it is overwritten or deleted."""
+
+import itertools
+from collections.abc import Mapping
+from pathlib import Path
+
+from ...core.own_files import check_replaceable, write_own_files, written_names
+from ...core.recording.manifest import REPORT, RESULTS
+from . import head_swing_section, run_tumble_section, study_section
+
+FIGURES = (*run_tumble_section.FIGURES, *head_swing_section.FIGURES, *study_section.FIGURES)
+TABLES = (*run_tumble_section.TABLES, *head_swing_section.TABLES, *study_section.TABLES)
+EARLIER_REPORT = "earlier-report"
+_SIGNATURE = " · rigtrack</title>".encode()
+_HEAD_BYTES = 4096
+
+
+def figure_file(name: str) -> str:
+    return f"figures/{name}.svg"
+
+
+def table_file(name: str) -> str:
+    return f"tables/{name}.csv"
+
+
+def report_files() -> set[str]:
+    """Every file that a report can consist of, by its path within the folder."""
+    return {REPORT, RESULTS, *map(figure_file, FIGURES), *map(table_file, TABLES)}
+
+
+def holds_report(folder: Path) -> bool:
+    """Whether the folder has a page that some release of rigtrack wrote."""
+    if not (folder / REPORT).is_file():
+        return False
+    with (folder / REPORT).open("rb") as page:
+        return _SIGNATURE in page.read(_HEAD_BYTES)
+
+
+def check_report_folder(folder: Path) -> None:
+    """Refuse at once what `save_report` is sure to refuse after a long analysis."""
+    if not _holds_unlisted_report(folder):
+        check_replaceable(folder, [REPORT, RESULTS])
+
+
+def save_report(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Write a report's files, and delete those of the report before that this one lacks."""
+    if _holds_unlisted_report(folder):
+        _set_aside(folder)
+    write_own_files(folder, contents, outdated=report_files() - set(contents))
+
+
+def _holds_unlisted_report(folder: Path) -> bool:
+    """Up to 0.2.0 reports had no ledger, and a copy can lose it. Any of their files may then have been changed."""
+    return holds_report(folder) and REPORT not in written_names(folder)
+
+
+def _set_aside(folder: Path) -> None:
+    names = itertools.chain([EARLIER_REPORT], (f"{EARLIER_REPORT}-{number}" for number in itertools.count(2)))
+    aside = next(folder / name for name in names if not (folder / name).exists())
+    # The page goes last, so that a move that is cut short is taken up again.
+    for name in [*sorted(report_files() - {REPORT}), REPORT]:
+        if (folder / name).is_file():
+            (aside / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).rename(aside / name)
