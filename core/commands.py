@@ -1,6 +1,7 @@
 """What the control socket takes and answers: one MessagePack map each way. See docs/stream.md."""
 
 import re
+import unicodedata
 from typing import Annotated, Any, ClassVar
 
 import msgspec
@@ -12,7 +13,7 @@ CHUNK_BYTES = 1_000_000
 MAX_SECONDS = 366 * 86400
 
 Text = Annotated[str, msgspec.Meta(min_length=1, max_length=2000)]
-_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)(\.|$))\w([\w .,+=()#@-]{0,98}[\w)])?", re.IGNORECASE)
+_NAME = re.compile(r"(?!(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$))\w([\w .,+=()#@-]{0,98}[\w)])?", re.IGNORECASE)
 
 SHARED_FILE = re.compile(
     r"recording\.json|(events|edits)\.jsonl|arena\.jpg|(tracks|frames|rejected)\.parquet"
@@ -115,7 +116,15 @@ def check_command(command: Command) -> bytes:
 
 def is_plain_name(name: str) -> bool:
     """Whether it is one folder's name on every system, and no path."""
-    return _NAME.fullmatch(name) is not None and len(name.encode(errors="replace")) < 240
+    if not name or _is_combining_mark(name[0]):
+        return False
+    letters = "".join(character for character in name if not _is_combining_mark(character))
+    return _NAME.fullmatch(letters) is not None and len(name.encode(errors="replace")) < 240
+
+
+def _is_combining_mark(character: str) -> bool:
+    """Whether it is an accent or a vowel sign, which belongs to the letter before it. `\\w` matches neither."""
+    return unicodedata.category(character).startswith("M")
 
 
 def check_name(name: str) -> None:
