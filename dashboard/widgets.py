@@ -13,6 +13,7 @@ from ..core.wire import Status
 from .feed import Feed
 from .gate import RIGHT_HEADER
 from .site import current
+from .wording import explain
 
 _STATES: dict[str, Any] = {"previewing": "blue", "waiting": "orange", "recording": "green", "ended": "gray"}
 
@@ -32,7 +33,7 @@ def explaining() -> Iterator[None]:
     try:
         yield
     except (RigtrackError, OSError) as error:
-        say("Not done", str(RigtrackError.of(error) if isinstance(error, OSError) else error), "red")
+        say("Not done", explain(error), "red")
 
 
 def say(heading: str, text: str, colour: Any) -> None:

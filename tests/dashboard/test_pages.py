@@ -1,15 +1,13 @@
 """The dashboard in a real browser, against real daemons."""
 
 import io
-import os
 import re
 import zipfile
 from contextlib import suppress
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import psutil
 import pytest
+from browser import COUNT_PIXELS, choose, enter, go_to, press, see, shot
 from daemons import are_gone, daemon
 from film import Film
 from playwright.sync_api import expect
@@ -23,61 +21,6 @@ from rigtrack.core.recording.edits import Metadata, append_edits
 from rigtrack.daemon.finishing import finish
 from rigtrack.dashboard.server import Setup, serving
 from rigtrack.offline.recordings import open_recording
-
-expect.set_options(timeout=90_000)
-
-COUNT_PIXELS = """(image, kind) => {
-    if (!image.naturalWidth) return 0;
-    const context = new OffscreenCanvas(image.naturalWidth, image.naturalHeight).getContext('2d');
-    context.drawImage(image, 0, 0);
-    const rgba = context.getImageData(0, 0, image.naturalWidth, image.naturalHeight).data;
-    let count = 0;
-    for (let at = 0; at < rgba.length; at += 4)
-        count += kind == 'blue' ? rgba[at + 2] > rgba[at] + 40 : Math.min(rgba[at], rgba[at + 2]) > rgba[at + 1] + 60;
-    return count;
-}"""
-
-
-@pytest.fixture
-def page(page):
-    """It asks nothing of any other host."""
-    hosts = set()
-    page.set_viewport_size({"width": 1400, "height": 1000})
-    page.set_default_timeout(90_000)
-    page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
-    yield page
-    assert hosts - {None} == {"127.0.0.1"}
-
-
-def shot(page, name):
-    """With SCREENSHOTS set to a folder, each page is saved there at the widths of a desktop and a phone."""
-    if folder := os.environ.get("SCREENSHOTS"):
-        for width, height in ((390, 2400), (1400, 1500), (1400, 1000)):
-            page.set_viewport_size({"width": width, "height": height})
-            page.wait_for_timeout(1000)
-            page.screenshot(path=Path(folder) / f"{name} {width}x{height}.png")
-
-
-def press(page, label):
-    page.get_by_role("button", name=label, exact=True).click()
-
-
-def choose(page, label):
-    page.get_by_role("radio", name=label, exact=True).click()
-
-
-def go_to(page, title):
-    page.get_by_role("link", name=title, exact=True).click()
-    expect(page.get_by_role("heading", name=title)).to_be_visible()
-
-
-def see(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
-
-
-def enter(page, label, value):
-    (field := page.get_by_label(label, exact=True)).fill(str(value))
-    field.blur()
 
 
 def picture(page):

@@ -1,0 +1,6 @@
+// The second click of a double click can land on a button that the first has just put under the pointer, such as the
+// next zone's Remove. Only the browser can tell that from a click that was meant, so it is dropped here.
+window.dropRepeatedClick ??= (event) => {
+  if (event.detail > 1 && event.target.closest?.('[class*="st-key-action-"]')) event.stopImmediatePropagation();
+};
+window.addEventListener("click", window.dropRepeatedClick, { capture: true });

@@ -1,0 +1,42 @@
+"""Messages for the page. The layers below name a command or an option as the remedy, and a page names its own step."""
+
+import re
+
+from ..core.errors import RigtrackError
+
+_SET_SCALE = "the scale under Recordings, Correct, or before recording under Set up, Scale"
+_PAGE_WORDS = {
+    r"([Gg])ive --mm-per-px(, or calibration\.mm_per_px in the rig file| for millimetres)?": rf"\1ive {_SET_SCALE}",
+    r"See rigtrack calibrate": "Set one under Set up, Scale",
+    r"Give --arena-mm(, or arenas in the rig file, or --wall-margin-mm 0 if there were no walls)?": (
+        "Before recording, draw the arena under Set up, Arenas"
+    ),
+    r"Choose a new --out": "Choose another name",
+    r", or choose another --out": "",
+    r"flip it with rigtrack edit, or give head in the WCON file": "flip it under Recordings, Correct",
+    r"run rigtrack (report|finish) on that folder": "finish it under Recordings",
+    r"Report them apart, or choose with --analysis": "Choose recordings of one kind of animal",
+    r"Choose one value with --set": "Choose recordings that were made with the same",
+    r"Choose with --by, from": "Choose what to compare, from",
+    r"Give a --sheet, or --by one of these": "Add it under Recordings, Correct, or compare by one of these",
+    r"Choose other facts with --by": "Compare by other metadata",
+    r"Give --control one of": "Under Against, choose one of",
+    r"Use fewer --workers": "Close other programs, and try again",
+    r"use fewer --workers": "close other programs, and try again",
+    r"(?<=[Ss]ee )rigtrack cameras": "what Look for cameras finds, under Set up",
+}
+"""What a page says for each phrase of the command line, which is a regular expression."""
+
+
+def on_page(message: str) -> str:
+    """A message or a report's note, with the page's step in place of each command and option that has one."""
+    for phrase, words in _PAGE_WORDS.items():
+        message = re.sub(phrase, words, message)
+    return message
+
+
+def explain(error: RigtrackError | OSError) -> str:
+    """An error's cause and remedy, as a page says them."""
+    if isinstance(error, OSError):
+        error = RigtrackError.of(error)
+    return on_page(str(error))
