@@ -1,16 +1,27 @@
 """`edits.jsonl`: later corrections, which are appended and applied on reading. What was recorded never changes."""
 
-import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
+from filelock import FileLock
 
 from ..errors import RigtrackError
+from ..files import replacing
+from ..own_files import BOOKKEEPING
 from .manifest import EDITS, Manifest, now_utc
+
+EDITS_LOCK = f"{BOOKKEEPING}/edits.lock"
+_LINE_START = b'{"kind":'
 
 
 class _Edit(msgspec.Struct, tag_field="kind", tag=str.lower, kw_only=True, forbid_unknown_fields=True):
+    """Each kind can `describe` itself, and has a `subject`: what it changes. Edits of different subjects are
+    independent of each other."""
+
     made_utc: str = msgspec.field(default_factory=now_utc)
 
 
@@ -21,26 +32,54 @@ class Flip(_Edit):
     from_s: float | None = None
     to_s: float | None = None
 
+    @property
+    def subject(self) -> str:
+        return f"the head and tail of track {self.track}"
+
     def describe(self) -> str:
-        limits = "".join(
-            f" {word} {time_s:g} s" for word, time_s in (("from", self.from_s), ("to", self.to_s)) if time_s is not None
-        )
-        return f"Head and tail of track {self.track} were exchanged{limits}."
+        start = "" if self.from_s is None else f" from {self.from_s:.10g} s"
+        end = "" if self.to_s is None else f" to {self.to_s:.10g} s"
+        return f"Head and tail of track {self.track} were exchanged{start}{end}."
 
 
 class Scale(_Edit):
+    """Replace the scale."""
+
     mm_per_px: Annotated[float, msgspec.Meta(gt=0)]
+
+    @property
+    def subject(self) -> str:
+        return "the scale"
 
     def describe(self) -> str:
         return f"The scale was set to {self.mm_per_px:g} mm per pixel."
 
 
 class Metadata(_Edit):
+    """Add an item of metadata, or replace its value."""
+
     key: str
     value: str
 
+    @property
+    def subject(self) -> str:
+        return f"the key {self.key}"
+
     def describe(self) -> str:
         return f"{self.key} was set to {self.value}."
+
+
+class RemoveMetadata(_Edit, tag="remove_metadata"):
+    """Remove an item of metadata."""
+
+    key: str
+
+    @property
+    def subject(self) -> str:
+        return f"the key {self.key}"
+
+    def describe(self) -> str:
+        return f"{self.key} was removed."
 
 
 class Exclude(_Edit):
@@ -49,36 +88,111 @@ class Exclude(_Edit):
     track: int
     reason: str | None
 
+    @property
+    def subject(self) -> str:
+        return f"the exclusion of track {self.track}"
+
     def describe(self) -> str:
-        return (
-            f"Track {self.track} was excluded: {self.reason}"
-            if self.reason
-            else f"Track {self.track} was taken in again."
-        )
+        if self.reason:
+            return f"Track {self.track} was excluded: {self.reason}"
+        return f"Track {self.track} was taken in again."
 
 
-Edit = Flip | Scale | Metadata | Exclude
+class CutShort(_Edit, tag="cut_short"):
+    """Half a line, as a crash or a broken copy leaves it. It changes nothing, and is listed so that people know."""
+
+    text: str
+
+    @property
+    def subject(self) -> str:
+        return "nothing"
+
+    def describe(self) -> str:
+        return f"An edit was not saved whole, and does not count. Make it again. It began: {self.text}"
+
+
+Edit = Flip | Scale | Metadata | RemoveMetadata | Exclude | CutShort
+_DECODER = msgspec.json.Decoder(Edit)
 
 
 def read_edits(folder: Path) -> list[Edit]:
+    """The recording's edits, the oldest first."""
     path = folder / EDITS
-    try:
-        return msgspec.json.Decoder(Edit).decode_lines(path.read_bytes()) if path.exists() else []
-    except msgspec.DecodeError as error:
-        raise RigtrackError(f"{path} is damaged: {error}. Mend or delete that line, and edit again.") from None
+    if not path.exists():
+        return []
+    edits = []
+    for number, line in enumerate(path.read_bytes().splitlines(keepends=True), 1):
+        try:
+            if line.strip():
+                edits.append(_DECODER.decode(line))
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            if not _is_cut_short(line):
+                raise RigtrackError(
+                    f"Line {number} of {path} is damaged: {error}. Mend or delete that line, or restore the file."
+                ) from None
+            written = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat(timespec="milliseconds")
+            edits.append(CutShort(text=line.rstrip(b"\0").decode(errors="replace"), made_utc=written))
+    return edits
 
 
-def edited_manifest(manifest: Manifest, edits: list[Edit]) -> Manifest:
+def _is_cut_short(line: bytes) -> bool:
+    """Whether the line begins as an edit does, and has no end. A power cut can leave zeros in place of the end."""
+    line = line.rstrip(b"\0")
+    return _LINE_START.startswith(line[: len(_LINE_START)]) and not line.endswith((b"}", b"\n"))
+
+
+@contextmanager
+def changing_edits(folder: Path) -> Iterator[list[Edit]]:
+    """Yield the saved edits, to be checked and appended to, while every other program that edits waits its turn.
+
+    The file is replaced in one step, so a reader or a crash finds either all the new edits or none of them.
+    """
+    (folder / BOOKKEEPING).mkdir(exist_ok=True)
+    with FileLock(folder / EDITS_LOCK):
+        saved = read_edits(folder)
+        edits = list(saved)
+        yield edits
+        if edits != saved:
+            with replacing(folder / EDITS) as draft:
+                draft.write_bytes(msgspec.json.Encoder().encode_lines(edits))
+
+
+def append_edits(folder: Path, edits: Sequence[Edit]) -> None:
+    """Save edits with no check. `offline.editing.add_edits` checks them against the recording first."""
+    with changing_edits(folder) as saved:
+        saved.extend(edits)
+
+
+def edited_manifest(manifest: Manifest, edits: Sequence[Edit]) -> Manifest:
+    """The manifest with the scale and the metadata that the edits give it."""
+    mm_per_px = manifest.mm_per_px
+    metadata = dict(manifest.metadata)
     for edit in edits:
-        if isinstance(edit, Scale):
-            manifest = msgspec.structs.replace(manifest, mm_per_px=edit.mm_per_px)
-        elif isinstance(edit, Metadata):
-            manifest = msgspec.structs.replace(manifest, metadata=manifest.metadata | {edit.key: edit.value})
-    return manifest
+        match edit:
+            case Scale():
+                mm_per_px = edit.mm_per_px
+            case Metadata():
+                metadata[edit.key] = edit.value
+            case RemoveMetadata():
+                metadata.pop(edit.key, None)
+    return msgspec.structs.replace(manifest, mm_per_px=mm_per_px, metadata=metadata)
 
 
-def append_edits(folder: Path, edits: list[Edit]) -> None:
-    with (folder / EDITS).open("ab") as file:
-        file.write(msgspec.json.Encoder().encode_lines(edits))
-        file.flush()
-        os.fsync(file.fileno())
+def excluded_tracks(edits: Sequence[Edit]) -> dict[int, str]:
+    """The tracks that the edits leave out, with the reason for each."""
+    reasons = {edit.track: edit.reason for edit in edits if isinstance(edit, Exclude)}
+    return {track: reason for track, reason in reasons.items() if reason}
+
+
+def standing_flips(edits: Sequence[Edit]) -> list[Flip]:
+    """The flips that no later flip of the same track and times has undone."""
+    standing: list[Flip] = []
+    for flip in (edit for edit in edits if isinstance(edit, Flip)):
+        others = [earlier for earlier in standing if not is_same_edit(earlier, flip)]
+        standing = others if others != standing else [*standing, flip]
+    return standing
+
+
+def is_same_edit(first: Edit, second: Edit) -> bool:
+    """Whether they differ in nothing but when they were made."""
+    return msgspec.structs.replace(first, made_utc=second.made_utc) == second
