@@ -7,12 +7,14 @@ from typing import Annotated, Any, ClassVar
 import msgspec
 
 from .errors import RigtrackError
+from .wire import Status
 
 MAX_REQUEST_BYTES = 65536
 CHUNK_BYTES = 1_000_000
 MAX_SECONDS = 366 * 86400
 
 Text = Annotated[str, msgspec.Meta(min_length=1, max_length=2000)]
+Offset = Annotated[int, msgspec.Meta(ge=0, le=2**60)]
 _NAME = re.compile(r"(?!(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$))\w([\w .,+=()#@-]{0,98}[\w)])?", re.IGNORECASE)
 
 SHARED_FILE = re.compile(
@@ -22,50 +24,80 @@ SHARED_FILE = re.compile(
 """No other file of a recording is sent, and no other is accepted."""
 
 
-class Command(msgspec.Struct, tag_field="command", tag=str.lower, forbid_unknown_fields=True):
+class Command(msgspec.Struct, tag_field="command", tag=str.lower, forbid_unknown_fields=True, omit_defaults=True):
     needs_control: ClassVar[bool] = False
+
+
+class Action(Command, kw_only=True):
+    """A command that changes something. It may name its target, and is then refused by any other."""
+
+    needs_control = True
+
+    rig: Text | None = None
+    """The rig's name, since another rig's daemon may have taken the address."""
+    request_id: Text | None = None
+    """Any text that is new. The very same request is then obeyed once, and a repeat only gets the same answer."""
+
+
+class RecordingAction(Action, kw_only=True):
+    recording_id: Text | None = None
+    """From the status. The command is refused if that recording has ended."""
+
+
+class SettingsAction(Action, kw_only=True):
+    settings_version: Text | None = None
+    """From the status. The command is refused if the settings have changed since."""
 
 
 class GetStatus(Command, tag="status"):
     pass
 
 
-class Start(Command):
-    needs_control = True
-
+class Start(Action):
     name: Text | None = None
     metadata: Annotated[dict[Text, Text], msgspec.Meta(max_length=200)] = {}
     delay_s: Annotated[float, msgspec.Meta(ge=0, le=MAX_SECONDS)] = 0.0
     duration_s: Annotated[float, msgspec.Meta(gt=0, le=MAX_SECONDS)] | None = None
 
 
-class Stop(Command):
-    needs_control = True
+class Stop(RecordingAction):
+    pass
 
 
-class Mark(Command):
-    needs_control = True
-
+class Mark(RecordingAction):
     text: Text
+
+
+class GetMarks(Command, tag="marks"):
+    """Asks for the latest marks of the recording that runs, or of the last."""
 
 
 class GetSettings(Command, tag="settings"):
     pass
 
 
-class Set(Command):
-    needs_control = True
+class Describe(Command):
+    """Asks for a `Description`."""
 
+
+class Set(SettingsAction):
     settings: dict[str, Any]
     """By their dotted names in the rig file. None returns one to its default."""
 
 
-class Save(Command):
-    needs_control = True
+class Save(SettingsAction):
+    pass
 
 
-class Quit(Command):
-    needs_control = True
+class Quit(SettingsAction):
+    pass
+
+
+class ReadReport(Command, tag="report"):
+    """Asks for a chunk of the last recording's report."""
+
+    recording_id: Text
+    offset: Offset = 0
 
 
 class Recordings(Command):
@@ -79,10 +111,25 @@ class Files(Command):
 class Read(Command):
     name: Text
     file: Text
-    offset: Annotated[int, msgspec.Meta(ge=0, le=2**60)] = 0
+    offset: Offset = 0
 
 
-AnyCommand = GetStatus | Start | Stop | Mark | GetSettings | Set | Save | Quit | Recordings | Files | Read
+AnyCommand = (
+    GetStatus
+    | Start
+    | Stop
+    | Mark
+    | GetMarks
+    | GetSettings
+    | Describe
+    | Set
+    | Save
+    | Quit
+    | ReadReport
+    | Recordings
+    | Files
+    | Read
+)
 
 
 class Refusal(msgspec.Struct, omit_defaults=True):
@@ -99,6 +146,28 @@ class Listed(msgspec.Struct):
     is_finished: bool
 
 
+class CameraState(msgspec.Struct):
+    """What the camera is doing, whether the rig file says so or not. The region is in pixels."""
+
+    kind: str
+    name: str
+    width: int
+    height: int
+    offset_x: int
+    offset_y: int
+    fps: float | None
+    is_triggered: bool
+
+
+class Description(msgspec.Struct):
+    """All that setting a rig up needs to know, from one moment."""
+
+    status: Status
+    settings: dict[str, Any]
+    camera: CameraState
+    has_model: bool
+
+
 def check_command(command: Command) -> bytes:
     """Returns it as it is sent."""
     try:
@@ -106,8 +175,8 @@ def check_command(command: Command) -> bytes:
         msgspec.msgpack.decode(request, type=AnyCommand)
     except (msgspec.ValidationError, TypeError, UnicodeEncodeError, OverflowError) as error:
         raise RigtrackError(
-            f"A value cannot be used: {error}. Give up to 200 facts, texts of 1 to 2,000 characters, and times of up "
-            "to 366 days."
+            f"A value cannot be used: {error}. Give up to 200 items of metadata, texts of 1 to 2,000 characters, and "
+            "times of up to 366 days."
         ) from None
     if len(request) > MAX_REQUEST_BYTES:
         raise RigtrackError(f"The command is over {MAX_REQUEST_BYTES // 1024} KiB. Shorten it, or use the rig file.")
@@ -130,6 +199,6 @@ def _is_combining_mark(character: str) -> bool:
 def check_name(name: str) -> None:
     if not is_plain_name(name):
         raise RigtrackError(
-            f"{name!r} cannot name a recording's folder. Use up to 100 letters, digits, spaces and . , + = ( ) # @ - _"
+            f"{name!r} cannot name a folder or a file. Use up to 100 letters, digits, spaces and . , + = ( ) # @ - _"
             ", and begin and end with a letter or digit."
         )

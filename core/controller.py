@@ -9,7 +9,20 @@ import msgspec
 import zmq
 
 from .addresses import Address
-from .commands import Command, GetSettings, GetStatus, Mark, Quit, Refusal, Save, Set, Start, Stop, check_command
+from .commands import (
+    Command,
+    GetMarks,
+    GetSettings,
+    GetStatus,
+    Mark,
+    Quit,
+    Refusal,
+    Save,
+    Set,
+    Start,
+    Stop,
+    check_command,
+)
 from .errors import RigtrackError
 from .keys import read_key
 from .wire import DEFAULT_CONTROL, Notice, Status
@@ -53,13 +66,17 @@ class Controller:
         facts = {key: str(value) for key, value in (metadata or {}).items()}
         return self.ask(Start(name, facts, delay_s, duration_s), Status)
 
-    def stop(self) -> Status:
-        """End the recording, or cancel one that is waited for."""
-        return self.ask(Stop(), Status)
+    def stop(self, recording_id: str | None = None) -> Status:
+        """End the recording, or cancel one that is waited for. With a status's `recording_id`, only that one."""
+        return self.ask(Stop(recording_id=recording_id), Status)
 
-    def mark(self, text: str) -> Notice:
-        """Note something at this moment of the recording."""
-        return self.ask(Mark(text), Notice)
+    def mark(self, text: str, recording_id: str | None = None) -> Notice:
+        """Note something at this moment of the recording. With a status's `recording_id`, only in that one."""
+        return self.ask(Mark(text, recording_id=recording_id), Notice)
+
+    def marks(self) -> list[Notice]:
+        """The latest marks of the recording that runs, or of the last, from the oldest."""
+        return self.ask(GetMarks(), list[Notice])
 
     def settings(self) -> dict[str, Any]:
         """Those that can be changed, by their dotted names."""

@@ -7,9 +7,10 @@ from typing import Any
 
 import tomlkit
 
-from .config import load_rig
+from .config import Rig, load_rig
 from .errors import RigtrackError
 from .files import replacing
+from .settings import Settings
 
 LEAST_RULER_PX = 20
 
@@ -88,6 +89,17 @@ def scale_from(one_px: Sequence[float], other_px: Sequence[float], distance_mm: 
     if not LEAST_RULER_PX <= (distance_px := math.dist(one_px, other_px)) < math.inf:
         raise RigtrackError(f"The points are {distance_px:g} px apart. Choose two at least {LEAST_RULER_PX} px apart.")
     return float(f"{distance_mm / distance_px:.6g}")
+
+
+def settings_by_name(rig: Rig) -> dict[str, Any]:
+    """Every setting of a rig by its dotted name, such as `tracking.count`. `arenas` and `zones` are one each."""
+    settings: dict[str, Any] = {}
+    for section, content in rig:
+        if isinstance(content, Settings):
+            settings |= {f"{section}.{key}": value for key, value in content}
+        else:
+            settings[section] = content
+    return settings
 
 
 def change_settings(path: Path, settings: Mapping[str, Any]) -> None:

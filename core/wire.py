@@ -110,6 +110,22 @@ class Alert(msgspec.Struct):
     is_over: bool = False
 
 
+class RigFileState(msgspec.Struct):
+    """How the daemon's rig file compares with the settings in use. Settings go by their dotted names."""
+
+    path: str | None = None
+    problem: str | None = None
+    """Why there is no file to compare with."""
+    unsaved: list[str] = []
+    """The settings that were changed over the wire, and that the file does not have."""
+    edited: list[str] = []
+    """The settings that someone has changed in the file, and that are not in use."""
+
+    @property
+    def is_saved(self) -> bool:
+        return not (self.problem or self.unsaved or self.edited)
+
+
 class Status(Message, kw_only=True):
     topic: ClassVar[bytes] = b"status"
 
@@ -131,6 +147,13 @@ class Status(Message, kw_only=True):
     reports_pending: int = 0
     is_saved: bool = True
     """Whether the rig file has the settings that are in use."""
+    rig_file: RigFileState = msgspec.field(default_factory=RigFileState)
+    settings_version: str | None = None
+    """A fingerprint of the settings that can be changed."""
+    recording_id: str | None = None
+    """Of the recording that runs or is waited for, or of the last, like `report`."""
+    marks: int = 0
+    """How many marks that recording has."""
     alerts: list[Alert] = []
     """Those that hold, and those that have ended since the last recording was asked for."""
     control_port: int = 0

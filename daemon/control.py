@@ -4,12 +4,24 @@ import threading
 import time
 from collections import deque
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import msgspec
 import zmq
 
-from ..core.commands import AnyCommand, Command, Files, GetStatus, Read, Recordings, Refusal
+from ..core.commands import (
+    CHUNK_BYTES,
+    Action,
+    AnyCommand,
+    Command,
+    Files,
+    GetStatus,
+    Read,
+    ReadReport,
+    Recordings,
+    Refusal,
+)
 from ..core.errors import RigtrackError
 from ..core.wire import Status
 from .archive import Archive
@@ -18,6 +30,8 @@ from .sockets import Sockets
 PATIENCE_S = 5.0
 PAUSE_S = 0.001
 """After each message, so that a flood of requests leaves the interpreter to the tracker."""
+REMEMBERED_REQUESTS = 200
+"""A repeat follows its request within seconds, so few others come between them."""
 
 
 class Order(NamedTuple):
@@ -35,6 +49,8 @@ class Control:
         self.last_status: Status | None = None
         """Set once the live loop has ended."""
         self._sockets, self._archive, self._is_closing = sockets, archive, False
+        self._answers: dict[bytes, Any] = {}
+        """To the latest requests that had an id and were obeyed, from the oldest."""
         self._thread = threading.Thread(target=self._serve, name="control", daemon=True)
         self._thread.start()
 
@@ -66,11 +82,35 @@ class Control:
         if command.needs_control and not self._sockets.may_control(request):
             return Refusal("This key may only watch. Use the rig's control.key.")
         try:
+            if isinstance(command, Action) and command.request_id:
+                return self._obey_once(command, request.bytes)
             return self._obey(command)
         except RigtrackError as error:
             return Refusal(str(error))
         except OSError as error:
             return Refusal(f"The rig cannot use {error.filename or 'a file'}: {error.strerror}. Check its disk.")
+
+    def _obey_once(self, command: Action, request: bytes) -> Any:
+        if request in self._answers:
+            return self._answers[request]
+        answer = self._obey(command)
+        if not isinstance(answer, Refusal):
+            self._answers[request] = answer
+            if len(self._answers) > REMEMBERED_REQUESTS:
+                del self._answers[next(iter(self._answers))]
+        return answer
+
+    def _read_report(self, command: ReadReport) -> bytes | Refusal:
+        status = self._obey(GetStatus())
+        if isinstance(status, Refusal):
+            return status
+        if status.recording_id != command.recording_id:
+            return Refusal("The rig sends only the report of its last recording. Collect the others from it.")
+        if not Path(status.report).is_file():
+            return Refusal("That recording has no report yet. Try again when it is finished.")
+        with Path(status.report).open("rb") as report:
+            report.seek(command.offset)
+            return report.read(CHUNK_BYTES)
 
     def _obey(self, command: Command) -> Any:
         match command:
@@ -80,6 +120,8 @@ class Control:
                 return self._archive.files(command.name)
             case Read():
                 return self._archive.read(command.name, command.file, command.offset)
+            case ReadReport():
+                return self._read_report(command)
             case GetStatus() if self.last_status:
                 return self.last_status
         if not self.is_live:

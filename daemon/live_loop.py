@@ -12,7 +12,7 @@ import numpy as np
 
 from ..behaviour.gait import LiveGait
 from ..behaviour.running import RunningEstimates
-from ..core.commands import Command, GetSettings, Mark, Quit, Save, Set, Start, Stop
+from ..core.commands import Command, Describe, Description, GetMarks, GetSettings, Mark, Quit, Save, Set, Start, Stop
 from ..core.errors import RigtrackError
 from ..core.recording.manifest import Ending
 from ..core.tracks import Flag
@@ -139,6 +139,7 @@ class LiveLoop:
             return
         recorder, result = self._recorder, None
         try:
+            recorder.check_target(command)
             match command:
                 case Start():
                     recorder.start(command)
@@ -146,6 +147,10 @@ class LiveLoop:
                     self._end("stopped") if recorder.take else recorder.end("stopped")
                 case Mark():
                     result = recorder.mark(command, received_ns)
+                case GetMarks():
+                    result = list(recorder.marks)
+                case Describe():
+                    result = self._describe()
                 case GetSettings():
                     result = recorder.tracking.settings
                 case Set():
@@ -157,12 +162,17 @@ class LiveLoop:
                 case Quit():
                     recorder.check_idle()
                     self._stop.set()
-            reply.set_result(result or self._publisher.unsent_status(**self._status()))
+            reply.set_result(self._publisher.unsent_status(**self._status()) if result is None else result)
         except (RigtrackError, OSError) as error:
             reply.set_exception(error)
         except BaseException:
             reply.set_exception(RigtrackError("The rig has met a fault, and is ending. See its log."))
             raise
+
+    def _describe(self) -> Description:
+        tracking = self._recorder.tracking
+        status = self._publisher.unsent_status(**self._status())
+        return Description(status, tracking.settings, tracking.camera_state, bool(tracking.rig.tracking.model))
 
     def _adopt_tracking(self) -> None:
         tracking, publisher = self._recorder.tracking, self._publisher
@@ -193,6 +203,7 @@ class LiveLoop:
         wait_s = max(take.due_s - time.monotonic(), 0.0) if take and not take.origin else None
         is_waiting = wait_s is not None and (wait_s > 0 or not self._is_once)
         is_down = self._alerts.holds("camera")
+        rig_file = self._recorder.rig_file.state
         return {
             "state": "recording" if take and take.origin else "waiting" if is_waiting else "previewing",
             "time_s": self._recorder.now[1],
@@ -208,6 +219,10 @@ class LiveLoop:
             "video": take.video.mode if take and take.video else "none",
             "disk_free_gb": self._health.free_bytes / 1e9,
             "reports_pending": self._reports_pending(),
-            "is_saved": not self._recorder.unsaved,
+            "is_saved": rig_file.is_saved,
+            "rig_file": rig_file,
+            "settings_version": self._recorder.settings_version,
+            "recording_id": self._recorder.recording_id,
+            "marks": self._recorder.mark_count,
             "alerts": self._alerts.listed,
         }

@@ -1,25 +1,32 @@
 """What a rig is told to do: start and stop recordings, mark moments, and change settings."""
 
+import hashlib
 import itertools
 import time
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..core.commands import Mark, Set, Start, check_name
+import msgspec
+
+from ..core.commands import Action, Command, Mark, RecordingAction, Set, SettingsAction, Start, check_name
 from ..core.config import Rig
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo
 from ..core.recording.manifest import REPORT, Ending
-from ..core.rig_files import change_settings
 from ..core.tracks import Event
 from ..core.wire import Notice
 from .alerts import Alerts
 from .encoder import Encoder
 from .publisher import Publisher
+from .rig_file_watch import RigFileWatch
 from .take import Take
 from .tracking import Tracking
 from .video_feed import VideoFeed
+
+LISTED_MARKS = 500
+"""A script may set any number of marks. The recording has them all, and this many can be asked for."""
 
 
 class Recorder:
@@ -36,9 +43,12 @@ class Recorder:
     ) -> None:
         self.tracking, self.encoder = tracking, encoder
         self.take: Take | None = None
-        self.unsaved: dict[str, Any] = {}
-        self._rig_file = rig_file
+        self.rig_file = RigFileWatch(rig_file, tracking)
+        self.settings_version = _fingerprint(tracking.settings)
         self.report: str | None = None
+        self.recording_id: str | None = None
+        self.marks: deque[Notice] = deque(maxlen=LISTED_MARKS)
+        self.mark_count = 0
         self.now = 0, 0.0
         """The latest frame's number and time, in the recording or else in the preview."""
         self._publisher, self._alerts, self._on_end = publisher, alerts, on_end
@@ -46,6 +56,17 @@ class Recorder:
     def check_idle(self) -> None:
         if self.take:
             raise RigtrackError(f"The rig is busy with {self.take.name!r}. Wait for its end, or stop it.")
+
+    def check_target(self, command: Command) -> None:
+        """Refuse a command that names another rig, recording or version of the settings than the present one."""
+        name = self.tracking.rig.name
+        if isinstance(command, Action) and command.rig not in (None, name):
+            raise RigtrackError(f"The rig at this address is {name!r}, not {command.rig!r}. Check which daemon runs.")
+        running_id = self.recording_id if self.take else None
+        if isinstance(command, RecordingAction) and command.recording_id not in (None, running_id):
+            raise RigtrackError("That recording has already ended. Look at what the rig is doing now.")
+        if isinstance(command, SettingsAction) and command.settings_version not in (None, self.settings_version):
+            raise RigtrackError("Someone has changed the settings in the meantime. Look at them, and try again.")
 
     def start(self, order: Start, folder: Path | None = None) -> None:
         self.check_idle()
@@ -55,6 +76,9 @@ class Recorder:
             self.encoder, folder, tracking.camera, "h264" if wanted == "auto" else wanted, self._alerts, self.announce
         )
         self.take, self.report = Take(tracking, folder, order, video), str(folder.absolute() / REPORT)
+        self.recording_id = self.take.writer.manifest.identity
+        self.marks.clear()
+        self.mark_count = 0
         self._alerts.forget_past()
 
     def begin(self, take: Take, number: int, time_s: float) -> None:
@@ -71,29 +95,33 @@ class Recorder:
             raise RigtrackError("Nothing is being recorded or waited for.")
         self.flush_alerts()
         take.end(ending, error)
-        self.report = self.report if take.origin else None
+        if not take.origin:
+            self.report = None
+            self.recording_id = None
         self._on_end(take)
         self.take = self._publisher.recording = None
 
     def mark(self, order: Mark, received_ns: int) -> Notice:
         if not (self.take and self.take.origin):
             raise RigtrackError("Nothing is being recorded yet, so the mark would be lost. Start a recording first.")
-        return self.announce(Event("mark", {"text": order.text}), self.take.time_at(received_ns))
+        notice = self.announce(Event("mark", {"text": order.text}), self.take.time_at(received_ns))
+        self.marks.append(notice)
+        self.mark_count += 1
+        return notice
 
     def change(self, order: Set, reopen_camera: Callable[[Rig], CameraInfo]) -> dict[str, Any]:
         before = self.tracking.settings
         self.tracking = self.tracking.changed(order.settings, self.take is not None, reopen_camera)
         after = self.tracking.settings
-        self.unsaved |= (changes := {name: value for name, value in after.items() if value != before[name]})
+        changes = {name: value for name, value in after.items() if value != before[name]}
+        self.settings_version = _fingerprint(after)
+        self.rig_file.note_change(self.tracking.rig, changes)
         self.announce(Event("settings", changes))
         return after
 
     def save(self) -> None:
         self.check_idle()
-        if self._rig_file is None:
-            raise RigtrackError("This rig has no rig file to save to. Start it with rigtrack daemon.")
-        change_settings(self._rig_file, self.unsaved)
-        self.unsaved = {}
+        self.rig_file.save()
 
     def announce(self, event: Event, time_s: float | None = None) -> Notice:
         """On the stream, and in the recording if one runs."""
@@ -120,3 +148,7 @@ class Recorder:
                 f"There is a recording called {name!r}, and nothing is overwritten. Choose another name."
             )
         return root / name
+
+
+def _fingerprint(settings: dict[str, Any]) -> str:
+    return hashlib.sha256(msgspec.json.encode(settings)).hexdigest()[:16]

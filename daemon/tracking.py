@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from ..behaviour.zones import ZoneWatch
 from ..core.arena import check_arenas, counts_of
+from ..core.commands import CameraState
 from ..core.config import CalibrationSettings, Rig
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo
@@ -25,8 +26,7 @@ CHANGEABLE = ANY_TIME + BETWEEN_RECORDINGS + OF_THE_CAMERA
 
 class Tracking:
     def __init__(self, rig: Rig, camera: CameraInfo, worker: Executor | None) -> None:
-        calibration = CalibrationSettings(mm_per_px=rig.calibration.mm_per_px or camera.mm_per_px)
-        self.rig = rig.model_copy(update={"arenas": rig.arenas or camera.arenas, "calibration": calibration})
+        self.rig = completed_by(camera, rig)
         check_arenas(self.rig.arenas, camera.format.width, camera.format.height)
         self.camera, self._worker = camera, worker
         self.tracker = open_tracker(self.rig, camera.format, worker)
@@ -53,6 +53,20 @@ class Tracking:
             if not key or key in sections[part]
         }
 
+    @property
+    def camera_state(self) -> CameraState:
+        camera = self.camera
+        return CameraState(
+            kind=self.rig.camera.kind,
+            name=camera.name,
+            width=camera.format.width,
+            height=camera.format.height,
+            offset_x=camera.features.get("OffsetX", 0),
+            offset_y=camera.features.get("OffsetY", 0),
+            fps=camera.fps,
+            is_triggered=camera.is_triggered,
+        )
+
     def changed(
         self, changes: Mapping[str, Any], is_recording: bool, reopen_camera: Callable[[Rig], CameraInfo]
     ) -> "Tracking":
@@ -78,6 +92,12 @@ class Tracking:
         tracking = Tracking(rig, self.camera, self._worker)
         tracking.camera = self.camera if rig.camera == self.rig.camera else reopen_camera(rig)
         return tracking
+
+
+def completed_by(camera: CameraInfo, rig: Rig) -> Rig:
+    """The rig, with the camera's own scale and arenas where it gives none. A simulator knows both."""
+    calibration = CalibrationSettings(mm_per_px=rig.calibration.mm_per_px or camera.mm_per_px)
+    return rig.model_copy(update={"arenas": rig.arenas or camera.arenas, "calibration": calibration})
 
 
 def _dotted(given: str) -> str:

@@ -14,9 +14,10 @@ from daemons import are_gone, daemon
 from rigs import PATIENCE_S, VIKY, eventually, hear_until, rigtrack, running, write_rig
 
 from rigtrack.core.client import Subscriber
+from rigtrack.core.commands import Mark, Quit, ReadReport, Save, Set, Start
 from rigtrack.core.controller import Controller
 from rigtrack.core.errors import RigtrackError
-from rigtrack.core.wire import Notice, Tracks
+from rigtrack.core.wire import Notice, Status, Tracks
 from rigtrack.offline.recordings import open_recording
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes by the names that Linux shows")
@@ -110,6 +111,85 @@ def test_what_cannot_be_done_is_refused_and_changes_nothing(bench):
     assert (rig.status().state, rig.stop().report, rig.settings()) == ("waiting", None, before)
     rig.wait()
     assert not list((bench.folder / "recordings" / "later").iterdir())
+
+
+def test_a_command_for_a_recording_that_has_ended_leaves_the_next_alone(bench):
+    rig = bench.rig
+    earlier = rig.start(delay_s=600).recording_id
+    rig.stop(earlier)
+    running_id = rig.start().recording_id
+    bench.record_for(0.1)
+    for attempt in (lambda: rig.stop(earlier), lambda: rig.mark("late", earlier)):
+        with pytest.raises(RigtrackError, match="already ended"):
+            attempt()
+    assert (rig.status().state, rig.marks()) == ("recording", [])
+    with pytest.raises(RigtrackError, match="no report yet"):
+        rig.ask(ReadReport(running_id), bytes)
+    assert bench.stop().manifest.id == running_id
+    report = Path(rig.wait().report).read_bytes()
+    assert rig.ask(ReadReport(running_id, offset=10), bytes)[:1000] == report[10:1010]
+    with pytest.raises(RigtrackError, match="only the report of its last"):
+        rig.ask(ReadReport(earlier), bytes)
+
+
+def test_a_repeated_request_gets_the_same_answer_and_does_nothing(bench):
+    rig = bench.rig
+    start = Start(request_id="one")
+    assert rig.ask(start, Status) == rig.ask(start, Status)
+    bench.record_for(0.1)
+    answers = [rig.ask(Mark("odour", request_id=request_id), Notice) for request_id in ("two", "two", "three")]
+    assert answers[0] == answers[1]
+    assert (rig.marks(), rig.status().marks) == (answers[1:], 2)
+    assert [event.kind for event in bench.stop().events].count("mark") == 2
+    rig.ask(start, Status)
+    assert rig.status().name is None
+
+
+def test_a_command_for_other_settings_or_another_rig_is_refused(bench):
+    rig = bench.rig
+    seen = rig.status().settings_version
+    rig.ask(Set({"threshold": 33}, settings_version=seen, rig="bench"), dict)
+    for stale in (
+        Set({"threshold": 20}, settings_version=seen),
+        Save(settings_version=seen),
+        Quit(settings_version=seen),
+    ):
+        with pytest.raises(RigtrackError, match="changed the settings"):
+            rig.ask(stale, dict)
+    with pytest.raises(RigtrackError, match="is 'bench', not 'other'"):
+        rig.ask(Start(rig="other"), Status)
+    assert (rig.settings()["tracking.threshold"], rig.status().name) == (33, None)
+    rig.change({"threshold": None})
+    assert rig.status().settings_version == seen
+
+
+def test_the_status_says_whether_the_rig_file_has_the_settings(bench):
+    def differences():
+        status = rig.status()
+        return status.is_saved, status.rig_file.unsaved, status.rig_file.edited
+
+    rig = bench.rig
+    original = bench.rig_file.read_text()
+    assert differences() == (True, [], [])
+    rig.change({"threshold": 33})
+    assert differences() == (False, ["tracking.threshold"], [])
+    rig.change({"threshold": None})
+    assert differences() == (True, [], [])
+
+    bench.rig_file.write_text(original.replace("fps = 50", "fps = 25").replace("count = 1", "count = 1\nthreshold = 9"))
+    assert eventually(lambda: differences() == (False, [], ["camera.fps", "tracking.threshold"]))
+    rig.change({"area_px": 80})
+    rig.save()
+    assert differences() == (False, [], ["camera.fps", "tracking.threshold"])
+    assert all(line in bench.rig_file.read_text() for line in ("fps = 25", "threshold = 9", "area_px = 80"))
+
+    bench.rig_file.unlink()
+    assert eventually(lambda: "Cannot read the rig file" in (rig.status().rig_file.problem or ""))
+    assert not rig.status().is_saved
+    bench.rig_file.write_text(original)
+    rig.change({"area_px": None})
+    rig.save()
+    assert differences() == (True, [], [])
 
 
 def test_no_daemon_is_explained():
