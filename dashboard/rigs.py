@@ -20,8 +20,8 @@ from ..core.ports import free_port
 from ..core.rig_files import change_settings, write_new
 from ..core.wire import DEFAULT_ADDRESS
 from .feed import Feed
+from .recordings_folder import RecordingsFolder
 from .server import CONTROL_PASSWORD, WATCH_PASSWORD
-from .shelf import Shelf
 
 RIGS = "rigs"
 """The folder among the recordings with the rig files that were made here, and their daemons' logs."""
@@ -38,7 +38,7 @@ SIMULATED = Camera("simulated", None, "A simulated camera")
 
 
 class Rigs:
-    def __init__(self, given: Mapping[str, str | None], shelf: Shelf) -> None:
+    def __init__(self, given: Mapping[str, str | None], shelf: RecordingsFolder) -> None:
         self.feeds = {address: Feed(address, key) for address, key in given.items()}
         """By the stream's address."""
         self.files: dict[str, Path] = {}

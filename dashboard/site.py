@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from .library import Library
 from .rigs import Rigs
 from .server import Setup
 from .shelf import Shelf
@@ -11,6 +12,7 @@ from .shelf import Shelf
 @dataclass(frozen=True)
 class Site:
     rigs: Rigs
+    library: Library
     shelf: Shelf
 
 
@@ -19,8 +21,8 @@ _sites: list[Site] = []
 
 
 def open_site(setup: Setup) -> None:
-    shelf = Shelf(Path(setup.folder))
-    _sites.append(Site(Rigs(setup.rigs, shelf), shelf))
+    library = Library(Path(setup.folder))
+    _sites.append(Site(Rigs(setup.rigs, library.folder), library, Shelf(Path(setup.folder))))
 
 
 def current() -> Site:
