@@ -1,10 +1,12 @@
 """`rigtrack export`."""
 
 import math
+from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -21,6 +23,11 @@ from .options import (
     positive,
 )
 
+if TYPE_CHECKING:
+    from ..core.frame import Frame
+    from ..core.image import Image
+    from ..offline.export import Exported
+
 
 def export(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A recording, or another tracker's file.")],
@@ -34,6 +41,9 @@ def export(
     duration_s: Annotated[
         float | None, typer.Option("--duration", metavar="S", callback=positive, help="For mp4: only this much.")
     ] = None,
+    no_video: Annotated[
+        bool, typer.Option("--no-video", help="For slp: write no video beside it, even if SLEAP would need one.")
+    ] = False,
     fps: Fps = None,
     columns: Columns = None,
     unit: Unit = None,
@@ -42,25 +52,55 @@ def export(
     min_score: MinScore = None,
 ) -> None:
     """Write tracks for other tools, or draw a recording's on its video."""
-    if to == "mp4":
-        return _export_video(source, out, from_s, from_s + (duration_s or math.inf))
     from ..offline import export as exporting
     from ..offline.formats.animals import ReadOptions
 
+    if no_video and to != "slp":
+        raise RigtrackError("--no-video is for slp. Leave it out.")
+    if to == "mp4":
+        _export_video(source, out, from_s, from_s + (duration_s or math.inf), fps)
+        return
     if from_s or duration_s:
         raise RigtrackError("--from and --duration are for mp4. Leave them out.")
     reading = ReadOptions(fps, mm_per_px, unit, names_in(columns), wide_pairs, names_in(keypoints), min_score)
-    print(*exporting.export(source, to, out, reading), f"Wrote {out}", sep="\n")
+    _tell(exporting.export(source, to, out, reading, partial(_pictures, source), may_write_video=not no_video))
+    print(f"Wrote {out}")
 
 
-def _export_video(recording: Path, out: Path, from_s: float, to_s: float) -> None:
-    from ..acquisition.camera import open_file
-    from ..acquisition.recorded_film import RecordedFilm
-    from ..core.config import FileSettings
+def _export_video(folder: Path, out: Path, from_s: float, to_s: float, fps: float | None) -> None:
+    from ..offline.export import Exported, missing_without_excluded, without_excluded
+    from ..offline.formats.clocks import kept_times_notes
     from ..offline.overlay_video import export_mp4
     from ..offline.recordings import open_recording
 
-    opened = open_recording(recording)
-    with closing(RecordedFilm(FileSettings(path=recording), open_file)) as film:
-        frames = takewhile(lambda frame: frame.time_s < to_s, film.frames(from_s))
-        print(f"Wrote {export_mp4(opened, frames, out):,} frames to {out}")
+    recording = open_recording(folder)
+    missing = missing_without_excluded(recording)
+    frames = takewhile(lambda frame: frame.time_s < to_s, _frames(folder, from_s))
+    written = export_mp4(without_excluded(recording), frames, out)
+    time_s = recording.frames["time_s"].to_numpy()
+    wanted = int(((time_s >= from_s) & (time_s < to_s)).sum())
+    if written < wanted:
+        missing.append(f"{wanted - written:,} of {wanted:,} frames have no picture, and are not in the video.")
+    _tell(Exported(missing, list(kept_times_notes(fps, recording.manifest.camera.fps))))
+    print(f"Wrote {written:,} frames to {out}")
+
+
+def _tell(exported: "Exported") -> None:
+    for note in exported.notes:
+        print(note)
+    for sentence in exported.missing:
+        print(f"Incomplete: {sentence}")
+
+
+def _frames(folder: Path, from_s: float) -> "Iterator[Frame]":
+    """A recording's frames, from its own video or from the file that it was tracked from."""
+    from ..acquisition.camera import open_file
+    from ..acquisition.recorded_film import RecordedFilm
+    from ..core.config import FileSettings
+
+    with closing(RecordedFilm(FileSettings(path=folder), open_file)) as film:
+        yield from film.frames(from_s)
+
+
+def _pictures(folder: Path, first_frame: int) -> "Iterator[tuple[int, Image]]":
+    return ((frame.number, frame.image) for frame in _frames(folder, 0.0) if frame.number >= first_frame)

@@ -34,7 +34,10 @@ RigArgument = Annotated[Path, typer.Argument(metavar="RIG.toml", help="The rig: 
 Fps = Annotated[
     float | None,
     typer.Option(
-        metavar="F", callback=positive, rich_help_panel=_FILES, help="The rate, for files that only count frames."
+        metavar="F",
+        callback=positive,
+        rich_help_panel=_FILES,
+        help="The rate of files that count frames. Times are kept.",
     ),
 ]
 Columns = Annotated[
@@ -42,7 +45,7 @@ Columns = Annotated[
     typer.Option(metavar="NAMES", rich_help_panel=_FILES, help="Name a table's columns: time_s,x_mm,y_mm, or OLD=NEW."),
 ]
 Unit = Annotated[
-    str | None, typer.Option(metavar="U", rich_help_panel=_FILES, help="Of a table's positions: px, mm, cm, um or m.")
+    str | None, typer.Option(metavar="U", rich_help_panel=_FILES, help="Of a file's positions: px, mm, cm, um or m.")
 ]
 Pairs = Annotated[
     Literal["animals", "keypoints"] | None,

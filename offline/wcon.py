@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from .formats.bodies import as_worm
-from .formats.reading import read_animals, trial_names
+from .formats.reading import read_included
 from .worm_trial import WormTrial
 
 
 def read_wcon(path: Path | str) -> list[WormTrial]:
     """A trial for each worm of a file, of the chunks that it names, or of all the files in a zip archive."""
-    animals = read_animals(path)
-    return list(map(as_worm, trial_names(Path(path), animals), animals))
+    return [as_worm(name, animal) for name, animal in read_included(path)]

@@ -17,7 +17,7 @@ MAX_NUMBERS = 500_000_000
 @dataclass(frozen=True)
 class ReadOptions:
     fps: float | None = None
-    """For a file that counts frames and has no times."""
+    """For a file that counts frames and has no times. See `clocks`."""
     mm_per_px: float | None = None
     unit: str | None = None
     """Of a table's positions, where its header has none."""
@@ -28,11 +28,6 @@ class ReadOptions:
     keypoints: tuple[str, ...] = ()
     """Those to use, in order from the head."""
     min_score: float | None = None
-
-    def times_s(self, path: Path, frames: np.ndarray, own_fps: float | None = None) -> np.ndarray:
-        if not (fps := self.fps or own_fps):
-            raise RigtrackError(f"{path} counts frames, and has no times. Give the rate it was filmed at with --fps.")
-        return frames / fps
 
 
 @dataclass(frozen=True)
@@ -56,6 +51,9 @@ class TrackedAnimal:
     walls: Walls | None = None
     metadata: dict[str, str] = field(default_factory=dict)
     excluded: str | None = None
+    """Why its file says that it must be left out of analyses."""
+    missing: tuple[str, ...] = ()
+    """What its file lacks, or the recording that the file was exported from, in whole sentences."""
     notes: tuple[str, ...] = ()
     """What the reader has assumed, or left out."""
 
@@ -78,8 +76,11 @@ class TrackedAnimal:
         """In the order of time, with no sample that is empty or there twice."""
         is_missing = np.isnan(self.points[..., 0]) | np.isnan(self.points[..., 1])
         self.points[is_missing] = np.nan
-        is_kept = ~(is_missing.all(axis=1) | np.isnan(self.time_s))
+        is_seen = ~is_missing.all(axis=1)
+        is_kept = is_seen & ~np.isnan(self.time_s)
         animal = self if is_kept.all() else self.at(np.flatnonzero(is_kept))
+        if untimed := np.count_nonzero(is_seen) - np.count_nonzero(is_kept):
+            animal = animal.noting(f"{untimed:,} of its positions have no time, and were left out.")
         for values in (animal.time_s, animal.points):
             if values.size and max(np.nanmax(values), -np.nanmin(values)) >= MAX_VALUE:
                 raise RigtrackError(

@@ -10,6 +10,7 @@ from ...core.errors import RigtrackError
 from ..trial import Trial, body_centre
 from ..worm_trial import WormTrial
 from .animals import TrackedAnimal
+from .names import comparable
 
 SAMPLES = 5000
 STILL_SHARE = 0.1
@@ -22,7 +23,7 @@ PLACEHOLDERS = 0.0, -1.0
 
 def move_as_one(points: np.ndarray) -> bool | None:
     """Whether they keep about the same distance as they get about. None if they go too little way to tell."""
-    points = _sampled(points[:, ~_are_landmarks(points)])
+    points = _sampled(points[:, ~are_landmarks(points)])
     sizes = _sizes(points[np.isfinite(points[..., 0]).sum(axis=1) > 1])
     if len(sizes) < 100:
         return None
@@ -34,14 +35,14 @@ def move_as_one(points: np.ndarray) -> bool | None:
 
 def with_chosen_points(path: Path, animal: TrackedAnimal, wanted: tuple[str, ...]) -> TrackedAnimal:
     """Those that the user has named, or else all but the landmarks."""
-    names = [name.lower() for name in animal.point_names]
+    names = [comparable(name) for name in animal.point_names]
     if wanted:
-        if unknown := [name for name in wanted if name.lower() not in names]:
+        if unknown := [name for name in wanted if comparable(name) not in names]:
             known = ", ".join(animal.point_names[:60])
             raise RigtrackError(f"{path} has no keypoint {unknown[0]!r}. Give --keypoints from: {known}.")
-        chosen = [names.index(name.lower()) for name in wanted]
+        chosen = [names.index(comparable(name)) for name in wanted]
         return animal.with_points(chosen, is_spine=True, is_head_first=True).tidied(path)
-    if animal.is_spine or not (is_landmark := _are_landmarks(animal.points)).any():
+    if animal.is_spine or not (is_landmark := are_landmarks(animal.points)).any():
         return animal
     listed = ", ".join(np.array(animal.point_names)[is_landmark])
     note = f"These points stay where they are, and were left out as landmarks: {listed}. Choose with --keypoints."
@@ -98,7 +99,8 @@ def _lie_in_order(points: np.ndarray) -> bool:
     return bool(np.all((onward < 0).sum(axis=0) <= (onward > 0).sum(axis=0)))
 
 
-def _are_landmarks(points: np.ndarray) -> np.ndarray:
+def are_landmarks(points: np.ndarray) -> np.ndarray:
+    """For each point, whether it stays put while the others travel."""
     points = _sampled(points)
     if points.shape[1] < 2 or len(points) < 10:
         return np.zeros(points.shape[1], bool)

@@ -8,9 +8,10 @@ from typing import Any, NoReturn
 import numpy as np
 
 from .animals import ReadOptions, TrackedAnimal
-from .headers import Layout, deeplabcut_pairs
-from .sleap_files import whole
-from .table_files import DEEPLABCUT_MIN_SCORE, animals_of
+from .hdf5 import whole
+from .headers import deeplabcut_layout
+from .pairs import chosen_pairs
+from .table_animals import animals_of
 
 
 class _PlainData(pickle.Unpickler):
@@ -37,7 +38,8 @@ def read_deeplabcut(path: Path, group: Any, options: ReadOptions) -> list[Tracke
             )
             names += [[one.decode() for one in column] for column in zip(*levels, strict=True)]
             values += list(whole(path, group[f"{block}_values"]).T)
-    if not (pairs := deeplabcut_pairs(names, 1)):
+    layout = deeplabcut_layout(names)
+    if not layout.pairs:
         raise KeyError("x and y")
     columns = {index: np.asarray(column, float) for index, column in enumerate([frames, *values])}
-    return animals_of(path, Layout(pairs, frame=0), columns, options, DEEPLABCUT_MIN_SCORE, is_explicit=True)
+    return animals_of(path, layout._replace(pairs=chosen_pairs(layout.pairs, options)), columns, options)

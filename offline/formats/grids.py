@@ -6,47 +6,73 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
-
-import numpy as np
+from typing import Any, Literal, NamedTuple, TextIO, TypeVar
 
 from ...core.errors import RigtrackError
 from .animals import check_size
+from .cell_numbers import MISSING, NumberReader
+from .text_files import checked_tail, open_text
 
 SPREADSHEETS = ".xlsx", ".xlsm", ".xls", ".ods"
 SEPARATORS = "\t", ";", "|", ",", " "
-MAX_TEXT_BYTES, MAX_SPREADSHEET_BYTES = 2_000_000_000, 50_000_000
-MAX_TITLE_LINES, MAX_LINE_LENGTH = 100, 1_000_000
+MAX_SPREADSHEET_BYTES = 50_000_000
+MAX_TITLE_LINES = 100
+MAX_LINE_LENGTH = 1_000_000
 CHUNK_CELLS = 2_000_000
-MISSING = "", "-", "?", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "-nan", "None", "null", "NULL"
-
+COMPARED_ROWS = 200
+"""The last row is compared with up to this many before it, to see whether it is whole."""
+MIN_ROWS_FOR_WIDTHS = 10
+"""Fewer rows than this do not show how many characters a column's cells have at least."""
 
 Found = TypeVar("Found")
+ColumnKind = Literal["number", "time", "text"]
+
+
+class Cells(NamedTuple):
+    columns: dict[int, Any]
+    """By their place. Numbers and times are an array with NaN where missing, and text is a pandas Categorical."""
+    clocks: set[int]
+    """The columns of times that were a clock's readings or dates, and are now seconds."""
+    is_cut_off: bool
+    """Whether the file ends in the middle of a row. That row is left out."""
 
 
 def in_first_sheet(path: Path, read: Callable[["Grid"], Found], errors: str = "replace") -> Found:
     """What `read` makes of a text file, or of the first sheet of a spreadsheet that it does not refuse."""
-    is_spreadsheet, refusals = path.suffix.lower() in SPREADSHEETS, []
-    if path.stat().st_size > (limit := MAX_SPREADSHEET_BYTES if is_spreadsheet else MAX_TEXT_BYTES):
-        raise RigtrackError(f"{path} is over {limit // 10**6:,} MB. Split it into a file for each animal or day.")
-    for text in _sheets_as_text(path) if is_spreadsheet else [None]:
+    return next(in_each_sheet(path, read, errors))
+
+
+def in_each_sheet(path: Path, read: Callable[["Grid"], Found], errors: str = "replace") -> Iterator[Found]:
+    """What `read` makes of a text file, or of each sheet that it does not refuse. If it refuses all, that is raised."""
+    if path.suffix.lower() not in SPREADSHEETS:
+        yield read(Grid(path, errors))
+        return
+    refusals = []
+    has_yielded = False
+    for name, text in _sheets_as_text(path):
         try:
-            return read(Grid(path, text, errors))
+            found = read(Grid(path, errors, name, text))
         except RigtrackError as error:
             refusals.append(error)
-    raise refusals[0] if refusals else RigtrackError(f"{path} is empty. Check its path.")
+        else:
+            has_yielded = True
+            yield found
+    if not has_yielded:
+        raise refusals[0] if refusals else RigtrackError(f"{path} is empty. Check its path.")
 
 
 class Grid:
-    """`text` stands for the file's own, and `errors` says what to do if that is not UTF-8."""
+    """A text file or, given its name and its `text`, one sheet. `errors` says what to do with what is not UTF-8."""
 
-    def __init__(self, path: Path, text: str | None, errors: str) -> None:
-        self.path, self._text, self._errors = path, text, errors
+    def __init__(self, path: Path, errors: str, sheet: str = "", text: str | None = None) -> None:
+        self.path = path
+        self.sheet = sheet
+        self._text = text
+        self._errors = errors
+        self._tail = checked_tail(path) if text is None else ""
         with self.open() as file:
-            self.lines = [
-                line.strip("\r\n")
-                for line in islice(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 2 * MAX_TITLE_LINES)
-            ]
+            lines = iter(lambda: file.readline(MAX_LINE_LENGTH), "")
+            self.lines = [line.strip("\r\n") for line in islice(lines, 2 * MAX_TITLE_LINES)]
             """Its first lines."""
         if max(map(len, self.lines), default=0) >= MAX_LINE_LENGTH - 1 and "\0" not in self.lines[0]:
             raise RigtrackError(f"{path} has a line of over 1 MB. Save it as a table with a row for each time.")
@@ -54,35 +80,32 @@ class Grid:
             raise RigtrackError(f"{path} is no recording, and no text in UTF-8. Save a table as CSV UTF-8.")
 
     def open(self) -> TextIO:
-        return (
-            self.path.open(encoding="utf-8-sig", errors=self._errors) if self._text is None else io.StringIO(self._text)
-        )
+        return open_text(self.path, self._errors) if self._text is None else io.StringIO(self._text)
 
-    def columns(
-        self, first_line: int, separator: str, names: Sequence[str], kinds: Mapping[int, str]
-    ) -> dict[int, Any]:
-        """From that line on, counting from 0, those columns that have a kind: "number", "time" or "text".
-
-        Numbers are an array with NaN where missing, and text a pandas Categorical. Times are numbers, which are
-        seconds if the cells are a clock's.
-        """
+    def columns(self, first_line: int, separator: str, names: Sequence[str], kinds: Mapping[int, ColumnKind]) -> Cells:
+        """The columns that have a kind, from that line on, counting from 0."""
         import pandas as pd  # It takes a quarter of a second, which a recording's report can do without.
 
+        is_cut_off = _ends_within_a_row(self._tail, separator, kinds)
+        chunks = self._chunks(first_line, separator, len(names), kinds)
+        numbers = NumberReader(self.path, names)
         parts: dict[int, list[Any]] = {index: [] for index in kinds}
-        numbers, rows = _Numbers(self.path, names), 0
-        for chunk in self._chunks(first_line, separator, len(names), kinds):
-            check_size(self.path, (rows := rows + len(chunk)) * len(kinds))
+        rows = 0
+        for chunk in _without_last_row(chunks) if is_cut_off else chunks:
+            rows += len(chunk)
+            check_size(self.path, rows * len(kinds))
             for index, kind in kinds.items():
                 cells = chunk[index].set_axis(chunk.index + first_line)
-                parts[index].append(
-                    pd.Categorical(cells.fillna("").astype("string").str.strip())
-                    if kind == "text"
-                    else numbers.read(cells, index, kind == "time")
-                )
-        join: Any = {"text": pd.api.types.union_categoricals}
-        return {index: join.get(kind, np.concatenate)(parts.pop(index)) for index, kind in kinds.items()}
+                parts[index].append(_texts(cells) if kind == "text" else numbers.read(cells, index, kind == "time"))
+        columns = {}
+        for index, kind in kinds.items():
+            if kind == "text":
+                columns[index] = pd.api.types.union_categoricals(parts.pop(index))
+            else:
+                columns[index] = numbers.joined(parts.pop(index), index)
+        return Cells(columns, numbers.clocks, is_cut_off)
 
-    def _chunks(self, first_line: int, separator: str, width: int, kinds: Mapping[int, str]) -> Iterator[Any]:
+    def _chunks(self, first_line: int, separator: str, width: int, kinds: Mapping[int, ColumnKind]) -> Iterator[Any]:
         import pandas as pd
 
         with self.open() as file:
@@ -109,8 +132,8 @@ class Grid:
                     yield chunk
             except pd.errors.ParserError:
                 raise RigtrackError(
-                    f"{self.path} has a row with more fields than column names, or an open quote. If commas mark "
-                    "decimals, divide the fields by semicolons."
+                    f"{self.path} has a row with more fields than column names, or an open quote, as when it is cut "
+                    "off. If commas mark decimals, divide the fields by semicolons."
                 ) from None
 
 
@@ -127,73 +150,71 @@ def is_number(cell: str) -> bool:
     return re.fullmatch(r"[-+\N{MINUS SIGN}]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?", cell) is not None
 
 
-class _Numbers:
-    """A comma marks decimals only in a table in which no point does, since else one of them marks thousands."""
+def _ends_within_a_row(tail: str, separator: str, kinds: Mapping[int, ColumnKind]) -> bool:
+    """Whether a file's text stops short of the end of its last row.
 
-    def __init__(self, path: Path, names: Sequence[str]) -> None:
-        self._path, self._names, self._has_point = path, names, False
-        self._comma: tuple[int, str, int] | None = None
-        self._origin: Any = None
-
-    def read(self, cells: Any, column: int, is_time: bool) -> np.ndarray:
-        import pandas as pd
-
-        if pd.api.types.is_any_real_numeric_dtype(cells):
-            values = cells.to_numpy(float)
-            self._has_point = self._has_point or bool(np.any(np.modf(values)[0] > 0))
-        else:
-            text = cells.astype("string").str.strip().str.replace("\N{MINUS SIGN}", "-").fillna("")
-            text = text.mask(text.isin(MISSING), "")
-            if is_time and text.str.contains(":", regex=False).any():
-                values = self._seconds(text.str.replace(",", "."))
-            else:
-                if (has_comma := text.str.contains(",", regex=False)).any() and not self._comma:
-                    self._comma = has_comma.idxmax(), text[has_comma.idxmax()], column
-                self._has_point = self._has_point or text.str.contains(".", regex=False).any()
-                parsed: Any = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
-                values = parsed.to_numpy(float, na_value=np.nan)
-            if len(bad := np.flatnonzero(np.isnan(values) & (text != "").to_numpy(bool))):
-                raise self._error(
-                    text.index[bad[0]], text.iloc[bad[0]], column, "is no number. Correct it, or leave it empty"
-                )
-        if self._has_point and self._comma:
-            raise self._error(
-                *self._comma, "has a comma, and other numbers a point. Save it with no mark for thousands"
-            )
-        return values
-
-    def _seconds(self, text: Any) -> np.ndarray:
-        """From hours, minutes and seconds, or an ISO date and time, counted from the first."""
-        import pandas as pd
-
-        if not text.str.match(r"\d{4}-").any():
-            spans = pd.to_timedelta(text.str.replace(r"^(\d+:\d+(\.\d*)?)$", r"0:\1", regex=True), errors="coerce")
-            return spans.dt.total_seconds().to_numpy(float, na_value=np.nan)
-        moments = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
-        self._origin = moments.min() if self._origin is None else self._origin
-        return (moments - self._origin).dt.total_seconds().to_numpy(float, na_value=np.nan)
-
-    def _error(self, line: int, cell: str, column: int, problem: str) -> RigtrackError:
-        return RigtrackError(f"{self._path}, line {line + 1}: {cell[:50]!r} under {self._names[column]} {problem}.")
+    Many whole files lack the last line break too, so the row must also be shorter than those before it: by a cell, or
+    in its last number. A power cut can leave zeros in place of the rest.
+    """
+    if tail.endswith("\0"):
+        return True
+    *earlier_lines, last_line = tail.replace("\r", "\n").split("\n")
+    rows = (split(line, separator) for line in earlier_lines[1:][-COMPARED_ROWS:])
+    earlier = [row for row in rows if any(map(is_number, row))]
+    if not (last_line.strip() and earlier):
+        return False
+    last = split(last_line, separator)
+    if len(last) < min(map(len, earlier)):
+        return any(map(is_number, last))
+    place = len(last) - 1
+    widths = [len(row[place]) if place < len(row) else 0 for row in earlier]
+    if place not in kinds or len(widths) < MIN_ROWS_FOR_WIDTHS:
+        return False
+    return len(last[place]) < min(widths) and (not last[place] or last[place] not in MISSING)
 
 
-def _sheets_as_text(path: Path) -> Iterator[str]:
-    """Cells that are merged down several rows hold for each."""
+def _without_last_row(chunks: Iterator[Any]) -> Iterator[Any]:
+    chunk = next(chunks)
+    for following in chunks:
+        yield chunk
+        chunk = following
+    yield chunk.iloc[:-1]
+
+
+def _texts(cells: Any) -> Any:
+    """A pandas column as a Categorical of stripped text, which is empty where a cell is missing."""
+    import pandas as pd
+
+    cell_codes, different_cells = pd.factorize(cells)
+    # A missing cell has the code -1, and so gets the last of these.
+    codes, texts = pd.factorize(pd.Index([*map(str.strip, different_cells), ""], dtype="string"))
+    return pd.Categorical.from_codes(codes[cell_codes], texts)
+
+
+def _sheets_as_text(path: Path) -> Iterator[tuple[str, str]]:
+    """The name and the text of each sheet that has any. Cells that are merged down several rows hold for each."""
     from python_calamine import CalamineError, CalamineWorkbook
 
+    if path.stat().st_size > MAX_SPREADSHEET_BYTES:
+        raise RigtrackError(
+            f"{path} is over {MAX_SPREADSHEET_BYTES // 10**6:,} MB. Split it into a file for each animal or day."
+        )
+    has_merges = path.suffix.lower() != ".ods"
     try:
         with CalamineWorkbook.from_path(path) as book:
-            has_merges = path.suffix.lower() != ".ods"
-            for sheet in (book.get_sheet_by_name(name, load_merged_cells=has_merges) for name in book.sheet_names):
+            for name in book.sheet_names:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
                 rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-                text = io.StringIO()
-                for (top, left), (bottom, _) in (has_merges and sheet.merged_cell_ranges) or ():
+                merges = sheet.merged_cell_ranges if has_merges else None
+                for (top, left), (bottom, _) in merges or ():
                     for row in rows[top + 1 : bottom + 1]:
                         row[left : left + 1] = rows[top][left : left + 1]
+                text = io.StringIO()
                 csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
                     [f"{cell:.15g}" if isinstance(cell, float) else " ".join(str(cell).split()) for cell in row]
                     for row in rows
                 )
-                yield from [text.getvalue()] * bool(rows)
+                if rows:
+                    yield name, text.getvalue()
     except CalamineError as error:
         raise RigtrackError(f"Cannot open {path} as a spreadsheet: {error}. Save it afresh, or as CSV.") from None

@@ -5,6 +5,7 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -15,12 +16,15 @@ import numpy as np
 from ...behaviour.posture import centerlines_of
 from ...core.errors import RigtrackError
 from .animals import TrackedAnimal
+from .clocks import kept_times_notes, usual_rate_hz
 from .units import size_of
 
 SUFFIXES = ".wcon", ".json", ".zip"
 MAX_WCON_BYTES = 1_000_000_000
 OWN_KEY = "@rigtrack"
 """Under it, the metadata that the format has no place for."""
+MISSING_KEY = "@rigtrack_missing"
+"""Under it, the sentences in which an export says what it lacks."""
 BATCH_TIMES = 1000
 """Coordinates are decoded for so many times at once, since Python's floats take four times the room of an array's."""
 
@@ -63,17 +67,25 @@ class _Piece(NamedTuple):
     unit: str
 
 
-def read_wcon_file(path: Path) -> list[TrackedAnimal]:
+def read_wcon_file(path: Path, fps: float | None) -> list[TrackedAnimal]:
     """Each worm of a file, of the chunks that it names, or of all the files in a zip archive."""
-    pieces, metadata = defaultdict[str, list[_Piece]](list), defaultdict[str, dict[str, str]](dict)
+    pieces = defaultdict[str, list[_Piece]](list)
+    metadata = defaultdict[str, dict[str, str]](dict)
+    missing = defaultdict[str, list[str]](list)
     for document in (one for chunk in chunks_of(path) for one in _documents(chunk)):
+        sentences = document.metadata.get(MISSING_KEY)
         for record in document.data if isinstance(document.data, list) else [document.data]:
+            worm = str(record.id)
             try:
-                pieces[str(record.id)] += _pieces(record, document.units)
-                metadata[str(record.id)] |= _facts(document)
+                pieces[worm] += _pieces(record, document.units)
+                metadata[worm] |= _facts(document)
             except ValueError as error:
-                raise RigtrackError(f"{path}, worm {record.id}: {error}. Export it afresh, or correct it.") from None
-    return [_animal(worm, own, metadata[worm]) for worm, own in pieces.items() if own]
+                raise RigtrackError(f"{path}, worm {worm}: {error}. Export it afresh, or correct it.") from None
+            if isinstance(sentences, list):
+                missing[worm] += map(str, sentences)
+    animals = [_animal(worm, own, metadata[worm]) for worm, own in pieces.items() if own]
+    notes = kept_times_notes(fps, usual_rate_hz(animals[0].time_s)) if fps and animals else ()
+    return [replace(animal, missing=tuple(dict.fromkeys(missing[animal.label])), notes=notes) for animal in animals]
 
 
 def chunks_of(path: Path) -> list[Path]:
@@ -136,7 +148,8 @@ def _decoded(path: Path, content: bytes, kind: type[Kind]) -> Kind:
         return msgspec.json.decode(content.removeprefix(b"\xef\xbb\xbf"), type=kind)
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         raise RigtrackError(
-            f"{path} is not valid WCON: {error}. It must be JSON in UTF-8 with units and data, and null for NaN."
+            f"{path} is not valid WCON: {error}. It must be whole, and JSON in UTF-8 with units and data, and null "
+            "for NaN."
         ) from None
 
 

@@ -1,10 +1,10 @@
 """Animals as WCON, SLEAP and NWB. The last two need libraries that are installed on request."""
 
-import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,12 +14,22 @@ import numpy as np
 from ...core.errors import RigtrackError
 from .animals import TrackedAnimal
 from .bodies import centres_of
+from .clocks import usual_rate_hz
+from .names import safe_names
 from .reading import in_millimetres
-from .wcon_files import OWN_KEY
+from .sleap_files import PROVENANCE_KEY, Provenance
+from .wcon_files import MISSING_KEY, OWN_KEY
 
 RECORD_SAMPLES = 10_000
-_NEEDS_EXTRA = "That format needs further libraries. Install them with: pip install 'rigtrack[export]'"
+_LIBRARIES = {"slp": ("sleap_io",), "nwb": ("pynwb", "ndx_pose")}
 _FRAME = "The centre of the top-left pixel is (0, 0), and y runs down."
+
+
+class Film(NamedTuple):
+    """A video whose pictures are the animals' frames from `first_frame` on, with none left out."""
+
+    path: Path
+    first_frame: int
 
 
 class Origin(NamedTuple):
@@ -27,10 +37,18 @@ class Origin(NamedTuple):
 
     name: str
     began: datetime
-    video: str
-    """The film whose frames they are numbered by, if that is known."""
+    films: Sequence[Film]
+    """In order. Only SLEAP's format needs them."""
     mm_per_px: float | None
     fps: float | None
+    missing: Sequence[str] = ()
+    """What the export lacks, in whole sentences."""
+
+
+def check_installed(to: str) -> None:
+    """Refuse a format whose libraries are lacking, before any work is done for it."""
+    if not all(map(find_spec, _LIBRARIES.get(to, ()))):
+        raise RigtrackError("That format needs further libraries. Install them with: pip install 'rigtrack[export]'")
 
 
 def write_wcon(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
@@ -41,8 +59,11 @@ def write_wcon(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None
         for key, value in animals[0].metadata.items()
         if all(one.metadata.get(key) == value for one in animals)
     }
-    metadata = {"id": origin.name, "software": {"tracker": {"name": "rigtrack", "version": version("rigtrack")}}}
+    software = {"tracker": {"name": "rigtrack", "version": version("rigtrack")}}
+    metadata: dict[str, Any] = {"id": origin.name, "software": software}
     metadata |= {key: facts[key] for key in ("strain", "food", "media") if key in facts} | {OWN_KEY: facts}
+    if origin.missing:
+        metadata[MISSING_KEY] = list(origin.missing)
     unit = animals[0].unit
     head = msgspec.json.encode({"units": {"t": "s", "x": unit, "y": unit}, "metadata": metadata})
     with path.open("wb") as file:
@@ -62,29 +83,30 @@ def write_wcon(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None
 
 def write_slp(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
     """Predicted instances, in the pixels and by the frames of the film."""
-    try:
-        import h5py
-        import sleap_io
-    except ImportError:
-        raise RigtrackError(_NEEDS_EXTRA) from None
+    import h5py
+    import sleap_io
+
     sleap: Any = sleap_io
     if animals[0].unit == "mm" and not origin.mm_per_px:
         raise RigtrackError("SLEAP's positions are pixels, and these are millimetres. Give --mm-per-px.")
     if (frames := frames_of(animals, origin.fps)) is None:
         raise RigtrackError("SLEAP counts frames, and these times are of no even rate. Give the film's with --fps.")
     scale = origin.mm_per_px if animals[0].unit == "mm" else 1.0
-    video = sleap.Video(origin.video, backend_metadata={"fps": _rate(animals, frames)}, open_backend=False)
+    fps = _rate(animals, frames)
+    videos = [sleap.Video(str(film.path), backend_metadata={"fps": fps}, open_backend=False) for film in origin.films]
+    first_frames = [film.first_frame for film in origin.films]
     bodies = {tuple(animal.point_names): animal.edges for animal in animals}
     skeletons = [sleap.Skeleton(list(names), list(bodies[names]), name=f"body{n}") for n, names in enumerate(bodies)]
     tracks = [sleap.Track(animal.label or "animal") for animal in animals]
     # sleap-io would make an object of every point, so it gets one instance, and its three tables are then replaced.
     sample = sleap.PredictedInstance.from_numpy(np.zeros((len(skeletons[0]), 3)), skeletons[0], score=0.0)
-    about = {"rigtrack": version("rigtrack")}
-    labels = sleap.Labels([sleap.LabeledFrame(video, 0, [sample])], [video], skeletons, tracks, provenance=about)
+    source = Provenance(list(origin.missing), first_frames)
+    about = {"rigtrack": version("rigtrack"), PROVENANCE_KEY: msgspec.to_builtins(source)}
+    labels = sleap.Labels([sleap.LabeledFrame(videos[0], 0, [sample])], videos, skeletons, tracks, provenance=about)
     sleap.save_slp(labels, str(path), verbose=False)
     kinds = np.array([list(bodies).index(tuple(animal.point_names)) for animal in animals])
     with h5py.File(path, "r+") as file:
-        for name, columns in _slp_tables(animals, frames, kinds, scale or 1.0):
+        for name, columns in _slp_tables(animals, frames, np.array(first_frames), kinds, scale or 1.0):
             rows = np.repeat(np.asarray(file.pop(name))[:1], len(next(iter(columns.values()))))
             for column, values in columns.items():
                 rows[column] = values
@@ -92,14 +114,20 @@ def write_slp(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
 
 
 def _slp_tables(
-    animals: list[TrackedAnimal], frames: list[np.ndarray], skeletons: np.ndarray, scale: float
+    animals: list[TrackedAnimal],
+    frames: list[np.ndarray],
+    first_frames: np.ndarray,
+    skeletons: np.ndarray,
+    scale: float,
 ) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
     """The columns that differ from row to row. Instances are in the order of their frames, and so are their points."""
     order = np.argsort(np.concatenate(frames), kind="stable")
     track = np.repeat(np.arange(len(animals)), list(map(len, frames)))
     numbers, firsts, owner = np.unique(np.concatenate(frames)[order], return_index=True, return_inverse=True)
     ranges = {"instance_id_start": firsts, "instance_id_end": np.append(firsts[1:], len(order))}
-    yield "frames", {"frame_id": np.arange(len(numbers)), "frame_idx": numbers} | ranges
+    video = np.searchsorted(first_frames, numbers, "right") - 1
+    pictures = {"frame_id": np.arange(len(numbers)), "video": video, "frame_idx": numbers - first_frames[video]}
+    yield "frames", pictures | ranges
     scores, sizes = list(map(_scores, animals)), np.array([len(one.point_names) for one in animals])[track]
     ends = np.cumsum(sizes[order])
     ranges = {"point_id_start": ends - sizes[order], "point_id_end": ends}
@@ -117,16 +145,17 @@ def _slp_tables(
 
 def write_nwb(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
     """An ndx-pose estimation for each animal, with its true timestamps."""
-    try:
-        import ndx_pose
-        import pynwb
-    except ImportError:
-        raise RigtrackError(_NEEDS_EXTRA) from None
+    import ndx_pose
+    import pynwb
+
     pose: Any = ndx_pose
     nwb: Any = pynwb
     facts = msgspec.json.encode(animals[0].metadata).decode()
     file = nwb.NWBFile(f"Tracks of {origin.name}", uuid.uuid4().hex, origin.began, session_id=origin.name, notes=facts)
-    module, skeletons = file.create_processing_module("behavior", "Animals' positions"), []
+    if origin.missing:
+        file.data_collection = " ".join(origin.missing)
+    module = file.create_processing_module("behavior", "Animals' positions")
+    skeletons = []
     for animal, label in zip(animals, safe_names([f"track_{one.label}".strip("_") for one in animals]), strict=True):
         names, series, scores = safe_names(animal.point_names), [], _scores(animal)
         mm_per_unit = 1.0 if animal.unit == "mm" else origin.mm_per_px
@@ -153,26 +182,20 @@ def write_nwb(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
 
 def frames_of(animals: list[TrackedAnimal], fps: float | None) -> list[np.ndarray] | None:
     """Each one's own frame numbers, or else those that its times imply. None if they imply none."""
-    if all(animal.frame is not None and np.isfinite(animal.frame).all() for animal in animals):
+    if all(animal.frame is not None and np.all(animal.frame >= 0) for animal in animals):
         return [np.asarray(animal.frame, np.int64) for animal in animals]
     times_s = np.unique(np.concatenate([animal.time_s for animal in animals]))
     if fps:
         numbers = np.round(times_s * fps)
     else:
         steps_s = np.diff(times_s)
-        usual_s = steps_s[steps_s < 1.5 * np.median(steps_s)].mean() if len(steps_s) else 1.0
+        usual_s = 1 / (usual_rate_hz(times_s) or 1)
         numbers = round(times_s[0] / usual_s) + np.r_[0, np.cumsum(np.round(steps_s / usual_s))]
         if np.any(np.abs(steps_s / usual_s - np.diff(numbers)) > 0.3):
             return None
     if numbers[0] < 0 or np.any(np.diff(numbers) == 0):
         return None
     return [numbers[np.searchsorted(times_s, animal.time_s)].astype(np.int64) for animal in animals]
-
-
-def safe_names(names: list[str]) -> list[str]:
-    """Cut down to what is safe in a header or in HDF5, and numbered if that makes one another's."""
-    names = [re.sub(r"\W+", "_", name) for name in names]
-    return [f"{name}_{index}" if names.count(name) > 1 else name for index, name in enumerate(names)]
 
 
 def _scores(animal: TrackedAnimal) -> np.ndarray:
