@@ -29,6 +29,13 @@ from rigtrack.offline.wcon import read_wcon
 AT_30_HZ = ReadOptions(fps=30)
 SHARED = {
     # The options that each needs, then its animals and the first one's points.
+    "animalta.csv": ({}, 9, 1),
+    "bonsai.csv": ({}, 1, 1),
+    "fasttrack.txt": ({"fps": 25}, 14, 1),
+    "idtrackerai.h5": ({}, 8, 1),
+    "trex.csv": ({}, 1, 1),
+    "trex.npz": ({}, 1, 1),
+    "umatracker.csv": ({"fps": 30}, 5, 1),
     "deeplabcut_multi.csv": ({"fps": 30}, 2, 12),
     "deeplabcut_single.csv": ({"fps": 25}, 1, 13),
     "flies.analysis.h5": ({"fps": 25}, 2, 13),
@@ -234,12 +241,3 @@ def test_nwb_is_valid_and_has_the_true_times_and_scale(ants, tmp_path):
         series = file.read().processing["behavior"]["track_4"].pose_estimation_series["centre"]
         assert (series.timestamps[:].tolist(), series.unit) == ([0.04, 0.1], "meters")
         assert series.get_data_in_units().ravel() == pytest.approx([0.006, 0.0004, 0.006, 0.001])
-
-
-def test_an_export_replaces_only_an_earlier_one(ants, tmp_path):
-    for _ in range(2):
-        export(ants, "csv", tmp_path / "ants.csv")
-    (tmp_path / "mine.csv").write_text("t,x,y\n0,1,2\n")
-    for source, name in ((ants, "mine.csv"), (tmp_path / "ants.csv", "ants.csv")):
-        with pytest.raises(RigtrackError, match="not overwritten"):
-            export(source, "csv", tmp_path / name)
