@@ -24,7 +24,9 @@ def edit(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="TRACK=REASON", help="Leave a track out of every analysis.")
     ] = None,
-    include: Annotated[list[int] | None, typer.Option(metavar="TRACK", help="Take it in again.")] = None,
+    include: Annotated[
+        list[int] | None, typer.Option(metavar="TRACK", help="Take a track in again, or count one that never moved.")
+    ] = None,
 ) -> None:
     """Correct a recording and report again; with no option, list its edits. What was recorded never changes."""
     from ..core.recording.edits import Edit, Exclude, Flip, Metadata, RemoveMetadata, Scale

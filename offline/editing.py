@@ -27,6 +27,7 @@ from ..core.recording.edits import (
 )
 from ..core.recording.manifest import Manifest, read_manifest
 from ..core.recording.reader import Recording
+from ..core.tracks import Flag
 from .study.facts import key_of
 
 MOST_TRACKS_LISTED = 30
@@ -56,8 +57,8 @@ def add_edits(recording: Recording, edits: Sequence[Edit], edits_seen: int | Non
         if edits_seen is not None:
             edits = [edit for edit in edits if not _is_repeat(edit, unseen=saved[edits_seen:])]
         _check_keys(edits, manifest)
-        excluded = excluded_tracks(saved)
-        changes = [edit for edit in edits if _changes_something(edit, manifest, excluded)]
+        now = replace(recording, manifest=manifest, edits=saved, excluded=excluded_tracks(saved))
+        changes = [edit for edit in edits if _changes_something(edit, now)]
         saved.extend(changes)
     return changes
 
@@ -65,6 +66,16 @@ def add_edits(recording: Recording, edits: Sequence[Edit], edits_seen: int | Non
 def can_be_flipped(manifest: Manifest) -> bool:
     """Keypoints have names, which a flip would exchange."""
     return manifest.skeleton is None or manifest.rig["tracking"]["animal"] == "worm"
+
+
+def can_be_included(recording: Recording, track: int) -> bool:
+    """Whether the track is excluded, or else never moved and has not been declared an animal."""
+    if track in recording.excluded:
+        return True
+    if any(isinstance(edit, Exclude) and edit.track == track for edit in recording.edits):
+        return False
+    flags = recording.tracks["flags"].to_numpy()[recording.tracks["track"].to_numpy() == track]
+    return bool(np.all(flags & Flag.UNCONFIRMED))
 
 
 def edited(recording: Recording) -> Recording:
@@ -162,12 +173,14 @@ def _check_keys(edits: Sequence[Edit], manifest: Manifest) -> None:
                 )
 
 
-def _changes_something(edit: Edit, manifest: Manifest, excluded: dict[int, str]) -> bool:
+def _changes_something(edit: Edit, recording: Recording) -> bool:
     match edit:
         case Scale():
-            return edit.mm_per_px != manifest.mm_per_px
+            return edit.mm_per_px != recording.manifest.mm_per_px
         case Metadata():
-            return edit.value != manifest.metadata.get(edit.key)
+            return edit.value != recording.manifest.metadata.get(edit.key)
+        case Exclude(reason=None):
+            return can_be_included(recording, edit.track)
         case Exclude():
-            return edit.reason != excluded.get(edit.track)
+            return edit.reason != recording.excluded.get(edit.track)
     return True

@@ -83,7 +83,7 @@ class RemoveMetadata(_Edit, tag="remove_metadata"):
 
 
 class Exclude(_Edit):
-    """Leave a track out of the analyses; with no reason, take it in again."""
+    """Leave a track out of the analyses; with no reason, take it in, even if it never moved."""
 
     track: int
     reason: str | None
@@ -95,7 +95,7 @@ class Exclude(_Edit):
     def describe(self) -> str:
         if self.reason:
             return f"Track {self.track} was excluded: {self.reason}"
-        return f"Track {self.track} was taken in again."
+        return f"Track {self.track} was taken in as an animal."
 
 
 class CutShort(_Edit, tag="cut_short"):

@@ -20,6 +20,7 @@ from rigtrack.core.recording.edits import (
     read_edits,
     standing_flips,
 )
+from rigtrack.core.tracks import Flag
 from rigtrack.daemon.finishing import finish
 from rigtrack.offline.editing import EditConflictError, add_edits
 from rigtrack.offline.recordings import open_recording
@@ -107,6 +108,15 @@ def test_a_repeat_does_nothing_and_an_edit_of_what_has_changed_since_is_refused(
     assert len(add_edits(seen, [Metadata(key="age", value="3"), Flip(track=1)], edits_seen=1)) == 2
     add_edits(seen, [Flip(track=0)], edits_seen=7)
     assert [flip.track for flip in standing_flips(read_edits(folder))] == [1]
+
+
+def test_a_track_that_never_moved_is_declared_an_animal_once(tmp_path):
+    writer = new_writer(tmp_path)
+    add_frame(writer, 0, {"track": 0}, {"track": 1, "flags": Flag.UNCONFIRMED})
+    writer.close()
+    includes = [Exclude(track=track, reason=None) for track in (0, 1)]
+    assert add_edits(open_recording(tmp_path), includes) == includes[1:]
+    assert add_edits(open_recording(tmp_path), includes) == []
 
 
 def test_an_edit_never_reaches_a_recording_that_has_taken_its_place(folder):
