@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 from ..core.errors import RigtrackError
@@ -38,7 +39,7 @@ class Catalogue:
                 with suppress(FileNotFoundError):  # It has just been moved.
                     found.append(self._refreshed(path, folder))
             found.sort(key=lambda entry: entry.path)
-            found.sort(key=lambda entry: entry.started_utc, reverse=True)
+            found.sort(key=_started_utc, reverse=True)
             self._read = {entry.path: entry for entry in found}
             self._entries = [_with_damage(entry, self._tables.damage_so_far(entry)) for entry in found]
             self._next_scan_s = start_s + (time.monotonic() - start_s) / SCAN_SHARE
@@ -100,6 +101,14 @@ def _subfolders(path: str, folder: Path) -> list[tuple[str, Path]]:
     except OSError:
         return []
     return [(f"{path}/{name}".lstrip("/").encode(errors="backslashreplace").decode(), folder / name) for name in names]
+
+
+def _started_utc(entry: Entry) -> str:
+    """Without a manifest to say, the time of its oldest file keeps it near its neighbours in the list."""
+    if entry.started_utc:
+        return entry.started_utc
+    oldest_ns = min((version.changed_ns for version in entry.files.values()), default=0)
+    return datetime.fromtimestamp(oldest_ns / 1e9, UTC).isoformat()
 
 
 def _with_damage(entry: Entry, damage: str | None) -> Entry:

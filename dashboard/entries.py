@@ -3,6 +3,7 @@
 import hashlib
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -63,7 +64,7 @@ class Entry:
     damage: str | None = None
     """Why it cannot be opened."""
 
-    @property
+    @cached_property
     def token(self) -> str:
         """Stands for its path and identity, and is short enough for a URL to hold a thousand."""
         return hashlib.sha256(f"{self.path}\n{self.identity}".encode()).hexdigest()[:10]
@@ -129,13 +130,13 @@ def read_entry(path: str, folder: Path, files: dict[str, FileVersion]) -> Entry:
         manifest = read_manifest(folder)
         stage = stage_of(folder, manifest)
     except (RigtrackError, OSError) as error:
-        return Entry(path, folder, files, damage=explain(error))
+        return Entry(path, folder, files, damage=explain_damage(error, folder))
     edits = []
     damage = None
     try:
         edits = read_edits(folder)
     except (RigtrackError, OSError) as error:
-        damage = explain(error)
+        damage = explain_damage(error, folder)
     report, quality = _read_report(folder, files, manifest, stage, len(edits))
     return Entry(
         path,
@@ -152,10 +153,15 @@ def read_entry(path: str, folder: Path, files: dict[str, FileVersion]) -> Entry:
         edit_count=len(edits),
         duration_s=quality.duration_s if quality else None,
         share_tracked=quality.share_tracked if quality else None,
-        report=report,
+        report="outdated" if damage else report,
         missing=_missing(manifest, edits),
         damage=damage,
     )
+
+
+def explain_damage(error: RigtrackError | OSError, folder: Path) -> str:
+    """The error's message, with the recording's files under their own names, which is short enough for the list."""
+    return explain(error).replace(f"{folder}{os.sep}", "")
 
 
 def _animal_of(manifest: Manifest) -> str:
@@ -177,7 +183,7 @@ def _read_report(
     if RESULTS not in files or stage in ("running", "copying"):
         return "missing", None
     try:
-        results = msgspec.json.decode((folder / RESULTS).read_bytes(), type=_Results)
+        results = msgspec.json.decode((folder / RESULTS).read_text("utf-8"), type=_Results)
         has_all_frames = _has_all_frames(results.quality, folder, files[RESULTS], manifest)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError, OSError):
         return "damaged", None

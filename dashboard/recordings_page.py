@@ -1,180 +1,112 @@
-"""One recording: its report, its video, its corrections and its files."""
+"""The list of recordings, and the chosen one's report, video, corrections and files."""
 
-import tempfile
-from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import quote
 
-import numpy as np
 import streamlit as st
 
-from ..core.errors import RigtrackError
-from ..core.recording.edits import Edit, Exclude, Flip, Metadata, Scale
 from ..core.recording.manifest import REPORT
-from ..core.recording.reader import Recording
-from ..core.video.index import VIDEO
-from .browsing import filtered_entries, show_table
-from .shelf import versions_of
+from .choosing import choose_tab
+from .chosen_recording import choose_ticked, chosen_entry, say_gone, show_chooser
+from .downloads import show_downloads
+from .entries import Entry
+from .filtering import filtered
+from .forms import Form
+from .jobs import Job
+from .listing import all_entries, redraw_on_change, show_table
+from .player import playback_of, show_player
 from .site import current
-from .widgets import check_right, explaining, facts_in, may_control, say_if_watching
+from .widgets import explaining, say
+from .wording import on_page
 
-if TYPE_CHECKING:
-    from .scrubbing import Scrubber
-
-OPEN_S = 120
-"""A recording stays in memory for this long."""
+VIEWS = "Report", "Video", "Correct", "Download"
+REPORT_HEIGHT_PX = 900
+_STAGE_NOTES = {
+    "running": ("Running", "It is still being recorded. Its report is made when it ends."),
+    "copying": ("Being copied", "A collector is bringing it from the rig. If it does not grow, start the collector."),
+    "finishing": ("Being finished", "Its frames are saved, and its report is being made."),
+    "cut_off": ("Cut off", "Its program ended before it did. Finishing it keeps every frame that was saved."),
+    "unreported": ("Cut off", "Its program ended before the report was made. Finishing it makes the report."),
+}
+_WHY_NO_REPORT = {
+    "outdated": "The recording has changed since its report was made, so that report is not shown.",
+    "missing": "It has no report.",
+    "damaged": "Its results.json is damaged. Make the report again. The damaged file is then kept beside it.",
+}
 
 
 def show() -> None:
     st.header("Recordings", anchor=False)
-    if not (entries := filtered_entries()):
-        return
-    rows = show_table(entries, on_select="rerun", selection_mode="single-row").selection.rows
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = st.selectbox("Recording", [entry.name for entry in entries], rows[0] if rows else 0)
-        views = {"Report": _report, "Video": _video, "Correct": _correct, "Download": _download}
-        view = st.segmented_control(
-            "View", views, default="Report", required=True, label_visibility="collapsed", key="view"
-        )
-    with explaining():
-        views[view or "Report"](name, current().shelf.recording(name))
-
-
-def show_report(name: str, folder: Path) -> None:
-    st.iframe(f"/file/{quote(name)}/{REPORT}?{(folder / REPORT).stat().st_mtime_ns}", height=900, alt="The report")
-
-
-def _report(name: str, folder: Path) -> None:
-    if (folder / REPORT).is_file():
-        return show_report(name, folder)
-    st.info("It has no report yet: it is still running, is being finished, or was cut off.")
-    st.button("Look again")
-
-
-@st.cache_resource(show_spinner="Opening it", max_entries=2, ttl=OPEN_S)
-def _scrubber(folder: Path, version: tuple[int, ...]) -> "Scrubber":
-    from ..offline.recordings import open_recording
-    from .scrubbing import Scrubber
-
-    return Scrubber(open_recording(folder), current().shelf)
-
-
-@st.fragment
-def _video(name: str, folder: Path) -> None:
-    with explaining():
-        scrubber, key = _scrubber(folder, versions_of(folder)), f"time {name}"
-        if len(times_s := scrubber.times_s) < 2:
-            raise RigtrackError("It has too few frames to show.")
-
-        def place() -> int:
-            return int(np.abs(times_s - st.session_state.get(key, 0)).argmin())
-
-        def move(frames: int) -> None:
-            st.session_state[key] = float(times_s[np.clip(place() + frames, 0, len(times_s) - 1)])
-
+    entries = all_entries()
+    entry = None
+    job = None
+    if entries:
+        listed = filtered(entries)
+        entry = chosen_entry(entries, listed)
+        if listed:
+            show_table(listed, [entry.token] if entry else [], choose_ticked, takes_several=False)
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            st.slider(
-                "Time (s)", 0.0, float(times_s[-1]), step=float(np.median(np.diff(times_s))), format="%.2f", key=key
-            )
-            st.button("Previous frame", on_click=move, args=(-1,))
-            st.button("Next frame", on_click=move, args=(1,))
-        picture, is_own = scrubber.paint(place())
-        st.image(picture, width=min(round(700 * picture.shape[1] / picture.shape[0]), 1280), output_format="JPEG")
-        if not is_own:
-            st.warning("This frame's pixels are not in this folder, so its tracks are drawn on the arena's picture.")
+            show_chooser(listed, entry)
+            view = choose_tab("View", "view", VIEWS)
+        # One container, so that a notice that comes or goes above the view does not move it.
+        with st.container(), explaining():
+            if entry is None:
+                say_gone(entries)
+            else:
+                job = current().library.reports.job_of(entry)
+                _show_recording(entry, job, view)
+    redraw_on_change(entries, job, lambda: current().library.reports.job_of(entry) if entry else None)
 
 
-def _correct(name: str, folder: Path) -> None:
-    say_if_watching()
-    recording = _scrubber(folder, versions_of(folder)).recording
-    left, right = st.columns(2)
-    with left:
-        edits = _correct_facts(recording)
-    with right:
-        edits += _correct_tracks(recording)
-    if edits:
-        from ..offline.editing import add_edits
-
-        check_right()
-        add_edits(recording, edits)
-        with st.spinner("Making the report again"):
-            current().shelf.report_again(name)
-        st.rerun()
-    st.caption("What was recorded never changes. Corrections are kept beside it, and the report lists them.")
-    for edit in reversed(recording.edits):
-        st.text(f"{edit.made_utc[:10]}: {edit.describe()}")
+def show_report(path: str, version: object) -> None:
+    """Draw the report in the folder at `path`. The browser loads it afresh when `version` changes."""
+    st.iframe(f"/file/{quote(path)}/{REPORT}?{hash(version)}", height=REPORT_HEIGHT_PX, alt="The report")
 
 
-def _correct_facts(recording: Recording) -> list[Edit]:
-    manifest = recording.manifest
-    with st.form("facts"):
-        text = st.text_area(
-            "Metadata",
-            "\n".join(f"{key} = {value}" for key, value in manifest.metadata.items()),
-            placeholder="strain = N2",
-        )
-        scale = st.number_input("Scale (mm per pixel)", 1e-9, None, manifest.mm_per_px, 0.001, "%.6g")
-        if not st.form_submit_button("Save and report again", disabled=not may_control()):
-            return []
-    facts = facts_in(text)
-    if removed := set(manifest.metadata) - set(facts):
-        raise RigtrackError(f"A fact can be corrected, but not removed. Give {min(removed)} a value.")
-    edits: list[Edit] = [
-        Metadata(key=key, value=value) for key, value in facts.items() if manifest.metadata.get(key) != value
-    ]
-    is_rescaled = scale and abs(scale / (manifest.mm_per_px or np.inf) - 1) > 1e-5
-    return edits + ([Scale(mm_per_px=scale)] if scale and is_rescaled else [])
+def _show_recording(entry: Entry, job: Job | None, view: str) -> None:
+    entry = current().library.catalogue.entry(entry.path, entry.identity)
+    with st.container():
+        _show_state(entry, job)
+    with st.container(key=f"{view}-{entry.token}"):
+        if view == "Report":
+            _show_own_report(entry, job)
+        elif view == "Download":
+            show_downloads(entry)
+        elif entry.damage:
+            st.info("It cannot be played or corrected until that is mended.")
+        elif view == "Video":
+            show_player(entry, playback_of(entry))
+        else:
+            from .corrections import show_corrections  # It loads Numba, which no other view needs.
+
+            show_corrections(entry, playback_of(entry))
 
 
-def _correct_tracks(recording: Recording) -> list[Edit]:
-    if not (tracks := np.unique(recording.tracks["track"].to_numpy()).tolist()):
-        return []
-    with st.container(border=True):
-        track = st.selectbox(
-            "Track", tracks, format_func=lambda one: f"{one}{' (excluded)' * (one in recording.excluded)}"
-        )
-        with st.form("flip", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-            from_s = st.number_input("From (s)", 0.0, None, None, 1.0, "%g", placeholder="The start")
-            to_s = st.number_input("To (s)", 0.0, None, None, 1.0, "%g", placeholder="The end")
-            is_flipping = st.form_submit_button("Flip head and tail", disabled=not may_control())
-        with st.form("exclude", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
-            is_out = track in recording.excluded
-            reason = st.text_input(
-                "Reason", recording.excluded.get(track, ""), placeholder="left the agar", disabled=is_out
-            )
-            is_excluding = st.form_submit_button(
-                "Take it in again" if is_out else "Exclude", disabled=not may_control()
-            )
-    if is_excluding and not (is_out or reason.strip()):
-        raise RigtrackError("An exclusion needs its reason. Write one.")
-    if is_excluding:
-        return [Exclude(track=track, reason=None if is_out else reason.strip())]
-    return [Flip(track=track, from_s=from_s, to_s=to_s)] if is_flipping else []
+def _show_state(entry: Entry, job: Job | None) -> None:
+    if entry.damage:
+        say("Damaged", entry.damage, "red")
+    elif entry.can_be_finished and job and job.is_under_way:
+        say(*_STAGE_NOTES["finishing"], "blue")
+    elif entry.stage in _STAGE_NOTES:
+        say(*_STAGE_NOTES[entry.stage], "orange" if entry.can_be_finished else "blue")
+        if entry.can_be_finished:
+            form = Form(f"finish {entry.token}")
+            form.button("Finish it", lambda _: current().library.reports.finish(entry), type="primary")
+            form.show_outcome()
+    if entry.missing:
+        say("Incomplete", "\n".join(map(on_page, entry.missing)), "orange")
+    if job and job.error and (entry.report != "current" or entry.can_be_finished):
+        say("No report was made", job.error, "red")
 
 
-def _download(name: str, folder: Path) -> None:
-    def exported() -> bytes:
-        from ..offline.export import export
-
-        with tempfile.TemporaryDirectory() as scratch:
-            export(folder, "csv", path := Path(scratch) / "tracks.csv")
-            return path.read_bytes()
-
-    with st.container(horizontal=True):
-        st.download_button("Tracks as CSV", exported, f"{folder.name}.csv", "text/csv", on_click="ignore")
-        st.download_button(
-            "All but the video, as ZIP",
-            lambda: current().shelf.zipped(folder),
-            f"{folder.name}.zip",
-            "application/zip",
-            on_click="ignore",
-        )
-        if (folder / REPORT).is_file():
-            st.link_button("Report", f"/file/{quote(name)}/{REPORT}?download")
-    with st.container(horizontal=True):
-        for path in sorted(folder.glob(f"{VIDEO}/*.mkv"))[:200]:
-            if path.stem.isdecimal():
-                st.link_button(
-                    f"Video from frame {int(path.stem):,} ({path.stat().st_size / 1e6:,.0f} MB)",
-                    f"/file/{quote(name)}/{VIDEO}/{path.name}",
-                )
+def _show_own_report(entry: Entry, job: Job | None) -> None:
+    if entry.report == "current":
+        show_report(entry.path, entry.version_of(REPORT))
+    elif entry.stage != "finished" or entry.damage:
+        st.caption("It has no report that is up to date.")
+    elif job and job.is_under_way:
+        st.info("Its report is being made again, and will appear here.")
+    else:
+        st.warning(_WHY_NO_REPORT[entry.report])
+        form = Form(f"report {entry.token}")
+        form.button("Make the report", lambda _: current().library.reports.report_again(entry), type="primary")
+        form.show_outcome()

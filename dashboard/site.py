@@ -6,14 +6,12 @@ from pathlib import Path
 from .library import Library
 from .rigs import Rigs
 from .server import Setup
-from .shelf import Shelf
 
 
 @dataclass(frozen=True)
 class Site:
     rigs: Rigs
     library: Library
-    shelf: Shelf
 
 
 _sites: list[Site] = []
@@ -22,7 +20,7 @@ _sites: list[Site] = []
 
 def open_site(setup: Setup) -> None:
     library = Library(Path(setup.folder))
-    _sites.append(Site(Rigs(setup.rigs, library.folder), library, Shelf(Path(setup.folder))))
+    _sites.append(Site(Rigs(setup.rigs, library.folder), library))
 
 
 def current() -> Site:

@@ -6,14 +6,10 @@ import threading
 import time
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from ..core.errors import RigtrackError
 from ..core.recording.manifest import MANIFEST, read_manifest
-from .entries import TABLE_FILES, Entry
+from .entries import TABLE_FILES, Entry, explain_damage
 from .recordings_folder import RecordingsFolder
-from .wording import explain
 
 REST_PER_WORK = 4
 """The thread rests this many times as long as it reads, since a rig may be recording to the same disk."""
@@ -52,7 +48,7 @@ class TableChecks:
                 for name in TABLE_FILES:
                     _read_through(folder / name)
         except (RigtrackError, OSError) as error:
-            return explain(error)
+            return explain_damage(error, entry.folder)
         return None
 
     def _check_waiting(self) -> None:
@@ -69,6 +65,9 @@ def _key_of(entry: Entry) -> tuple:
 
 def _read_through(path: Path) -> None:
     """Decode a table a batch at a time, which finds the damage that would keep it from being opened."""
+    import pyarrow as pa  # A dashboard that only watches rigs is spared its memory.
+    import pyarrow.parquet as pq
+
     try:
         with pa.OSFile(os.fsencode(path)) as file:
             for _ in pq.ParquetFile(file).iter_batches(use_threads=False):

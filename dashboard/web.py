@@ -14,16 +14,21 @@ import streamlit as st
 import uvicorn
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from streamlit.web import bootstrap
 
 from ..core.errors import RigtrackError
 from . import site
+from .downloads import DOWNLOAD_ROUTE, download
 from .gate import Gate
+from .player import FRAME_ROUTE, frame
 from .server import Setup, passwords
+from .wording import on_page
 
 WAIT_S, POLL_S = 0.7, 0.01
+LONGEST_REQUEST_BYTES = 256 * 1024
+"""A URL under Compare names each ticked recording in 11 bytes, so this is room for 20,000."""
 _OPTIONS = {
     "server.headless": True,
     "server.enableCORS": True,
@@ -63,14 +68,17 @@ async def picture(request: Request) -> Response:
 
 
 def file(request: Request) -> Response:
+    """A file of a recording or a study. A report is shown, and then its notes name the page's steps, not options."""
     try:
-        path = site.current().shelf.served(request.path_params["path"])
+        path = site.current().library.folder.served(request.path_params["path"])
     except RigtrackError as error:
         return PlainTextResponse(str(error), 404)
     # Whatever is in a page, it runs nothing and loads nothing.
     policy = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
-    name = None if path.suffix == ".html" and "download" not in request.query_params else path.name
-    return FileResponse(path, headers={"content-security-policy": policy, "cache-control": "no-store"}, filename=name)
+    headers = {"content-security-policy": policy, "cache-control": "no-store"}
+    if path.suffix == ".html":
+        return HTMLResponse(on_page(path.read_text("utf-8", errors="replace")), headers=headers)
+    return FileResponse(path, headers=headers, filename=path.name)
 
 
 def _end_with(parent_id: int) -> None:
@@ -87,12 +95,23 @@ def main() -> None:
     setup = msgspec.json.decode(sys.argv[1], type=Setup)
     bootstrap.load_config_options(_OPTIONS | {"server.address": setup.host, "server.port": setup.port})
     site.open_site(setup)
-    app = st.App(
-        Path(__file__).with_name("app.py"), routes=[Route("/picture", picture), Route("/file/{path:path}", file)]
-    )
+    routes = [
+        Route("/picture", picture),
+        Route("/file/{path:path}", file),
+        Route(FRAME_ROUTE, frame),
+        Route(DOWNLOAD_ROUTE, download),
+    ]
+    app = st.App(Path(__file__).with_name("app.py"), routes=routes)
     gated = Gate(app, passwords(), setup.port)
     uvicorn.run(
-        gated, host=setup.host, port=setup.port, log_level="error", proxy_headers=False, timeout_graceful_shutdown=1
+        gated,
+        host=setup.host,
+        port=setup.port,
+        log_level="error",
+        proxy_headers=False,
+        timeout_graceful_shutdown=1,
+        http="h11",
+        h11_max_incomplete_event_size=LONGEST_REQUEST_BYTES,
     )
 
 
