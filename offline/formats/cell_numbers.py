@@ -12,6 +12,11 @@ MISSING = "", "-", "?", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "
 DAY_S = 86_400
 MIDNIGHT_STEP_S = 23 * 3600
 """A time of day that changes by more than this from one row to the next has passed midnight."""
+_THOUSANDS_SPACES = "[\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}]"
+_DATE_AND_TIME = (
+    r"^(?:(?P<date>.*\d\S*?),?\s+)?(?P<hour>\d+):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d*)?))?"
+    r"\s*(?P<half>[AaPp][Mm])?$"
+)
 
 
 class _Cell(NamedTuple):
@@ -34,6 +39,8 @@ class NumberReader:
         self._has_point = False
         self._first_comma: _Cell | None = None
         self._first_date: Any = None
+        self._days: dict[str, int] = {}
+        """Each date that is not in ISO's form, as it is spelt, with its number of days after the first."""
 
     def read(self, cells: Any, column: int, is_time: bool) -> np.ndarray:
         """A pandas column, indexed by line, as numbers with NaN where missing. A clock's readings become seconds."""
@@ -41,7 +48,7 @@ class NumberReader:
 
         if pd.api.types.is_any_real_numeric_dtype(cells):
             values = cells.to_numpy(float)
-            self._has_point = self._has_point or bool(np.any(np.modf(values)[0] > 0))
+            self._has_point = self._has_point or bool(np.any(np.floor(values) < values))
         else:
             values = self._read_text(cells, column, is_time)
         if self._has_point and self._first_comma:
@@ -65,13 +72,14 @@ class NumberReader:
         text = text.mask(text.isin(MISSING), "")
         if is_time and text.str.contains(":", regex=False).any():
             self.clocks.add(column)
-            values = self._seconds(text.str.replace(",", "."))
+            values = self._seconds(text)
         else:
             has_comma = text.str.contains(",", regex=False)
             if has_comma.any() and not self._first_comma:
                 self._first_comma = _Cell(has_comma.idxmax(), text[has_comma.idxmax()], column)
             self._has_point = self._has_point or text.str.contains(".", regex=False).any()
-            parsed: Any = pd.to_numeric(text.str.replace(",", "."), errors="coerce")
+            digits = text.str.replace(",", ".").str.replace(_THOUSANDS_SPACES, "", regex=True)
+            parsed: Any = pd.to_numeric(digits, errors="coerce")
             values = parsed.to_numpy(float, na_value=np.nan)
         unread = np.flatnonzero(np.isnan(values) & (text != "").to_numpy(bool))
         if len(unread):
@@ -82,17 +90,51 @@ class NumberReader:
         return values
 
     def _seconds(self, text: Any) -> np.ndarray:
-        """From hours, minutes and seconds, or from an ISO date and time, which is counted from the first."""
+        """From a clock's readings, or from dates with their times."""
         import pandas as pd
 
-        if not text.str.match(r"\d{4}-").any():
-            spans = pd.to_timedelta(text.str.replace(r"^(\d+:\d+(\.\d*)?)$", r"0:\1", regex=True), errors="coerce")
-            return spans.dt.total_seconds().to_numpy(float, na_value=np.nan)
-        dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
-        if self._first_date is None:
-            self._first_date = dates.min()
-        return (dates - self._first_date).dt.total_seconds().to_numpy(float, na_value=np.nan)
+        if text.str.match(r"\d{4}-").any():
+            dates = pd.to_datetime(text.str.replace(",", "."), format="ISO8601", errors="coerce", utc=True)
+            if self._first_date is None:
+                self._first_date = dates.min()
+            return (dates - self._first_date).dt.total_seconds().to_numpy(float, na_value=np.nan)
+        if text.str.contains(r"\d[./-]\w+[./-]\d|[A-Za-z]{3} \d|[AaPp][Mm]$").any():
+            return self._seconds_of_spelt_dates(text)
+        with_hours = text.str.replace(",", ".").str.replace(r"^(\d+:\d+(\.\d*)?)$", r"0:\1", regex=True)
+        return pd.to_timedelta(with_hours, errors="coerce").dt.total_seconds().to_numpy(float, na_value=np.nan)
+
+    def _seconds_of_spelt_dates(self, text: Any) -> np.ndarray:
+        """From times as a spreadsheet spells them, such as `3/4/2026 1:05:59 PM`."""
+        parts = text.str.extract(_DATE_AND_TIME)
+        dates = parts["date"].fillna("")
+        for date in dates[parts["hour"].notna()].unique():
+            if date not in self._days:
+                latest = next(reversed(self._days), None)
+                if latest is not None and not _is_day_after(date, latest):
+                    raise RigtrackError(
+                        f"{self._path} has {date!r} after {latest!r}, and it is not sure which are days and which "
+                        "months. Write its dates as 2026-12-31 13:05:59.5."
+                    )
+                self._days[date] = len(self._days)
+        half = parts["half"].fillna("").str.lower().to_numpy()
+        hours = parts["hour"].to_numpy(float, na_value=np.nan)
+        hours = np.select([half == "am", half == "pm"], [hours % 12, hours % 12 + 12], hours)
+        minutes = parts["minute"].to_numpy(float, na_value=np.nan)
+        seconds = parts["second"].fillna("0").str.replace(",", ".").to_numpy(float)
+        days = dates.map(self._days).to_numpy(float, na_value=np.nan)
+        return days * DAY_S + hours * 3600 + minutes * 60 + seconds
 
     def _error(self, cell: _Cell, problem: str) -> RigtrackError:
         place = f"{self._path}, line {cell.line + 1}"
         return RigtrackError(f"{place}: {cell.text[:50]!r} under {self._names[cell.column]} {problem}.")
+
+
+def _is_day_after(date: str, earlier: str) -> bool:
+    """Whether it is, with the day first or with the month first. In one recording, no other reading is likely."""
+    import pandas as pd
+
+    for is_day_first in (True, False):
+        days = pd.to_datetime([earlier, date], format="mixed", dayfirst=is_day_first, errors="coerce")
+        if days[1] - days[0] == pd.Timedelta(days=1):
+            return True
+    return False

@@ -5,6 +5,7 @@ says so.
 """
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -58,12 +59,16 @@ def usual_rate_hz(time_s: np.ndarray) -> float | None:
     return float(1 / steps_s[steps_s < 1.5 * np.median(steps_s)].mean())
 
 
-def is_coarse(clock: np.ndarray, frames: np.ndarray) -> bool:
-    """Whether one animal's clock reads the same in different frames, as a clock in whole seconds does."""
-    if np.all(np.diff(clock) > 0):
+def is_coarse(clock: np.ndarray, frames: np.ndarray, rows_of_animals: Sequence[np.ndarray | slice]) -> bool:
+    """Whether an animal's clock reads the same in different frames, as a clock in whole seconds does."""
+    is_later = clock[1:] > clock[:-1]
+    if np.all(is_later | (frames[1:] == frames[:-1])):  # Most tables are in order, and need no closer look.
         return False
-    order = np.argsort(frames, kind="stable")
-    return bool(np.any((np.diff(clock[order]) == 0) & (np.diff(frames[order]) > 0)))
+    for rows in rows_of_animals:
+        order = np.argsort(frames[rows], kind="stable")
+        if np.any((np.diff(clock[rows][order]) == 0) & (np.diff(frames[rows][order]) > 0)):
+            return True
+    return False
 
 
 def times_by_coarse_clock(path: Path, clock_s: np.ndarray, frames: np.ndarray, fps: float | None) -> Times:

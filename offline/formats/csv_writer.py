@@ -3,6 +3,8 @@
 import gzip
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,11 @@ from .names import safe_names
 from .text_files import is_gzipped
 from .writers import Origin, frames_of
 
-BATCH_ROWS = 16_384
+BATCH_ROWS = 32_768
+THREADS = 4
+"""Most of the time goes on spelling numbers, which is done for several columns at once."""
+GZIP_LEVEL = 4
+"""Higher levels are several times slower, and save little."""
 _DECIMALS = {
     "time_s": 7,
     "x_px": 3,
@@ -79,13 +85,13 @@ def write_table(table: pa.Table, path: Path) -> None:
 
     Arrow's own writer would quote every text or none, and scripts that split lines at commas expect a bare `state`.
     """
-    with gzip.open(path, "wb", compresslevel=4) if is_gzipped(path) else path.open("wb") as file:
+    opener: Any = partial(gzip.open, compresslevel=GZIP_LEVEL) if is_gzipped(path) else open
+    with opener(path, "wb") as file, ThreadPoolExecutor(THREADS) as pool:
         file.write(f"{','.join(table.column_names)}\n".encode())
-        for batch in table.to_batches(BATCH_ROWS):
-            if len(batch):
-                lines = _compute.binary_join_element_wise(*map(_cells, batch.columns), ",", null_handling="replace")
-                file.write(_compute.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
-                file.write(b"\n")
+        for batch in filter(len, table.to_batches(BATCH_ROWS)):
+            lines = _compute.binary_join_element_wise(*pool.map(_cells, batch.columns), ",", null_handling="replace")
+            file.write(_compute.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
+            file.write(b"\n")
 
 
 def _cells(column: pa.Array) -> pa.Array:

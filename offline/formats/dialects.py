@@ -4,6 +4,7 @@ Each function takes the names of the columns, and returns their layout if they a
 """
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from .headers import Layout, Pair, layout_of
@@ -30,15 +31,16 @@ def layout_for(names: Sequence[str]) -> Layout:
 
 def trex_layout(names: Sequence[str]) -> Layout | None:
     """One animal, with columns such as `X#wcentroid (cm)`. The same names serve its `.npz` files, without units."""
-    plain = [re.sub(r"\s*\(.*\)$", "", name).lower() for name in names]
+    with_units = _squeezed(names)
+    plain = [name.partition("(")[0] for name in with_units]
     has_sources = any(name.endswith("centroid") and "#" in name for name in plain)
-    if not (has_sources or {"missing", "num_pixels"} <= set(plain)):
+    if not (has_sources or {"missing", "numpixels"} <= set(plain)):
         return None
     source = next((one for one in _TREX_SOURCES if f"x{one}" in plain and f"y{one}" in plain), None)
     if source is None:
         return None
     x = plain.index(f"x{source}")
-    unit = re.search(r"\((.*)\)$", names[x].lower())
+    unit = re.search(r"\((.*)\)$", with_units[x])
     pair = Pair("", "", x, plain.index(f"y{source}"), unit=unit[1] if unit else "")
     time = _index(plain, "time")
     layout = Layout([pair], time, "s", _index(plain, "frame"), lost=_index(plain, "missing"), is_trex=True)
@@ -49,7 +51,7 @@ def trex_layout(names: Sequence[str]) -> Layout | None:
 
 def _fasttrack(names: Sequence[str]) -> Layout | None:
     """A row for each animal and image. The body's position is the centroid, and the other two are of its halves."""
-    plain = [name.lower() for name in names]
+    plain = _squeezed(names)
     if not {"xbody", "ybody", "imagenumber", "id"} <= set(plain):
         return None
     pairs = [Pair("", "", plain.index("xbody"), plain.index("ybody"), unit="px")]
@@ -103,9 +105,13 @@ def _animalta(names: Sequence[str]) -> Layout | None:
 
 def _umatracker(names: Sequence[str]) -> Layout | None:
     """The frame under `position` or under no name, and then `x0`, `y0`, `x1` and so on for the animals."""
-    if names and names[0].lower() in ("position", "") and _are_numbered_pairs(names[1:], first=0):
-        return layout_of(names)._replace(frame=0, are_pairs_known=True)
-    return None
+    plain = _squeezed(names)
+    if not ({"position", "x0", "y0"} <= set(plain) or (plain[:1] == [""] and _are_numbered_pairs(plain, first=0))):
+        return None
+    layout = layout_of(names)
+    if layout.time is not None or layout.frame is not None:
+        return None
+    return layout._replace(frame=_index(plain, "position") or 0, are_pairs_known=True)
 
 
 def _idtracker(names: Sequence[str]) -> Layout | None:
@@ -128,6 +134,11 @@ def _are_numbered_pairs(names: Sequence[str], first: int) -> bool:
     plain = [name.lower() for name in names if name]
     expected = [f"{axis}{number}" for number in range(first, first + len(plain) // 2) for axis in "xy"]
     return bool(plain) and plain == expected
+
+
+def _squeezed(names: Sequence[str]) -> list[str]:
+    """The names without what retyping changes: capitals, spaces, underscores and the width of brackets."""
+    return [re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).lower()) for name in names]
 
 
 def _index(names: list[str], name: str) -> int | None:

@@ -54,7 +54,7 @@ def films_of(recording: Recording, export: Path, source_pictures: Pictures | Non
         if source is None:
             return _without_video(export, "It has no video here")
         parts = [_Part(range(len(recording.frames)), source if _fits_source(recording, source) else None)]
-        pictures = source_pictures
+        pictures = source_pictures if source.exists() else None
     found = Films([], [])
     tracked_frames = np.unique(recording.tracks["frame"].to_numpy())
     for frames, video in parts:
@@ -62,7 +62,7 @@ def films_of(recording: Recording, export: Path, source_pictures: Pictures | Non
             found.films.append(Film(video.absolute(), frames.start))
             continue
         if pictures is None or not may_write:
-            return _without_video(export, "Its video lacks frames or is not evenly timed")
+            return _without_video(export, "It has no video with every frame at an even rate")
         path = export.absolute().with_name(f"{export.stem}.from-frame-{frames.start}.mp4")
         blank_frames = _write_film(path, recording, frames, pictures(frames.start))
         found.films.append(Film(path, frames.start))
@@ -107,7 +107,7 @@ def _source_of(recording: Recording) -> Path | None:
     if camera["kind"] != "file":
         return None
     path = Path(camera["path"])
-    return next(filter(Path.exists, (path, recording.folder.absolute().parent / path.name)), None)
+    return next(filter(Path.exists, (path, recording.folder.absolute().parent / path.name)), path)
 
 
 def _fits_source(recording: Recording, source: Path) -> bool:
@@ -117,8 +117,13 @@ def _fits_source(recording: Recording, source: Path) -> bool:
         return False
     if manifest.clock != "fps" and not _is_even(recording.frames["time_s"].to_numpy(), manifest.camera.fps or 0):
         return False
-    if source.suffix.lower() in (".tif", ".tiff"):
+    facts = manifest.camera.features
+    if facts.get("rotation_deg") or facts.get("is_mirrored") or facts.get("pixel_aspect", 1) != 1:
         return False
+    if source.suffix.lower() in ("", ".tif", ".tiff"):
+        return False
+    if not source.exists():  # SLEAP asks where it has gone.
+        return True
     try:
         with av.open(f"file:{source}", options={"protocol_whitelist": "file"}, metadata_errors="ignore") as container:
             picture = next(container.decode(video=0))

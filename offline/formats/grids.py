@@ -18,14 +18,17 @@ SEPARATORS = "\t", ";", "|", ",", " "
 MAX_SPREADSHEET_BYTES = 50_000_000
 MAX_TITLE_LINES = 100
 MAX_LINE_LENGTH = 1_000_000
+_TEXT_TYPES = {"text": "string", "mark": "category"}
+"""Categories are quicker to read, but would make the id 007 a 7."""
 CHUNK_CELLS = 2_000_000
 COMPARED_ROWS = 200
 """The last row is compared with up to this many before it, to see whether it is whole."""
 MIN_ROWS_FOR_WIDTHS = 10
-"""Fewer rows than this do not show how many characters a column's cells have at least."""
+MIN_PRINTED_WIDTH = 6
+"""In a table of fewer rows, a short last cell means something only if all the others are as wide as this."""
 
 Found = TypeVar("Found")
-ColumnKind = Literal["number", "time", "text"]
+ColumnKind = Literal["number", "time", "text", "mark"]
 
 
 class Cells(NamedTuple):
@@ -96,10 +99,13 @@ class Grid:
             check_size(self.path, rows * len(kinds))
             for index, kind in kinds.items():
                 cells = chunk[index].set_axis(chunk.index + first_line)
-                parts[index].append(_texts(cells) if kind == "text" else numbers.read(cells, index, kind == "time"))
+                if kind in _TEXT_TYPES:
+                    parts[index].append(_texts(cells))
+                else:
+                    parts[index].append(numbers.read(cells, index, is_time=kind == "time"))
         columns = {}
         for index, kind in kinds.items():
-            if kind == "text":
+            if kind in _TEXT_TYPES:
                 columns[index] = pd.api.types.union_categoricals(parts.pop(index))
             else:
                 columns[index] = numbers.joined(parts.pop(index), index)
@@ -113,8 +119,8 @@ class Grid:
                 file.readline()
             options: dict[str, Any] = {
                 "sep": r"\s+" if separator == " " else separator,
-                "dtype": {index: "string" for index, kind in kinds.items() if kind == "text"},
-                "na_values": {index: MISSING for index, kind in kinds.items() if kind != "text"},
+                "dtype": {index: _TEXT_TYPES[kind] for index, kind in kinds.items() if kind in _TEXT_TYPES},
+                "na_values": {index: MISSING for index, kind in kinds.items() if kind not in _TEXT_TYPES},
                 "chunksize": CHUNK_CELLS // (width + 1),
             }
             try:
@@ -167,10 +173,13 @@ def _ends_within_a_row(tail: str, separator: str, kinds: Mapping[int, ColumnKind
     if len(last) < min(map(len, earlier)):
         return any(map(is_number, last))
     place = len(last) - 1
-    widths = [len(row[place]) if place < len(row) else 0 for row in earlier]
-    if place not in kinds or len(widths) < MIN_ROWS_FOR_WIDTHS:
+    above = [row[place] if place < len(row) else "" for row in earlier]
+    least_width = min(map(len, above))
+    if len(above) < MIN_ROWS_FOR_WIDTHS and least_width < MIN_PRINTED_WIDTH:
         return False
-    return len(last[place]) < min(widths) and (not last[place] or last[place] not in MISSING)
+    if place not in kinds and not all(map(is_number, above)):  # It may be a remark.
+        return False
+    return len(last[place]) < least_width and (not last[place] or last[place] not in MISSING)
 
 
 def _without_last_row(chunks: Iterator[Any]) -> Iterator[Any]:
@@ -187,7 +196,7 @@ def _texts(cells: Any) -> Any:
 
     cell_codes, different_cells = pd.factorize(cells)
     # A missing cell has the code -1, and so gets the last of these.
-    codes, texts = pd.factorize(pd.Index([*map(str.strip, different_cells), ""], dtype="string"))
+    codes, texts = pd.factorize(pd.Index([*(str(cell).strip() for cell in different_cells), ""], dtype="string"))
     return pd.Categorical.from_codes(codes[cell_codes], texts)
 
 

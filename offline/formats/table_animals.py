@@ -39,7 +39,7 @@ def animals_of(path: Path, layout: Layout, columns: Columns, options: ReadOption
     if layout.is_trex:
         columns = _without_unmeasured(layout, columns)
     frame = None if layout.frame is None else columns[layout.frame]
-    if frame is not None and np.any(np.modf(frame)[0] != 0, where=~np.isnan(frame)):
+    if frame is not None and np.any(np.floor(frame) < frame):
         raise RigtrackError(f"{path} has frame numbers that are not whole. Name its columns with --columns.")
     rows_by_label = _rows_by_label(layout, columns)
     times = _times(path, layout, columns, list(rows_by_label.values()), options.fps)
@@ -105,7 +105,7 @@ def _times(path: Path, layout: Layout, columns: Columns, rows_of_animals: list[R
         assert frames is not None
         return times_of_frames(path, frames, fps)
     clock = columns[layout.time]
-    has_coarse_clock = frames is not None and any(is_coarse(clock[rows], frames[rows]) for rows in rows_of_animals)
+    has_coarse_clock = frames is not None and is_coarse(clock, frames, rows_of_animals)
     unit_s = size_of(layout.time_unit, "s") if layout.time_unit else _guessed_unit_s(clock, has_coarse_clock)
     if not unit_s:
         if frames is not None and fps:

@@ -69,9 +69,11 @@ def _check_header(path: Path, header: _Header) -> None:
 def _column_kinds(layout: Layout) -> dict[int, ColumnKind]:
     """The columns that are needed, and how each is read."""
     numbers = [layout.frame, layout.lost, *(index for pair in layout.pairs for index in (pair.x, pair.y, pair.score))]
-    texts = [layout.animal, layout.arena, layout.point, layout.excluded, layout.exclusion_reason, layout.incomplete]
+    texts = [layout.animal, layout.arena, layout.point, layout.exclusion_reason, layout.incomplete]
     kinds: dict[int, ColumnKind] = {index: "number" for index in numbers if index is not None}
     kinds |= {index: "text" for index in texts if index is not None}
+    if layout.excluded is not None:
+        kinds[layout.excluded] = "mark"
     if layout.time is not None:
         kinds[layout.time] = "time"
     return kinds
@@ -90,10 +92,14 @@ def _find_header(grid: Grid, options: ReadOptions) -> _Header:
     found = []
     for number, line in enumerate(grid.lines[:MAX_TITLE_LINES]):
         lines = [line.lstrip("#% "), *grid.lines[number + 1 : number + MAX_HEADER_LINES]]
+        headers = []
         for separator in SEPARATORS:
+            if separator == " " and headers:  # Its spaces lie within names, and would shift the columns.
+                break
             rows = [split(one, separator) for one in lines]
             if header := _deeplabcut_header(rows, number) or _plain_header(rows, number, options):
-                found.append(header)
+                headers.append(header)
+        found += headers
         if timed := list(filter(_is_timed, found)):
             return max(timed, key=lambda header: len(header.layout.pairs))
     if found:

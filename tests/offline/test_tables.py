@@ -116,6 +116,8 @@ def test_a_track_column_tells_animals_apart(tmp_path):
         ("time_s,x_mm,y_mm\n0,1,2\n0,3,4\n", "two positions at 0 s"),
         ("time_s,x_mm,y_mm\n0,1,2\n0,5,1,5,2,5\n", "more fields"),
         ("time_s;x_mm;y_mm\n0;1,234.5;2\n1;3.5;2\n", "'1,234.5'"),
+        ("time,x,y\n1/2/2026 10:00:00,1,2\n3/2/2026 10:00:00,1,2\n", "which are days"),
+        ("Video frame\tx\ty\tarea\n0\t1\t2\t3\n", "no column of times or frames"),
         ("time_s,x_mm,y_mm\n0,inf,2\n", "infinite"),
         ("time_s,x_mm,y_mm,x_mm\n0,1,2,3\n", "two columns called x_mm"),
     ],
@@ -267,3 +269,17 @@ def test_rows_that_a_table_excludes_are_left_out(tmp_path):
         (2, "escaped"),
     ]
     assert [trial.name for trial in read(tmp_path, text)] == ["ant, track a"]
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("04/03/2026 23:59:59", "05/03/2026 00:00:00", "05/03/2026 13:00:00"),
+        ("3/4/2026 11:59:59 PM", "3/5/2026 12:00:00 AM", "3/5/2026 1:00 PM"),
+        ("31.12.2026 23:59:59,0", "01.01.2027 00:00:00,0", "01.01.2027 13:00:00,0"),
+        ("4 Mar 2026 23:59:59", "5 Mar 2026 00:00:00", "5 Mar 2026 13:00:00"),
+    ],
+)
+def test_dates_as_a_spreadsheet_spells_them_give_the_same_steps(tmp_path, times):
+    (trial,) = read(tmp_path, "time;x;y\n" + "".join(f"{time};1\N{NO-BREAK SPACE}000;2\n" for time in times))
+    assert (np.diff(trial.time_s).tolist(), trial.xy[0, 0]) == ([1, 13 * 3600], 1000)
