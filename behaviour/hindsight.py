@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.recording.columns import points_of, to_arrow, to_rows, with_columns
-from ..core.recording.reader import LoggedEvent
+from ..core.recording.events import LoggedEvent
 from ..core.tracks import LIST_COLUMNS, ROUND, Flag
 from .flips import cheapest_flips
 from .heads import settle_heads

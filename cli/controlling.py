@@ -128,8 +128,12 @@ def _controller(rig_file: Path | None, address: str | None, key: Path | None) ->
 
 def _sum_up(now: Status, has_waited: bool) -> None:
     _tell_alerts(now)
+    for sentence in now.missing:
+        _say(f"Incomplete: {sentence}")
     if now.report:
         _say(f"Report: {now.report}" if has_waited else f"The report will be {now.report}")
+    if has_waited and now.error:
+        raise RigtrackError(_printable(now.error))
 
 
 def _tell_alerts(now: Status) -> None:
@@ -138,5 +142,9 @@ def _tell_alerts(now: Status) -> None:
 
 
 def _say(line: str) -> None:
+    print(_printable(line), flush=True)
+
+
+def _printable(text: str) -> str:
     """What came over the wire cannot command the terminal."""
-    print("".join(character if character.isprintable() else " " for character in line), flush=True)
+    return "".join(character if character.isprintable() else " " for character in text)

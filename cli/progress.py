@@ -89,4 +89,6 @@ def sum_up(report: Path) -> None:
     )
     for sentence in quality["missing"]:
         print(f"Incomplete: {sentence}")
+    for sentence in quality["notes"]:
+        print(f"Note: {sentence}")
     print(f"Report: {report.absolute()}", flush=True)

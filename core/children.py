@@ -17,6 +17,11 @@ import psutil
 
 from .stopping import STOP_SIGNALS
 
+THREAD_NICENESS = 5
+"""A third of the usual share of a core. A thread with much less would starve on a busy machine, and could do so while
+it holds the interpreter's lock, which the tracker needs."""
+LOWEST_PRIORITY = 19
+
 
 class Child:
     """Runs `target(pipe, *arguments)`. After the parent's death it has `grace_s` to close its files."""
@@ -50,9 +55,9 @@ class Child:
 
 
 def lower_priority() -> None:
-    """Surveys and previews give way to frames. Only Linux has a portable priority for a single thread."""
+    """Make this thread give way to frames. Only Linux has a portable priority for a single thread."""
     if sys.platform == "linux":
-        os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 19)
+        os.nice(THREAD_NICENESS)
 
 
 def ignore_stop_signals() -> None:
@@ -63,9 +68,9 @@ def ignore_stop_signals() -> None:
 
 def _lower(process: psutil.Process, niceness: int) -> None:
     if sys.platform == "win32":
-        process.nice(psutil.IDLE_PRIORITY_CLASS if niceness > 10 else psutil.BELOW_NORMAL_PRIORITY_CLASS)
+        process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
     else:
-        process.nice(min(process.nice() + niceness, 19))
+        process.nice(min(process.nice() + niceness, LOWEST_PRIORITY))
 
 
 @contextmanager

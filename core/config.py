@@ -113,6 +113,10 @@ class FileSettings(Settings):
     """A video, a Phantom .cine, a TIFF stack, a folder of pictures, or a recording."""
     fps: Rate | None = None
     """The rate at which it was filmed, for a file with no timestamps or with those of a slow-motion replay."""
+    pixel_aspect: Annotated[float, Field(ge=0.2, le=5)] | None = None
+    """A stored pixel's width over its height, for a file whose tag is missing or wrong."""
+    interlaced: bool | None = None
+    """Whether to keep only the upper field of each frame, for a file whose tag is missing or wrong."""
 
 
 def _listed(value: Any) -> Any:

@@ -1,6 +1,10 @@
 """Writing a file so that a crash leaves either all of it or what was there before."""
 
+import errno
+import hashlib
+import itertools
 import os
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -43,3 +47,29 @@ def put_in_place(draft: Path, path: Path) -> None:
             return
         time.sleep(MOVE_RETRY_S)
     draft.replace(path)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the folder's new names outlast a power cut, where the system can: not on Windows and some shares."""
+    if sys.platform == "win32":
+        return
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def file_checksum(path: Path) -> str:
+    """SHA-256, as `sha256sum` prints it."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def unused_path(path: Path) -> Path:
+    """The path or, if that is taken, the first that is free with -2, -3 and so on after it."""
+    numbered = (path.with_name(f"{path.name}-{number}") for number in itertools.count(2))
+    return next(candidate for candidate in itertools.chain([path], numbered) if not candidate.exists())

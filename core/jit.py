@@ -4,8 +4,9 @@ Numba's cache notices a change to a kernel's own file only. So a kernel calls ke
 Python joins those of different files.
 """
 
+import logging
 from collections.abc import Callable
-from functools import partial
+from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 import numba
@@ -17,7 +18,7 @@ Records: TypeAlias = Any
 Record: TypeAlias = Any
 """One element of such an array. In a kernel, writing to it writes to the array."""
 
-_compile: Callable[..., Any] = partial(numba.njit, cache=True, error_model="numpy")
+log = logging.getLogger("rigtrack")
 
 
 def kernel(function: Function) -> Function:
@@ -33,3 +34,19 @@ def long_kernel(function: Function) -> Function:
 def lean_kernel(function: Function) -> Function:
     """For inner loops that make and return no arrays. Without reference counts, passing an array costs nothing."""
     return _compile(function, _nrt=False)
+
+
+def _compile(function: Callable[..., object], **options: Any) -> Any:
+    try:
+        return numba.njit(function, cache=True, error_model="numpy", **options)
+    except RuntimeError:  # Numba has found no folder that it can write to.
+        _say_uncached()
+        return numba.njit(function, error_model="numpy", **options)
+
+
+@cache
+def _say_uncached() -> None:
+    log.warning(
+        "Neither the installation nor your home folder can be written to, so rigtrack compiles its code at every "
+        "start, which takes about a minute. Set NUMBA_CACHE_DIR to a folder of your own to keep it."
+    )

@@ -4,7 +4,6 @@ A folder that rigtrack writes them into gets a hidden ledger with the checksum o
 long as it matches its entry.
 """
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ import msgspec
 from filelock import FileLock
 
 from .errors import RigtrackError
-from .files import drafting, put_in_place, replacing
+from .files import drafting, file_checksum, put_in_place, replacing
 
 BOOKKEEPING = ".rigtrack"
 LEDGER = f"{BOOKKEEPING}/written.json"
@@ -60,7 +59,7 @@ def replacing_own(path: Path) -> Iterator[Path]:
 
 
 def _adopt(folder: Path, drafts: Mapping[str, Path], outdated: Iterable[str]) -> None:
-    checksums = {name: _checksum(draft) for name, draft in drafts.items()}
+    checksums = {name: file_checksum(draft) for name, draft in drafts.items()}
     (folder / BOOKKEEPING).mkdir(exist_ok=True)
     with FileLock(folder / LEDGER_LOCK):
         check_replaceable(folder, drafts)
@@ -81,8 +80,11 @@ def _adopt(folder: Path, drafts: Mapping[str, Path], outdated: Iterable[str]) ->
 def _is_replaceable(path: Path, own_checksums: list[str]) -> bool:
     if not path.exists():
         return True
-    # An empty file holds nothing to lose, and is what a script that reserves a temporary name leaves.
-    return path.is_file() and (path.stat().st_size == 0 or (bool(own_checksums) and _checksum(path) in own_checksums))
+    if not path.is_file():
+        return False
+    if path.stat().st_size == 0:  # It holds nothing to lose, and is what a script that reserves a name leaves.
+        return True
+    return bool(own_checksums) and file_checksum(path) in own_checksums
 
 
 def _refuse(paths: list[Path]) -> None:
@@ -91,11 +93,6 @@ def _refuse(paths: list[Path]) -> None:
             f"Nothing is overwritten that rigtrack did not write, or that has been changed since: "
             f"{', '.join(map(str, paths))}. Move or rename what you want to keep, or choose another --out."
         )
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _read_ledger(folder: Path) -> Ledger:

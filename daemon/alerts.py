@@ -6,20 +6,21 @@ import queue
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Self
 
 import msgspec
 
-from ..core.errors import RigtrackError
 from ..core.recording.manifest import now_utc
 from ..core.tracks import Event
 from ..core.wire import Alert
+from .notifying import Channel, Message, apprise_services
 
 REPEAT_S = 1.0
 """Something that keeps happening is told once in this time."""
-NOTIFY_INTERVAL_S = 300.0
-"""Apprise is given each kind of alert at most this often."""
+MAX_WAITING_LINES = 1000
+NOTIFYING_PATIENCE_S = 10.0
+LOGGING_PATIENCE_S = 1.0
 
 log = logging.getLogger("rigtrack")
 
@@ -28,15 +29,16 @@ class Alerts:
     """For any thread. Nothing here waits for a terminal or a network."""
 
     def __init__(self, rig_name: str, apprise_urls: Sequence[str] = ()) -> None:
-        self.events: deque[Event] = deque(maxlen=1000)
+        self.events: deque[Event] = deque(maxlen=MAX_WAITING_LINES)
         """For the live loop to publish and record."""
-        self._rig_name, self._notifier = rig_name, notifier(apprise_urls)
+        services = apprise_services(apprise_urls)
+        self._channels = [Channel(service, rig_name, self._say_undelivered) for service in services]
         self._alerts: dict[str, Alert] = {}
         self._happened_s: dict[str, float] = {}
-        self._notified_s: dict[str, float] = {}
-        self._awaits_all_clear: set[str] = set()
         self._lock = threading.RLock()
-        self._logging, self._notifying = _Courier(), _Courier()
+        self._log_lines: queue.SimpleQueue[tuple[int, str] | None] = queue.SimpleQueue()
+        self._log_thread = threading.Thread(target=self._write_log, name="log", daemon=True)
+        self._log_thread.start()
 
     @property
     def listed(self) -> list[Alert]:
@@ -51,14 +53,8 @@ class Alerts:
         with self._lock:
             if self.holds(kind):
                 self._alerts[kind] = msgspec.structs.replace(self._alerts[kind], text=text)
-                return
-            self._alerts[kind] = Alert(kind, text, now_utc())
-            self.events.append(Event("alert", {"alert": kind, "text": text}))
-            self.say(f"ALERT {kind}: {text}", logging.WARNING)
-            if time.monotonic() - self._notified_s.get(kind, -math.inf) > NOTIFY_INTERVAL_S:
-                self._notified_s[kind] = time.monotonic()
-                self._awaits_all_clear.add(kind)
-                self._notify(kind, text, "failure")
+            else:
+                self._raise(Alert(kind, text, now_utc()))
 
     def clear(self, kind: str) -> None:
         with self._lock:
@@ -66,20 +62,21 @@ class Alerts:
                 self._alerts[kind] = msgspec.structs.replace(self._alerts[kind], is_over=True)
                 self.events.append(Event("alert_over", {"alert": kind}))
                 self.say(f"The alert {kind} is over.", logging.WARNING)
-                if kind in self._awaits_all_clear:
-                    self._awaits_all_clear.remove(kind)
-                    self._notify(kind, "This is over.", "success")
+                self._notify(kind, Message("over", "This is over."))
 
     def set(self, kind: str, text: str | None) -> None:
-        self.hold(kind, text) if text else self.clear(kind)
+        if text:
+            self.hold(kind, text)
+        else:
+            self.clear(kind)
 
     def happened(self, kind: str, text: str) -> None:
         """Something that is over as soon as it is told."""
         with self._lock:
             if time.monotonic() - self._happened_s.get(kind, -math.inf) > REPEAT_S:
                 self._happened_s[kind] = time.monotonic()
-                self.hold(kind, text)
-                self._alerts[kind] = msgspec.structs.replace(self._alerts[kind], is_over=True)
+                self.clear(kind)
+                self._raise(Alert(kind, text, now_utc(), is_over=True))
 
     def forget_past(self) -> None:
         with self._lock:
@@ -87,58 +84,32 @@ class Alerts:
 
     def say(self, text: str, level: int = logging.INFO) -> None:
         """Only to the log."""
-        self._logging.send(lambda: log.log(level, "%s", text))
-
-    def _notify(self, kind: str, text: str, tone: str) -> None:
-        def deliver() -> None:
-            if not self._notifier.notify(text, f"{self._rig_name}: {kind}", tone, body_format="text"):
-                self.say("Apprise could not deliver an alert. Check its URLs and the network.", logging.WARNING)
-
-        if self._notifier:
-            self._notifying.send(deliver)
+        if self._log_lines.qsize() < MAX_WAITING_LINES:
+            self._log_lines.put((level, text))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._notifying.close(10)
-        self._logging.close(1)
+        for channel in self._channels:
+            channel.close(NOTIFYING_PATIENCE_S)
+        self._log_lines.put(None)
+        self._log_thread.join(LOGGING_PATIENCE_S)
 
+    def _raise(self, alert: Alert) -> None:
+        self._alerts[alert.kind] = alert
+        self.events.append(Event("alert", {"alert": alert.kind, "text": alert.text}))
+        self.say(f"ALERT {alert.kind}: {alert.text}", logging.WARNING)
+        self._notify(alert.kind, Message("happened" if alert.is_over else "raised", alert.text))
 
-def notifier(urls: Sequence[str]) -> Any:
-    """Apprise with these URLs, or None if there are none."""
-    if not urls:
-        return None
-    try:
-        import apprise
-    except ImportError:
-        raise RigtrackError("Alerts need Apprise. Install it with: pip install 'rigtrack[alerts]'") from None
-    logging.getLogger("apprise").disabled = True  # Its lines may quote a URL.
-    made = apprise.Apprise()
-    for index, url in enumerate(urls):
-        if not made.add(url):
-            raise RigtrackError(
-                f"Apprise does not know URL {index + 1} of alerts.apprise. Check it in Apprise's manual."
-            )
-    return made
+    def _notify(self, kind: str, message: Message) -> None:
+        for channel in self._channels:
+            channel.send(kind, message)
 
+    def _say_undelivered(self) -> None:
+        self.say("Apprise could not deliver an alert yet. Check its URLs and the network.", logging.WARNING)
 
-class _Courier:
-    """Runs jobs in order on a thread that cannot keep the program from ending."""
-
-    def __init__(self) -> None:
-        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._run, name="alerts", daemon=True)
-        self._thread.start()
-
-    def send(self, job: Callable[[], None]) -> None:
-        if self._jobs.qsize() < 1000:
-            self._jobs.put(job)
-
-    def close(self, patience_s: float) -> None:
-        self._jobs.put(None)
-        self._thread.join(patience_s)
-
-    def _run(self) -> None:
-        while job := self._jobs.get():
-            job()
+    def _write_log(self) -> None:
+        while line := self._log_lines.get():
+            level, text = line
+            log.log(level, "%s", text)

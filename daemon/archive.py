@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.commands import CHUNK_BYTES, SHARED_FILE, Listed
 from ..core.errors import RigtrackError
-from ..core.recording.manifest import MANIFEST, read_manifest
+from ..core.recording.manifest import COPY_MARKER, MANIFEST, read_manifest
 
 
 class Archive:
@@ -56,5 +56,5 @@ class Archive:
 
     def _describe(self, folder: Path) -> Listed | None:
         manifest, name = read_manifest(folder), folder.name.encode(errors="replace").decode()
-        is_own = manifest.rig.get("name") == self._rig_name
+        is_own = manifest.rig.get("name") == self._rig_name and not (folder / COPY_MARKER).exists()
         return Listed(name, manifest.identity, bool(manifest.ended_utc)) if is_own else None

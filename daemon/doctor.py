@@ -16,8 +16,8 @@ from ..core.recording.manifest import JOURNAL
 from ..core.recording.reader import Recording
 from ..core.video.index import VIDEO
 from ..core.wire import Status
-from .alerts import notifier
 from .health import bytes_in, free_bytes
+from .notifying import apprise_services
 from .station import OnStatus, Station
 
 PROBE_BYTES = 64_000_000
@@ -44,7 +44,7 @@ def examine(rig: Rig, root: Path, trial_s: float, planned_s: float, on_status: O
         if on_status:
             on_status(status)
 
-    notifying = notifier(rig.alerts.apprise)
+    services = apprise_services(rig.alerts.apprise)
     quiet = rig.model_copy(update={"alerts": AlertSettings(lost_after_s=rig.alerts.lost_after_s)})
     with tempfile.TemporaryDirectory(prefix=".doctor-", dir=root) as scratch:
         folder = Path(scratch) / "trial"
@@ -59,8 +59,9 @@ def examine(rig: Rig, root: Path, trial_s: float, planned_s: float, on_status: O
             *_disk(folder, max(take.time_s, 1e-3), planned_s, 1e9 * rig.recording.reserve_gb),
             *(Finding("fault", alert.kind, alert.text) for alert in statuses[-1].alerts if "disk" not in alert.kind),
         ]
-    if notifying:
-        is_sent = notifying.notify("rigtrack doctor is trying the alerts.", rig.name, body_format="text")
+    if services:
+        sent = [one.notify("rigtrack doctor is trying the alerts.", rig.name, body_format="text") for one in services]
+        is_sent = all(sent)
         text = "A trial message was sent." if is_sent else "A trial message failed. Check the URLs and the network."
         findings.append(Finding("ok" if is_sent else "fault", "alerts", text))
     return findings

@@ -1,68 +1,102 @@
 """Finishing recordings one at a time, in a process of low priority, while the next one runs."""
 
-from collections.abc import Callable
+import os
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ..core.children import Child
 from ..core.errors import RigtrackError
+from ..core.recording.manifest import JOURNAL, MANIFEST, read_manifest
+from ..core.recording.missing import missing_from
 from .alerts import Alerts
-from .finishing import finish
+from .finishing import Outcome, finish
+
+if TYPE_CHECKING:
+    from .take import Take
 
 ATTEMPTS = 2
+NICENESS = 10
+"""The next recording comes first. At the lowest priority, though, a busy machine would never make the report."""
+MAX_CLOSING = 8
+EXIT_PATIENCE_S = 5.0
 
 
 class Finisher:
     """Leaving it waits for all its work, unless that is cut short by another Ctrl-C."""
 
     def __init__(self, alerts: Alerts) -> None:
-        self._alerts, self._is_abandoned = alerts, False
-        self._pending: set[Path] = set()
+        self._alerts = alerts
+        self._is_abandoned = False
+        self._pending: set[Path | Take] = set()
         self._child: Child | None = None
         # A recording's last rows do not wait for the report of the one before.
-        self._closers, self._reporter = ThreadPoolExecutor(8, "closing"), ThreadPoolExecutor(1, "finishing")
+        self._closers = ThreadPoolExecutor(MAX_CLOSING, "closing")
+        self._reporter = ThreadPoolExecutor(1, "finishing")
 
     def count_pending(self) -> int:
         return len(self._pending)
 
-    def add(self, folder: Path, close: Callable[[Callable[[], bool]], bool] | None = None) -> None:
-        """`close` is called first. It is told how to ask for patience, and says if there is anything to finish."""
+    def add_left_over(self, folder: Path) -> None:
         self._pending.add(folder)
-        self._closers.submit(self._close, folder, close)
+        self._reporter.submit(self._finish, folder).add_done_callback(lambda _: self._pending.discard(folder))
 
-    def _close(self, folder: Path, close: Callable[[Callable[[], bool]], bool] | None) -> None:
+    def add_ended(self, take: "Take") -> None:
+        """Close it and finish it. It gets its `outcome` before it ceases to be pending."""
+        self._pending.add(take)
+        self._closers.submit(self._close, take)
+
+    def _close(self, take: "Take") -> None:
         try:
-            if close is None or close(lambda: not self._is_abandoned):
-                self._reporter.submit(self._finish, folder)
+            has_frames = take.close(lambda: not self._is_abandoned)
+            if relocation := take.follow_folder():
+                self._alerts.happened("folder_gone", relocation)
+            if has_frames:
+                self._reporter.submit(self._finish_take, take)
                 return
-        except (RigtrackError, OSError) as error:
-            self._alerts.happened("report_failed", str(error))
-        self._pending.discard(folder)
+            take.outcome = Outcome(error=take.error)
+        except Exception as error:
+            take.outcome = self._failed(take.folder, _explain(error))
+        self._pending.discard(take)
 
-    def _finish(self, folder: Path) -> None:
-        outcome: Path | str = ""
+    def _finish_take(self, take: "Take") -> None:
+        outcome = self._finish(take.folder)
+        take.outcome = outcome._replace(error=outcome.error or take.error)
+        self._pending.discard(take)
+
+    def _finish(self, folder: Path) -> Outcome:
+        result: Outcome | str = "The program was ended."
         for _ in range(ATTEMPTS):
             if self._is_abandoned:
-                return
+                break
             try:
-                self._child = Child("report", _serve, folder, niceness=19)
-                outcome = self._child.pipe.recv()
+                self._child = Child("report", _serve, folder, niceness=NICENESS)
+                result = self._child.pipe.recv()
                 break
             except (EOFError, OSError):
-                outcome = "its process died."
+                result = "Its process died."
             finally:
                 if self._child:
-                    self._child.end(5)
-        if isinstance(outcome, Path):
-            self._alerts.say(f"Report: {outcome}")
+                    self._child.end(EXIT_PATIENCE_S)
+        if isinstance(result, str):
+            return self._failed(folder, result)
+        self._alerts.say(f"Report: {result.report}")
+        for sentence in result.missing:
+            self._alerts.say(f"Incomplete: {sentence}")
+        return result
+
+    def _failed(self, folder: Path, cause: str) -> Outcome:
+        # Path.exists would raise on a disk that fails.
+        if os.path.exists(folder / MANIFEST) and os.path.exists(folder / JOURNAL):  # noqa: PTH110
+            text = f"{folder} has no report. {cause} The next start tries again, and so does rigtrack finish."
         else:
-            self._alerts.happened(
-                "report_failed",
-                f"{folder} has no report: {outcome} Its tracks are safe, and the next start tries again.",
+            text = (
+                f"{folder} has no report, because it was moved or deleted, or its disk has gone. If you can find it, "
+                "run rigtrack finish on it."
             )
-        self._pending.discard(folder)
+        self._alerts.happened("report_failed", text)
+        return Outcome(error=text)
 
     def __enter__(self) -> Self:
         return self
@@ -79,9 +113,14 @@ class Finisher:
 
 
 def _serve(pipe: Connection, folder: Path) -> None:
+    """Answers with the outcome, or with why there is no report."""
     try:
-        pipe.send(finish(folder))
-    except RigtrackError as error:
-        pipe.send(str(error))
-    except OSError as error:
-        pipe.send(f"{error.strerror}.")
+        pipe.send(Outcome(finish(folder), missing=tuple(missing_from(read_manifest(folder)))))
+    except (RigtrackError, OSError) as error:
+        pipe.send(_explain(error))
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return str(RigtrackError.of(error))
+    return str(error) if isinstance(error, RigtrackError) else f"A fault: {error!r}."

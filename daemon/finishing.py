@@ -1,42 +1,56 @@
-"""From a recording's journal to its tables and its report. It needs only the folder, so it works after a crash."""
+"""From a recording's journal to its tables and its report. It needs only the folder, so it works after a crash.
 
-import shutil
+Each step can be cut short and taken again. The journal's streams go only once the tables have been verified, and its
+folder goes last, so it shows that there is something left to do.
+"""
+
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from ..core.errors import RigtrackError
-from ..core.recording.manifest import JOURNAL, LOCK, REPORT, read_manifest
+from ..core.files import DRAFT_PATTERN
+from ..core.recording.checksums import check_tables, has_sound_tables
+from ..core.recording.clearing import clear_streams, remove_journal_folder
+from ..core.recording.manifest import JOURNAL, LOCK, MANIFEST, REPORT, STREAMS, read_manifest
 from ..core.recording.stage import stage_of
 
-if TYPE_CHECKING:
-    from ..core.recording.reader import Recording
 
-DAMAGED = "damaged"
-MOST_UNREAD_S = 2.0
-"""A crash leaves the journal's streams no further apart than this."""
+class LeftOver(NamedTuple):
+    """What a crash has left in a folder of recordings."""
+
+    unfinished: list[Path]
+    unreadable: list[Path]
+    """They have a journal, but no manifest that says whose they are."""
+
+
+class Outcome(NamedTuple):
+    """What came of a recording in the end."""
+
+    report: Path | None = None
+    error: str | None = None
+    """Why it ended early, or why it has no report."""
+    missing: tuple[str, ...] = ()
 
 
 def finish(folder: Path) -> Path:
-    """Returns the report's path. The journal's folder goes last, so it shows that there is something left to do."""
+    """Write the recording's tables if it has none, and its report. Returns the report's path."""
     # Matplotlib takes half a second to load, which no first frame should wait for.
-    from ..core.recording.reader import Recording
-    from ..offline.recordings import settled
     from ..offline.reporting import report_again
-    from .filling import filled
 
+    read_manifest(folder)  # Taking the lock would make a folder that has gone anew.
     with FileLock(folder / LOCK):
-        for draft in folder.rglob(".*.part.*"):
-            draft.unlink()
-        if not read_manifest(folder).ended_utc:
-            settled(filled(_with_damage_kept(Recording.read(folder)))).write_tables()
-        for stream in (folder / JOURNAL).glob("*.arrows"):
-            with suppress(OSError):  # Windows keeps a file that is being read.
-                stream.unlink()
+        try:
+            _complete_tables(folder)
+        except OSError as error:
+            raise RigtrackError(
+                f"The tables of {folder} cannot be written: {error.strerror or error}. Its journal is kept. Free some "
+                "space or mend the disk, then run rigtrack finish on that folder."
+            ) from None
         report_again(folder)
-    shutil.rmtree(folder / JOURNAL, ignore_errors=True)
+    remove_journal_folder(folder)
     return folder / REPORT
 
 
@@ -52,25 +66,39 @@ def finish_left_over(folder: Path) -> Path:
     return finish(folder)
 
 
-def _with_damage_kept(recording: "Recording") -> "Recording":
-    if recording.unread_s > MOST_UNREAD_S:
-        streams, kept = (recording.folder / name for name in (JOURNAL, DAMAGED))
-        shutil.copytree(streams, kept, ignore=shutil.ignore_patterns(Path(LOCK).name), dirs_exist_ok=True)
-        recording.manifest.ending = "error"
-        recording.manifest.error = (
-            f"The journal is damaged, and its last {recording.unread_s:.0f} s could not be read. It is kept in "
-            f"{DAMAGED}/. Check the disk, and track the recording's video again."
-        )
-    return recording
-
-
-def left_unfinished(root: Path, rig_name: str) -> list[Path]:
-    """This rig's recordings in `root` that no program is writing or finishing."""
-    found = []
+def find_left_over(root: Path, rig_name: str) -> LeftOver:
+    """This rig's recordings in `root` that no program is writing, finishing or collecting."""
+    found = LeftOver(unfinished=[], unreadable=[])
     for journal in sorted(root.glob(f"[!.]*/{JOURNAL}")):
-        with suppress(RigtrackError, OSError, Timeout):
-            manifest = read_manifest(journal.parent)
-            if manifest.rig.get("name") == rig_name and manifest.id:  # Format 1 has no id, and took no lock.
-                with FileLock(journal.parent / LOCK, blocking=False):
-                    found.append(journal.parent)
+        folder = journal.parent
+        try:
+            manifest = read_manifest(folder)
+            # Format 1 has no id, and took no lock that would show whether it is running.
+            is_own = manifest.rig.get("name") == rig_name and manifest.id
+            if is_own and stage_of(folder, manifest) in ("cut_off", "unreported"):
+                found.unfinished.append(folder)
+        except (RigtrackError, OSError):
+            with suppress(OSError):
+                if (folder / MANIFEST).exists():
+                    found.unreadable.append(folder)
     return found
+
+
+def _complete_tables(folder: Path) -> None:
+    from ..core.recording.reader import Recording
+    from ..offline.recordings import settled
+    from .filling import filled
+
+    for draft in folder.glob(DRAFT_PATTERN):
+        if draft.suffix == ".parquet":  # Another program may be writing a report.
+            draft.unlink()
+    manifest = read_manifest(folder)
+    if not manifest.ended_utc:
+        settled(filled(Recording.read(folder))).write_tables()
+    elif not has_sound_tables(folder, manifest) and all((folder / stream).exists() for stream in STREAMS.values()):
+        manifest.ended_utc = None
+        manifest.frames_filled = 0
+        settled(filled(Recording.from_journal(folder, manifest))).write_tables()
+    manifest = read_manifest(folder)
+    check_tables(folder, manifest)
+    clear_streams(folder, should_keep=manifest.is_journal_kept)

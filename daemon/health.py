@@ -36,7 +36,7 @@ class Health:
         self._root, self._alerts = root, alerts
         self._reserve_bytes, self._lost_after_s = 1e9 * rig.recording.reserve_gb, rig.alerts.lost_after_s
         self.free_bytes = free_bytes(root)
-        self._watched: tuple[Path, deque[Usage]] | None = None
+        self._watched: tuple[Take, deque[Usage]] | None = None
         self._slow_s, self._clock_offset_s = -math.inf, time.time() - time.monotonic()
         self._writing: set[Take] = set()
         """The present recording, and those that have ended with rows still waiting for the disk."""
@@ -52,12 +52,15 @@ class Health:
             )
         self._clock_offset_s += jump_s
         recording = take if take and take.origin else None
-        if (self._watched and self._watched[0]) != (recording and recording.folder):
-            self._watched = recording and (recording.folder, deque(maxlen=round(RATE_WINDOW_S / SAMPLE_S)))
+        if recording is None:
+            self._watched = None
+        elif self._watched is None or self._watched[0] is not recording:
+            self._watched = recording, deque(maxlen=round(RATE_WINDOW_S / SAMPLE_S))
         lost_s = recording.time_s - recording.complete_s if recording else 0
         text = f"An animal has been missing for {lost_s:.0f} s. Check the arena, the light and the focus."
         alerts.set("animal_lost", text if lost_s > self._lost_after_s else None)
         self._check_writing(take, now_s)
+        self._check_recording(take)
         self._check_room(take)
         if take and take.video:
             take.video.is_paused = any(map(alerts.holds, ("disk_failed", "disk_slow", "disk_full")))
@@ -68,13 +71,24 @@ class Health:
         self._alerts.set(
             "disk_failed",
             failure
-            and f"Cannot write: {failure.strerror}. Video has stopped, and tracks wait in memory. Free some space or "
+            and f"Cannot write: {failure}. Video has stopped, and tracks wait in memory. Free some space or "
             "mend the disk before you end the program.",
         )
         if take and not failure and take.writer.lag_s > SLOW_LAG_S:
             self._slow_s = now_s
         text = "The disk is too slow, so video has stopped for now. Tracks go on. Stop whatever else uses it."
         self._alerts.set("disk_slow", text if now_s - self._slow_s < RECOVERY_S else None)
+
+    def _check_recording(self, take: Take | None) -> None:
+        """These alerts hold until the recording ends."""
+        if take:
+            take.follow_folder()
+        self._alerts.set("folder_gone", take.relocation if take else None)
+        if take and take.writer.fault:
+            text = f"A fault kept something out of the recording: {take.writer.fault}. Please report this."
+            self._alerts.hold("journal_fault", text)
+        else:
+            self._alerts.clear("journal_fault")
 
     def _check_room(self, take: Take | None) -> None:
         usage = list(self._watched[1]) if self._watched else []
@@ -98,12 +112,14 @@ class Health:
 
     def _measure(self) -> None:
         while not self._closing.wait(SAMPLE_S):
-            with suppress(OSError):  # A disk that has gone shows in the failure to write.
-                watched = self._watched
-                self.free_bytes = free_bytes(watched[0] if watched else self._root)
-                if watched:
-                    sizes = (bytes_in(watched[0] / name) for name in (JOURNAL, VIDEO))
-                    watched[1].append(Usage(time.monotonic(), *sizes))
+            with suppress(OSError):  # A disk that has gone is noticed by the journal.
+                if (watched := self._watched) is None:
+                    self.free_bytes = free_bytes(self._root)
+                    continue
+                take, usage = watched
+                self.free_bytes = free_bytes(take.folder)
+                usage.append(Usage(time.monotonic(), bytes_in(take.folder / JOURNAL), bytes_in(take.folder / VIDEO)))
+                take.open_video.hold_newest(take.folder)
 
     def __enter__(self) -> Self:
         return self

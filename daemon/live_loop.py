@@ -110,6 +110,7 @@ class LiveLoop:
         if take:
             self._record(number, time_s, arrival, observation, latency_ms)
         publisher.offer_preview(frame.image, tracks, observation.rejected, tracking)
+        self._first_tracked_s = min(self._first_tracked_s, arrival.time_s)
         self._recent.append((arrival.time_s, latency_ms))
         self._animals = len(observation.animals)
 
@@ -124,6 +125,14 @@ class LiveLoop:
         encoder = self._recorder.encoder
         is_settled = self._recorder.tracking.tracker.is_settled and not (encoder and encoder.is_starting)
         return now_s - self._previewed_since_s >= (MIN_PREVIEW_S if is_settled else MAX_PREVIEW_S)
+
+    def _check_tracker(self) -> None:
+        """Raise an alert if the tracker's first search for the animals outlasts the longest preview."""
+        self._has_settled = self._has_settled or self._recorder.tracking.tracker.is_settled
+        tracked_s = self._recent[-1][0] - self._first_tracked_s if self._recent else 0.0
+        is_late = not self._has_settled and tracked_s >= MAX_PREVIEW_S
+        text = "The tracker is still searching for the animals, so some have no positions. Close other programs."
+        self._alerts.set("tracker_not_ready", text if is_late else None)
 
     def _end(self, ending: Ending, error: str | None = None) -> None:
         self._recorder.flush_alerts()
@@ -178,6 +187,8 @@ class LiveLoop:
         tracking, publisher = self._recorder.tracking, self._publisher
         rig, camera = tracking.rig, tracking.camera
         publisher.mm_per_px, publisher.skeleton = rig.calibration.mm_per_px, tracking.tracker.skeleton
+        self._has_settled = False
+        self._first_tracked_s = math.inf
         self._estimates = None
         if publisher.mm_per_px and rig.tracking.animal == "ant":
             self._estimates = RunningEstimates(rig.run_tumble, publisher.mm_per_px, 1 / (camera.fps or math.inf))
@@ -190,6 +201,7 @@ class LiveLoop:
         recorder = self._recorder
         if state is None:
             self._health.check(recorder.take)
+            self._check_tracker()
         if recorder.encoder:
             recorder.encoder.check()
         recorder.flush_alerts()
@@ -204,6 +216,9 @@ class LiveLoop:
         is_waiting = wait_s is not None and (wait_s > 0 or not self._is_once)
         is_down = self._alerts.holds("camera")
         rig_file = self._recorder.rig_file.state
+        reports_pending = self._reports_pending()  # Read first, since an outcome is there before this falls.
+        latest = self._recorder.latest
+        outcome = latest.outcome if latest else None
         return {
             "state": "recording" if take and take.origin else "waiting" if is_waiting else "previewing",
             "time_s": self._recorder.now[1],
@@ -213,12 +228,14 @@ class LiveLoop:
             "frames_skipped": take.writer.frames_skipped if take else 0,
             "latency_ms": statistics.median(latency for _, latency in recent) if recent else 0.0,
             "animals": 0 if is_down else self._animals,
-            "report": self._recorder.report,
+            "report": str(latest.report) if latest and latest.report else None,
+            "error": outcome.error if outcome else None,
+            "missing": list(outcome.missing) if outcome else [],
             "name": take and take.name,
             "starts_in_s": wait_s,
             "video": take.video.mode if take and take.video else "none",
             "disk_free_gb": self._health.free_bytes / 1e9,
-            "reports_pending": self._reports_pending(),
+            "reports_pending": reports_pending,
             "is_saved": rig_file.is_saved,
             "rig_file": rig_file,
             "settings_version": self._recorder.settings_version,

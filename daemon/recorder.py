@@ -14,7 +14,7 @@ from ..core.commands import Action, Command, Mark, RecordingAction, Set, Setting
 from ..core.config import Rig
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo
-from ..core.recording.manifest import REPORT, Ending
+from ..core.recording.manifest import Ending
 from ..core.tracks import Event
 from ..core.wire import Notice
 from .alerts import Alerts
@@ -45,7 +45,8 @@ class Recorder:
         self.take: Take | None = None
         self.rig_file = RigFileWatch(rig_file, tracking)
         self.settings_version = _fingerprint(tracking.settings)
-        self.report: str | None = None
+        self.latest: Take | None = None
+        """The present recording, or else the last, unless that was cancelled before its first frame."""
         self.recording_id: str | None = None
         self.marks: deque[Notice] = deque(maxlen=LISTED_MARKS)
         self.mark_count = 0
@@ -75,7 +76,7 @@ class Recorder:
         video = self.encoder and VideoFeed(
             self.encoder, folder, tracking.camera, "h264" if wanted == "auto" else wanted, self._alerts, self.announce
         )
-        self.take, self.report = Take(tracking, folder, order, video), str(folder.absolute() / REPORT)
+        self.take = self.latest = Take(tracking, folder, order, video)
         self.recording_id = self.take.writer.manifest.identity
         self.marks.clear()
         self.mark_count = 0
@@ -96,7 +97,7 @@ class Recorder:
         self.flush_alerts()
         take.end(ending, error)
         if not take.origin:
-            self.report = None
+            self.latest = None
             self.recording_id = None
         self._on_end(take)
         self.take = self._publisher.recording = None

@@ -28,7 +28,10 @@ class Session:
             tracker = self._tracking.tracker
             self.writer.manifest.rig = self._tracking.rig.model_dump(mode="json")
             outlines_px = [outline.round(2).tolist() for outline in tracker.outlines_px]
-            self.writer.note(0, 0.0, Event("start", {"outlines_px": outlines_px, "appearance": tracker.appearance}))
+            zones = self._tracking.zones.outlines_px if self._tracking.zones else {}
+            zones_px = {name: outline.round(2).tolist() for name, outline in zones.items()}
+            start = {"outlines_px": outlines_px, "zones_px": zones_px, "appearance": tracker.appearance}
+            self.writer.note(0, 0.0, Event("start", start))
         self.writer.add(number, time_s, frame, observation, latency_ms)
         if time_s >= self._picture_due_s:
             self.writer.keep_picture(frame.image)

@@ -22,7 +22,7 @@ from .archive import Archive
 from .camera_link import CameraLink
 from .control import Control
 from .finisher import Finisher
-from .finishing import finish, left_unfinished
+from .finishing import find_left_over, finish
 from .sockets import Sockets
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 COLLECTOR_QUIET_S = 2.0
 """A rig that is ending stays for a collector until that has asked for no file for this long."""
+MAX_NAMED_FOLDERS = 10
 
 OnStatus = Callable[[Status], None] | None
 
@@ -39,14 +40,14 @@ def serve(rig: Rig, rig_file: Path | None = None) -> None:
     root = rig.recording.folder
     root.mkdir(parents=True, exist_ok=True)
     with Station(rig, root) as station:
-        station.run(lambda take: station.finisher.add(take.folder, take.close), rig_file=rig_file)
+        station.run(station.finisher.add_ended, rig_file=rig_file)
 
 
 def record(rig: Rig, folder: Path, order: Start, on_status: OnStatus = None) -> Path:
     """Preview, make one recording, and return its report's path."""
     with Station(rig, folder.resolve().parent, folder.resolve()) as station:
         take = station.record(folder, order, on_status)
-        report = finish(folder)
+        report = finish(take.folder)
     if take.error:
         raise RigtrackError(f"{take.error}\nEverything up to then is saved, with its report: {report}")
     return report
@@ -64,12 +65,23 @@ class Station:
             self._control = stack.enter_context(Control(self._sockets, self._archive))
             stack.push(self._wait_for_collectors)
             self.finisher = stack.enter_context(Finisher(self.alerts))
-            if left := left_unfinished(root, rig.name):
-                names = ", ".join(folder.name for folder in left[:10]) + ", and more" * (len(left) > 10)
-                self.alerts.happened("unfinished", f"The last run was cut off. These are being finished now: {names}.")
-            for folder in left:
-                self.finisher.add(folder)
+            self._finish_left_over()
             self._stack = stack.pop_all()
+
+    def _finish_left_over(self) -> None:
+        left = find_left_over(self._root, self._rig.name)
+        sentences = []
+        if left.unfinished:
+            sentences.append(f"The last run was cut off. These are being finished now: {_names(left.unfinished)}.")
+        if left.unreadable:
+            sentences.append(
+                f"These cannot be finished, since their recording.json cannot be read: {_names(left.unreadable)}. "
+                "Restore it from a copy."
+            )
+        if sentences:
+            self.alerts.happened("unfinished", " ".join(sentences))
+        for folder in left.unfinished:
+            self.finisher.add_left_over(folder)
 
     def record(self, folder: Path, order: Start, on_status: OnStatus) -> "Take":
         """Returns when its journal is closed."""
@@ -93,7 +105,12 @@ class Station:
         rig_file: Path | None = None,
     ) -> None:
         rig, alerts = self._rig, self.alerts
-        with CameraLink(rig, alerts) as camera, ThreadPoolExecutor(2, "slow", lower_priority) as worker:
+        with (
+            CameraLink(rig, alerts) as camera,
+            # No animal is found without a survey, so surveys keep the tracker's own priority however busy the machine.
+            ThreadPoolExecutor(2, "surveys") as surveyor,
+            ThreadPoolExecutor(1, "previews", lower_priority) as previewer,
+        ):
             # These load while the camera opens in its own process.
             from ..core.recording.writer import check_unused
             from .encoder import Encoder
@@ -110,8 +127,8 @@ class Station:
                 nullcontext() if video == "none" else Encoder(info, video == "lossless", alerts) as encoder,
                 Health(rig, self._root, alerts) as health,
             ):
-                publisher = Publisher(rig, self._sockets.stream, worker)
-                recorder = Recorder(Tracking(rig, info, worker), encoder, publisher, alerts, on_end, rig_file)
+                publisher = Publisher(rig, self._sockets.stream, previewer)
+                recorder = Recorder(Tracking(rig, info, surveyor), encoder, publisher, alerts, on_end, rig_file)
                 pending = self.finisher.count_pending
                 loop = LiveLoop(recorder, camera, publisher, self._control, health, alerts, pending, on_status)
                 with stop_signals() as stop, _low_latency():
@@ -132,6 +149,11 @@ class Station:
 
     def __exit__(self, *details: Any) -> None:
         self._stack.__exit__(*details)
+
+
+def _names(folders: list[Path]) -> str:
+    names = ", ".join(folder.name for folder in folders[:MAX_NAMED_FOLDERS])
+    return f"{names}, and more" if len(folders) > MAX_NAMED_FOLDERS else names
 
 
 @contextmanager

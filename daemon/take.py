@@ -7,9 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..core.commands import Start
-from ..core.recording.manifest import Ending
+from ..core.recording.manifest import REPORT, Ending
 from ..core.tracks import Flag, Observation
 from .camera_link import Arrival
+from .finishing import Outcome
+from .open_video import OpenVideo
 from .session import Session
 from .tracking import Tracking
 from .video_feed import VideoFeed
@@ -24,7 +26,13 @@ _DOUBTS = Flag.UNCONFIRMED.value | Flag.DISTURBED.value
 class Take:
     def __init__(self, tracking: Tracking, folder: Path, order: Start, video: VideoFeed | None) -> None:
         self._session, self._tracking = Session(tracking, folder, order.metadata), tracking
-        self.writer, self.video, self.folder = self._session.writer, video, folder
+        self.writer = self._session.writer
+        self.video = video
+        self.open_video = OpenVideo()
+        self.relocation: str | None = None
+        """What last became of its folder, if that was moved or has gone."""
+        self.outcome: Outcome | None = None
+        """Set when the daemon has finished it, or failed to."""
         self.name, self.duration_s, self.due_s = (
             self.writer.manifest.name,
             order.duration_s,
@@ -39,6 +47,26 @@ class Take:
         self.error: str | None = None
         self._number, self._grabbed_ns, self._most, self._is_unsure = 0, 0, (0, 0.0), True
         self._video_closed: threading.Event | None = None
+
+    @property
+    def folder(self) -> Path:
+        return self.writer.folder
+
+    @property
+    def report(self) -> Path | None:
+        """Where its report is, or will be."""
+        report = self.outcome.report if self.outcome else self.folder / REPORT
+        return report.absolute() if report else None
+
+    def follow_folder(self) -> str | None:
+        """If the journal has gone on in another folder, send the video there too, and return what happened."""
+        if not self.writer.relocations:
+            return None
+        while self.writer.relocations:
+            self.relocation = self.writer.relocations.popleft().describe()
+        if self.video and not self.ending:
+            self.video.move_to(self.folder)
+        return self.relocation
 
     def time_at(self, host_ns: int) -> float:
         """The recording's time at a moment near its latest frame."""
@@ -92,5 +120,8 @@ class Take:
         long as `is_patient` says."""
         if self._video_closed:
             self._video_closed.wait(30)
-        self.writer.close(self.ending, self.error, is_patient)
+        try:
+            self.writer.close(self.ending, self.error, is_patient)
+        finally:
+            self.open_video.restore_and_close(self.folder)
         return self.writer.frames_seen > 0

@@ -67,6 +67,12 @@ class VideoFeed:
                 "video_gap", "Frames are missing from the video, since the encoder or the disk cannot keep up."
             )
 
+    def move_to(self, folder: Path) -> None:
+        """Go on in new files there."""
+        self._encoder.close_video(self._folder)
+        self._folder = folder
+        self._line = None
+
     def close(self) -> threading.Event:
         return self._encoder.close_video(self._folder)
 

@@ -117,10 +117,12 @@ def _quality(recording: Recording) -> dict[str, Any]:
     return {
         "ending": manifest.ending,
         "missing": missing_from(manifest),
+        "notes": manifest.notes,
         "duration_s": float(time_s[-1]) if len(frame) else 0.0,
         "fps": float((frame[-1] - frame[0]) / (time_s[-1] - time_s[0])) if len(frame) > 1 else None,
         "frames_seen": manifest.frames_seen,
         "frames_dropped": manifest.frames_dropped,
+        "frames_lost": manifest.frames_lost,
         "frames_skipped": manifest.frames_skipped,
         "frames_filled": manifest.frames_filled,
         "frames_kept_whole": int(np.count_nonzero(rows_with(video, "whole"))),
@@ -139,7 +141,7 @@ def _usual_interval_s(recording: Recording) -> float:
 
 def tracked_frames(recording: Recording) -> pa.Table:
     frames, manifest = recording.frames.select(["frame", "time_s", "latency_ms"]), recording.manifest
-    if not (manifest.frames_dropped or manifest.frames_skipped):
+    if not (manifest.frames_dropped or manifest.frames_lost or manifest.frames_skipped):
         return frames
     return frames.filter(rows_with(recording.frames["status"], "tracked", "filled"))
 

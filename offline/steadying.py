@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.recording.reader import LoggedEvent, Recording
+from ..core.recording.events import LoggedEvent
+from ..core.recording.reader import Recording
 from ..core.tracks import Flag
 
 MEASURING_S = 0.25

@@ -1,5 +1,7 @@
 """`recording.json`, and the names of a recording's other files. See docs/recordings.md."""
 
+import hashlib
+import json
 import platform
 import uuid
 from datetime import UTC, datetime
@@ -15,12 +17,16 @@ from ..frame import CameraInfo, Clock
 from ..image import ImageFormat
 from ..tracks import Skeleton
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST, EVENTS, PICTURE, JOURNAL = "recording.json", "events.jsonl", "arena.jpg", "journal"
 LOCK = f"{JOURNAL}/lock"
 """Held by the program that is writing or finishing the recording."""
+STREAMS = {name: f"{JOURNAL}/{name}.arrows" for name in ("tracks", "rejected", "frames")}
+"""Each table's stream, in the order written: a frame is listed only after everything that was found in it."""
 COPY_MARKER = f"{JOURNAL}/copy"
 """Marks a collector's copy that is not complete yet. The rest of it is on the rig, so nothing else may finish it."""
+DAMAGED = "damaged"
+"""The folder that keeps a journal which could not be read whole."""
 EDITS, REPORT, RESULTS = "edits.jsonl", "report.html", "results.json"
 
 Ending = Literal["duration", "end_of_file", "stopped", "interrupted", "error", "cut_off"]
@@ -56,6 +62,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     error: str | None = None
     frames_seen: int = 0
     frames_dropped: int = 0
+    frames_lost: int = 0
+    """Those whose rows were damaged in the journal, or could not be written to it."""
     frames_skipped: int = 0
     """Of those seen, the ones that a model was too slow for, and that have not been tracked since."""
     frames_filled: int = 0
@@ -63,6 +71,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     filling_error: str | None = None
     losses: list[str] = []
     """Whatever else is missing from it or from what it was made from, in whole sentences. See `missing_from`."""
+    notes: list[str] = []
+    """How its video was read, where that is in doubt, in whole sentences. Nothing is missing on their account."""
     clock: Clock
     mm_per_px: float | None
     camera: CameraFacts
@@ -73,6 +83,10 @@ class Manifest(msgspec.Struct, kw_only=True):
     made_from: str | None = None
     """If it was tracked from a file, a fingerprint of that and of the settings."""
     versions: dict[str, str]
+    is_journal_kept: bool = False
+    """Whether the journal holds more than the tables, and so is kept when the recording is finished."""
+    checksums: dict[str, str] = {}
+    """SHA-256 by file name: of the tables and the events once it is finished, and of this manifest's other keys."""
 
     @classmethod
     def begin(cls, name: str, rig: Rig, camera: CameraInfo, skeleton: Skeleton | None = None) -> "Manifest":
@@ -94,7 +108,19 @@ class Manifest(msgspec.Struct, kw_only=True):
         return self.id or f"{self.name} {self.started_utc}"
 
     def to_json(self) -> bytes:
-        return msgspec.json.format(msgspec.json.encode(self)) + b"\n"
+        fields = msgspec.json.decode(msgspec.json.encode(self))
+        fields["checksums"][MANIFEST] = _checksum_of(fields)
+        return msgspec.json.format(msgspec.json.encode(fields)) + b"\n"
+
+    def note_loss(self, sentence: str) -> None:
+        if sentence not in self.losses:
+            self.losses = [*self.losses, sentence]
+
+
+def _checksum_of(fields: dict[str, Any]) -> str:
+    """It does not depend on the file's layout, such as its line endings."""
+    others = {key: value for key, value in fields.items() if key != "checksums"}
+    return hashlib.sha256(json.dumps(others, sort_keys=True).encode()).hexdigest()
 
 
 def now_utc() -> str:
@@ -113,8 +139,13 @@ def parse_manifest(content: bytes, folder: Path) -> Manifest:
         fields = msgspec.json.decode(content, type=dict[str, Any])
         if isinstance(found := fields.get("format_version"), int) and found > FORMAT_VERSION:
             raise RigtrackError(f"{folder} is in format {found}, from a later rigtrack. Upgrade rigtrack to open it.")
-        return msgspec.convert(fields, Manifest)
+        manifest = msgspec.convert(fields, Manifest)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise RigtrackError(
             f"{folder / MANIFEST} is damaged: {error}. Restore it from a copy, or undo the edit."
         ) from None
+    if MANIFEST in manifest.checksums and manifest.checksums[MANIFEST] != _checksum_of(fields):
+        manifest.note_loss(
+            f"{MANIFEST} has been changed since it was written, by hand or by damage. Check its scale and its metadata."
+        )
+    return manifest

@@ -18,7 +18,12 @@ def missing_from(manifest: Manifest) -> list[str]:
     if manifest.ending in _EARLY_ENDINGS:
         sentences.append(_with_cause(_EARLY_ENDINGS[manifest.ending], manifest.error))
     sentences += manifest.losses
-    total = manifest.frames_seen + manifest.frames_dropped
+    total = manifest.frames_seen + manifest.frames_dropped + manifest.frames_lost
+    if manifest.frames_lost:
+        sentences.append(
+            f"Frames lost from its journal: {_share_of(manifest.frames_lost, total)}. "
+            "If it has video, rigtrack track can find the animals in them again."
+        )
     if manifest.frames_dropped:
         sentences.append(f"Frames dropped: {_share_of(manifest.frames_dropped, total)}.")
     if manifest.frames_skipped:

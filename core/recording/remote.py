@@ -6,37 +6,47 @@ from pathlib import Path
 from ..commands import CHUNK_BYTES, SHARED_FILE, Files, Read
 from ..controller import Controller
 from ..errors import RigtrackError
-from ..files import replacing
+from ..files import put_in_place, replacing
 from ..video.index import VIDEO
-from .manifest import EDITS, EVENTS, JOURNAL, MANIFEST, PICTURE
+from .checksums import TABLE_FILES, is_as_written
+from .manifest import EDITS, EVENTS, PICTURE, STREAMS, Manifest
+
+
+class DamagedOnRigError(RigtrackError):
+    """A file arrived whole, and is not what the rig once wrote."""
 
 
 class RemoteRecording:
     """With its files as they were when this was made. The manifest is left to the caller, to be put last."""
 
     def __init__(self, rig: Controller, name: str) -> None:
-        self._rig, self._name = rig, name
+        self._rig = rig
+        self._name = name
         sizes = rig.ask(Files(name), dict[str, int])
         self._sizes = {file: size for file, size in sorted(sizes.items()) if SHARED_FILE.fullmatch(file)}
 
     def bring_journal(self, folder: Path) -> None:
-        for file in self._sizes:
-            if file == EVENTS or file.startswith(JOURNAL):
+        """In the order in which the rig writes, so that a copy which is cut short reads like a running recording."""
+        for file in (*STREAMS.values(), EVENTS):
+            if file in self._sizes:
                 self._extend(file, folder / file)
-        if PICTURE in self._sizes and not (
-            (folder / PICTURE).exists() and (folder / PICTURE).stat().st_size == self._sizes[PICTURE]
-        ):
+        if PICTURE in self._sizes and _size_of(folder / PICTURE) != self._sizes[PICTURE]:
             put_changed(folder / PICTURE, self.whole(PICTURE))
 
-    def bring_tables(self, folder: Path) -> None:
-        for file in self._sizes:
-            if "/" not in file and file != MANIFEST and not (file == EDITS and (folder / EDITS).exists()):
-                self._replace(folder, file)
+    def bring_tables(self, folder: Path, manifest: Manifest) -> None:
+        """Nothing in the copy is replaced until every table has arrived and matches the rig's manifest."""
+        if absent := [file for file in TABLE_FILES.values() if file not in self._sizes]:
+            raise DamagedOnRigError(f"{absent[0]} is missing on the rig. Restore it there from a copy.")
+        others = [EVENTS, PICTURE] if (folder / EDITS).exists() else [EVENTS, PICTURE, EDITS]
+        drafts = {file: self._fetch_table(folder, file, manifest.checksums.get(file)) for file in TABLE_FILES.values()}
+        drafts |= {file: self._fetch(folder, file) for file in others if file in self._sizes}
+        for file, draft in drafts.items():
+            put_in_place(draft, folder / file)
 
     def bring_video(self, folder: Path) -> None:
         for file in self._sizes:
-            if file.startswith(VIDEO) and not (folder / file).exists():
-                self._replace(folder, file)
+            if file.startswith(VIDEO) and _size_of(folder / file) < self._sizes[file]:
+                put_in_place(self._fetch(folder, file), folder / file)
 
     def whole(self, file: str) -> bytes:
         content = chunk = self._read(file, 0)
@@ -44,11 +54,21 @@ class RemoteRecording:
             content += (chunk := self._read(file, len(content)))
         return content
 
-    def _replace(self, folder: Path, file: str) -> None:
-        """A finished recording's files never change, so one that came in part is taken up where it stopped."""
+    def _fetch_table(self, folder: Path, file: str, checksum: str | None) -> Path:
+        """A part that had come earlier may have been damaged since, so a table gets a second, fresh try."""
+        for _ in range(2):
+            draft = self._fetch(folder, file)
+            if is_as_written(draft, checksum):
+                return draft
+            draft.unlink()
+        raise DamagedOnRigError(f"{file} is damaged on the rig. The copy is left as it was. Check the rig's disk.")
+
+    def _fetch(self, folder: Path, file: str) -> Path:
+        """Into a hidden file. A finished recording's files never change, so one that came in part is taken up again."""
         path = folder / file
-        self._extend(file, draft := path.with_name(f".{path.name}.fetching"))
-        draft.replace(path)
+        draft = path.with_name(f".{path.name}.fetching")
+        self._extend(file, draft)
+        return draft
 
     def _extend(self, file: str, path: Path) -> None:
         path.parent.mkdir(exist_ok=True)
@@ -67,3 +87,8 @@ def put_changed(path: Path, content: bytes) -> None:
     if not (path.exists() and path.read_bytes() == content):
         with replacing(path) as draft:
             draft.write_bytes(content)
+
+
+def _size_of(path: Path) -> int:
+    """In bytes, or -1 if there is no such file."""
+    return path.stat().st_size if path.exists() else -1

@@ -1,9 +1,9 @@
 """The folder that a report is written into. No file of the user's in it is overwritten or deleted."""
 
-import itertools
 from collections.abc import Mapping
 from pathlib import Path
 
+from ...core.files import unused_path
 from ...core.own_files import check_replaceable, write_own_files, written_names
 from ...core.recording.manifest import REPORT, RESULTS
 from . import head_swing_section, run_tumble_section, study_section
@@ -55,8 +55,7 @@ def _holds_unlisted_report(folder: Path) -> bool:
 
 
 def _set_aside(folder: Path) -> None:
-    names = itertools.chain([EARLIER_REPORT], (f"{EARLIER_REPORT}-{number}" for number in itertools.count(2)))
-    aside = next(folder / name for name in names if not (folder / name).exists())
+    aside = unused_path(folder / EARLIER_REPORT)
     # The page goes last, so that a move that is cut short is taken up again.
     for name in [*sorted(report_files() - {REPORT}), REPORT]:
         if (folder / name).is_file():

@@ -134,4 +134,4 @@ def _warnings(overview: Overview) -> list[str]:
             "There is no calibration, so lengths are in pixels. Give --mm-per-px for millimetres.",
         ),
     ]
-    return quality["missing"] + [text for applies, text in checks if applies]
+    return quality["missing"] + quality["notes"] + [text for applies, text in checks if applies]

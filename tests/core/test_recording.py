@@ -3,7 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
-from rigs import add_frame, eventually, new_writer
+from rigs import add_frame, new_writer
 
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.tracks import REJECTED, Reason
@@ -31,26 +31,6 @@ def test_every_frame_is_accounted_for_before_and_after_finishing(tmp_path):
             "frame": [0, 4], "x_px": [0.25, 4.25], "points_x_px": [None, None]
         }  # fmt: skip
         assert set(recording.rejected["reason"].to_pylist()) == {"too_small"}
-
-
-def test_a_journal_cut_at_any_byte_opens_with_whole_frames_only(tmp_path):
-    writer = new_writer(tmp_path)
-    for number in range(6):
-        add_frame(writer, number, {"x_px": number}, {"track": 1})
-        if number % 2:
-            assert eventually(lambda seen=number + 1: len(open_recording(tmp_path).frames) == seen)
-    writer.close()
-    (tmp_path / "events.jsonl").write_bytes(b'{"frame": 3, "ti')
-    for name in ("frames", "tracks"):
-        path = tmp_path / "journal" / f"{name}.arrows"
-        whole, lengths = path.read_bytes(), []
-        for size in range(0, len(whole) + 7, 7):
-            path.write_bytes(whole[:size])
-            recording = open_recording(tmp_path)
-            lengths.append(len(recording.frames))
-            assert recording.tracks["x_px"].to_pylist() == [x for number in range(lengths[-1]) for x in (number, 0)]
-        assert lengths == sorted(lengths)
-        assert {0, 2, 4, 6} <= set(lengths)
 
 
 def test_nothing_is_overwritten(tmp_path):

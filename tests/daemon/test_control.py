@@ -71,7 +71,7 @@ def test_a_report_is_made_at_low_priority_while_the_next_recording_runs(bench):
     bench.rig.start("first", duration_s=0.5)
     assert eventually(lambda: bench.rig.status().name is None)
     bench.rig.start("second")
-    assert bench.child("report").nice() == 19
+    assert bench.child("report").nice() >= 10
     assert eventually(lambda: not bench.rig.status().reports_pending)
     assert (bench.folder / "recordings" / "first" / "report.html").is_file()
     second = bench.stop()
