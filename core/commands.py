@@ -147,16 +147,16 @@ class Listed(msgspec.Struct):
 
 
 class CameraState(msgspec.Struct):
-    """What the camera is doing, whether the rig file says so or not. The region is in pixels."""
+    """What the camera is doing, whether the rig file says so or not."""
 
     kind: str
     name: str
     width: int
     height: int
-    offset_x: int
-    offset_y: int
     fps: float | None
     is_triggered: bool
+    features: dict[str, Any]
+    """As read back from the camera, by its own names."""
 
 
 class Description(msgspec.Struct):

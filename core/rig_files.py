@@ -1,7 +1,7 @@
 """Writing rig files: a new one with comments, and a change that keeps the user's own."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -102,6 +102,17 @@ def settings_by_name(rig: Rig) -> dict[str, Any]:
     return settings
 
 
+def written_settings(path: Path, names: Iterable[str]) -> dict[str, Any]:
+    """Some settings of a valid file as they are written there, in the form that `change_settings` takes."""
+    document = tomlkit.parse(path.read_text(encoding="utf-8-sig")).unwrap()
+    settings = {}
+    for name in names:
+        section, _, key = name.rpartition(".")
+        table = document.get(_spelt(document, section), {}) if section else document
+        settings[name] = table.get(_spelt(table, key))
+    return settings
+
+
 def change_settings(path: Path, settings: Mapping[str, Any]) -> None:
     """By their dotted names; None removes one. The file must be valid before and after, and keeps its comments, order
     and letter case."""
@@ -119,7 +130,10 @@ def change_settings(path: Path, settings: Mapping[str, Any]) -> None:
             table[_spelt(table, key)] = value
     with replacing(path.resolve()) as draft:
         draft.write_text(tomlkit.dumps(document), encoding="utf-8")
-        load_rig(draft)
+        try:
+            load_rig(draft)
+        except RigtrackError as error:
+            raise RigtrackError(str(error).replace(f"The rig file {draft}", "The settings")) from None
 
 
 def _spelt(table: Mapping[str, Any], key: str) -> str:

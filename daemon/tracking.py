@@ -61,10 +61,9 @@ class Tracking:
             name=camera.name,
             width=camera.format.width,
             height=camera.format.height,
-            offset_x=camera.features.get("OffsetX", 0),
-            offset_y=camera.features.get("OffsetY", 0),
             fps=camera.fps,
             is_triggered=camera.is_triggered,
+            features=camera.features,
         )
 
     def changed(

@@ -58,7 +58,7 @@ def choose_one(label: str, name: str, options: Mapping[str, str], **looks: Any) 
     identity = chosen(name)
     if identity not in options:
         identity = None
-    labels = _distinct(options)
+    labels = distinct_labels(options)
     key = _widget_key(name, labels, identity)
     st.selectbox(
         label,
@@ -81,7 +81,7 @@ def choose_several(label: str, name: str, options: Mapping[str, str], **looks: A
     """
     identities = all_chosen(name)
     absent = {identity: identity for identity in identities if identity not in options}
-    labels = _distinct({**options, **absent})
+    labels = distinct_labels({**options, **absent})
     key = _widget_key(name, labels, identities)
     st.multiselect(
         label, list(labels), format_func=labels.__getitem__, key=key, on_change=_take_choice, args=(name, key), **looks
@@ -116,7 +116,7 @@ def _take_choice(name: str, key: str) -> None:
     set_choice(name, st.session_state[key])
 
 
-def _distinct(options: Mapping[str, str]) -> dict[str, str]:
+def distinct_labels(options: Mapping[str, str]) -> dict[str, str]:
     """The options, with the identity added to each label that two of them share."""
     counts = Counter(options.values())
     return {identity: label if counts[label] == 1 else f"{label} ({identity})" for identity, label in options.items()}

@@ -4,3 +4,11 @@ window.dropRepeatedClick ??= (event) => {
   if (event.detail > 1 && event.target.closest?.('[class*="st-key-action-"]')) event.stopImmediatePropagation();
 };
 window.addEventListener("click", window.dropRepeatedClick, { capture: true });
+
+// In a container with the key "enter-presses", Enter after some text presses the button. By then the text is committed.
+window.pressOnEnter ??= (event) => {
+  if (event.key === "Enter" && event.target.value) {
+    event.target.closest(".st-key-enter-presses")?.querySelector('[class*="st-key-action-"] button')?.click();
+  }
+};
+window.addEventListener("keyup", window.pressOnEnter);

@@ -12,12 +12,13 @@ import numpy as np
 
 from ..core.addresses import Address
 from ..core.client import Subscriber
-from ..core.controller import Controller
+from ..core.commands import CHUNK_BYTES, Command, Describe, Description, GetMarks, ReadReport
+from ..core.controller import Controller, Reply
 from ..core.errors import RigtrackError
 from ..core.image import decode_jpeg
 from ..core.overlay import Overlay
 from ..core.tracks import ANIMAL, Flag
-from ..core.wire import Inspection, Preview, Status
+from ..core.wire import Inspection, Notice, Preview, Status
 
 TRAIL_S = 30.0
 UNREACHABLE_S = 3.0
@@ -25,6 +26,12 @@ STALE_S = 1.5
 """Beyond two frame intervals."""
 INSPECTION_LINGER_S = 3.0
 """A rig is asked for its mask only until this long after someone last looked at it."""
+ACTION_TIMEOUT_S = 70.0
+"""Changing a setting can take two openings of the camera, or the loading of a model."""
+QUESTION_TIMEOUT_S = 7.0
+"""A daemon that is busy says so after 5 s."""
+CATCH_UP_S = 1.0
+MOST_REPORT_BYTES = 200_000_000
 _NONSENSE = ValueError, IndexError, ArithmeticError, cv2.error
 """What comes of a message whose lists or numbers make no sense."""
 
@@ -38,16 +45,27 @@ class Picture(NamedTuple):
 
 class Feed:
     def __init__(self, address: str, key: str | None) -> None:
-        self.address, self.key = address, key
-        self.status: Status | None = None
-        self.preview: Preview | None = None
-        self.inspection: Inspection | None = None
+        self.address = address
+        self.key = key
         self.problem: str | None = None
-        self.heard_s = self._previewed_s = self._inspected_s = -math.inf
-        self._trails: dict[int, deque[tuple[float, float, float]]] = {}
-        self._drawn: dict[bool, Picture] = {}
+        self._inspected_s = -math.inf
         self._lock = threading.Lock()
+        self.forget()
         threading.Thread(target=self._listen, name="feed", daemon=True).start()
+
+    def forget(self) -> None:
+        """Drop all that was heard, since it is not true of the daemon that comes next."""
+        with self._lock:
+            self.status: Status | None = None
+            self.preview: Preview | None = None
+            self.inspection: Inspection | None = None
+            self.heard_s = -math.inf
+            self._previewed_s = -math.inf
+            self._trails: dict[int, deque[tuple[float, float, float]]] = {}
+            self._drawn: dict[bool, Picture] = {}
+            self._marks: dict[tuple[str | None, int], list[Notice]] = {}
+            """Holds the latest answer, by the recording's id and its number of marks."""
+            self._reported_id: str | None = None
 
     @property
     def is_reachable(self) -> bool:
@@ -59,11 +77,51 @@ class Feed:
         address = Address.parse(self.address)
         return str(address._replace(port=self.status.control_port or address.port) if self.status else address)
 
-    def controller(self) -> Controller:
-        return Controller(self.control_address, self.key, timeout_s=20)
+    def ask(self, command: Command, kind: type[Reply]) -> Reply:
+        """Send the rig a command, and return its answer."""
+        timeout_s = ACTION_TIMEOUT_S if command.needs_control else QUESTION_TIMEOUT_S
+        with Controller(self.control_address, self.key, timeout_s) as rig:
+            return rig.ask(command, kind)
+
+    def describe(self) -> Description:
+        return self.ask(Describe(), Description)
+
+    def catch_up(self, answer: Status) -> None:
+        """Wait until `status` is as new as this answer to a command, so that the page shows what the command did."""
+        deadline_s = time.monotonic() + CATCH_UP_S
+        while (status := self.status) and status.seq < answer.seq and time.monotonic() < deadline_s:
+            time.sleep(0.02)
+
+    def marks(self) -> list[Notice]:
+        """The latest marks of the recording that runs, or of the last. The rig is asked only when there are more."""
+        status = self.status
+        if status is None:
+            return []
+        version = status.recording_id, status.marks
+        if version not in self._marks:
+            with suppress(RigtrackError):
+                self._marks = {version: self.ask(GetMarks(), list[Notice])}
+        return self._marks.get(version, [])
+
+    def has_report(self, recording_id: str) -> bool:
+        """Whether the rig can send the report of that recording, which must be its last."""
+        if self._reported_id != recording_id:
+            with suppress(RigtrackError):
+                self.ask(ReadReport(recording_id), bytes)
+                self._reported_id = recording_id
+        return self._reported_id == recording_id
+
+    def report(self, recording_id: str) -> bytes:
+        page = bytearray()
+        while len(page) < MOST_REPORT_BYTES:
+            chunk = self.ask(ReadReport(recording_id, len(page)), bytes)
+            page += chunk
+            if len(chunk) < CHUNK_BYTES:
+                return bytes(page)
+        raise RigtrackError(f"The report is over {MOST_REPORT_BYTES // 1_000_000} MB. Open it at the rig.")
 
     def why_stale(self) -> str | None:
-        if self.status is None:
+        if self.status is None or self.preview is None:
             return "No picture yet"
         if not self.is_reachable:
             return "The rig does not answer. This picture is old."
@@ -126,7 +184,11 @@ class Feed:
                 time.sleep(UNREACHABLE_S)
 
     def _take(self, message: Preview | Status | Inspection) -> None:
-        self.heard_s, self.problem = time.monotonic(), None
+        last = self.status
+        if isinstance(message, Status) and last and (message.rig != last.rig or message.seq < last.seq):
+            self.forget()
+        self.heard_s = time.monotonic()
+        self.problem = None
         if isinstance(message, Status):
             self.status = message
         elif isinstance(message, Inspection):

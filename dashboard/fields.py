@@ -15,6 +15,7 @@ from typing import Any
 import streamlit as st
 
 from ..core.errors import RigtrackError
+from .choosing import distinct_labels
 from .forms import Form
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?")
@@ -121,7 +122,8 @@ def number_field(
 def option_field(form: Form, label: str, options: Mapping[str, str], saved: str, **looks: Any) -> str:
     """Draw a drop-down list of `options`, which gives each value's label, and return the value. `saved` is one."""
     key = _following(form, f"{label} {list(options)}", saved)
-    return st.selectbox(label, list(options), 0, options.__getitem__, key=key, persist_state="session", **looks)
+    labels = distinct_labels(options)
+    return st.selectbox(label, list(options), 0, labels.__getitem__, key=key, persist_state="session", **looks)
 
 
 def metadata_table(form: Form, saved: Mapping[str, object] | None = None) -> TypedMetadata:
@@ -133,7 +135,11 @@ def metadata_table(form: Form, saved: Mapping[str, object] | None = None) -> Typ
     removed: set[str] = form.kept("removed rows", set())
     added: list[str] = form.kept("added rows", [])
     rows = {f"saved row {key}": (key, str(value)) for key, value in (saved or {}).items()}
-    if not added or added[-1] in removed or _holds_text(form, added[-1]):
+    known: dict[str, tuple[str, str]] = form.kept("saved rows", {})
+    # A row that the viewer has typed in stays, even if someone else has removed it.
+    rows |= {row: texts for row, texts in known.items() if row not in rows and _is_typed_in(form, row, texts)}
+    known.update(rows)
+    if not added or added[-1] in removed or _is_typed_in(form, added[-1], ("", "")):
         added.append(f"added row {len(added)}")
     rows |= dict.fromkeys(added, ("", ""))
     shown = [row for row in rows if row not in removed]
@@ -163,8 +169,9 @@ def _metadata_row(form: Form, row: str, number: int, saved: Iterable[str]) -> tu
     return key, value
 
 
-def _holds_text(form: Form, row: str) -> bool:
-    return any(st.session_state.get(form.key(f"{row} {part}")) for part in ("Key", "Value"))
+def _is_typed_in(form: Form, row: str, saved: tuple[str, str]) -> bool:
+    held = (st.session_state.get(form.key(f"{row} {part}")) for part in ("Key", "Value"))
+    return any(text not in (None, saved_text) for text, saved_text in zip(held, saved, strict=True))
 
 
 def _following(form: Form, name: str, saved: str) -> str:

@@ -2,105 +2,89 @@
 
 import math
 from collections import Counter
+from typing import Any
 
 import streamlit as st
 
 from .feed import TRAIL_S, Feed
+from .last_recording import show_last_recording, show_marks
+from .live_controls import show_mark_field, show_outcome, show_start, show_stop
 from .picture import show_picture
+from .rig_widgets import choose_rig, list_version, show_figures, show_problems, show_state
+from .rigs import KnownRig
 from .running_report import RunningReport
 from .site import current
-from .widgets import (
-    check_right,
-    choose_rig,
-    clock,
-    explaining,
-    facts_in,
-    may_control,
-    say_if_watching,
-    show_facts,
-    show_pairs,
-    show_state,
-)
+from .widgets import clock, say_if_watching, show_pairs
+from .wording import on_page
 
-FACTS_S, FIGURES_S = 0.5, 2.0
+STATUS_REFRESH_S = 0.5
+FIGURES_REFRESH_S = 2.0
 
 
-def show() -> None:
-    st.header("Live", anchor=False)
-    feed = choose_rig()
+def show(recordings_page: Any) -> None:
+    rig = choose_rig("Live")
+    if rig is None:
+        return
+    drawn = _controls_version(rig)
+    status = rig.status
     view, side = st.columns((5, 2))
     with view:
-        show_picture(feed, "live")
+        show_picture(rig)
         st.caption(
             f"Trails cover the last {TRAIL_S:.0f} s. After a track's number, + means touching another animal "
             "and ? not yet seen to move. A dot marks a worm's head. Red rings are blobs that were turned down."
         )
     with side:
-        _facts(feed, is_busy := _is_busy(feed))
-        _while_busy(feed) if is_busy else _while_idle(feed)
+        if status and status.name and status.state != "ended":
+            # Stop comes before all that can grow, such as alerts and marks, so that it is always in view.
+            show_stop(rig, status)
+            _show_status(rig, drawn, recordings_page)
+            show_mark_field(rig, status)
+            show_outcome(rig)
+            _show_marks(rig)
+        else:
+            _show_status(rig, drawn, recordings_page)
+            show_start(rig)
+            show_marks(rig)
         say_if_watching()
-    _figures(_running_report(feed.address))
+    if rig.feed:
+        _show_so_far(_running_report(rig.feed.address))
 
 
-def _is_busy(feed: Feed) -> bool:
-    return feed.is_reachable and feed.status is not None and feed.status.state != "ended" and bool(feed.status.name)
+def _controls_version(rig: KnownRig) -> object:
+    """Differs whenever other controls are due. They are not refreshed otherwise, so that typing is not disturbed."""
+    status = rig.status
+    return list_version(), (status.state, status.name, status.recording_id) if status else None
 
 
-@st.fragment(run_every=FACTS_S)
-def _facts(feed: Feed, was_busy: bool) -> None:
-    if _is_busy(feed) != was_busy:  # Other controls are due. They are not refreshed, so that typing is not disturbed.
+@st.fragment(run_every=STATUS_REFRESH_S)
+def _show_status(rig: KnownRig, drawn: object, recordings_page: Any) -> None:
+    if _controls_version(rig) != drawn:
         st.rerun()
-    if status := show_state(feed):
-        show_facts(status)
-        if (tracks := feed.preview and feed.preview.tracks) and tracks.state:
-            speeds = [abs(one) for one in tracks.speed_mm_s or tracks.speed_bl_s or () if math.isfinite(one)]
-            speed = (
-                f"{sum(speeds) / len(speeds):.2f} {'mm' if tracks.speed_mm_s else 'BL'}/s" if speeds else "not known"
-            )
-            states = Counter(filter(None, tracks.state)).most_common()
-            now = ", ".join(f"{count} {state}" if len(tracks.state) > 1 else state for state, count in states)
-            show_pairs([("Speed now", speed), ("State now", now or "not known")])
-    if feed.status and feed.status.report:
-        is_due = was_busy or feed.status.reports_pending
-        st.caption("The report will be on the rig at" if is_due else "The last report is on the rig at")
-        st.code(feed.status.report, language=None, wrap_lines=True)
+    status = show_state(rig)
+    if status and rig.feed:
+        show_figures(status)
+        _show_behaviour(rig.feed)
+    show_problems(rig)
+    show_last_recording(rig, recordings_page)
 
 
-def _while_idle(feed: Feed) -> None:
-    """What was entered stays for the next trial."""
-    kept = st.session_state.setdefault("last_start", {"facts": "", "delay": 0.0, "duration": None})
-    with st.form("start"):
-        name = st.text_input("Name", placeholder="The date and time")
-        facts = st.text_area("Metadata", kept["facts"], placeholder="strain = N2\nage = 3", height=90)
-        left, right = st.columns(2)
-        delay = left.number_input("Delay (min)", 0.0, None, kept["delay"], 1.0, "%g")
-        duration = right.number_input(
-            "Duration (min)", 0.01, None, kept["duration"], 1.0, "%g", placeholder="Until stopped"
-        )
-        if st.form_submit_button("Start recording", type="primary", disabled=not may_control(), width="stretch"):
-            with explaining(), feed.controller() as rig:
-                check_right()
-                rig.start(
-                    name.strip() or None,
-                    metadata=facts_in(facts or ""),
-                    delay_s=60 * (delay or 0),
-                    duration_s=duration and 60 * duration,
-                )
-                st.session_state.last_start = {"facts": facts, "delay": delay, "duration": duration}
+@st.fragment(run_every=2 * STATUS_REFRESH_S)
+def _show_marks(rig: KnownRig) -> None:
+    show_marks(rig)
 
 
-def _while_busy(feed: Feed) -> None:
-    with st.form("mark", clear_on_submit=True):
-        text = st.text_input("What is happening", placeholder="odour on")
-        if st.form_submit_button("Mark", disabled=not may_control()):
-            with explaining(), feed.controller() as rig:
-                check_right()
-                st.text(f"Marked at {rig.mark(text.strip() or 'mark').time_s:.1f} s.")
-    with st.popover("Stop recording", disabled=not may_control(), width="stretch"):
-        if st.button("Stop now", type="primary"):
-            with explaining(), feed.controller() as rig:
-                check_right()
-                rig.stop()
+def _show_behaviour(feed: Feed) -> None:
+    preview = feed.preview
+    if preview is None or not preview.tracks.state:
+        return
+    tracks = preview.tracks
+    speeds = [abs(speed) for speed in tracks.speed_mm_s or tracks.speed_bl_s or () if math.isfinite(speed)]
+    unit = "mm/s" if tracks.speed_mm_s else "BL/s"
+    speed = f"{sum(speeds) / len(speeds):.2f} {unit}" if speeds else "not known"
+    counts = Counter(filter(None, preview.tracks.state)).most_common()
+    states = ", ".join(f"{count} {state}" if len(tracks.track) > 1 else state for state, count in counts)
+    show_pairs([("Speed now", speed), ("State now", states or "not known")])
 
 
 @st.cache_resource(show_spinner=False)
@@ -108,16 +92,16 @@ def _running_report(address: str) -> RunningReport:
     return RunningReport(current().rigs.feeds[address])
 
 
-@st.fragment(run_every=FIGURES_S)
-def _figures(report: RunningReport) -> None:
+@st.fragment(run_every=FIGURES_REFRESH_S)
+def _show_so_far(report: RunningReport) -> None:
     st.subheader("So far", anchor=False)
     if (sofar := report.latest()) is None:
         st.caption("Speed, states, the map and the paper's statistics build up here during a recording.")
         return
-    st.text(f"{sofar.recording}, from its start to {clock(sofar.time_s)}. The report will have the final values.")
+    st.text(f"{sofar.recording}, from its start to {clock(sofar.time_s)}. Only a report has the final values.")
     show_pairs(sofar.values)
     for note in sofar.notes:
-        st.text(note)
+        st.text(on_page(note))
     grid = st.grid(2, min_column_width=420)
     for _, figure in sofar.figures:
         grid.image(figure, width="stretch")

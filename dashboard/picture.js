@@ -1,13 +1,17 @@
 // A rig's picture. It asks the dashboard for each new one itself, so it needs no rerun of the page, and it can tell
 // that it is stale even when the dashboard has gone.
 const PATIENCE_MS = 2500;
+const NO_PICTURE = "No picture yet"; // The dashboard says the same.
 
 export default function ({ data, parentElement, setTriggerValue }) {
   const frame = parentElement.querySelector(".frame");
   const [image, marks, notice] = ["img", "svg", "p"].map((name) => frame.querySelector(name));
   const state = (frame.state ??= { size: [1, 1], isRunning: false });
-  if (state.rig !== data.rig || state.hasMask !== data.has_mask) state.after = "";
-  Object.assign(state, { rig: data.rig, hasMask: data.has_mask, pauseMs: data.pause_ms });
+  // One rig's picture must never stand under another's name, not even greyed.
+  if (state.identity !== data.identity || state.rig !== data.rig) tell(NO_PICTURE);
+  if (state.hasMask !== data.has_mask) state.after = "";
+  Object.assign(state, { rig: data.rig, identity: data.identity, hasMask: data.has_mask, pauseMs: data.pause_ms });
+  frame.style.setProperty("--rest-of-page", `${data.rest_of_page_px}px`);
 
   frame.classList.toggle("clickable", data.points !== null);
   const points = (data.points ?? []).map((point) => point.join(",")).join(" ");
@@ -16,28 +20,37 @@ export default function ({ data, parentElement, setTriggerValue }) {
   frame.onclick = (event) => {
     const box = image.getBoundingClientRect();
     const shares = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
-    if (data.points !== null && image.dataset.id) {
+    const isRepeat = event.detail > 1;
+    if (data.points !== null && image.dataset.id && !isRepeat) {
       setTriggerValue("clicked", shares.map((share, axis) => share * state.size[axis] - 0.5));
     }
   };
 
   function tell(text) {
+    if (text === NO_PICTURE) {
+      image.removeAttribute("src");
+      delete image.dataset.id;
+      state.after = "";
+    }
     notice.textContent = text;
     frame.classList.toggle("stale", Boolean(text));
   }
 
   async function showNext() {
-    const rig = state.rig;
+    const { rig, identity } = state;
     const query = new URLSearchParams({ rig, after: state.after, ...(state.hasMask && { mask: 1 }) });
     const response = await fetch(`/picture?${query}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
     if (!response.ok) throw new Error(response.statusText);
-    if (response.status === 200 && rig === state.rig) {
+    const jpeg = await response.blob();
+    if (rig !== state.rig || identity !== state.identity) return;
+    if (response.status === 200) {
       const old = image.src;
-      image.src = URL.createObjectURL(await response.blob());
+      image.src = URL.createObjectURL(jpeg);
       await image.decode();
       URL.revokeObjectURL(old);
       image.dataset.id = state.after = response.headers.get("x-picture");
       state.size = response.headers.get("x-size").split("x").map(Number);
+      frame.style.setProperty("--aspect", state.size[0] / state.size[1]);
       marks.setAttribute("viewBox", `-0.5 -0.5 ${state.size.join(" ")}`);
     }
     tell(response.headers.get("x-stale"));
@@ -47,8 +60,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
     state.isRunning = true;
     while (frame.isConnected) {
-      if (document.hidden) {
-        tell("Paused while hidden");
+      if (document.hidden || state.rig === null) {
+        tell(state.rig === null ? NO_PICTURE : "Paused while hidden");
         await pause(200);
         continue;
       }

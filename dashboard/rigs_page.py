@@ -4,29 +4,40 @@ from typing import Any
 
 import streamlit as st
 
-from .feed import Feed
+from .choosing import set_choice
 from .picture import show_picture
+from .rig_widgets import list_version, show_figures, show_problems, show_state
+from .rigs import KnownRig
 from .site import current
-from .widgets import show_facts, show_state
 
 REFRESH_S = 1.0
+PICTURE_PAUSE_S = 0.4
 
 
 def show(live_page: Any, setup_page: Any) -> None:
     st.header("Rigs", anchor=False)
+    listed = list_version()
     grid = st.grid(3, min_column_width=300)
-    for index, feed in enumerate(current().rigs.shown()):
+    for rig in current().rigs.all():
         with grid.container(border=True):
-            show_picture(feed, f"glance_{index}", pause_s=0.4)
-            _facts(feed)
+            show_picture(rig, pause_s=PICTURE_PAUSE_S)
+            _show_rig(rig)
             with st.container(horizontal=True):
                 for label, page in (("Watch", live_page), ("Set up", setup_page)):
-                    if st.button(label, key=f"{label}_{index}"):
-                        st.session_state.rig = feed.address
+                    if st.button(label, key=f"{label} {rig.id}"):
+                        set_choice("rig", rig.id)
                         st.switch_page(page)
+    _follow_list(listed)
 
 
 @st.fragment(run_every=REFRESH_S)
-def _facts(feed: Feed) -> None:
-    if status := show_state(feed):
-        show_facts(status)
+def _show_rig(rig: KnownRig) -> None:
+    if status := show_state(rig):
+        show_figures(status)
+    show_problems(rig)
+
+
+@st.fragment(run_every=REFRESH_S)
+def _follow_list(listed: object) -> None:
+    if list_version() != listed:
+        st.rerun()

@@ -17,6 +17,7 @@ from ..core.controller import Controller
 from ..core.errors import RigtrackError
 from .feed import Feed
 
+POLL_S = 0.2
 LEAST_INTERVAL_S = 3.0
 BUSY_SHARE = 0.2
 """As a recording grows, its figures are made less often, so that they take no more than this of one core."""
@@ -34,40 +35,55 @@ class Sofar(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+class _Wanted(NamedTuple):
+    name: str
+    id: str | None
+
+
 class RunningReport:
     def __init__(self, feed: Feed) -> None:
-        self._feed, self._asked_s, self._latest = feed, -math.inf, None
+        self._feed = feed
+        self._asked_s = -math.inf
+        self._latest: dict[str | None, Sofar] = {}
+        """Holds the latest figures, by their recording's id."""
         threading.Thread(target=self._refresh, name="running report", daemon=True).start()
 
     def latest(self) -> Sofar | None:
-        """Of the recording that runs, or that ran when someone last looked."""
-        self._asked_s, status = time.monotonic(), self._feed.status
-        return None if self._latest and status and status.name not in (None, self._latest.recording) else self._latest
-
-    def _wanted(self) -> str | None:
+        """Of the recording that runs, or of the last."""
+        self._asked_s = time.monotonic()
         status = self._feed.status
-        is_wanted = time.monotonic() - self._asked_s < LINGER_S and self._feed.is_reachable
-        return status.recording if is_wanted and status and status.state == "recording" and status.time_s > 1 else None
+        return self._latest.get(status.recording_id) if status else None
+
+    def _wanted(self) -> _Wanted | None:
+        status = self._feed.status
+        is_watched = time.monotonic() - self._asked_s < LINGER_S and self._feed.is_reachable
+        if is_watched and status and status.recording and status.state == "recording" and status.time_s > 1:
+            return _Wanted(status.recording, status.recording_id)
+        return None
 
     def _refresh(self) -> None:
         while True:
-            time.sleep(0.2)
-            if name := self._wanted():
-                child = Child(
-                    "figures", _serve, self._feed.control_address, self._feed.key, name, niceness=19, grace_s=3
-                )
-                try:
-                    while self._wanted() == name:
-                        child.pipe.send(None)
-                        self._latest, cost_s = child.pipe.recv()
-                        due_s = time.monotonic() + max(LEAST_INTERVAL_S, cost_s / BUSY_SHARE - cost_s)
-                        while time.monotonic() < due_s and self._wanted() == name:
-                            time.sleep(0.2)
-                except (EOFError, OSError):
-                    self._latest = Sofar(name, notes=("The figures could not be made. The recording is not affected.",))
-                    time.sleep(LINGER_S)
-                finally:
-                    child.end(3)
+            time.sleep(POLL_S)
+            if wanted := self._wanted():
+                self._follow(wanted)
+
+    def _follow(self, wanted: _Wanted) -> None:
+        feed = self._feed
+        child = Child("figures", _serve, feed.control_address, feed.key, wanted.name, niceness=19, grace_s=3)
+        try:
+            while self._wanted() == wanted:
+                child.pipe.send(None)
+                sofar, cost_s = child.pipe.recv()
+                self._latest = {wanted.id: sofar}
+                due_s = time.monotonic() + max(LEAST_INTERVAL_S, cost_s / BUSY_SHARE - cost_s)
+                while time.monotonic() < due_s and self._wanted() == wanted:
+                    time.sleep(POLL_S)
+        except (EOFError, OSError):
+            note = "The figures could not be made. The recording is not affected."
+            self._latest = {wanted.id: Sofar(wanted.name, notes=(note,))}
+            time.sleep(LINGER_S)
+        finally:
+            child.end(3)
 
 
 def _serve(pipe: Connection, address: str, key: str | None, name: str) -> None:

@@ -1,6 +1,7 @@
 """Messages for the page. The layers below name a command or an option as the remedy, and a page names its own step."""
 
 import re
+from collections.abc import Iterable
 
 from ..core.errors import RigtrackError
 
@@ -24,8 +25,49 @@ _PAGE_WORDS = {
     r"Use fewer --workers": "Close other programs, and try again",
     r"use fewer --workers": "close other programs, and try again",
     r"(?<=[Ss]ee )rigtrack cameras": "what Look for cameras finds, under Set up",
+    r"(?m)^Error: ": "",
+    r"Stop it first": "Stop it under Live first",
+    r"Wait for its end, or stop it": "Wait for its end, or stop it under Live",
+    r"If this rig's daemon is running, use rigtrack start\. Else stop": "Stop",
+    r"Stop it, or give another camera's device": "End that one's daemon, or make a rig with another camera",
+    r"This key may only watch\. Use the rig's control\.key": (
+        "The dashboard's key for this rig may only watch. Whoever starts the dashboard must give it the control.key"
+    ),
+    r"That is no command: .*": "The rig's daemon is of another release. Upgrade both, and start the daemon again.",
 }
 """What a page says for each phrase of the command line, which is a regular expression."""
+
+SETTING_LABELS = {
+    "camera.exposure_us": "Exposure (µs)",
+    "camera.gain_db": "Gain (dB)",
+    "camera.exposure": "Exposure",
+    "camera.gain": "Gain",
+    "camera.width": "Width (px)",
+    "camera.height": "Height (px)",
+    "camera.offset_x": "Left edge (px)",
+    "camera.offset_y": "Top edge (px)",
+    "camera.fps": "Rate (Hz)",
+    "camera.trigger": "Trigger",
+    "camera.trigger_edge": "Trigger's edge",
+    "tracking.count": "Animals in each arena",
+    "tracking.polarity": "Animals' polarity",
+    "tracking.threshold": "Threshold (grey levels)",
+    "tracking.area_px": "Area of an animal (px)",
+    "tracking.model": "SLEAP model",
+    "tracking.model_zoom": "Zoom for the model",
+    "calibration.mm_per_px": "Scale",
+}
+"""What Set up calls each setting, by its dotted name."""
+
+
+def labels_of(names: Iterable[str]) -> str:
+    """Some settings, listed as Set up calls them."""
+    return ", ".join(SETTING_LABELS.get(name, name) for name in names)
+
+
+def with_labels(message: str) -> str:
+    """A message about the fields of Set up, with their labels in place of the settings' dotted names."""
+    return re.sub(r"\b[a-z]+\.\w+", lambda name: SETTING_LABELS.get(name[0], name[0]), message)
 
 
 def on_page(message: str) -> str:

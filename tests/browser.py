@@ -89,3 +89,49 @@ def enter_metadata(page, row, key, value):
     """Rows count from 1."""
     enter(page, f"Key {row}", key)
     enter(page, f"Value {row}", value)
+
+
+def picture(page):
+    return page.get_by_alt_text("The rig's picture")
+
+
+def click_at(page, *points_px, width_px=1280):
+    """Click on a rig's picture, in the pixels of a frame of that width."""
+    for count, point in enumerate(points_px, 1):
+        expect(page.locator(".frame.clickable img[data-id]")).to_be_visible()
+        settle(page)
+        scale = picture(page).bounding_box()["width"] / width_px
+        x, y = ((value + 0.5) * scale for value in point)
+        page.locator(".frame").click(position={"x": x, "y": y})
+        see(page, f"{count} so far")
+
+
+class Freezer:
+    """Holds back what the dashboard and a page send each other, as a sleeping laptop or a bad connection does.
+
+    Make it before the page is opened.
+    """
+
+    def __init__(self, page):
+        self._held = None
+        page.route_web_socket("**/_stcore/stream", self._connect)
+
+    def _connect(self, browser_end):
+        server_end = browser_end.connect_to_server()
+        browser_end.on_message(lambda message: self._pass_on(server_end, message))
+        server_end.on_message(lambda message: self._pass_on(browser_end, message))
+
+    def _pass_on(self, receiver, message):
+        if self._held is None:
+            receiver.send(message)
+        else:
+            self._held.append((receiver, message))
+
+    def freeze(self):
+        self._held = []
+
+    def thaw(self):
+        while self._held:
+            receiver, message = self._held.pop(0)
+            receiver.send(message)
+        self._held = None

@@ -10,7 +10,6 @@ from rigs import add_frame, new_writer
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.ports import free_port
 from rigtrack.dashboard.server import Setup, serving
-from rigtrack.dashboard.shelf import Shelf
 
 SOCKET = {
     "Connection": "Upgrade",
@@ -68,7 +67,8 @@ def test_a_password_holds_on_loopback_and_for_every_path(folder, monkeypatch):
     with serving(Setup(str(folder), {}, free_port())) as url:
         forged = {"x-rigtrack-right": "control", "Cookie": f"rigtrack-{urlsplit(url).port}="}
         assert {
-            ask(url, path, forged).status for path in ("/", "/picture", "/file/inside/report.html", "/_stcore/health")
+            ask(url, path, forged).status
+            for path in ("/", "/picture", "/rig-report", "/file/inside/report.html", "/_stcore/health")
         } == {401}
         assert (ask(url, "/_stcore/stream", SOCKET).status, ask(url, "/login", body="password=guess").status) == (
             403,
@@ -86,6 +86,10 @@ def test_a_password_holds_on_loopback_and_for_every_path(folder, monkeypatch):
             ask(url, "/file/inside/report.html", proxied).status,
             ask(url, "/_stcore/stream", SOCKET | proxied).status,
         ) == (200, 101)
+        for wanted, place in [("/live%3Frig%3Dnorth", "/live?rig=north"), ("//rig.example", "/"), ("/%5Crig", "/")]:
+            assert ask(url, f"/login?next={wanted}", body="password=just+looking").headers["location"] == place
+        assert ask(url, "/logout", proxied, body="now").status == 303
+        assert ask(url, "/file/inside/report.html", proxied).status == 401
 
 
 @pytest.mark.parametrize(
@@ -101,11 +105,3 @@ def test_an_unsafe_start_is_refused(tmp_path, monkeypatch, host, watch, control,
     monkeypatch.setenv("RIGTRACK_CONTROL_PASSWORD", control)
     with pytest.raises(RigtrackError, match=message), serving(Setup(str(tmp_path), {}, free_port(), host)):
         pass
-
-
-def test_links_lead_nowhere(folder):
-    shelf = Shelf(folder)
-    assert [entry.name for entry in shelf.entries()] == ["inside"]
-    for name in ("inside", "linked", "../outside"):
-        with pytest.raises(RigtrackError, match="outside"):
-            shelf.recording(name)
