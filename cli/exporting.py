@@ -37,13 +37,13 @@ def export(
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
     mm_per_px: Scale = None,
+    no_video: Annotated[
+        bool, typer.Option("--no-video", help="For slp: write no video beside it, even if SLEAP would need one.")
+    ] = False,
     from_s: Annotated[float, typer.Option("--from", metavar="S", min=0, help="For mp4: begin at this time.")] = 0,
     duration_s: Annotated[
         float | None, typer.Option("--duration", metavar="S", callback=positive, help="For mp4: only this much.")
     ] = None,
-    no_video: Annotated[
-        bool, typer.Option("--no-video", help="For slp: write no video beside it, even if SLEAP would need one.")
-    ] = False,
     fps: Fps = None,
     columns: Columns = None,
     unit: Unit = None,

@@ -134,7 +134,7 @@ def _is_day_after(date: str, earlier: str) -> bool:
     import pandas as pd
 
     for is_day_first in (True, False):
-        days = pd.to_datetime([earlier, date], format="mixed", dayfirst=is_day_first, errors="coerce")
+        days: Any = pd.to_datetime([earlier, date], format="mixed", dayfirst=is_day_first, errors="coerce")
         if days[1] - days[0] == pd.Timedelta(days=1):
             return True
     return False

@@ -88,7 +88,7 @@ def write_table(table: pa.Table, path: Path) -> None:
     opener: Any = partial(gzip.open, compresslevel=GZIP_LEVEL) if is_gzipped(path) else open
     with opener(path, "wb") as file, ThreadPoolExecutor(THREADS) as pool:
         file.write(f"{','.join(table.column_names)}\n".encode())
-        for batch in filter(len, table.to_batches(BATCH_ROWS)):
+        for batch in (one for one in table.to_batches(BATCH_ROWS) if len(one)):
             lines = _compute.binary_join_element_wise(*pool.map(_cells, batch.columns), ",", null_handling="replace")
             file.write(_compute.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
             file.write(b"\n")

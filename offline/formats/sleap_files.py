@@ -10,11 +10,13 @@ import numpy as np
 from ...core.errors import RigtrackError
 from ..kinematics import rows_by_track
 from .animals import ReadOptions, TrackedAnimal, check_size
-from .clocks import times_of_frames
+from .clocks import Times, kept_times_notes, times_of_frames
 from .hdf5 import whole
 
 PROVENANCE_KEY = "rigtrack_source"
 """Under it, the provenance of an export has its `Provenance`."""
+TRUE_TIMES = "rigtrack_times"
+"""An export's rows of frame and seconds, if the frames at its video's rate would give other times."""
 _ANALYSIS_AXES = {"tracks": ["track", "xy", "node", "frame"], "point_scores": ["track", "node", "frame"]}
 """Unless the file says otherwise."""
 _USERS = 0
@@ -47,6 +49,7 @@ def read_slp(path: Path, file: Any, options: ReadOptions) -> list[TrackedAnimal]
     track = instances["track"].astype(np.int64)
     is_users = instances["instance_type"] == _USERS
     used_videos = np.unique(video).tolist()
+    true_times = whole(path, file[TRUE_TIMES]) if TRUE_TIMES in file else None
     animals = []
     for number in used_videos:
         backend = videos[number].get("backend") or {}
@@ -66,7 +69,11 @@ def read_slp(path: Path, file: Any, options: ReadOptions) -> list[TrackedAnimal]
                 )
             names, edges = _skeleton(about, int(instances["skeleton"][own[0]]))
             points, scores = _points(tables, instances[own], len(names))
-            times = times_of_frames(path, frame[own], options.fps, backend.get("fps"))
+            if true_times is None:
+                times = times_of_frames(path, frame[own], options.fps, backend.get("fps"))
+            else:
+                time_s = np.interp(frame[own], true_times[:, 0], true_times[:, 1], left=np.nan, right=np.nan)
+                times = Times(time_s, kept_times_notes(options.fps, backend.get("fps")))
             animal = TrackedAnimal(
                 label=" ".join(filter(None, (film, tracks[track[own[0]]] if has_track else ""))),
                 time_s=times.time_s,

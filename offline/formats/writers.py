@@ -17,10 +17,11 @@ from .bodies import centres_of
 from .clocks import usual_rate_hz
 from .names import safe_names
 from .reading import in_millimetres
-from .sleap_files import PROVENANCE_KEY, Provenance
+from .sleap_files import PROVENANCE_KEY, TRUE_TIMES, Provenance
 from .wcon_files import MISSING_KEY, OWN_KEY
 
 RECORD_SAMPLES = 10_000
+SAME_TIME_S = 1e-5
 _LIBRARIES = {"slp": ("sleap_io",), "nwb": ("pynwb", "ndx_pose")}
 _FRAME = "The centre of the top-left pixel is (0, 0), and y runs down."
 
@@ -111,6 +112,10 @@ def write_slp(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
             for column, values in columns.items():
                 rows[column] = values
             file[name] = rows
+        time_s = np.concatenate([animal.time_s for animal in animals])
+        if fps and np.abs(np.concatenate(frames) / fps - time_s).max() > SAME_TIME_S:
+            numbers, first_rows = np.unique(np.concatenate(frames), return_index=True)
+            file[TRUE_TIMES] = np.column_stack([numbers, time_s[first_rows]])
 
 
 def _slp_tables(

@@ -158,6 +158,14 @@ def test_a_long_marked_csv_opens_in_pandas_without_a_warning(tmp_path):
     assert pd.read_csv(tmp_path / "out.csv")["excluded"].sum() == 10
 
 
+def test_a_recording_with_no_track_gives_a_header_or_says_why_not(tmp_path):
+    folder = recorded(tmp_path / "ants", frames=[])
+    assert "cut off" in export(folder, "csv", tmp_path / "ants.csv").missing[0]
+    assert pd.read_csv(tmp_path / "ants.csv").columns[0] == "frame"
+    with pytest.raises(RigtrackError, match=r"no track to write\. It was cut off"):
+        export(folder, "wcon", tmp_path / "ants.wcon")
+
+
 def test_a_whole_file_is_not_called_incomplete(tmp_path):
     (tmp_path / "ant.csv").write_text("time_s,x_mm,y_mm\n0,1,2\n")
     exported = export(tmp_path / "ant.csv", "csv", tmp_path / "out.csv")
@@ -171,6 +179,13 @@ def test_a_rate_given_for_a_file_that_has_one_is_never_passed_over_in_silence(tm
     animal = read_animals(path, ReadOptions(fps=fps))[0]
     assert said in animal.notes[0]
     assert animal.time_s[50] == pytest.approx(1 if to == "wcon" else 2)
+
+
+def test_uneven_times_come_back_from_sleaps_format(tmp_path):
+    (tmp_path / "ant.csv").write_text("frame,time_s,x_px,y_px\n0,0,1,2\n1,0.1,1,2\n2,3.2,1,2\n3,3.3,1,2\n")
+    export(tmp_path / "ant.csv", "slp", tmp_path / "ant.slp")
+    assert len(sleap_io.load_slp(tmp_path / "ant.slp", open_videos=False)) == 4
+    assert read_animals(tmp_path / "ant.slp")[0].time_s.tolist() == [0, 0.1, 3.2, 3.3]
 
 
 def darkest_px(picture):

@@ -162,6 +162,9 @@ def test_the_ant_papers_segments_make_one_trial_for_each_ant(tmp_path):
                 )  # fmt: skip
     report_inputs([tmp_path / "ants.h5"], tmp_path / "out", ReportOptions())
     results = json.loads((tmp_path / "out" / "results.json").read_text())
+    (ant,) = read_animals(tmp_path / "ants.h5", ReadOptions(fps=25), "ant0")
+    assert (ant.time_s[60], "The given fps, 25, was not used" in ant.notes[0]) == (1, True)
+    assert "Track ant3 is excluded" in export(tmp_path / "ants.h5", "wcon", tmp_path / "ants.wcon").missing[0]
     assert [trial["name"] for trial in results["trials"]] == ["ant0", "ant1", "ant2"]
     assert [trial["whole_arena"]["speed_mm_s"] for trial in results["trials"]] == pytest.approx([16.3] * 3, rel=0.03)
     assert results["trials"][1]["analysed_s"] == pytest.approx(240 - 1000 / 60, abs=1)
