@@ -132,8 +132,8 @@ def _sum_up(now: Status, has_waited: bool) -> None:
         _say(f"Incomplete: {sentence}")
     if now.report:
         _say(f"Report: {now.report}" if has_waited else f"The report will be {now.report}")
-    if has_waited and now.error:
-        raise RigtrackError(_printable(now.error))
+    if has_waited and now.failure:
+        raise RigtrackError(_printable(now.failure))
 
 
 def _tell_alerts(now: Status) -> None:

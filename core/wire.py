@@ -139,7 +139,7 @@ class Status(Message, kw_only=True):
     animals: int
     report: str | None
     """The file on the rig that will hold the report of this recording, or of the last. None if that has none."""
-    error: str | None = None
+    failure: str | None = None
     """Why the last recording ended early or has no report, once `reports_pending` is 0."""
     missing: list[str] = []
     """What the last recording lacks, once its report is made."""

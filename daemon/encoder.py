@@ -121,6 +121,8 @@ class Encoder:
             problem = self._pump(line)
         except (EOFError, OSError):
             problem = ""
+        except Exception as error:  # This thread must live, or no other encoder would take over.
+            problem = repr(error)
         self.line = None
         line.ring.unlink()
         code = line.child.end(1)

@@ -229,7 +229,7 @@ class LiveLoop:
             "latency_ms": statistics.median(latency for _, latency in recent) if recent else 0.0,
             "animals": 0 if is_down else self._animals,
             "report": str(latest.report) if latest and latest.report else None,
-            "error": outcome.error if outcome else None,
+            "failure": outcome.error if outcome else None,
             "missing": list(outcome.missing) if outcome else [],
             "name": take and take.name,
             "starts_in_s": wait_s,

@@ -12,6 +12,8 @@ from rigtrack.acquisition import camera
 from rigtrack.cli.main import main
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.image import Image
+from rigtrack.daemon import finisher
+from rigtrack.online.errand import Errand
 
 FAULTS = Path(os.environ["FAULTS"])
 
@@ -46,11 +48,28 @@ def slow_fsync(descriptor, fsync=os.fsync):
     fsync(descriptor)
 
 
+def held_finish(folder, finish=finisher.finish):
+    while fault("report_stalled"):
+        time.sleep(0.05)
+    return finish(folder)
+
+
+def start_held(errand, job, finish, start=Errand.start):
+    def held_job():
+        while fault("survey_stalled"):
+            time.sleep(0.05)
+        return job()
+
+    start(errand, held_job, finish)
+
+
 def disk_usage(path, real=shutil.disk_usage):
     return real(path)._replace(free=int(1e9 * (fault("free_gb") or 500)))
 
 
 camera.open_camera, os.fsync, shutil.disk_usage = FaultyCamera, slow_fsync, disk_usage
+finisher.finish = held_finish
+Errand.start = start_held
 time.time = lambda real=time.time: real() + fault("wall_clock_s")
 
 if __name__ == "__main__":

@@ -24,6 +24,7 @@ from rigtrack.core.ports import free_port
 from rigtrack.core.recording.edits import Metadata, Scale, append_edits
 from rigtrack.core.rig_files import change_settings
 from rigtrack.offline.export import export
+from rigtrack.offline.recordings import open_recording
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SHORTER = {
@@ -168,15 +169,21 @@ def test_the_python_runs(name, lab, tmp_path, capsys):
         assert len(names["tracks"]) > 40 if "tracks" in names else np.shape(names["grey"]) == (480, 640)
 
 
-def test_the_closed_loop_runs(tmp_path):
-    rig, address, _ = write_rig(tmp_path)
+def test_the_closed_loop_tells_in_which_half_each_animal_is(tmp_path):
+    arenas = "[[arenas]]\nrectangle_px = [20, 20, 600, 320]\n[[arenas]]\nrectangle_px = [660, 20, 600, 320]\n"
+    camera = '[camera]\nkind = "simulated"\nheight = 360\nfps = 20\n[tracking]\nanimal = "ant"\ncount = 1\n'
+    rig, address, _ = write_rig(tmp_path, camera + arenas)
     script = blocks("python")["stream 1"].replace("tcp://127.0.0.1:5555", address)
     assert len([line for line in script.splitlines() if line]) <= 5
     with subprocess.Popen([sys.executable, "-u", "-c", script], stdout=subprocess.PIPE, text=True) as loop:
         with running("record", rig, "--duration", 0.5, "--out", tmp_path / "out") as process:
             process.communicate(timeout=PATIENCE_S)
         loop.kill()
-        assert re.match(r"animal 0 is in the (left|right) half", loop.stdout.read())
+        said = set(loop.stdout.read().splitlines())
+    tracks = open_recording(tmp_path / "out").tracks.to_pydict()
+    halves = {track: ("left", "right")[arena] for track, arena in zip(tracks["track"], tracks["arena"], strict=True)}
+    assert sorted(halves.values()) == ["left", "right"]
+    assert said == {f"animal {track} is in the {half} half" for track, half in halves.items()}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
