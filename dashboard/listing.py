@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
-from typing import Any
+from dataclasses import dataclass, field
 
 import streamlit as st
 
@@ -21,6 +21,16 @@ _REPORT_NOTES = {
     "missing": "It has no report.",
     "damaged": "Its results.json is damaged.",
 }
+
+
+@dataclass
+class _TableState:
+    """The table as the browser has it."""
+
+    contents: tuple = ()
+    rows: list[int] = field(default_factory=list)
+    """Those that are ticked."""
+    generation: int = 0
 
 
 def all_entries() -> list[Entry]:
@@ -48,25 +58,37 @@ def show_table(
 ) -> None:
     """Draw the recordings, with ticks at those whose tokens are `ticked`. `on_tick` gets those ticked after a click.
 
-    The browser reports rows by their places, so the table is replaced when its rows change.
+    The browser reports rows by their places, so the table is replaced when its rows change. It is also replaced when
+    its ticks are set from elsewhere, since the browser would report that back late, as if it were a click.
     """
-    key = f"recordings {takes_several} {hash(tuple(entry.token for entry in entries))}"
     rows = [row for row, entry in enumerate(entries) if entry.token in ticked]
-    selection = st.session_state.get(key, {}).get("selection", {})
-    if sorted(selection.get("rows", ())) != rows or selection.get("cells"):
-        st.session_state[key] = {"selection": {"rows": rows, "cells": []}}
+    contents = takes_several, [entry.token for entry in entries]
+    state = st.session_state.setdefault("table of recordings", _TableState())
+    if contents != state.contents or rows != state.rows:
+        state.contents = contents
+        state.rows = rows
+        state.generation += 1
+    generation = state.generation
+    key = f"table of recordings {generation}"
 
-    def take_ticks() -> None:
+    def take_click() -> None:
         selection = st.session_state[key]["selection"]
-        clicked_rows = [row for row, _ in selection.get("cells", ())]
-        on_tick([entries[row] for row in clicked_rows or selection["rows"]])
+        clicked_rows = sorted(selection["rows"])
+        if selection.get("cells"):  # A click anywhere in a row ticks it.
+            clicked_rows = [row for row, _ in selection["cells"]]
+            st.session_state[key] = {"selection": {"rows": clicked_rows, "cells": []}}
+        if generation == state.generation:
+            if clicked_rows == state.rows:
+                return
+            state.rows = clicked_rows
+        on_tick([entries[row] for row in clicked_rows])
 
-    mode: Any = "multi-row" if takes_several else ["single-row", "single-cell"]
     st.dataframe(
         _columns(entries),
         key=key,
-        on_select=take_ticks,
-        selection_mode=mode,
+        on_select=take_click,
+        selection_mode="multi-row" if takes_several else ["single-row", "single-cell"],
+        selection_default={"selection": {"rows": rows}},
         hide_index=True,
         height=_ROW_PX * (1 + min(len(entries), _MOST_ROWS_IN_VIEW)) + 3,
         alt="Recordings",
