@@ -4,15 +4,14 @@ import os
 import threading
 import time
 from contextlib import suppress
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from ..core.errors import RigtrackError
 from ..core.recording.manifest import JOURNAL
 from .entries import Entry, file_versions, read_entry
+from .file_checks import FileChecks
 from .recordings_folder import RecordingsFolder, is_recording
-from .table_checks import TableChecks
 
 DEPTH = 3
 """Enough for a collector's folder for each rig, within one for each project."""
@@ -23,7 +22,7 @@ SCAN_SHARE = 0.05
 class Catalogue:
     def __init__(self, folder: RecordingsFolder) -> None:
         self._folder = folder
-        self._tables = TableChecks(folder)
+        self._checks = FileChecks(folder)
         self._scanning = threading.Lock()
         self._read: dict[str, Entry] = {}
         """By path, as their small files describe them."""
@@ -41,7 +40,7 @@ class Catalogue:
             found.sort(key=lambda entry: entry.path)
             found.sort(key=_started_utc, reverse=True)
             self._read = {entry.path: entry for entry in found}
-            self._entries = [_with_damage(entry, self._tables.damage_so_far(entry)) for entry in found]
+            self._entries = [self._checks.checked_so_far(entry) for entry in found]
             self._next_scan_s = start_s + (time.monotonic() - start_s) / SCAN_SHARE
             return self._entries
 
@@ -59,7 +58,7 @@ class Catalogue:
                 with self._scanning:
                     entry = self._refreshed(path, known.folder)
                 if is_chosen(entry, path, identity):
-                    return _with_damage(entry, self._tables.damage(entry))
+                    return self._checks.checked(entry)
         raise RigtrackError(f"The recording is no longer at {path}. Choose it again under Recordings.")
 
     def _refreshed(self, path: str, folder: Path) -> Entry:
@@ -109,7 +108,3 @@ def _started_utc(entry: Entry) -> str:
         return entry.started_utc
     oldest_ns = min((version.changed_ns for version in entry.files.values()), default=0)
     return datetime.fromtimestamp(oldest_ns / 1e9, UTC).isoformat()
-
-
-def _with_damage(entry: Entry, damage: str | None) -> Entry:
-    return replace(entry, damage=damage) if damage else entry

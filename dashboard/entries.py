@@ -10,14 +10,15 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from ..core.errors import RigtrackError
+from ..core.recording.checksums import TABLE_FILES
 from ..core.recording.edits import CutShort, Edit, edited_manifest, read_edits
-from ..core.recording.manifest import EDITS, JOURNAL, MANIFEST, REPORT, RESULTS, Manifest, read_manifest
+from ..core.recording.manifest import EDITS, EVENTS, JOURNAL, MANIFEST, REPORT, RESULTS, Manifest, read_manifest
 from ..core.recording.missing import missing_from
 from ..core.recording.stage import Stage, stage_of
 from .wording import explain
 
-TABLE_FILES = "tracks.parquet", "frames.parquet", "rejected.parquet"
-_WATCHED_FILES = {MANIFEST, EDITS, RESULTS, REPORT, JOURNAL, *TABLE_FILES}
+_DATA_FILES = MANIFEST, EDITS, EVENTS, *TABLE_FILES.values()
+_WATCHED_FILES = {*_DATA_FILES, RESULTS, REPORT, JOURNAL}
 _STAGE_WORDS = {
     "running": "running",
     "finishing": "being finished",
@@ -92,7 +93,7 @@ class Entry:
     @property
     def data_version(self) -> tuple[FileVersion | None, ...]:
         """It changes when the recording is corrected or finished, but not when its report is made."""
-        return self.version_of(MANIFEST, EDITS, *TABLE_FILES)
+        return self.version_of(*_DATA_FILES)
 
 
 class _Quality(msgspec.Struct):
@@ -115,6 +116,8 @@ def file_versions(folder: Path) -> dict[str, FileVersion]:
             if file.name in _WATCHED_FILES:
                 stat = file.stat(follow_symlinks=False)
                 versions[file.name] = FileVersion(stat.st_mtime_ns, stat.st_size, file.is_symlink())
+    if JOURNAL in versions:  # The events of a running recording change all the time.
+        versions.pop(EVENTS, None)
     return versions
 
 

@@ -64,27 +64,34 @@ def show_report(path: str, version: object) -> None:
 
 def _show_recording(entry: Entry, job: Job | None, view: str) -> None:
     entry = current().library.catalogue.entry(entry.path, entry.identity)
+    playback = None
     with st.container():
-        _show_state(entry, job)
+        _show_stage(entry, job)
+        missing = list(entry.missing)
+        if view in ("Video", "Correct") and not entry.damage:
+            playback = playback_of(entry)
+            missing += playback.recording.manifest.losses  # Those of a journal show only when it is read.
+        if missing:
+            say("Incomplete", "\n".join(map(on_page, dict.fromkeys(missing))), "orange")
     with st.container(key=f"{view}-{entry.token}"):
         if view == "Report":
             _show_own_report(entry, job)
         elif view == "Download":
             show_downloads(entry)
-        elif entry.damage:
+        elif playback is None:
             st.info("It cannot be played or corrected until that is mended.")
         elif view == "Video":
-            show_player(entry, playback_of(entry))
+            show_player(entry, playback)
         else:
             from .corrections import show_corrections  # It loads Numba, which no other view needs.
 
-            show_corrections(entry, playback_of(entry))
+            show_corrections(entry, playback)
 
 
-def _show_state(entry: Entry, job: Job | None) -> None:
+def _show_stage(entry: Entry, job: Job | None) -> None:
     if entry.damage:
         say("Damaged", entry.damage, "red")
-    elif entry.can_be_finished and job and job.is_under_way:
+    if entry.can_be_finished and job and job.is_under_way:
         say(*_STAGE_NOTES["finishing"], "blue")
     elif entry.stage in _STAGE_NOTES:
         say(*_STAGE_NOTES[entry.stage], "orange" if entry.can_be_finished else "blue")
@@ -92,8 +99,6 @@ def _show_state(entry: Entry, job: Job | None) -> None:
             form = Form(f"finish {entry.token}")
             form.button("Finish it", lambda _: current().library.reports.finish(entry), type="primary")
             form.show_outcome()
-    if entry.missing:
-        say("Incomplete", "\n".join(map(on_page, entry.missing)), "orange")
     if job and job.error and (entry.report != "current" or entry.can_be_finished):
         say("No report was made", job.error, "red")
 

@@ -1,6 +1,5 @@
 """The dashboard's process: Streamlit behind the gate, with routes of its own for pictures and files."""
 
-import asyncio
 import os
 import sys
 import threading
@@ -12,21 +11,19 @@ import msgspec
 import psutil
 import streamlit as st
 import uvicorn
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from streamlit.web import bootstrap
 
 from ..core.errors import RigtrackError
-from . import site
+from . import rig_routes, site
 from .downloads import DOWNLOAD_ROUTE, download
 from .gate import Gate
 from .player import FRAME_ROUTE, frame
 from .server import Setup, passwords
 from .wording import on_page
 
-WAIT_S, POLL_S = 0.7, 0.01
 LONGEST_REQUEST_BYTES = 256 * 1024
 """A URL under Compare names each ticked recording in 11 bytes, so this is room for 20,000."""
 _OPTIONS = {
@@ -49,33 +46,13 @@ _OPTIONS = {
 }
 
 
-async def picture(request: Request) -> Response:
-    """The rig's picture as soon as it is another than the viewer has, or else nothing. Either says if it is stale."""
-    query, deadline_s = request.query_params, time.monotonic() + WAIT_S
-    if (feed := site.current().rigs.feeds.get(query.get("rig", ""))) is None:
-        return PlainTextResponse("There is no such rig.", 404)
-    with_mask = "mask" in query
-    while feed.picture_id(with_mask) in (query.get("after"), None) and time.monotonic() < deadline_s:
-        await asyncio.sleep(POLL_S)
-    headers = {"cache-control": "no-store", "x-stale": feed.why_stale() or ""}
-    if feed.picture_id(with_mask) in (query.get("after"), None) or not (
-        shown := await run_in_threadpool(feed.picture, with_mask)
-    ):
-        return Response(status_code=204, headers=headers)
-    return Response(
-        shown.jpeg, headers=headers | {"x-picture": shown.id, "x-size": shown.size}, media_type="image/jpeg"
-    )
-
-
 def file(request: Request) -> Response:
     """A file of a recording or a study. A report is shown, and then its notes name the page's steps, not options."""
     try:
         path = site.current().library.folder.served(request.path_params["path"])
     except RigtrackError as error:
         return PlainTextResponse(str(error), 404)
-    # Whatever is in a page, it runs nothing and loads nothing.
-    policy = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
-    headers = {"content-security-policy": policy, "cache-control": "no-store"}
+    headers = {"content-security-policy": rig_routes.REPORT_POLICY, "cache-control": "no-store"}
     if path.suffix == ".html":
         return HTMLResponse(on_page(path.read_text("utf-8", errors="replace")), headers=headers)
     return FileResponse(path, headers=headers, filename=path.name)
@@ -96,7 +73,7 @@ def main() -> None:
     bootstrap.load_config_options(_OPTIONS | {"server.address": setup.host, "server.port": setup.port})
     site.open_site(setup)
     routes = [
-        Route("/picture", picture),
+        *rig_routes.ROUTES,
         Route("/file/{path:path}", file),
         Route(FRAME_ROUTE, frame),
         Route(DOWNLOAD_ROUTE, download),

@@ -1,6 +1,5 @@
 """Small recordings with known contents for the pages Recordings and Compare, and ways to work those pages."""
 
-import json
 import shutil
 import uuid
 from urllib.parse import parse_qs, urlencode, urlsplit
@@ -13,7 +12,7 @@ from rigs import add_frame, new_writer
 
 from rigtrack.core.image import Image
 from rigtrack.core.recording.edits import read_edits
-from rigtrack.core.recording.manifest import now_utc
+from rigtrack.core.recording.manifest import now_utc, read_manifest
 from rigtrack.core.recording.reader import Recording
 from rigtrack.core.tracks import Event
 from rigtrack.core.video.patches import cut
@@ -66,10 +65,13 @@ def another(template, folder, rig="bench", **metadata):
     """A new recording with the template's data and report, which appears all at once."""
     draft = folder.with_name(f".{folder.name}")
     shutil.copytree(template, draft)
-    manifest = json.loads((draft / "recording.json").read_bytes())
-    manifest |= {"id": uuid.uuid4().hex, "name": folder.name, "started_utc": now_utc(), "metadata": metadata}
-    manifest["rig"]["name"] = rig
-    (draft / "recording.json").write_text(json.dumps(manifest))
+    manifest = read_manifest(draft)
+    manifest.id = uuid.uuid4().hex
+    manifest.name = folder.name
+    manifest.started_utc = now_utc()
+    manifest.metadata = metadata
+    manifest.rig["name"] = rig
+    (draft / "recording.json").write_bytes(manifest.to_json())
     return draft.rename(folder)
 
 

@@ -50,7 +50,7 @@ def test_recordings_of_earlier_formats_are_listed_as_they_are(tmp_path, library)
     }
 
 
-@pytest.mark.parametrize("name", ["recording.json", "tracks.parquet", "edits.jsonl"])
+@pytest.mark.parametrize("name", ["recording.json", "tracks.parquet", "frames.parquet", "edits.jsonl"])
 @pytest.mark.parametrize("harm", [spoil, lambda path: path.write_text("[]\n"), os.remove])
 def test_damage_is_named_in_the_list_until_it_is_mended(tmp_path, library, template, name, harm):
     folder = another(template, tmp_path / "trial")
@@ -63,6 +63,14 @@ def test_damage_is_named_in_the_list_until_it_is_mended(tmp_path, library, templ
         assert name in library.catalogue.entries()[0].damage
     (folder / name).write_bytes(whole)
     assert entry_of(library, "trial").state == "finished"
+
+
+def test_damaged_events_and_a_damaged_table_with_no_checksum_are_found(tmp_path, library, template):
+    spoil(another(template, tmp_path / "trial") / "events.jsonl")
+    assert "events.jsonl is damaged" in entry_of(library, "trial").missing[0]
+    table = shutil.copytree(ROOT / "tests" / "core" / "format_2" / "finished", tmp_path / "old") / "tracks.parquet"
+    table.write_bytes(table.read_bytes()[:-100])
+    assert entry_of(library, "old").damage.startswith("tracks.parquet is damaged")
 
 
 def test_a_report_made_while_the_recording_ran_gives_it_no_length(tmp_path, library):

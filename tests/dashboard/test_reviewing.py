@@ -9,6 +9,7 @@ from urllib.request import urlopen
 
 import pytest
 from browser import button, choose, double_click, enter, enter_metadata, field, go_to, pick, press, see, settle, shot
+from daemons import daemon
 from playwright.sync_api import expect
 from reviewed import (
     FIRST_PATCHED,
@@ -28,7 +29,7 @@ from reviewed import (
     visit,
     write_journal,
 )
-from rigs import eventually
+from rigs import eventually, running
 
 from rigtrack.core.ports import free_port
 from rigtrack.core.recording.edits import Exclude, Metadata, append_edits
@@ -389,3 +390,28 @@ def test_two_people_each_get_their_own_study_of_what_they_ticked(url, root, lab,
         pass
     with refusal.value as response:
         assert b"cleared away" in response.read()
+
+
+def test_a_collector_fills_the_folder_while_another_recording_is_corrected(url, lab, template, page, tmp_path):
+    old = another(template, lab / "old")
+    visit(page, f"{url}/recordings", view="Correct")
+    field(page, SCALE).press_sequentially("0.1")
+    with daemon(tmp_path) as bench, running("collect", bench.control, "--out", lab / "rig"):
+        bench.rig.start("arriving")
+        see_row(page, "lab/rig/arriving", "being copied")
+        page.keyboard.type("25")
+        press(page, "Save")
+        see(page, "Saved to lab/old")
+        pick(page, "Recording", "lab/rig/arriving")
+        see(page, "A collector is bringing it")
+        expect(button(page, "Finish it")).to_have_count(0)
+        enter_metadata(page, 1, "colony", "A")
+        press(page, "Save")
+        see(page, "colony was set to A")
+        choose(page, "Report")
+        bench.record_for(2)
+        frames = bench.stop().manifest.frames_seen
+        expect(report_of(page)).to_contain_text("colony was set to A")
+    copy = lab / "rig" / "arriving"
+    assert json.loads((copy / "results.json").read_bytes())["quality"]["frames_seen"] == frames
+    assert (edits_of(old), edits_of(copy)) == (["The scale was set to 0.125 mm per pixel."], ["colony was set to A."])
