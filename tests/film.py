@@ -1,5 +1,7 @@
 """Films with a known answer, drawn without the product's simulator, and a way to score a tracker on them."""
 
+from concurrent.futures import Executor, Future
+from contextlib import closing
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -9,6 +11,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from rigtrack.core.config import TrackingSettings
+from rigtrack.core.errors import RigtrackError
 from rigtrack.core.image import Image
 from rigtrack.core.tracks import REASON_NAMES
 from rigtrack.online.threshold.tracker import ThresholdTracker
@@ -88,21 +91,67 @@ class Film:
         return Image.of_grey(pixels) if pixels.ndim == 2 else Image.of_rgb(pixels)
 
     def save(self, path, codec="ffv1", pixel_format="gray", times_ms=None, **options):
-        with av.open(str(path), "w") as container:
-            stream = container.add_stream(codec, rate=round(self.fps), options=options)
-            stream.height, stream.width = self.pixels(0).shape[:2]
-            stream.pix_fmt = pixel_format
+        return write_video(path, map(self.pixels, range(len(self))), self.fps, codec, pixel_format, times_ms, **options)
+
+
+def write_video(
+    path,
+    pictures,
+    fps=30,
+    codec="ffv1",
+    pixel_format="gray",
+    times_ms=None,
+    *,
+    numbers=None,
+    prepare=None,
+    muxing=None,
+    **options,
+):
+    """Each picture is stamped with its time or its number, if those are given. `prepare` is given the video stream."""
+    with av.open(str(path), "w", container_options=muxing) as container:
+        stream = container.add_stream(codec, rate=round(fps), options=options)
+        stream.pix_fmt = pixel_format
+        if times_ms is not None:
+            stream.codec_context.time_base = stream.time_base = Fraction(1, 1000)
+        for index, pixels in enumerate(pictures):
+            if index == 0:
+                stream.height, stream.width = pixels.shape[:2]
+                if prepare:
+                    prepare(stream)
+            kind = "rgb24" if pixels.ndim == 3 else "gray" if pixels.itemsize == 1 else "gray16le"
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), kind)
             if times_ms is not None:
-                stream.codec_context.time_base = stream.time_base = Fraction(1, 1000)
-            for number in range(len(self)):
-                pixels = self.pixels(number)
-                kind = "rgb24" if pixels.ndim == 3 else "gray" if self.depth == 1 else "gray16le"
-                frame = av.VideoFrame.from_ndarray(pixels, kind)
-                if times_ms is not None:
-                    frame.pts, frame.time_base = times_ms[number], Fraction(1, 1000)
-                container.mux(stream.encode(frame))
-            container.mux(stream.encode())
-        return path
+                frame.pts, frame.time_base = times_ms[index], Fraction(1, 1000)
+            if numbers is not None:
+                frame.pts, frame.time_base = numbers[index], Fraction(1, round(fps))
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def numbered_picture(number):
+    """Stripes that spell the number in binary, under noise that gives every frame about as many bytes."""
+    stripes = np.repeat(60 + 130 * (number >> np.arange(10) & 1), 16)
+    return (stripes + np.random.default_rng(number).normal(0, 8, (96, 160))).clip(0, 255).astype(np.uint8)
+
+
+def number_in(image):
+    """The number of a `numbered_picture`, or None if any part of it is spoilt."""
+    blocks = cv2.resize(image.to_rgb()[..., 0], (10, 6), interpolation=cv2.INTER_AREA).astype(int)
+    bits = blocks[0] > 125
+    return int(bits @ 2 ** np.arange(10)) if np.abs(blocks - (60 + 130 * bits)).max() < 25 else None
+
+
+def read_film(source):
+    """The number, the time and the spelt number of each frame of a film, and the error that ended it, if any did."""
+    rows, error = [], None
+    with closing(source):
+        try:
+            for frame in source.frames():
+                rows.append((frame.number, frame.time_s, number_in(frame.image)))
+        except RigtrackError as raised:
+            error = str(raised)
+    return rows, error
 
 
 def draw_body(picture, x, y, heading, size_px, value):
@@ -118,6 +167,25 @@ def draw_body(picture, x, y, heading, size_px, value):
     patch = picture[max(top, 0) : max(top + 2 * reach, 0), max(left, 0) : max(left + 2 * reach, 0)]
     cover = cover[: patch.shape[0], : patch.shape[1]]
     patch += (cover[..., None] if patch.ndim == 3 else cover) * (np.float32(value) - patch)
+
+
+class SlowWorker(Executor):
+    """Finishes each job a few frames after it began. Call `tick` after each frame."""
+
+    DELAY_FRAMES = 6
+
+    def __init__(self, fails=lambda: False):
+        self.jobs, self.fails = [], fails
+
+    def submit(self, job):
+        self.jobs.append([self.DELAY_FRAMES, job, Future()])
+        return self.jobs[-1][2]
+
+    def tick(self):
+        for entry in self.jobs:
+            entry[0] -= 1
+            if entry[0] == 0:
+                entry[2].set_exception(MemoryError()) if self.fails() else entry[2].set_result(entry[1]())
 
 
 class Run:

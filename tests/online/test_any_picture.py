@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 from film import draw_body
 from hypothesis import given
+from hypothesis import settings as search
 from hypothesis import strategies as st
 
 from rigtrack.core.arena import Arena
@@ -47,3 +49,27 @@ def test_whatever_the_pictures_the_answer_is_well_formed(seed, width, height, co
         assert np.isfinite(animals.tolist()).all()
         assert len(set(animals["track"])) == len(animals)
         assert not settings.count or np.all(animals["track"] < settings.count)
+
+
+@search(max_examples=20)
+@given(st.integers(0, 10**6), st.integers(100, 150), st.integers(100, 150), st.booleans(), st.booleans())
+def test_whatever_the_size_and_colour_a_plain_animal_is_found(seed, width, height, colour, primed):
+    rng = np.random.default_rng(seed)
+    shape = (height, width, 3) if colour else (height, width)
+    floor = rng.uniform(90, 160, shape[2:])
+    body = floor + rng.choice([-1, 1]) * rng.uniform(50, 90)
+    heading = rng.uniform(0, 2 * np.pi)
+    path = np.outer(np.linspace(-35, 35, 30), (np.cos(heading), np.sin(heading))) + np.array([width, height]) / 2
+    images = []
+    for x, y in path:
+        picture = np.full(shape, floor, np.float32)
+        draw_body(picture, x, y, heading, (14, 6), body)
+        pixels = (picture + rng.normal(0, 2, shape)).clip(0, 255).astype(np.uint8)
+        images.append(Image.of_rgb(pixels) if colour else Image.of_grey(pixels))
+    tracker = ThresholdTracker(images[0].format, TrackingSettings(count=rng.choice([None, 1])))
+    if primed:
+        tracker.prime(images[::2])
+    seen = [tracker.step(image, number / 10).animals for number, image in enumerate(images)]
+    first = 0 if primed else 15
+    for animals, (x, y) in zip(seen[first:], path[first:], strict=True):
+        assert animals[["x_px", "y_px"]].tolist() == [pytest.approx((x, y), abs=0.5)]

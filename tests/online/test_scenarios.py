@@ -6,7 +6,7 @@ import pytest
 from film import HEIGHT, WIDTH, Film, Run, circling, cluttered_floor, draw_body, present, resting, straight
 
 from rigtrack.core.arena import Arena
-from rigtrack.core.tracks import Flag
+from rigtrack.core.tracks import Event, Flag
 
 pytestmark = pytest.mark.parametrize("live", [True, False], ids=["live", "file"])
 
@@ -155,14 +155,20 @@ def test_a_reflection_that_leaves_is_no_animal(live):
     assert "ghost" in run.reasons
 
 
+def is_on_debris(animals):
+    return np.hypot(animals["x_px"] - 60, animals["y_px"] - 60) < 5
+
+
 def test_debris_that_was_taken_for_a_still_animal_is_withdrawn(live):
     floor = cluttered_floor()
     draw_body(floor, 60, 60, 0.5, (20, 8), 40)
     run = Run(Film([present(circling(), 2, 99)], floor=floor, seconds=6), live, count=1)
     assert run.share_within(0.5, start_s=3.5) == 1
-    wrong = np.hypot(run.animals["x_px"] - 60, run.animals["y_px"] - 60) < 5
-    assert np.all(run.animals["flags"][wrong] & Flag.UNCONFIRMED)
-    assert not wrong.any() or "track_withdrawn" in [event.kind for event in run.events]
+    assert np.all(run.animals["flags"][is_on_debris(run.animals)] & Flag.UNCONFIRMED)
+    taken = [number for number, one in enumerate(run.seen) if is_on_debris(one.animals).any()]
+    withdrawn = [number for number, one in enumerate(run.seen) if Event("track_withdrawn", {"track": 0}) in one.events]
+    assert set(range(30, 60)) <= set(taken)
+    assert withdrawn == [taken[-1] + 1]
 
 
 def test_a_hidden_animal_is_missing_rather_than_somewhere_else(live):

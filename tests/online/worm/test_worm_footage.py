@@ -12,7 +12,7 @@ from rigtrack.acquisition.video_file import VideoFile
 from rigtrack.behaviour.heads import settle_heads
 from rigtrack.behaviour.posture import lengths_and_curls, resample
 from rigtrack.core.config import FileSettings, TrackingSettings
-from rigtrack.core.image import Image
+from rigtrack.core.image import Image, ImageFormat
 from rigtrack.core.tracks import Flag
 from rigtrack.online.worm.tracker import WormTracker
 
@@ -99,6 +99,23 @@ def test_any_scribble_gives_finite_numbers_or_nothing(seed, width, height, noise
         tracker = tracker or WormTracker(image.format, TrackingSettings(animal="worm"))
         animals = tracker.step(image, step / 3).animals
         assert all(np.isfinite(animals[name]).all() for name in animals.dtype.names)
+
+
+@pytest.mark.parametrize(("seed", "noise"), [(0, 0), (1, 3), (2, 3), (3, 8)])
+def test_a_scribble_that_crawls_like_a_worm_gets_its_centerline(seed, noise):
+    rng, tracker = np.random.default_rng(seed), WormTracker(ImageFormat(120, 110), TrackingSettings(animal="worm"))
+    heading, along = rng.uniform(0, np.pi), np.linspace(-30, 30, 49)
+    turn = np.array([(np.cos(heading), np.sin(heading)), (-np.sin(heading), np.cos(heading))])
+    for step in range(12):
+        line = np.column_stack([along, 6 * np.sin(along / 7 + step)]) @ turn + (60, 55)
+        picture = np.full((110, 120), 150, np.uint8)
+        cv2.polylines(picture, [(16 * line).round().astype(np.int32)], False, 40, 4, cv2.LINE_AA, 4)
+        image = Image.of_grey((picture + rng.normal(0, noise, picture.shape)).clip(0, 255).astype(np.uint8))
+        seen = tracker.step(image, step / 3)
+        if step >= 4:
+            (found,) = np.stack([seen.body["points_x_px"], seen.body["points_y_px"]], axis=2)
+            assert np.linalg.norm(found[3:-3, None] - line, axis=2).min(axis=1).max() < 1.5
+            assert np.linalg.norm(line[:, None] - found, axis=2).min(axis=1).max() < 2
 
 
 def test_after_the_rehearsal_no_frame_waits_for_numba():
