@@ -69,11 +69,17 @@ def origins_px(recording: Recording, mm_per_px: float | None, stage: Stage | Non
         stage.check_covers(time_s := recording.tracks["time_s"].to_numpy())
         origin_mm, is_covered = stage.at(time_s)
         return (origin_mm - stage.at(np.zeros(1))[0]) / mm_per_px, is_covered
+    frames = recording.tracks["frame"].to_numpy()
+    return measured_origins_px(recording)[frames], np.ones(len(frames), bool)
+
+
+def measured_origins_px(recording: Recording) -> np.ndarray:
+    """The picture's origin on the plate for each frame: the latest that the tracker had measured, or else 0."""
+    if "origin_x_px" not in recording.frames.column_names:  # Format 1 has none.
+        return np.zeros((len(recording.frames), 2))
     measured = np.column_stack([recording.frames[f"origin_{axis}_px"].to_numpy() for axis in "xy"])
     latest = np.maximum.accumulate(np.arange(1, len(measured) + 1) * np.isfinite(measured[:, 0]))
-    return np.vstack([(0, 0), measured])[latest[recording.tracks["frame"].to_numpy()]], np.ones(
-        len(recording.tracks), bool
-    )
+    return np.vstack([(0, 0), measured])[latest]
 
 
 def rows_and_worms(
@@ -119,7 +125,10 @@ def on_plate(
     for rows, trial in rows_and_worms(recording, mm_per_px, stage):
         is_placed[rows] &= ~gait_of(trial.time_s, trial.lines, settings).is_adrift
     x, y, flags = (tracks[name].to_numpy() for name in ("x_px", "y_px", "flags"))
-    flags = flags | np.int32(Flag.DISTURBED) * ~is_placed
-    return replace(
-        recording, tracks=with_columns(tracks, x_px=x + origin_px[:, 0], y_px=y + origin_px[:, 1], flags=flags)
-    )
+    events = recording.events
+    if stage:  # Its table has the moves that a model's tracker saw, which must not be taken out twice.
+        events = [event for event in events if event.kind != "scene_moved"]
+        flags = flags & ~np.int32(Flag.DISTURBED)
+    flags = np.where(is_placed, flags, flags | np.int32(Flag.DISTURBED))
+    tracks = with_columns(tracks, x_px=x + origin_px[:, 0], y_px=y + origin_px[:, 1], flags=flags)
+    return replace(recording, tracks=tracks, events=events)

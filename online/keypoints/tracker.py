@@ -10,11 +10,12 @@ import onnxruntime
 
 from ...core.arena import Arena
 from ...core.config import TrackingSettings
-from ...core.image import Image, ImageFormat
+from ...core.image import MIN_SIDE_PX, Image, ImageFormat
 from ...core.jit import Records, kernel
-from ...core.tracks import ANIMAL, NO_REJECTED, REJECTED, Event, Observation, Reason, Skeleton, join_records
+from ...core.tracks import ANIMAL, NO_REJECTED, REJECTED, Event, Flag, Observation, Reason, Skeleton, join_records
 from ..linking.linker import Linker
-from ..linking.records import ALIVE, DETECTION, TRUSTED, Build
+from ..linking.records import ADRIFT, ALIVE, DETECTION, TRUSTED, Build
+from . import knocks
 from .choosing import refusals
 from .export import read_exports
 from .model import Model
@@ -47,12 +48,14 @@ class KeypointTracker:
         # Each class has one animal in each arena, whatever the counts say.
         alone = [arena.model_copy(update={"count": None}) for arena in arenas]
         self._linkers = [Linker(alone, 1, *size) for _ in model.classes] or [Linker(arenas, settings.count, *size)]
+        self._knocks = knocks.KnockWatch(self._linkers, worker)
         self._head = next((node for node, name in enumerate(model.names) if name.lower() in _HEADS), 0)
         self._length_px = 0.4 * (model.crop_px or 60)
         self._followed, self._is_lost, self._zoom = 0, False, math.nan
         self._rivals_px = np.empty((0, 2))
         """Where the last frame showed more animals than the counts allow. One of them may yet prove the real one."""
         self._rehearse()
+        knocks.rehearse(Image.of_grey(np.zeros((MIN_SIDE_PX, MIN_SIDE_PX), image_format.dtype)))
 
     @property
     def skeleton(self) -> Skeleton:
@@ -110,6 +113,7 @@ class KeypointTracker:
 
     def step(self, image: Image, time_s: float) -> Observation:
         build = self._build
+        moves = self._knocks.step(image, time_s, build.length_px)
         tracks = [linker.predict(time_s, build) for linker in self._linkers]
         tracks = tracks[0] if len(tracks) == 1 else np.concatenate(tracks)
         is_near = tracks["seen_s"] >= min(time_s - LINGER_S, self._linkers[0].previous_s)
@@ -131,7 +135,7 @@ class KeypointTracker:
         observation = self._link(poses, time_s, build)
         self._followed, self._is_lost = len(observation.animals), len(observation.animals) < self._followed
         rejected = join_records([refused, observation.rejected], REJECTED) if len(refused) else observation.rejected
-        return observation._replace(rejected=rejected, events=events + observation.events)
+        return observation._replace(rejected=rejected, events=moves + events + observation.events)
 
     def _chosen(self, poses: Poses, tracks: Records) -> tuple[Poses, np.ndarray]:
         """The poses that are taken for animals, and the others as rejected blobs."""
@@ -154,6 +158,8 @@ class KeypointTracker:
 
     def _link(self, poses: Poses, time_s: float, build: Build) -> Observation:
         detections, lengths_px, headings_rad = _detections(poses, self._head, build)
+        if self._knocks.is_disturbed:
+            detections["flags"] |= Flag.DISTURBED.value | ADRIFT
         classes = len(self._model.classes)
         members = [np.flatnonzero(column) for column in poses.classes.T] or [np.arange(len(detections))]
         linked = [

@@ -15,7 +15,7 @@ from ..errand import Errand
 from ..linking.linker import Linker
 from .samples import History
 from .scene import Change, Scene, carry_over, survey
-from .shift import travel_px
+from .shift import LEAST_MOVE_PX, travel_px
 
 FIRST_SURVEY_SAMPLES = 5
 SURVEY_INTERVAL_S = 0.5, 4.0
@@ -129,7 +129,7 @@ class SceneKeeper:
             self._transform = change.transform
             self._linker.move(step, since_s)
         self._untold, age = np.vstack([step, (0, 0, 1)]) @ self._untold, {"age_s": self._now_s - since_s}
-        if travel_px(self._untold[:2], *self._linker.arenas.shape[::-1]) >= 0.5:
+        if travel_px(self._untold[:2], *self._linker.arenas.shape[::-1]) >= LEAST_MOVE_PX:
             self.events.append(Event("scene_moved", {"transform": self._untold[:2].round(6).tolist()} | age))
             self._untold = np.eye(3)
         else:

@@ -37,9 +37,7 @@ class Scene:
         """`picture` is the projection of `image`, whose light is `gain` times the background's."""
         channel, light = channel_of(appearance.weights, image.format, appearance), Light.of(image, gain)
         is_animal = dilate(picture > background + appearance.threshold, appearance.build.length_px / 2)
-        # Of a million pixels of plain noise, the strongest steps are seven standard deviations.
-        luma_noise = float(np.median(np.abs(np.diff(image.planes[0][::16].astype(np.float32))))) / gain
-        landmarks = Landmarks.of(image, gain, max(16 * light.level, 12 * luma_noise), is_animal)
+        landmarks = Landmarks.of(image, gain, light.level, is_animal)
         sight = Sight.of(channel, background, appearance.threshold, appearance.smoothing_px)
         return cls(appearance, sight, light, landmarks, view)
 

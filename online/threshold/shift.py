@@ -15,6 +15,8 @@ CELLS = 7
 MIN_LANDMARKS = 8
 CHANGED_SHARE = 0.4
 MIN_FEATURES = 10
+LEAST_MOVE_PX = 0.5
+"""A smaller move gets no event of its own."""
 _SPANS = (0, 2), (2, 0), (0, 8), (8, 0)
 """Rows and columns between a landmark's two pixels: for sharp edges and for soft ones, across and down."""
 
@@ -29,8 +31,11 @@ class Landmarks(NamedTuple):
     kinds: np.ndarray
 
     @classmethod
-    def of(cls, image: Image, gain: float, least_step: float, is_animal: np.ndarray) -> "Landmarks":
+    def of(cls, image: Image, gain: float, grey_level: float, is_animal: np.ndarray) -> "Landmarks":
         luma = image.planes[0]
+        # Of a million pixels of plain noise, the strongest steps are seven standard deviations.
+        noise = float(np.median(np.abs(np.diff(luma[::16].astype(np.float32))))) / gain
+        least_step = max(16 * grey_level, 12 * noise)
         stride = shrink_factor(luma.shape, 300_000)
         height, width = ((side - 8) // stride // CELLS for side in luma.shape)
         if not height or not width:
@@ -49,6 +54,10 @@ class Landmarks(NamedTuple):
             found.append(rows[np.abs(rows[:, 4]) >= least_step])
         rows = np.vstack(found)
         return cls(rows[:, :4].astype(np.int64, order="C"), rows[:, 4].copy(), rows[:, 5].astype(np.int64))
+
+    @property
+    def are_enough(self) -> bool:
+        return bool(np.bincount(self.kinds, minlength=1).max() >= MIN_LANDMARKS)
 
     def have_moved(self, image: Image, gains: np.ndarray) -> bool:
         return _have_moved(image.buffers[0], gains, self)
@@ -73,7 +82,7 @@ def _have_moved(luma: np.ndarray, gains: np.ndarray, marks: Landmarks) -> bool:
 class View:
     """A small picture of the scene, to which others can be registered."""
 
-    def __init__(self, image: Image) -> None:
+    def __init__(self, image: Image, is_animal: np.ndarray | None = None) -> None:
         self._factor = shrink_factor(image.planes[0].shape, 500_000)
         small = shrink(image.planes[0], self._factor)
         mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(small))
@@ -81,11 +90,13 @@ class View:
         scale = 200 / max(mean - black + 2 * deviation, 1)
         self.picture = cv2.convertScaleAbs(small, alpha=scale, beta=-black * scale)
         self._corners: np.ndarray | None = None
+        self._is_floor = None if is_animal is None else shrink((~is_animal).view(np.uint8), self._factor)
 
     def transform_to(self, other: "View") -> np.ndarray | None:
         """The 2×3 shift, turn and zoom that takes this view's pixels to the other's, if the scene agrees on one."""
         if self._corners is None:
-            corners = cv2.goodFeaturesToTrack(self.picture, 150, 0.01, max(self.picture.shape) / 40, blockSize=5)
+            spacing = max(self.picture.shape) / 40
+            corners = cv2.goodFeaturesToTrack(self.picture, 150, 0.01, spacing, mask=self._is_floor, blockSize=5)
             self._corners = np.empty((0, 1, 2), np.float32) if corners is None else corners
         if len(self._corners) < MIN_FEATURES:
             return None
