@@ -6,8 +6,8 @@ from typing import Protocol
 
 from ..core.config import FileSettings, GenicamSettings, Rig, SimulatedSettings, UsbSettings
 from ..core.frame import CameraInfo, Frame
-from ..core.image import Image
 from ..core.recording.manifest import MANIFEST
+from .file_source import AFRESH, FileSource, Reading
 from .pacing import Pacer
 
 
@@ -26,16 +26,6 @@ class Camera(Protocol):
         ...
 
     def close(self) -> None: ...
-
-
-class FileSource(Camera, Protocol):
-    """Frames that were taken earlier, given as fast as they can be read."""
-
-    expected_frames: int | None
-
-    def sample(self, count: int) -> list[Image]:
-        """Up to `count` pictures from all over it."""
-        ...
 
 
 def open_camera(rig: Rig) -> Camera:
@@ -60,7 +50,7 @@ def open_camera(rig: Rig) -> Camera:
             return Replay(open_file(rig.camera))
 
 
-def open_file(settings: FileSettings) -> FileSource:
+def open_file(settings: FileSettings, reading: Reading = AFRESH) -> FileSource:
     if (settings.path / MANIFEST).exists():
         from .recorded_film import RecordedFilm
 
@@ -68,10 +58,10 @@ def open_file(settings: FileSettings) -> FileSource:
     if settings.path.is_dir() or settings.path.suffix.lower() in (".tif", ".tiff"):
         from .picture_files import PictureFiles
 
-        return PictureFiles(settings)
+        return PictureFiles(settings, reading)
     from .video_file import VideoFile
 
-    return VideoFile(settings)
+    return VideoFile(settings, reading)
 
 
 class Replay:

@@ -1,106 +1,90 @@
-"""A TIFF stack, or a folder of pictures in natural order, as a camera."""
+"""A TIFF stack, or a folder of pictures, as a camera."""
 
-import math
 import time
 from collections.abc import Iterator
-from pathlib import Path
-from typing import Any
 
-import cv2
 import numpy as np
-import tifffile
-from natsort import natsorted, ns
 
 from ..core.config import FileSettings
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo, Frame
-from ..core.image import Image, ImageFormat
-
-SUFFIXES = ".png", ".tif", ".tiff", ".jpg", ".jpeg", ".bmp", ".pgm", ".ppm"
-_SECONDS = {"sec": 1, "s": 1, "ms": 1e-3, "msec": 1e-3, "min": 60}
-_UNREADABLE = OSError, ValueError, IndexError, cv2.error
+from ..core.image import Image
+from ..core.video.picture_folder import PictureFolder
+from ..core.video.tags import Tags, choose_presentation
+from ..core.video.tiff_stack import TiffStack
+from .file_source import AFRESH, LostFrames, Reading
 
 
 class PictureFiles:
-    def __init__(self, settings: FileSettings) -> None:
-        self._path, self._stack, self._files = settings.path, None, []
-        self._contiguous: Any = None
-        self.expected_frames: int | None = None
+    def __init__(self, settings: FileSettings, reading: Reading = AFRESH) -> None:
+        self._path = settings.path
+        self._pictures = PictureFolder(self._path) if self._path.is_dir() else TiffStack(self._path)
+        self._closes_gaps = reading.closes_gaps
+        self._lost = LostFrames(self._path.name, reading.closes_gaps)
+        tags = Tags(self._pictures.orientation)
+        self._presentation, self.notes = choose_presentation(tags, settings, reading.presentation)
         try:
-            interval_s = self._open_folder() if self._path.is_dir() else self._open_stack()
-            if not (fps := settings.fps or (interval_s and 1 / interval_s)):
-                raise RigtrackError(
-                    f"{self._path} has no timestamps. Give the rate it was filmed at: --fps, or fps in the rig file."
-                )
-            if (first := self._image(0)) is None:
-                raise RigtrackError(f"The first picture of {self._path} cannot be read. Remove it, or save it afresh.")
-            first.format.check_size()
+            self._fps = settings.fps or self._noted_fps()
+            image_format = self._first_image().format
+            image_format.check_size()
         except BaseException:
             self.close()
             raise
-        self._fps = fps
-        self.info = CameraInfo(self._path.name, first.format, fps, "fps" if settings.fps else "file")
+        self.expected_frames: int | None = int(self._pictures.numbers[-1]) + 1
+        clock = "fps" if settings.fps else "file"
+        self.info = CameraInfo(self._path.name, image_format, self._fps, clock, features=self._presentation.features())
+
+    @property
+    def losses(self) -> list[str]:
+        return self._lost.sentences()
 
     def frames(self) -> Iterator[Frame]:
-        """A picture that cannot be read counts as dropped."""
-        for number in range(self._count):
-            if (image := self._image(number)) is None:
+        previous = -1
+        image = None
+        for index, due in enumerate(self._pictures.numbers.tolist()):
+            if due > previous + 1:
+                self._lost.missing.append(range(previous + 1, due))
+            previous = due
+            number = index if self._closes_gaps else due
+            image = self._image(index)
+            if image is None:
+                self._lost.damaged.append(range(number, number + 1))
                 continue
             if image.format != self.info.format:
-                name = self._files[number] if self._files else f"Picture {number} of {self._path}"
                 raise RigtrackError(
-                    f"{name} differs from the first in size or format. Move it out, or cut the film there."
+                    f"{self._pictures.name_of(index)} differs from the first in size or format. Move it out, or cut "
+                    "the film there."
                 )
             yield Frame(number, number / self._fps, time.perf_counter_ns(), image)
+        if self._pictures.is_cut_short:
+            raise RigtrackError(f"{self._path} is cut short: its pictures stop at frame {previous}. Copy it afresh.")
+        if image is None:
+            last = self._pictures.name_of(len(self._pictures.numbers) - 1)
+            raise RigtrackError(f"{last} is the last, and is cut short or damaged. Copy the film afresh.")
 
     def sample(self, count: int) -> list[Image]:
-        images = map(self._image, np.unique(np.linspace(0, self._count - 1, count).astype(int)).tolist())
+        chosen = np.unique(np.linspace(0, len(self._pictures.numbers) - 1, count).astype(int))
+        images = map(self._image, chosen.tolist())
         return [image for image in images if image is not None and image.format == self.info.format]
 
     def close(self) -> None:
-        if self._stack is not None:
-            self._stack.close()
+        self._pictures.close()
 
-    def _open_folder(self) -> None:
-        # Names that start with a dot include the companions that macOS writes beside each file.
-        files = (path for path in self._path.iterdir() if path.suffix.lower() in SUFFIXES and path.name[0] != ".")
-        self._files: list[Path] = natsorted(files, key=lambda path: path.stem, alg=ns.IGNORECASE)
-        if len(suffixes := sorted({path.suffix.lower() for path in self._files})) != 1:
-            cause = f"pictures of several kinds ({', '.join(suffixes)})" if suffixes else "no pictures"
-            raise RigtrackError(f"{self._path} holds {cause}. Give a folder with one film's frames and no others.")
-        self.expected_frames = self._count = len(self._files)
+    def _noted_fps(self) -> float:
+        if not self._pictures.interval_s:
+            raise RigtrackError(
+                f"{self._path} has no timestamps. Give the rate it was filmed at: --fps, or fps in the rig file."
+            )
+        return 1 / self._pictures.interval_s
 
-    def _open_stack(self) -> float | None:
-        """Returns the time between frames, if ImageJ has noted it."""
-        try:
-            self._stack = tifffile.TiffFile(self._path)
-            series, notes = self._stack.series[0], self._stack.imagej_metadata or {}
-        except _UNREADABLE as error:
-            raise RigtrackError(f"Cannot open {self._path} as a TIFF: {error}. Check its path.") from None
-        lengths = [length for axis, length in zip(series.axes, series.shape, strict=True) if axis not in "YXS"]
-        if len(lengths) > 1:
-            raise RigtrackError(f"{self._path} has the axes {series.axes}. Save one channel and plane of it over time.")
-        ImageFormat(series.keyframe.imagewidth, series.keyframe.imagelength).check_size()
-        if series.is_truncated:  # Over 4 GB, ImageJ lists only the first page.
-            self._contiguous = tifffile.memmap(self._path, mode="r")
-        self.expected_frames = self._count = math.prod(lengths) if series.is_truncated else len(self._stack.pages)
-        interval = notes.get("finterval")
-        return (
-            interval * _SECONDS.get(notes.get("tunit", "sec"), 0)
-            if isinstance(interval, int | float) and interval > 0
-            else None
-        )
+    def _first_image(self) -> Image:
+        first = self._image(0)
+        if first is None:
+            raise RigtrackError(f"The first picture of {self._path} cannot be read. Remove it, or save it afresh.")
+        return first
 
-    def _image(self, number: int) -> Image | None:
-        try:
-            if self._stack is not None:
-                pixels = self._stack.pages[number].asarray() if self._contiguous is None else self._contiguous[number]
-            else:
-                flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
-                pixels = cv2.imdecode(np.fromfile(self._files[number], np.uint8), flags)
-                pixels = pixels[..., ::-1] if pixels is not None and pixels.ndim == 3 else pixels
-        except _UNREADABLE:
-            return None
+    def _image(self, index: int) -> Image | None:
+        pixels = self._pictures.pixels(index)
         if pixels is None:
             return None
         if pixels.dtype.kind != "u" or pixels.itemsize > 2 or (pixels.ndim == 3 and pixels.shape[2] not in (3, 4)):
@@ -108,4 +92,5 @@ class PictureFiles:
                 f"{self._path} has pixels of type {pixels.dtype} {pixels.shape}. Save it as 8 or 16 bits, grey or RGB."
             )
         pixels = np.asarray(pixels, pixels.dtype.newbyteorder("="))
-        return Image.of_grey(pixels) if pixels.ndim == 2 else Image.of_rgb(np.ascontiguousarray(pixels[..., :3]))
+        stored = Image.of_grey(pixels) if pixels.ndim == 2 else Image.of_rgb(np.ascontiguousarray(pixels[..., :3]))
+        return self._presentation.apply(stored)

@@ -11,6 +11,7 @@ from ..core.config import UsbSettings
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo, Frame
 from ..core.image import Image
+from ..core.video.presentation import keep_upper_field
 
 PROBE_FRAMES, MOST_DEVICES = 6, 10
 _PROPERTIES = {
@@ -82,9 +83,7 @@ class UsbCamera:
         if not is_grabbed or (picture := self._capture.retrieve()[1]) is None:
             raise RigtrackError("The camera stopped. Check its cable and power, and that a grabber has a signal.")
         if self._settings.interlaced:
-            between = picture[1:-1:2]
-            between[:] = cv2.addWeighted(picture[:-2:2], 0.5, picture[2::2], 0.5, 0)
-            picture[-1] = picture[-1 - (len(picture) + 1) % 2]
+            keep_upper_field(picture)
         if self._settings.colour:
             image = Image.of_rgb(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB))
         else:

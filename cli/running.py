@@ -111,6 +111,13 @@ def track(
     fps: Annotated[
         float | None, typer.Option(metavar="F", help="The rate it was filmed at, instead of its timestamps.")
     ] = None,
+    pixel_aspect: Annotated[
+        float | None, typer.Option(metavar="X", help="A stored pixel's width over its height, instead of its tag.")
+    ] = None,
+    interlaced: Annotated[
+        bool | None,
+        typer.Option("--interlaced/--progressive", help="Whether to keep one field of each frame, instead of its tag."),
+    ] = None,
     rig: Annotated[
         Path | None, typer.Option(metavar="RIG.toml", help="Take arenas, tracking and scale from a rig file.")
     ] = None,
@@ -126,19 +133,29 @@ def track(
     scheduler: Scheduler = None,
 ) -> None:
     """Track each film into a recording, and report. Polarity, threshold and area are found unless given."""
+    from ..daemon.interrupting import interruptible
     from ..daemon.track_many import Order, track_many
     from .progress import track_with_progress, workers_with_progress
 
     tracking = {"animal": animal, "count": count, "polarity": polarity, "threshold": threshold, "area_px": area_px}
     tracking["model"] = [folder.absolute() for folder in model] if model else None
-    order = Order(rig and rig.absolute(), fps, {"tracking": tracking, "calibration": {"mm_per_px": mm_per_px}})
+    camera = {"fps": fps, "pixel_aspect": pixel_aspect, "interlaced": interlaced}
+    overrides = {"camera": camera, "tracking": tracking, "calibration": {"mm_per_px": mm_per_px}}
+    order = Order(rig.absolute() if rig else None, overrides)
     if len(films) == 1 and not scheduler:
-        return track_with_progress(order.rig_for(films[0]), out)
-    with workers_with_progress(workers, scheduler) as pool:
-        tracked, reused = track_many(films, order, out, pool)
-    print(
-        f"Tracked {tracked}{f', and {reused} had been already' * bool(reused)}. Next: rigtrack report {out} --out DIR"
-    )
+        with interruptible("Nothing was recorded."):
+            track_with_progress(order.rig_for(films[0]), out)
+        return
+    with (
+        interruptible(f"The films that were finished are in {out}. Run the same command again to track the others."),
+        workers_with_progress(workers, scheduler) as pool,
+    ):
+        batch = track_many(films, order, out, pool)
+    for line in batch.remarks():
+        print(line, flush=True)
+    batch.check(out)
+    reused = f", and {len(batch.reused)} had been already" if batch.reused else ""
+    print(f"Tracked {len(batch.tracked)}{reused}. Next: rigtrack report {out} --out DIR")
 
 
 def dashboard(

@@ -51,7 +51,7 @@ def _track(recording: Recording, tracked: np.ndarray, is_wanted: np.ndarray) -> 
     first = np.searchsorted(recording.tracks["frame"].to_numpy(), np.arange(len(is_wanted) + 1))
     times_s, numbers, rows, observations = recording.frames["time_s"].to_numpy(), [], [], []
     gap, known, known_s = -1, animals[:0], np.empty(0)
-    for number, image in StoredVideo(recording.folder, image_format).images(int(is_wanted.argmax())):
+    for number, image in StoredVideo(recording.folder, image_format).readable_images(int(is_wanted.argmax())):
         if not (number < len(is_wanted) and is_wanted[number] and len(tracked)):
             continue
         place = int(np.searchsorted(tracked, number))

@@ -1,56 +1,61 @@
 """`rigtrack track`: a file or a recording through the same tracker, as fast as it decodes."""
 
 import threading
-from collections.abc import Callable, Iterable
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..acquisition.camera import open_file
-from ..core.arena import Arena
+from ..acquisition.file_source import FileSource
 from ..core.batch import fingerprint
 from ..core.config import FileSettings, Rig, load_rig
 from ..core.errors import RigtrackError
 from ..core.frame import Frame
-from ..core.recording.edits import edited_manifest, read_edits
-from ..core.recording.manifest import MANIFEST, Ending
-from ..core.recording.reader import Recording
+from ..core.recording.manifest import MANIFEST, Ending, read_manifest
 from ..core.recording.writer import check_unused
 from ..core.stopping import stop_signals
-from ..core.tracks import Event, Observation
+from ..core.tracks import Event
 from .finishing import finish
+from .interrupting import Interrupted
+from .original import Original
 from .session import Session
 from .tracking import Tracking
 
 SURVEY_SAMPLES = 15
 PROGRESS_EVERY = 32
+_THRESHOLD_SETTINGS = "polarity", "threshold", "area_px"
+
+OnProgress = Callable[[int, int | None], None]
+"""Given the frames done, and the number expected if the file says."""
 
 
-def track_file(rig: Rig, folder: Path, on_progress: Callable[[int, int | None], None] | None = None) -> Path:
-    """Track the rig's file from its first frame, and return the report's path.
+def track_file(
+    rig: Rig,
+    folder: Path,
+    on_progress: OnProgress | None = None,
+    stopping: Callable[[], AbstractContextManager[threading.Event | None]] = stop_signals,
+) -> Path:
+    """Track the rig's file from its first frame to its last, and return the report's path.
 
-    `on_progress` is given the frames done, and the number expected if the file says.
+    If that cannot be done, what was tracked is saved and reported before the error is raised. While the frames are
+    tracked, the event that `stopping` gives ends the recording early.
     """
     assert isinstance(rig.camera, FileSettings)
     check_unused(folder)
-    original = _original(rig.camera.path)
-    with closing(open_file(rig.camera)) as video, stop_signals() as stop:
-        tracking = Tracking(rig, video.info, worker=None)
-        tracking.tracker.prime(video.sample(SURVEY_SAMPLES))
-
-        def frames() -> Iterable[Frame]:
-            for frame in video.frames():
-                yield frame
-                if on_progress and frame.number % PROGRESS_EVERY == 0:
-                    on_progress(frame.number, video.expected_frames)
-
-        error = track_frames(tracking, frames(), folder, stop, original, made_from(rig))
-    report = finish(folder)
-    if error:
-        raise RigtrackError(f"{error}\nEverything up to then is saved, with its report: {report}")
+    original = Original.of(rig.camera.path)
+    try:
+        with closing(open_file(rig.camera)) as film:
+            tracking = Tracking(rig, film.info, worker=None)
+            tracking.tracker.prime(film.sample(SURVEY_SAMPLES))
+            with stopping() as stop:
+                folder = track_frames(tracking, _with_progress(film, on_progress), folder, stop, film, original)
+        report = finish(folder)
+    except KeyboardInterrupt:
+        if not (folder / MANIFEST).exists():
+            raise
+        raise Interrupted(f"The tracks are saved, but have no report. Run: rigtrack finish {folder}") from None
+    _check_ending(folder, report)
     return report
 
 
@@ -59,52 +64,63 @@ def track_frames(
     frames: Iterable[Frame],
     folder: Path,
     stop: threading.Event | None = None,
-    original: Recording | None = None,
-    source: str | None = None,
-) -> str | None:
-    """Write a recording's journal, and return the error that cut it short, if any did."""
+    film: FileSource | None = None,
+    original: Original | None = None,
+) -> Path:
+    """Write a recording's journal, which also says how it ended and what its `film` and its `original` lacked.
+
+    Returns the recording's folder, which is another if it was moved meanwhile.
+    """
+    known_losses = _losses(film, original)
+    origins_px = original.origins_px() if original else None
     session = Session(tracking, folder, original.manifest.metadata if original else {})
-    session.writer.manifest.made_from = source
+    writer = session.writer
+    fps = tracking.rig.camera.fps if film else None
     ending: Ending = "error"
-    writer, error, mend = session.writer, None, _mender(original)
+    error = None
+    last_time_s = 0.0
     try:
+        if film:
+            writer.manifest.made_from = made_from(tracking.rig)
+            writer.manifest.notes = film.notes
+        writer.manifest.losses = list(known_losses)
+        for mark in original.marks(fps) if original else ():
+            writer.note(mark.frame, mark.time_s, Event(mark.kind, mark.details))
         for frame in frames:
             if stop and stop.is_set():
                 ending = "interrupted"
                 break
-            session.add(frame.number, frame.time_s, frame, mend(frame.number, tracking.step(frame.image, frame.time_s)))
+            observation = tracking.step(frame.image, frame.time_s)
+            if origins_px is not None and frame.number < len(origins_px):
+                observation = observation._replace(origin_px=tuple(origins_px[frame.number]))
+            session.add(frame.number, frame.time_s, frame, observation)
+            last_time_s = frame.time_s
             writer.check()
         else:
             ending = "end_of_file"
             if original:
-                writer.drop_until(len(original.frames), float(np.nanmax(original.frames["time_s"].to_numpy())))
+                writer.drop_until(original.frame_count, last_time_s)
     except RigtrackError as raised:
         error = str(raised)
     finally:
-        for event in original.events if original else ():
-            if event.kind == "mark":
-                writer.note(event.frame, event.time_s, Event(event.kind, event.details))
+        of_the_writer = [sentence for sentence in writer.manifest.losses if sentence not in known_losses]
+        writer.manifest.losses = _losses(film, original) + of_the_writer
         writer.close(ending, error)
     if not writer.frames_seen:
         raise RigtrackError(error or "It ended before its first frame, so nothing was recorded.")
-    return error
+    return writer.folder
 
 
-def rig_for(film: Path, rig_file: Path | None, fps: float | None, **overrides: dict[str, Any]) -> Rig:
+def rig_for(film: Path, rig_file: Path | None, **overrides: dict[str, Any]) -> Rig:
     """The settings for tracking `film`. If it is a recording, its own are what the rig file and the options change."""
     base: dict[str, Any] = {}
-    if original := _original(film):
-        recorded, tracking = original.manifest.rig, overrides.get("tracking", {})
-        base = {name: recorded[name] for name in ("name", "zones", "run_tumble", "head_swing") if name in recorded}
-        base |= {"arenas": _arenas_at_start(original), "calibration": {"mm_per_px": original.manifest.mm_per_px}}
-        # What was set for one way of finding animals means nothing to the other.
-        is_other = tracking.get("model") or (
-            recorded["tracking"].get("model") and any(map(tracking.get, ("polarity", "threshold", "area_px")))
-        )
-        base["tracking"] = {
-            key: value for key, value in recorded["tracking"].items() if not is_other or key in ("animal", "count")
-        }
-    return load_rig(rig_file, base, camera={"kind": "file", "path": film.absolute(), "fps": fps}, **overrides)
+    if original := Original.of(film):
+        tracking = overrides.get("tracking", {})
+        had_model = original.manifest.rig["tracking"].get("model")
+        is_other_method = tracking.get("model") or (had_model and any(map(tracking.get, _THRESHOLD_SETTINGS)))
+        base = original.settings(bool(is_other_method))
+    camera = overrides.get("camera", {}) | {"kind": "file", "path": film.absolute()}
+    return load_rig(rig_file, base, **overrides | {"camera": camera})
 
 
 def made_from(rig: Rig) -> str:
@@ -112,33 +128,29 @@ def made_from(rig: Rig) -> str:
     film = rig.camera.path
     sources = [film / MANIFEST if (film / MANIFEST).exists() else film, *rig.tracking.model]
     files = [file for path in sources for file in (path.glob("[!.]*") if path.is_dir() else [path])]
-    settings = rig.model_dump(
-        mode="json", exclude={"name": True, "stream": True, "recording": True, "alerts": True, "camera": {"path"}}
-    )
-    return fingerprint(settings, files)
+    # Options that are not given are left out, so that a batch which an earlier release began can be taken up again.
+    unused = {key for key in ("pixel_aspect", "interlaced") if getattr(rig.camera, key) is None}
+    unrelated = {"name": True, "stream": True, "recording": True, "alerts": True, "camera": {"path", *unused}}
+    return fingerprint(rig.model_dump(mode="json", exclude=unrelated), files)
 
 
-def _original(film: Path) -> Recording | None:
-    if not (film / MANIFEST).exists():
-        return None
-    recording = Recording.read(film)
-    return replace(recording, manifest=edited_manifest(recording.manifest, read_edits(film)))
+def _with_progress(film: FileSource, on_progress: OnProgress | None) -> Iterator[Frame]:
+    for frame in film.frames():
+        yield frame
+        if on_progress and frame.number % PROGRESS_EVERY == 0:
+            on_progress(frame.number, film.expected_frames)
 
 
-def _arenas_at_start(recording: Recording) -> list[dict[str, Any]]:
-    """A daemon's arenas may have been knocked since the rig file was read."""
-    arenas, outlines_px = recording.manifest.rig["arenas"], recording.last_details("start").get("outlines_px", ())
-    return [
-        arena
-        if np.abs(Arena(**arena).outline_px() - outline).max() < 0.5
-        else {"name": arena["name"], "count": arena["count"], "polygon_px": outline}
-        for arena, outline in zip(arenas, outlines_px, strict=False)
-    ] or arenas
+def _losses(film: FileSource | None, original: Original | None) -> list[str]:
+    own = film.losses if film else []
+    return own + original.losses(own) if original else own
 
 
-def _mender(original: Recording | None) -> Callable[[int, Observation], Observation]:
-    """Patches on a still background hide how the plate moved, so that is taken from the live measurement."""
-    if original is None or "patches" not in original.frames["video"].unique().to_pylist():
-        return lambda _, observation: observation
-    x_px, y_px = (original.frames[name].to_numpy() for name in ("origin_x_px", "origin_y_px"))
-    return lambda number, observation: observation._replace(origin_px=(x_px[number], y_px[number]))
+def _check_ending(folder: Path, report: Path) -> None:
+    manifest = read_manifest(folder)
+    if manifest.ending == "end_of_file":
+        return
+    stopped_at = manifest.frames_seen + manifest.frames_dropped
+    cause = manifest.error or f"It was interrupted at frame {stopped_at:,}, before the end of the film."
+    lines = [cause, *(f"Incomplete: {sentence}" for sentence in manifest.losses)]
+    raise RigtrackError("\n".join([*lines, f"Everything up to then is saved, with its report: {report}"]))

@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import closing
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -13,19 +14,22 @@ import numpy as np
 
 from ..core.arena import Zone
 from ..core.errors import RigtrackError
-from ..core.files import replacing
 from ..core.frame import Frame
 from ..core.overlay import Overlay
+from ..core.own_files import replacing_own
 from ..core.recording.columns import to_rows
 from ..core.recording.reader import Recording
 from ..core.tracks import ANIMAL, Flag
 from .kinematics import MAX_GAP_S, rows_by_track
+from .plate import measured_origins_px
 from .steadying import transforms_after
 
 TRAIL_S, MARK_S = 2.0, 2.0
 MIN_SIDE_PX, MAX_SIDE_PX = 480, 1920
 MAX_RATE_HZ, SLOWED_RATE_HZ = 125, 60
 """A faster film is played in slow motion, at the second of these rates."""
+USUAL_RATE_HZ = 30
+"""For a camera that states none. The frames keep their own times whatever the rate."""
 _TICK_S = Fraction(1, 90_000)
 
 
@@ -36,8 +40,9 @@ class Painter:
         self._tracks, self._frame = recording.tracks, recording.tracks["frame"].to_numpy()
         self._columns = {name: recording.tracks[name].to_numpy() for name in ("time_s", *(ANIMAL.names or ()))}
         self._edges = recording.manifest.skeleton and recording.manifest.skeleton.edges
-        self._zones_px = [Zone(**zone).outline_px() for zone in recording.manifest.rig.get("zones", ())]
-        self._outlines_px = [np.array(one) for one in recording.last_details("start").get("outlines_px", ())]
+        self._outlines_px = _outlines_at_start(recording)
+        origins_px = measured_origins_px(recording)
+        self._plate_shifts_px = origins_px[:1] - origins_px
         moves = [event for event in recording.events if event.kind == "scene_moved"]
         self._moved_at, self._transforms = [event.frame for event in moves], transforms_after(moves)
         self._marks = [event for event in recording.events if event.kind == "mark"]
@@ -49,7 +54,8 @@ class Painter:
             rgb = cv2.resize(rgb, None, None, factor, factor, cv2.INTER_CUBIC)
         overlay = Overlay(rgb, frame.image.format.width)
         transform = self._transforms[bisect_right(self._moved_at, frame.number)]
-        overlay.outlines(one @ transform[:2, :2].T + transform[:2, 2] for one in self._outlines_px + self._zones_px)
+        shift_px = transform[:2, 2] + self._plate_shifts_px[frame.number]
+        overlay.outlines(one @ transform[:2, :2].T + shift_px for one in self._outlines_px)
         first, end = np.searchsorted(self._frame, (frame.number, frame.number + 1)).tolist()
         recent = np.arange(min(np.searchsorted(columns["time_s"], frame.time_s - TRAIL_S), first), end)
         for rows in rows_by_track(columns["track"], recent):
@@ -68,30 +74,76 @@ class Painter:
         return rgb
 
 
-def export_mp4(recording: Recording, frames: Iterable[Frame], path: Path) -> int:
-    """Returns the number of frames written."""
-    if path.exists() or path.suffix.lower() != ".mp4":
-        raise RigtrackError(f"{path} exists, or is no .mp4. Nothing is overwritten: give a new name that ends in .mp4.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    painter, fps, count = Painter(recording), recording.manifest.camera.fps or 30, 0
-    slowing, options = fps / SLOWED_RATE_HZ if fps > MAX_RATE_HZ else 1.0, {"movflags": "faststart"}
-    with replacing(path) as draft, av.open(f"file:{draft}", "w", "mp4", container_options=options) as container:
-        stream: Any = container.add_stream("libx264", Fraction(fps / slowing).limit_denominator(1001))
-        stream.options, stream.pix_fmt = {"preset": "veryfast", "crf": "20"}, "yuv420p"
-        stream.time_base = stream.codec_context.time_base = _TICK_S
-        stream.codec_context.thread_type = "AUTO"
-        origin_s, ticks = None, -1
-        for frame in frames:
-            rgb = painter.paint(frame)
-            height, width = (side - side % 2 for side in rgb.shape[:2])
-            planes: Any = cv2.cvtColor(rgb[:height, :width], cv2.COLOR_RGB2YUV_I420)
-            picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
-            if origin_s is None:
-                origin_s, stream.width, stream.height = frame.time_s, width, height
-            ticks = max(round((frame.time_s - origin_s) * slowing / _TICK_S), ticks + 1)
-            picture.pts, picture.time_base, count = ticks, _TICK_S, count + 1
-            container.mux(stream.encode(picture))
-        if not count:
-            raise RigtrackError("The recording has no video in that time. Check --from and --duration.")
-        container.mux(stream.encode(None))
-    return count
+def _outlines_at_start(recording: Recording) -> list[np.ndarray]:
+    """Its arenas and zones. A daemon's may have been knocked since it read the rig file."""
+    start = recording.last_details("start")
+    if "zones_px" in start:
+        zones_px = start["zones_px"].values()
+    else:
+        zones_px = [Zone(**zone).outline_px() for zone in recording.manifest.rig.get("zones", ())]
+    return [np.array(outline) for outline in (*start.get("outlines_px", ()), *zones_px)]
+
+
+def export_mp4(recording: Recording, frames: Iterable[Frame], path: Path, missing: Sequence[str] = ()) -> int:
+    """Draw the recording on those of the frames that it has, and return how many were written.
+
+    The sentences on what is `missing` become the file's comment. If the frames end in an error, those before it are
+    written first.
+    """
+    if path.suffix.lower() != ".mp4":
+        raise RigtrackError(f"{path} is no .mp4. Give a name that ends in .mp4.")
+    painter = Painter(recording)
+    failure = None
+    with replacing_own(path) as draft, closing(_Mp4Writer(draft, recording.manifest.camera.fps, missing)) as writer:
+        try:
+            for frame in frames:
+                if frame.number < len(recording.frames):
+                    writer.add(painter.paint(frame), frame.time_s)
+                if frame.number + 1 >= len(recording.frames):
+                    break
+        except RigtrackError as error:
+            failure = error
+        if not writer.count:
+            raise failure or RigtrackError("The recording has no video in that time. Check --from and --duration.")
+        writer.flush()
+    if failure:
+        raise RigtrackError(f"{failure}\nThe {writer.count:,} frames before that are in {path}.")
+    return writer.count
+
+
+class _Mp4Writer:
+    def __init__(self, path: Path, fps: float | None, comments: Sequence[str]) -> None:
+        fps = fps or USUAL_RATE_HZ
+        self._slowing = fps / SLOWED_RATE_HZ if fps > MAX_RATE_HZ else 1.0
+        self._container = av.open(f"file:{path}", "w", "mp4", container_options={"movflags": "faststart"})
+        if comments:
+            self._container.metadata["comment"] = " ".join(comments)
+        self._stream: Any = self._container.add_stream("libx264", Fraction(fps / self._slowing).limit_denominator(1001))
+        self._stream.options = {"preset": "veryfast", "crf": "20"}
+        self._stream.pix_fmt = "yuv420p"
+        self._stream.time_base = _TICK_S
+        self._stream.codec_context.time_base = _TICK_S
+        self._stream.codec_context.thread_type = "AUTO"
+        self._origin_s = 0.0
+        self._ticks = -1
+        self.count = 0
+
+    def add(self, rgb: np.ndarray, time_s: float) -> None:
+        height, width = (side - side % 2 for side in rgb.shape[:2])
+        planes: Any = cv2.cvtColor(rgb[:height, :width], cv2.COLOR_RGB2YUV_I420)
+        picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
+        if not self.count:
+            self._origin_s = time_s
+            self._stream.width = width
+            self._stream.height = height
+        self._ticks = max(round((time_s - self._origin_s) * self._slowing / _TICK_S), self._ticks + 1)
+        picture.pts = self._ticks
+        picture.time_base = _TICK_S
+        self._container.mux(self._stream.encode(picture))
+        self.count += 1
+
+    def flush(self) -> None:
+        self._container.mux(self._stream.encode(None))
+
+    def close(self) -> None:
+        self._container.close()

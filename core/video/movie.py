@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import av
 import cv2
 import numpy as np
 from av.error import FFmpegError
 
-from ..errors import RigtrackError
 from ..image import Image, ImageFormat
 from .index import MOVIE, IndexWriter, segment_path
+from .matroska import ClusterChecksums
 
 QUANTISER = {8: 20, 10: 28}
 """By bit depth. It is constant because CRF would lower the quality as the frame rate rises."""
@@ -116,22 +116,46 @@ class MovieWriter:
         return stream
 
 
-def read_movie(path: Path, entries: np.ndarray, image_format: ImageFormat) -> Iterator[tuple[int, Image]]:
-    """The frames of the given entries of its index, with their numbers. Those that are damaged are left out."""
-    numbers = dict(zip(entries["position"].tolist(), entries["frame"].tolist(), strict=True))
-    try:
-        with av.open(f"file:{path}", format="matroska") as container:
-            stream, gain = container.streams.video[0], float(container.metadata["GAIN"])
-            stream.thread_type = "AUTO"
-            if first := min(numbers):
-                container.seek(first, stream=stream)
-            for packet in container.demux(stream):
-                with suppress(FFmpegError):
-                    for picture in stream.decode(packet):
-                        if picture.pts in numbers:
-                            yield numbers[picture.pts], _to_image(picture, image_format, gain)
-    except (FFmpegError, OSError, LookupError, ValueError) as error:
-        raise RigtrackError(f"{path} is damaged: {error}. Restore it from a copy, or move it away.") from None
+def read_movie(path: Path, entries: np.ndarray, start: int, image_format: ImageFormat) -> Iterator[tuple[int, Image]]:
+    """The numbers and pictures of the frames that its index lists from `start` on, less those that are damaged."""
+    wanted = entries[entries["frame"] >= start]
+    numbers = dict(zip(wanted["position"].tolist(), wanted["frame"].tolist(), strict=True))
+    with (
+        suppress(FFmpegError, OSError, LookupError, ValueError),  # The caller sees which frames did not come.
+        av.open(f"file:{path}", format="matroska") as container,
+        path.open("rb") as file,
+    ):
+        stream = container.streams.video[0]
+        stream.thread_type = "AUTO"
+        gain = float(container.metadata["GAIN"])
+        if first := min(numbers):
+            container.seek(first, stream=stream)
+        for packet in _sound_packets(container.demux(stream), file, entries["position"].tolist()):
+            with suppress(FFmpegError):
+                for picture in stream.decode(packet):
+                    if picture.pts in numbers and not picture.is_corrupt:
+                        yield numbers[picture.pts], _to_image(picture, image_format, gain)
+
+
+def _sound_packets(packets: Iterator[av.Packet], file: BinaryIO, positions: list[int]) -> Iterator[av.Packet | None]:
+    """Leave out each packet that fails its checksum, and those that build on it or on one that FFmpeg has skipped.
+
+    A decoder would paint over what they lack. The None at the end has it give the pictures that it still holds.
+    """
+    preceding = dict(zip(positions[1:], positions, strict=False))
+    checksums = ClusterChecksums(file, are_expected=True)
+    last_sound = None
+    with suppress(FFmpegError):
+        for packet in packets:
+            if packet.pts is None or packet.pos is None:
+                continue
+            has_basis = last_sound is not None and last_sound >= preceding.get(packet.pts, 0)
+            if (packet.is_keyframe or has_basis) and checksums.is_intact(packet.pos):
+                last_sound = packet.pts
+                yield packet
+            else:
+                last_sound = None
+    yield None
 
 
 def _to_image(picture: av.VideoFrame, image_format: ImageFormat, gain: float) -> Image:

@@ -4,11 +4,11 @@ import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import imagecodecs
 import numpy as np
 
-from ..errors import RigtrackError
 from ..image import Image, ImageFormat
 from ..recording.appending import AppendFile
 from .index import PATCHES, IndexWriter, segment_path
@@ -57,24 +57,35 @@ class PatchWriter:
 
 
 def read_patches(path: Path, entries: np.ndarray, image_format: ImageFormat) -> Iterator[tuple[int, Image]]:
-    """Each entry's number and picture, which is valid until the next. The first entry must be whole."""
+    """Each entry's number and picture, which is valid until the next. The first entry must be whole.
+
+    A damaged record is left out, and so are those up to the next whole frame, which would lie over the wrong pixels.
+    """
     planes = [np.zeros(shape, image_format.dtype) for shape in image_format.plane_shapes]
-    image, size = Image.of_planes(image_format, planes), path.stat().st_size
+    image = Image.of_planes(image_format, planes)
+    file_size = path.stat().st_size
+    has_background = False
     with path.open("rb") as file:
-        for number, position in entries[["frame", "position"]].tolist():
+        for number, position, is_whole in entries[["frame", "position", "is_whole"]].tolist():
+            if not (has_background or is_whole):
+                continue
             try:
-                file.seek(position)
-                count, length, checksum = _HEADER.unpack(file.read(_HEADER.size))
-                content = file.read(min(16 * count + length, size))
-                if zlib.crc32(content) != checksum:
-                    raise ValueError("a checksum is wrong")
-                boxes = np.frombuffer(content, "<u4", 4 * count).reshape(-1, 4).tolist()
-                _paste(list(_parts(planes, image_format, boxes)), content[16 * count :], image_format)
-            except (struct.error, ValueError, imagecodecs.ZstdError) as error:
-                raise RigtrackError(
-                    f"{path} is damaged at frame {number}: {error}. Restore it from a copy, or move it away."
-                ) from None
+                boxes, packed = _read_record(file, position, file_size)
+                _paste(list(_parts(planes, image_format, boxes)), packed, image_format)
+            except (OSError, struct.error, ValueError, imagecodecs.ZstdError):
+                has_background = False
+                continue
+            has_background = True
             yield number, image
+
+
+def _read_record(file: BinaryIO, position: int, file_size: int) -> tuple[Sequence[Box], bytes]:
+    file.seek(position)
+    count, length, checksum = _HEADER.unpack(file.read(_HEADER.size))
+    content = file.read(min(16 * count + length, file_size))
+    if zlib.crc32(content) != checksum:
+        raise ValueError("a checksum is wrong")
+    return np.frombuffer(content, "<u4", 4 * count).reshape(-1, 4).tolist(), content[16 * count :]
 
 
 def _paste(parts: list[np.ndarray], packed: bytes, image_format: ImageFormat) -> None:

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 from film import Film, cluttered_floor
 
-from rigtrack.acquisition.video_file import VideoFile, to_image
+from rigtrack.acquisition.video_file import VideoFile
 from rigtrack.core.config import FileSettings
 from rigtrack.core.errors import RigtrackError
+from rigtrack.core.video.decoding import to_image
 
 FILM = Film(seconds=1, noise=0)
 

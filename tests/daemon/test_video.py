@@ -129,6 +129,7 @@ def test_a_tracked_file_is_its_recordings_video_wherever_both_are_moved(tmp_path
     is_drawn = rgb[..., 2] - rgb[..., 0] > 0.25 * (track_colour(0)[2] - track_colour(0)[0])
     scale = rgb.shape[1] / recording.manifest.camera.width
     assert np.hypot(*(np.argwhere(is_drawn) / scale - (row["y_px"], row["x_px"])).T).min() < 1.5 * row["length_px"]
+    out.write_bytes(out.read_bytes() + b"edited")
     assert "Nothing is overwritten" in rigtrack("export", trial, "--to", "mp4", "--out", out).stderr
 
     Film(seconds=1).save(trial.with_name("film.mkv"))

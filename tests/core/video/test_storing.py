@@ -4,6 +4,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+from film import number_in, numbered_picture
 
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.image import Image, ImageFormat
@@ -125,3 +126,52 @@ def test_damage_to_patches_is_named_and_never_gives_wrong_pixels(tmp_path):
         except RigtrackError:
             refused += 1
     assert refused > 70
+
+
+def readable(folder, start=0):
+    video = StoredVideo(folder, ImageFormat(160, 96))
+    return {number: number_in(image) for number, image in video.readable_images(start)}, video.damaged_frames
+
+
+def write_numbered(folder):
+    write(folder, {number: Image.of_grey(numbered_picture(number)) for number in range(150)}).close()
+    path = folder / "video" / "000000000.mkv"
+    with av.open(path) as container:
+        return path, [packet.pos for packet in container.demux() if packet.size]
+
+
+@pytest.mark.parametrize(("offset", "length"), [(500, 1), (-12, 4), (500, 30_000)])
+def test_damage_to_a_movie_costs_the_frames_up_to_the_next_key_frame_and_is_named(tmp_path, offset, length):
+    path, places = write_numbered(tmp_path)
+    content = bytearray(path.read_bytes())
+    spoilt = slice(places[70] + offset, places[70] + offset + length)
+    content[spoilt] = bytes(byte ^ 0x10 for byte in content[spoilt])
+    path.write_bytes(content)
+    assert readable(tmp_path) == ({number: number for number in (*range(70), *range(120, 150))}, list(range(70, 120)))
+    assert readable(tmp_path, 100) == ({number: number for number in range(120, 150)}, list(range(100, 120)))
+    with pytest.raises(RigtrackError, match="50 of its frames cannot be read, from frame 70 on"):
+        stored(tmp_path, ImageFormat(160, 96))
+
+
+def test_a_movie_that_is_cut_short_or_has_lost_its_header_names_the_frames_that_are_gone(tmp_path):
+    path, places = write_numbered(tmp_path)
+    path.write_bytes(path.read_bytes()[: places[80] + 100])
+    assert readable(tmp_path) == ({number: number for number in range(80)}, list(range(80, 150)))
+    path.write_bytes(bytes(1000))
+    assert readable(tmp_path) == ({}, list(range(150)))
+
+
+def test_damage_to_patches_costs_the_frames_up_to_the_next_background(tmp_path):
+    writer, boxes = VideoWriter(tmp_path, 30, False), [(0, 0, 160, 96)]
+    for number in range(20):
+        image = Image.of_grey(numbered_picture(number))
+        if number % 10:
+            writer.add_patches(number, number / 30, boxes, cut(image, boxes))
+        else:
+            writer.add_background(number, number / 30, image)
+    writer.close()
+    path = tmp_path / "video" / "000000000.patches"
+    content = bytearray(path.read_bytes())
+    content[int(4.5 / 20 * len(content))] ^= 1
+    path.write_bytes(content)
+    assert readable(tmp_path) == ({number: number for number in (*range(4), *range(10, 20))}, list(range(4, 10)))
