@@ -89,7 +89,7 @@ class Finisher:
     def _failed(self, folder: Path, cause: str) -> Outcome:
         # Path.exists would raise on a disk that fails.
         if os.path.exists(folder / MANIFEST) and os.path.exists(folder / JOURNAL):  # noqa: PTH110
-            text = f"{folder} has no report. {cause} The next start tries again, and so does rigtrack finish."
+            text = f"{folder} has no report. {cause} The next start tries again."
         else:
             text = (
                 f"{folder} has no report, because it was moved or deleted, or its disk has gone. If you can find it, "

@@ -1,6 +1,7 @@
 """Watching the disk, the computer's clock and the animals, and raising alerts about them."""
 
 import math
+import os
 import shutil
 import threading
 import time
@@ -36,6 +37,8 @@ class Health:
         self._root, self._alerts = root, alerts
         self._reserve_bytes, self._lost_after_s = 1e9 * rig.recording.reserve_gb, rig.alerts.lost_after_s
         self.free_bytes = free_bytes(root)
+        self._mount_point = next(filter(os.path.ismount, (root, *root.absolute().parents)), None)
+        self._is_unmounted = False
         self._watched: tuple[Take, deque[Usage]] | None = None
         self._slow_s, self._clock_offset_s = -math.inf, time.time() - time.monotonic()
         self._writing: set[Take] = set()
@@ -62,6 +65,8 @@ class Health:
         self._check_writing(take, now_s)
         self._check_recording(take)
         self._check_room(take)
+        text = f"The disk at {self._mount_point} is no longer mounted. Mount it again before the next recording."
+        alerts.set("disk_gone", text if self._is_unmounted else None)
         if take and take.video:
             take.video.is_paused = any(map(alerts.holds, ("disk_failed", "disk_slow", "disk_full")))
 
@@ -112,6 +117,7 @@ class Health:
 
     def _measure(self) -> None:
         while not self._closing.wait(SAMPLE_S):
+            self._is_unmounted = self._mount_point is not None and not os.path.ismount(self._mount_point)
             with suppress(OSError):  # A disk that has gone is noticed by the journal.
                 if (watched := self._watched) is None:
                     self.free_bytes = free_bytes(self._root)

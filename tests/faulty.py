@@ -48,6 +48,10 @@ def slow_fsync(descriptor, fsync=os.fsync):
     fsync(descriptor)
 
 
+def is_mount(path, real=os.path.ismount):
+    return real(path) and not fault("unmounted")
+
+
 def held_finish(folder, finish=finisher.finish):
     while fault("report_stalled"):
         time.sleep(0.05)
@@ -68,6 +72,7 @@ def disk_usage(path, real=shutil.disk_usage):
 
 
 camera.open_camera, os.fsync, shutil.disk_usage = FaultyCamera, slow_fsync, disk_usage
+os.path.ismount = is_mount
 finisher.finish = held_finish
 Errand.start = start_held
 time.time = lambda real=time.time: real() + fault("wall_clock_s")

@@ -68,3 +68,9 @@ def test_a_recording_that_is_deleted_while_it_is_finished_is_an_error_and_names_
     assert "Report:" not in output
     assert bench.rig.status().report is None
     assert not folder.exists()
+
+
+def test_a_disk_that_is_unmounted_between_recordings_raises_an_alert_until_it_is_back(bench):
+    with bench.fault("unmounted"):
+        assert eventually(lambda: bench.holds("disk_gone"))
+    assert eventually(lambda: not bench.holds("disk_gone"))
