@@ -1,5 +1,6 @@
 """The thread that answers the control socket, so that nothing a client sends can hold up a frame."""
 
+import logging
 import threading
 import time
 from collections import deque
@@ -71,8 +72,16 @@ class Control:
                 parts = control.recv_multipart(copy=False)
                 # A request follows its envelope, which ends with an empty part.
                 if body := next((place for place in range(2, len(parts)) if not len(parts[place - 1])), None):
-                    control.send_multipart([*parts[:body], msgspec.msgpack.encode(self._answer(parts[body]))])
+                    control.send_multipart([*parts[:body], self._encoded_answer(parts[body])])
                 time.sleep(PAUSE_S)
+
+    def _encoded_answer(self, request: zmq.Frame) -> bytes:
+        """No fault may end this thread, since nothing could then stop a recording."""
+        try:
+            return msgspec.msgpack.encode(self._answer(request))
+        except Exception as error:
+            logging.getLogger("rigtrack").exception("A command could not be answered.")
+            return msgspec.msgpack.encode(Refusal(f"The rig met a fault: {error!a}. See its log, and report this."))
 
     def _answer(self, request: zmq.Frame) -> Any:
         try:
@@ -106,8 +115,8 @@ class Control:
             return status
         if status.recording_id != command.recording_id:
             return Refusal("The rig sends only the report of its last recording. Collect the others from it.")
-        if not Path(status.report).is_file():
-            return Refusal("That recording has no report yet. Try again when it is finished.")
+        if status.report is None or not Path(status.report).is_file():
+            return Refusal("That recording has no report yet. See the rig's status for the reason.")
         with Path(status.report).open("rb") as report:
             report.seek(command.offset)
             return report.read(CHUNK_BYTES)

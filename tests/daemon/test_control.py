@@ -14,10 +14,13 @@ from daemons import are_gone, daemon
 from rigs import PATIENCE_S, VIKY, eventually, hear_until, rigtrack, running, write_rig
 
 from rigtrack.core.client import Subscriber
-from rigtrack.core.commands import Mark, Quit, ReadReport, Save, Set, Start
+from rigtrack.core.commands import Files, Mark, Quit, ReadReport, Recordings, Save, Set, Start
+from rigtrack.core.config import load_rig
 from rigtrack.core.controller import Controller
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.wire import Notice, Status, Tracks
+from rigtrack.daemon.control import Control
+from rigtrack.daemon.sockets import Sockets
 from rigtrack.offline.recordings import open_recording
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes by the names that Linux shows")
@@ -190,6 +193,21 @@ def test_the_status_says_whether_the_rig_file_has_the_settings(bench):
     rig.change({"area_px": None})
     rig.save()
     assert differences() == (True, [], [])
+
+
+def test_a_fault_in_answering_is_a_refusal_and_the_next_command_is_answered(tmp_path):
+    class BrokenArchive:
+        def recordings(self):
+            raise KeyError("a fault")
+
+        def files(self, name):
+            return {name: 1}
+
+    stream = load_rig(write_rig(tmp_path)[0]).stream
+    with Sockets(stream) as sockets, Control(sockets, BrokenArchive()), Controller(stream.control) as rig:
+        with pytest.raises(RigtrackError, match="met a fault: KeyError"):
+            rig.ask(Recordings(), list)
+        assert rig.ask(Files("one"), dict) == {"one": 1}
 
 
 def test_no_daemon_is_explained():
