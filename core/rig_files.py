@@ -91,6 +91,11 @@ def scale_from(one_px: Sequence[float], other_px: Sequence[float], distance_mm: 
     return float(f"{distance_mm / distance_px:.6g}")
 
 
+def path_on_wire(path: Path) -> str:
+    """A rig file's path as a daemon's status gives it."""
+    return str(path.resolve()).encode(errors="backslashreplace").decode()
+
+
 def settings_by_name(rig: Rig) -> dict[str, Any]:
     """Every setting of a rig by its dotted name, such as `tracking.count`. `arenas` and `zones` are one each."""
     settings: dict[str, Any] = {}

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.config import Rig, load_rig
 from ..core.errors import RigtrackError
-from ..core.rig_files import change_settings, settings_by_name
+from ..core.rig_files import change_settings, path_on_wire, settings_by_name
 from ..core.wire import RigFileState
 from .tracking import Tracking, completed_by
 
@@ -24,7 +24,7 @@ class RigFileWatch:
     def __init__(self, path: Path | None, tracking: Tracking) -> None:
         self.state = RigFileState(problem=_NO_FILE)
         self._path = path
-        self._full_path = str(path.resolve()) if path else None
+        self._full_path = path_on_wire(path) if path else None
         self._camera = tracking.camera
         self._in_use = settings_by_name(tracking.rig)
         self._expected = dict(self._in_use)
@@ -78,7 +78,7 @@ class RigFileWatch:
             self._in_file = settings_by_name(completed_by(self._camera, load_rig(path)))
             self._problem = None
         except RigtrackError as error:
-            self._problem = str(error)
+            self._problem = str(error).encode(errors="backslashreplace").decode()
 
     def _compare(self) -> None:
         with self._comparing:

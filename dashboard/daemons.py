@@ -64,7 +64,8 @@ def log_tail(log: Path, offset: int = 0) -> str:
     """The last lines of a daemon's log, of those after `offset`."""
     with log.open("rb") as opened:
         opened.seek(max(opened.seek(0, os.SEEK_END) - LOG_TAIL_BYTES, offset))
-        return "\n".join(opened.read().decode(errors="replace").splitlines()[-LOG_TAIL_LINES:])
+        lines = opened.read().decode(errors="replace").splitlines()
+    return "\n".join(line.removeprefix("Error: ") for line in lines[-LOG_TAIL_LINES:])
 
 
 def is_listening(stream: StreamSettings) -> bool:

@@ -65,7 +65,6 @@ class Feed:
             self._drawn: dict[bool, Picture] = {}
             self._marks: dict[tuple[str | None, int], list[Notice]] = {}
             """Holds the latest answer, by the recording's id and its number of marks."""
-            self._reported_id: str | None = None
 
     @property
     def is_reachable(self) -> bool:
@@ -103,15 +102,8 @@ class Feed:
                 self._marks = {version: self.ask(GetMarks(), list[Notice])}
         return self._marks.get(version, [])
 
-    def has_report(self, recording_id: str) -> bool:
-        """Whether the rig can send the report of that recording, which must be its last."""
-        if self._reported_id != recording_id:
-            with suppress(RigtrackError):
-                self.ask(ReadReport(recording_id), bytes)
-                self._reported_id = recording_id
-        return self._reported_id == recording_id
-
     def report(self, recording_id: str) -> bytes:
+        """The page of the report of the rig's last recording, which must have this id."""
         page = bytearray()
         while len(page) < MOST_REPORT_BYTES:
             chunk = self.ask(ReadReport(recording_id, len(page)), bytes)

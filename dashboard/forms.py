@@ -130,8 +130,8 @@ class Form:
 
 
 def begin_page(is_another_page: bool) -> None:
-    """Make double clicks harmless in the browser, and drop the outcomes of the page that the viewer has left."""
-    st.html(f"<script>{_click_guard()}</script>", unsafe_allow_javascript=True)
+    """Load `page.js`, which makes double clicks harmless, and drop the outcomes of a page that was left."""
+    st.html(f"<script>{_page_script()}</script>", unsafe_allow_javascript=True)
     if is_another_page:
         for state in st.session_state.get(_FORMS, {}).values():
             state.refusal = None
@@ -149,8 +149,8 @@ def end_page() -> None:
 
 
 @st.cache_resource(show_spinner=False)
-def _click_guard() -> str:
-    return Path(__file__).with_name("click_guard.js").read_text("utf-8")
+def _page_script() -> str:
+    return Path(__file__).with_name("page.js").read_text("utf-8")
 
 
 def _digest(*parts: object) -> str:

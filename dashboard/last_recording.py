@@ -8,10 +8,12 @@ import streamlit as st
 
 from ..core.wire import Status
 from .choosing import set_choice
+from .chosen_recording import choose_recording
 from .entries import Entry
 from .rigs import KnownRig
 from .site import current
 from .widgets import clock, say
+from .wording import on_page
 
 
 def show_marks(rig: KnownRig) -> None:
@@ -41,20 +43,23 @@ def show_last_recording(rig: KnownRig, recordings_page: Any) -> None:
         st.html(f'<p class="path">The report will be on the rig at {escape(last.report or "")}</p>')
         return
     entry = _entry_of(last.recording_id)
+    is_being_made = is_answering and (last.reports_pending > 0 or last.state == "ended")
     if entry and entry.report != "missing" and not entry.is_growing:
         _offer_entry("Open the report", entry, recordings_page)
-    elif is_answering and (last.reports_pending or last.state == "ended"):
+    elif is_being_made:
         st.caption("The last recording's report is being made.")
-    elif is_answering and rig.feed.has_report(last.recording_id):
+    elif is_answering and last.report:
         query = urlencode({"rig": rig.feed.address, "id": last.recording_id})
         st.link_button("Open the report", f"/rig-report?{query}", width="stretch")
     else:
         if was_running:
             say("No answer", _what_silence_means(last), "red")
-        elif is_answering:
-            st.caption("The last recording has no report.")
         if entry:
             _offer_entry("Open the recording", entry, recordings_page)
+    if last.failure:
+        say("The last recording failed", on_page(last.failure), "red")
+    if last.missing:
+        say("The last recording is incomplete", on_page("\n".join(last.missing)), "orange")
 
 
 def _what_silence_means(last: Status) -> str:
@@ -74,7 +79,6 @@ def _entry_of(recording_id: str) -> Entry | None:
 
 def _offer_entry(label: str, entry: Entry, recordings_page: Any) -> None:
     if st.button(label, key=f"{label} {entry.token}", width="stretch"):
-        set_choice("recording", entry.path)
-        set_choice("id", entry.identity)
+        choose_recording(entry)
         set_choice("view", "Report")
         st.switch_page(recordings_page)

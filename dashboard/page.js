@@ -1,3 +1,5 @@
+// What every page needs from the browser. It may be loaded more than once.
+
 // The second click of a double click can land on a button that the first has just put under the pointer, such as the
 // next zone's Remove. Only the browser can tell that from a click that was meant, so it is dropped here.
 window.dropRepeatedClick ??= (event) => {
@@ -12,3 +14,11 @@ window.pressOnEnter ??= (event) => {
   }
 };
 window.addEventListener("keyup", window.pressOnEnter);
+
+// Streamlit makes a step in the browser's history of each change to the URL's query, and one choice can be several
+// changes. Back would then stop half way through a choice, so only a change of page is a step.
+window.pushPage ??= history.pushState.bind(history);
+history.pushState = (state, title, url) => {
+  const isSamePage = new URL(url, location).pathname === location.pathname;
+  (isSamePage ? history.replaceState.bind(history) : window.pushPage)(state, title, url);
+};

@@ -167,7 +167,12 @@ def _end_daemon(rig: KnownRig, file: RigFile, seen: Versions) -> None:
 def _start_daemon(rigs: Rigs, rig: KnownRig) -> bool:
     """Start the daemon, wait until it answers or gives up, and return whether it runs."""
     daemon = rigs.launch(rig)
-    _wait_until(lambda: rig.status is not None or not daemon.is_alive, START_TIMEOUT_S)
+
+    def has_answered() -> bool:
+        found = rigs.find(rig.id)  # An edit to the file may have given it another address.
+        return found is not None and found.status is not None and found.status.state != "ended"
+
+    _wait_until(lambda: has_answered() or not daemon.is_alive, START_TIMEOUT_S)
     return daemon.is_alive
 
 

@@ -10,11 +10,16 @@ from starlette.routing import Route
 
 from ..core.errors import RigtrackError
 from . import site
-from .wording import explain
+from .wording import explain, on_page
 
 WAIT_S = 0.7
 POLL_S = 0.01
-REPORT_POLICY = "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
+FILE_HEADERS = {
+    "content-security-policy": (
+        "sandbox; default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
+    ),
+    "cache-control": "no-store",
+}
 """Whatever is in a report's page, it runs nothing and loads nothing."""
 _NO_RIG = "There is no such rig."
 
@@ -48,7 +53,12 @@ def report(request: Request) -> Response:
         page = feed.report(query.get("id", ""))
     except RigtrackError as error:
         return PlainTextResponse(explain(error), 404)
-    return HTMLResponse(page, headers={"content-security-policy": REPORT_POLICY, "cache-control": "no-store"})
+    return report_response(page)
+
+
+def report_response(page: bytes) -> Response:
+    """A report for a browser, with notes that name the page's steps and not a command's options."""
+    return HTMLResponse(on_page(page.decode(errors="replace")), headers=FILE_HEADERS)
 
 
 ROUTES = [Route("/picture", picture), Route("/rig-report", report)]

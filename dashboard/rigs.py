@@ -12,7 +12,7 @@ from ..core.addresses import Address
 from ..core.commands import check_name
 from ..core.errors import RigtrackError
 from ..core.ports import free_port
-from ..core.rig_files import change_settings, write_new
+from ..core.rig_files import change_settings, path_on_wire, write_new
 from ..core.wire import DEFAULT_ADDRESS, Status
 from .daemons import Camera, Daemon, is_listening, log_tail
 from .feed import Feed
@@ -173,6 +173,12 @@ class Rigs:
         return ""
 
     def _rig_of(self, file: RigFile) -> KnownRig:
+        """The rig of a file. Its running daemon is found even if the file now gives another address, or none."""
+        path = path_on_wire(file.path)
+        for feed in self.feeds.values():
+            status = feed.status
+            if status and status.rig_file.path == path and (feed.is_reachable or feed.address == file.address):
+                return KnownRig(file.name, status.rig, feed, file)
         name = file.rig.name if file.rig else file.name
         if file.address is None:
             return KnownRig(file.name, name, None, file)
@@ -180,11 +186,9 @@ class Rigs:
             self.feeds = self.feeds | {file.address: Feed(file.address, None)}
         feed = self.feeds[file.address]
         status = feed.status
-        if status is None:
-            return KnownRig(file.name, name, feed, file)
-        if status.rig_file.path == str(file.path.resolve()) or (status.rig_file.path is None and status.rig == name):
-            return KnownRig(file.name, status.rig, feed, file)
-        return KnownRig(file.name, name, None, file)
+        # A rig that was started for one recording tells no path.
+        is_own = status is None or (status.rig_file.path is None and status.rig == name)
+        return KnownRig(file.name, name, feed if is_own else None, file)
 
     def _free_addresses(self) -> tuple[str, str]:
         """A stream's and a control address that no rig has.

@@ -1,6 +1,5 @@
 """What several pages share. Whatever a rig, a file or a user has written is shown as plain text, never as Markdown."""
 
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from html import escape
@@ -53,13 +52,3 @@ def show_pairs(pairs: Iterable[tuple[str, object]]) -> None:
 def clock(seconds: float) -> str:
     minutes, rest = divmod(max(round(seconds), 0), 60)
     return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}" if minutes >= 60 else f"{minutes}:{rest:02d}"
-
-
-def facts_in(text: str) -> dict[str, str]:
-    """From a line for each, as name = value."""
-    lines = [
-        [part.strip() for part in re.split("[=:]", line, maxsplit=1)] for line in text.splitlines() if line.strip()
-    ]
-    if not all(len(parts) == 2 and all(parts) for parts in lines):
-        raise RigtrackError("Write each fact on its own line, as in strain = N2.")
-    return dict(lines)

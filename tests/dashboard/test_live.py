@@ -47,9 +47,11 @@ def test_each_choice_of_a_rig_holds_and_has_its_own_form_and_picture(lab, page):
     expect(field(page, "Name")).to_have_value("for north")
     expect(field(page, "Key 1")).to_have_value("strain")
 
+    go_to(page, "Set up")
     pick(page, "Rig", "south")
     expect(picture(page)).to_have_js_property("naturalWidth", 480)
     page.go_back()
+    expect(field(page, "Name")).to_have_value("for north")
     expect(picture(page)).to_have_js_property("naturalWidth", 640)
     go_to(page, "Rigs")
     shot(page, "two rigs")
