@@ -24,7 +24,7 @@ from .options import (
 )
 
 if TYPE_CHECKING:
-    from ..core.frame import Frame
+    from ..acquisition.recorded_film import RecordedFilm
     from ..core.image import Image
     from ..offline.export import Exported
 
@@ -68,19 +68,17 @@ def export(
 
 
 def _export_video(folder: Path, out: Path, from_s: float, to_s: float, fps: float | None) -> None:
-    from ..offline.export import Exported, missing_without_excluded, without_excluded
+    from ..offline.export import Exported, missing_from_video, without_excluded
     from ..offline.formats.clocks import kept_times_notes
     from ..offline.overlay_video import export_mp4
     from ..offline.recordings import open_recording
 
     recording = open_recording(folder)
-    missing = missing_without_excluded(recording)
-    frames = takewhile(lambda frame: frame.time_s < to_s, _frames(folder, from_s))
-    written = export_mp4(without_excluded(recording), frames, out)
-    time_s = recording.frames["time_s"].to_numpy()
-    wanted = int(((time_s >= from_s) & (time_s < to_s)).sum())
-    if written < wanted:
-        missing.append(f"{wanted - written:,} of {wanted:,} frames have no picture, and are not in the video.")
+    missing = missing_from_video(recording, from_s, to_s)
+    with _opened_film(folder) as film:
+        frames = takewhile(lambda frame: frame.time_s < to_s, film.frames(from_s))
+        written = export_mp4(without_excluded(recording), frames, out, missing)
+        missing += [loss for loss in film.losses if loss not in missing]
     _tell(Exported(missing, list(kept_times_notes(fps, recording.manifest.camera.fps))))
     print(f"Wrote {written:,} frames to {out}")
 
@@ -92,15 +90,15 @@ def _tell(exported: "Exported") -> None:
         print(f"Incomplete: {sentence}")
 
 
-def _frames(folder: Path, from_s: float) -> "Iterator[Frame]":
-    """A recording's frames, from its own video or from the file that it was tracked from."""
+def _opened_film(folder: Path) -> "closing[RecordedFilm]":
+    """A recording's own video, or the file that it was tracked from."""
     from ..acquisition.camera import open_file
     from ..acquisition.recorded_film import RecordedFilm
     from ..core.config import FileSettings
 
-    with closing(RecordedFilm(FileSettings(path=folder), open_file)) as film:
-        yield from film.frames(from_s)
+    return closing(RecordedFilm(FileSettings(path=folder), open_file))
 
 
 def _pictures(folder: Path, first_frame: int) -> "Iterator[tuple[int, Image]]":
-    return ((frame.number, frame.image) for frame in _frames(folder, 0.0) if frame.number >= first_frame)
+    with _opened_film(folder) as film:
+        yield from ((frame.number, frame.image) for frame in film.frames(0.0) if frame.number >= first_frame)

@@ -60,7 +60,7 @@ def export(
         exported = export_csv(recording, path, options.mm_per_px)
         return replace(exported, notes=[*notes, *exported.notes])
     animals = animals_of_recording(recording, is_on_plate=to == "wcon")
-    missing = missing_without_excluded(recording)
+    missing = _missing_without_excluded(recording)
     _check_any(source, animals, missing)
     tracks = np.setdiff1d(recording.tracks["track"].to_numpy(), list(recording.excluded))
     if len(animals) < len(tracks):
@@ -90,10 +90,16 @@ def without_excluded(recording: Recording) -> Recording:
     return recording if is_included.all() else replace(recording, tracks=recording.tracks.filter(is_included))
 
 
-def missing_without_excluded(recording: Recording) -> list[str]:
-    """What an export of the recording lacks, in a format that cannot mark a track as excluded."""
-    left_out = [_left_out(track, reason) for track, reason in recording.excluded.items()]
-    return [*missing_from(recording.manifest), *left_out]
+def missing_from_video(recording: Recording, from_s: float, to_s: float) -> list[str]:
+    """What a video of the recording between these times lacks, if it is drawn `without_excluded`."""
+    missing = _missing_without_excluded(recording)
+    time_s = recording.frames["time_s"].to_numpy()
+    is_wanted = (time_s >= from_s) & (time_s < to_s)
+    has_no_picture = recording.frames["video"].to_numpy() == "none"
+    # A recording that was tracked from a file has all its pictures there.
+    if not has_no_picture.all() and (count := np.count_nonzero(has_no_picture & is_wanted)):
+        missing.append(f"Frames left out because no picture was kept: {count:,} of {is_wanted.sum():,}.")
+    return missing
 
 
 def write_csv(table: pa.Table, path: Path) -> None:
@@ -101,6 +107,12 @@ def write_csv(table: pa.Table, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as draft:
         write_table(table, draft)
+
+
+def _missing_without_excluded(recording: Recording) -> list[str]:
+    """What an export of the recording lacks, in a format that cannot mark a track as excluded."""
+    left_out = [_left_out(track, reason) for track, reason in recording.excluded.items()]
+    return [*missing_from(recording.manifest), *left_out]
 
 
 def _export_file(source: Path, to: Format, path: Path, options: ReadOptions) -> Exported:

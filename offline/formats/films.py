@@ -19,6 +19,7 @@ from ...core.image import Image, ImageFormat
 from ...core.own_files import replacing_own
 from ...core.recording.reader import Recording
 from ...core.video.index import MOVIE, read_indexes
+from ...core.video.presentation import AS_STORED, Presentation
 from ...core.video.reader import StoredVideo
 from .writers import Film
 
@@ -48,12 +49,12 @@ def films_of(recording: Recording, export: Path, source_pictures: Pictures | Non
     stored = StoredVideo(recording.folder, recording.manifest.camera.format)
     if not stored.is_empty:
         parts = _parts_of_own_video(recording)
-        pictures = stored.images
+        pictures = stored.readable_images
     else:
         source = _source_of(recording)
         if source is None:
             return _without_video(export, "It has no video here")
-        parts = [_Part(range(len(recording.frames)), source if _fits_source(recording, source) else None)]
+        parts = [_Part(range(_frame_count(recording)), source if _fits_source(recording, source) else None)]
         pictures = source_pictures if source.exists() else None
     found = Films([], [])
     tracked_frames = np.unique(recording.tracks["frame"].to_numpy())
@@ -68,7 +69,7 @@ def films_of(recording: Recording, export: Path, source_pictures: Pictures | Non
         found.films.append(Film(path, frames.start))
         found.notes.append(f"SLEAP needs a video with every frame at an even rate, so it was given {path.name}.")
         if blank_count := len(np.intersect1d(blank_frames, tracked_frames)):
-            found.notes.append(f"{blank_count:,} tracked frames are plain grey in {path.name}: no picture was kept.")
+            found.notes.append(f"{blank_count:,} tracked frames are plain grey in {path.name}, with no picture.")
     if len(found.films) > 1:
         found.notes.append(f"Its video is in {len(found.films)} parts, and SLEAP numbers the frames of each from 0.")
     return found
@@ -86,9 +87,14 @@ def _without_video(export: Path, cause: str) -> Films:
     return Films([Film(Path(name), 0)], [note])
 
 
+def _frame_count(recording: Recording) -> int:
+    """The number of frames up to the last that was seen."""
+    return int(np.flatnonzero(np.isfinite(recording.frames["time_s"].to_numpy()))[-1]) + 1
+
+
 def _parts_of_own_video(recording: Recording) -> list[_Part]:
     """The recording's frames, divided where each of its movies but the first begins."""
-    count = len(recording.frames)
+    count = _frame_count(recording)
     movies = [movie for movie in read_indexes(recording.folder, MOVIE).items() if movie[1]["frame"][0] < count]
     if not movies:
         return [_Part(range(count), None)]
@@ -117,8 +123,7 @@ def _fits_source(recording: Recording, source: Path) -> bool:
         return False
     if manifest.clock != "fps" and not _is_even(recording.frames["time_s"].to_numpy(), manifest.camera.fps or 0):
         return False
-    facts = manifest.camera.features
-    if facts.get("rotation_deg") or facts.get("is_mirrored") or facts.get("pixel_aspect", 1) != 1:
+    if Presentation.of_features(manifest.camera.features) != AS_STORED:
         return False
     if source.suffix.lower() in ("", ".tif", ".tiff"):
         return False
@@ -147,11 +152,13 @@ def _write_film(path: Path, recording: Recording, frames: range, pictures: Itera
     blank_frames = []
     with replacing_own(path) as draft, av.open(f"file:{draft}", "w", "mp4") as container:
         stream = _add_stream(container, size, _rate_hz(recording))
-        upcoming = next(pictures, None)
+        upcoming = None
         for number in frames:
+            # No picture is asked for before it is needed, since a video that is cut short fails after its last.
+            if upcoming is None or upcoming[0] < number:
+                upcoming = next(pictures, None)
             if upcoming and upcoming[0] == number:
                 rgb = upcoming[1].to_rgb()
-                upcoming = next(pictures, None)
             else:
                 rgb = blank
                 blank_frames.append(number)

@@ -102,7 +102,7 @@ def test_an_export_replaces_neither_its_input_nor_a_report(tmp_path):
 @pytest.mark.parametrize("to", [*FORMATS, "mp4"])
 def test_the_command_and_the_file_name_what_the_recording_lacks(tmp_path, to):
     folder = recorded(tmp_path / "ants", [*range(20), *range(30, 60)])
-    film(folder, "w" * 20 + "-" * 10 + "w" * 30)
+    film(folder, "w" * 20 + "-" * 10 + "w" * 27 + "-" * 3)
     append_edits(folder, [Exclude(track=4, reason=REASON)])
     done = rigtrack("export", folder, "--to", to, "--fps", 30, "--out", tmp_path / f"ants.{to}")
     assert (done.returncode, done.stderr) == (0, "")
@@ -111,6 +111,7 @@ def test_the_command_and_the_file_name_what_the_recording_lacks(tmp_path, to):
         assert (f"Incomplete: {lack}" in done.stdout, lack in said) == (True, True)
     assert all(text in done.stdout for text in ("Track 4 is excluded", REASON, "The given fps, 30, was not used"))
     assert to == "csv" or REASON in said
+    assert ("no picture was kept: 3 of 50" in said) == (to == "mp4")
 
 
 @pytest.mark.parametrize("to", ["csv", "wcon", "slp"])
@@ -159,7 +160,9 @@ def test_a_long_marked_csv_opens_in_pandas_without_a_warning(tmp_path):
 
 
 def test_a_recording_with_no_track_gives_a_header_or_says_why_not(tmp_path):
-    folder = recorded(tmp_path / "ants", frames=[])
+    writer = new_writer(folder := tmp_path / "ants")
+    add_frame(writer, 0)
+    writer.close()
     assert "cut off" in export(folder, "csv", tmp_path / "ants.csv").missing[0]
     assert pd.read_csv(tmp_path / "ants.csv").columns[0] == "frame"
     with pytest.raises(RigtrackError, match=r"no track to write\. It was cut off"):
@@ -239,3 +242,32 @@ def test_names_with_combining_marks_stay_whole(tmp_path, to):
     if to != "wcon":
         animal = read_animals(path, ReadOptions(fps=1, keypoints=(*NAMES[:3], "café")))[0]
         assert (animal.point_names, animal.points[0, :, 0].tolist()) == (NAMES, [0, 1, 2, 3])
+
+
+def test_a_tracked_file_that_lacks_frames_gives_sleap_a_video_that_has_them(tmp_path):
+    numbers = [*range(20), *range(40, 60)]
+    with av.open(tmp_path / "film.mkv", "w") as container:
+        stream = container.add_stream("ffv1", FPS, width=160, height=60, pix_fmt="gray")
+        for number in numbers:
+            grey = np.full((60, 160), 200, np.uint8)
+            grey[27:34, 17 + 2 * number : 24 + 2 * number] = 20
+            picture = av.VideoFrame.from_ndarray(grey, "gray")
+            picture.pts = number
+            container.mux(stream.encode(picture))
+        container.mux(stream.encode(None))
+    rigtrack("track", tmp_path / "film.mkv", "--count", 1, "--out", tmp_path / "ant")
+    assert rigtrack("export", tmp_path / "ant", "--to", "slp", "--out", tmp_path / "ant.slp").returncode == 0
+    labels = sleap_io.load_slp(tmp_path / "ant.slp")
+    assert ([frame.frame_idx for frame in labels], len(labels.video)) == (numbers, 60)
+    for frame in reversed(labels):
+        assert darkest_px(frame.image) == pytest.approx(tuple(frame.instances[0].numpy()[0]), abs=0.5)
+
+
+def test_a_sheets_rate_changes_no_times_and_the_report_says_so(tmp_path):
+    folder = recorded(tmp_path / "ants")
+    (tmp_path / "bee.csv").write_text("frame,time,x,y\n" + "".join(f"{row},{row / 25},{row},7\n" for row in range(51)))
+    (tmp_path / "sheet.csv").write_text("file,fps\nants,10\nbee,10\n")
+    report_inputs([folder, tmp_path / "bee.csv"], tmp_path / "out", ReportOptions(sheet=tmp_path / "sheet.csv"))
+    trials = json.loads((tmp_path / "out" / "results.json").read_text())["trials"]
+    assert [trial["span_s"][1] for trial in trials] == pytest.approx([1.18, 1.18, 2])
+    assert all("The given fps, 10, was not used" in " ".join(trial["notes"]) for trial in trials)
