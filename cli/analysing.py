@@ -72,6 +72,7 @@ def report(
     """Report on one recording, or analyse many trials together and compare their groups."""
     from ..offline.formats.animals import ReadOptions
     from ..offline.inputs import is_recording
+    from ..offline.joint_report import InputsFailedError
     from ..offline.plate import Stage
     from ..offline.reporting import ReportOptions, report_inputs
     from .progress import workers_with_progress
@@ -89,6 +90,18 @@ def report(
     reading = ReadOptions(fps, mm_per_px, unit, names_in(columns), wide_pairs, names_in(keypoints), min_score)
     facts, placed = names_in(",".join(by or ())), Stage.read(stage) if stage else None
     options = ReportOptions(analysis, mm_per_px, walls, settings, excluded, placed, reading, sheet, facts, control)
-    with workers_with_progress(workers, scheduler) as pool:
-        written = report_inputs(inputs, out or inputs[0], options, pool)
+    try:
+        with workers_with_progress(workers, scheduler) as pool:
+            written = report_inputs(inputs, out or inputs[0], options, pool)
+    except InputsFailedError as error:
+        _say_what_is_lacking(error.report)
+        raise
+    _say_what_is_lacking(written)
     print(f"Report: {written}")
+
+
+def _say_what_is_lacking(report: Path) -> None:
+    from ..offline.report.lacking import lacking_lines
+
+    for line in lacking_lines(report):
+        print(line, flush=True)

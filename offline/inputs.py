@@ -1,16 +1,13 @@
-"""What is given to a report: recordings, other tools' files, and folders of them."""
+"""One input of a report: a recording, another tool's file, or one trial of such a file."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from natsort import natsorted
-
 from ..core.errors import RigtrackError
-from ..core.recording.manifest import EDITS, EVENTS, JOURNAL, MANIFEST, RESULTS
-from .formats.reading import SUFFIXES, is_wcon, parts_of
+from ..core.recording.manifest import EDITS, EVENTS, JOURNAL, MANIFEST
+from .formats.reading import is_wcon, parts_of
 from .formats.wcon_files import chunks_of
 
 
@@ -27,19 +24,6 @@ class Input(NamedTuple):
 
 def is_recording(path: Path) -> bool:
     return (path / MANIFEST).exists()
-
-
-def find_paths(given: Sequence[Path], ignored: Sequence[Path] = ()) -> list[Path]:
-    """A folder that is no recording stands for the recordings and files of tracks anywhere in it."""
-    skipped, paths = {path.resolve() for path in ignored}, []
-    for path in given:
-        found = list(_within(path, skipped)) if path.is_dir() and not is_recording(path) else [path]
-        if not found:
-            raise RigtrackError(f"{path} is no recording, and holds none and no file of tracks. Check its path.")
-        paths += [one for one in found if one.resolve() not in skipped or one.is_dir()]
-    if twice := [path for path, times in Counter(path.resolve() for path in paths).items() if times > 1]:
-        raise RigtrackError(f"{twice[0]} is given twice, and would count as two animals. Give it once.")
-    return paths
 
 
 def inputs_of(paths: Sequence[Path]) -> list[Input]:
@@ -62,13 +46,3 @@ def inputs_of(paths: Sequence[Path]) -> list[Input]:
                 parts = parts_of(path)
         inputs += [Input(path, part, tuple(files)) for part in parts or [None]]
     return inputs
-
-
-def _within(folder: Path, skipped: set[Path]) -> Iterator[Path]:
-    for path in natsorted(folder.iterdir(), key=lambda path: path.name):
-        if path.name.startswith((".", "~$")) or path.resolve() in skipped:  # Excel keeps a ~$ file beside an open one.
-            continue
-        if is_recording(path) or (path.is_file() and path.suffix.lower() in set(SUFFIXES) - {".json"}):
-            yield path
-        elif path.is_dir() and not path.is_symlink() and not (path / RESULTS).exists():
-            yield from _within(path, skipped)

@@ -1,12 +1,11 @@
 """The analysis of one input, and keeping it so that it need not be done again."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, Generic, NamedTuple
 
 import msgspec
 import numpy as np
@@ -16,26 +15,29 @@ from ..core.batch import Workers, code_digest, fingerprint, usable_cores
 from ..core.errors import RigtrackError
 from ..core.files import replacing
 from ..core.head_swing_settings import HeadSwingSettings
+from ..core.recording.missing import missing_from
 from ..core.recording.reader import Recording
 from ..core.run_tumble_settings import RunTumbleSettings
-from .formats.animals import ReadOptions
+from .footprints import Footprint, footprint_of_file, footprint_of_recording
+from .formats.animals import ReadOptions, TrackedAnimal
+from .formats.ant_data_set import GUESSED_WALLS
 from .formats.bodies import as_trial, as_worm
-from .formats.reading import in_millimetres, is_wcon, read_animals, trial_names
+from .formats.reading import in_millimetres, is_of_worms, read_animals, trial_names
 from .head_swing import analysis as head_swing
 from .inputs import Input
-from .plate import Stage, worms_of_recording
-from .recorded_trials import trials_of_recording
+from .plate import Stage, rows_and_worms
+from .recorded_trials import rows_and_trials
 from .recordings import animal_of, open_for_report
 from .run_tumble import analysis as run_tumble
 from .run_tumble.ensemble import MAX_THREADS
+from .still_animals import Candidate, candidates_of, expected_animals
+from .summaries import OneAnalysis
+from .worm_trial import WormTrial
 
 CACHE = ".cache"
 _NO_CENTERLINES = (
     "has no centerlines. Head swing takes worm recordings, and files with three or more points along a body"
 )
-
-Analyses = list[Any]
-"""Of `TrialAnalysis` or of `WormAnalysis`."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,23 @@ class Job:
     stage: Stage | None = None
     threads: int = MAX_THREADS
     is_quick: bool = False
+    first_s: float | None = None
+    """For run and tumble: analyse only so much of each trial."""
+
+
+@dataclass(frozen=True)
+class InputResult(Generic[OneAnalysis]):
+    analyses: list[OneAnalysis]
+    """Each entry has gained the trial's `label` in its file, its `metadata`, its `span_s`, what its input is
+    `missing`, and why it is `excluded`."""
+    missing: list[str]
+    """What the input lacks."""
+    footprint: Footprint
+    candidates: dict[int, Candidate] = field(default_factory=dict)
+    """A recording's tracks. Those that may yet prove to be animals are analysed."""
+    expected_animals: int | None = None
+    fps: float | None = None
+    """The rate of a recording's camera."""
 
 
 class _Found(NamedTuple):
@@ -55,87 +74,139 @@ class _Found(NamedTuple):
     label: str
     metadata: dict[str, Any]
     excluded: str | None
+    missing: list[str]
     notes: tuple[str, ...] = ()
 
 
-def analyse_input(job: Job, recording: Recording | None = None) -> Analyses:
-    """Each entry gains the trial's `label` in its file, its `metadata`, its `span_s`, and why it is `excluded`."""
-    path, is_worms = job.input.path, isinstance(job.settings, HeadSwingSettings)
-    found = list(_in_recording(job, recording or open_for_report(path)) if path.is_dir() else _in_file(job))
-    analyse, settings = (
-        head_swing.analyse if is_worms else partial(run_tumble.analyse, is_quick=job.is_quick),
-        cast(Any, job.settings),
-    )
-    with ThreadPoolExecutor(job.threads) as pool:
-        analyses = list(pool.map(lambda one: analyse(one.trial, settings), found))
-    for one, analysis in zip(found, analyses, strict=True):
-        time_s, entry = one.trial.time_s, analysis.entry
-        entry |= {"label": one.label, "metadata": one.metadata, "excluded": one.excluded}
-        entry |= {"span_s": time_s[[0, -1]].tolist() if len(time_s) else None, "notes": [*one.notes, *entry["notes"]]}
-    return analyses
+def analyse_input(job: Job, recording: Recording | None = None) -> InputResult[Any]:
+    """Analyse each animal of the job's input. A `recording` that is open already need not be read again."""
+    if job.input.path.is_dir():
+        return _of_recording(job, recording or open_for_report(job.input.path))
+    return _of_file(job)
 
 
-def analyse_inputs(jobs: Sequence[Job], out: Path, workers: Workers) -> list[Analyses | RigtrackError]:
-    """Each result is kept under `out` as soon as it is there, and is used again while nothing it rests on changes."""
-    results: list[Any] = [None] * len(jobs)
-    paths: dict[int, Path] = {}
-    for index, job in enumerate(jobs):
-        with suppress(OSError, msgspec.DecodeError, ValueError, TypeError):
-            what = code_digest(), job.input.part, job.settings, job.reading, job.walls, job.stage
-            paths[index] = out / CACHE / fingerprint([what, job.input.path.resolve()], job.input.files)
-            results[index] = _decoded(job, paths[index].read_bytes())
-    wanted = [index for index, result in enumerate(results) if result is None]
-    threads = (
-        1 if workers.scheduler else min(max(usable_cores() // max(min(len(wanted), workers.count), 1), 1), MAX_THREADS)
-    )
+class CachedJobs:
+    """Runs jobs, keeps each result under `out` as soon as it is there, and uses it again while nothing that it rests
+    on changes."""
 
-    def sent(job: Job) -> Job:
-        """A cluster's workers have another working folder."""
-        return replace(
-            job,
-            threads=threads,
-            input=job.input._replace(path=job.input.path.absolute()) if workers.scheduler else job.input,
-        )
+    def __init__(self, out: Path, workers: Workers) -> None:
+        self._folder = out / CACHE
+        self._workers = workers
+        self._used: set[Path] = set()
 
-    for place, result in workers.run(_encoded_analyses, [sent(jobs[index]) for index in wanted]):
-        index = wanted[place]
-        results[index] = result if isinstance(result, RigtrackError) else _decoded(jobs[index], result)
-        if isinstance(result, bytes) and index in paths and len(jobs) > 1:
-            paths[index].parent.mkdir(parents=True, exist_ok=True)
-            with replacing(paths[index]) as draft:
-                draft.write_bytes(result)
-    if not all(isinstance(result, RigtrackError) for result in results):
-        for stale in set((out / CACHE).glob("[0-9a-f]" * 32)) - set(paths.values()):
+    def run(self, jobs: Sequence[Job]) -> list[InputResult[Any] | RigtrackError]:
+        results: dict[int, InputResult[Any] | RigtrackError] = {}
+        paths: dict[int, Path] = {}
+        for index, job in enumerate(jobs):
+            with suppress(OSError, msgspec.DecodeError, ValueError, TypeError):
+                what = code_digest(), job.input.part, job.settings, job.reading, job.walls, job.stage, job.first_s
+                paths[index] = self._folder / fingerprint([what, job.input.path.resolve()], job.input.files)
+                results[index] = _decoded(job, paths[index].read_bytes())
+        self._used |= set(paths.values())
+        wanted = [index for index in range(len(jobs)) if index not in results]
+        sent = [self._for_worker(jobs[index], len(wanted)) for index in wanted]
+        for place, result in self._workers.run(_encoded_result, sent):
+            index = wanted[place]
+            results[index] = result if isinstance(result, RigtrackError) else _decoded(jobs[index], result)
+            if isinstance(result, bytes) and index in paths and len(jobs) > 1:
+                self._folder.mkdir(parents=True, exist_ok=True)
+                with replacing(paths[index]) as draft:
+                    draft.write_bytes(result)
+        return [results[index] for index in range(len(jobs))]
+
+    def forget_others(self) -> None:
+        """Delete the kept results that no job has asked for."""
+        for stale in set(self._folder.glob("[0-9a-f]" * 32)) - self._used:
             stale.unlink(missing_ok=True)
-    return results
+
+    def _for_worker(self, job: Job, job_count: int) -> Job:
+        if self._workers.scheduler:  # A cluster's workers have another working folder.
+            return replace(job, threads=1, input=job.input._replace(path=job.input.path.absolute()))
+        cores_each = usable_cores() // min(job_count, self._workers.count)
+        return replace(job, threads=min(max(cores_each, 1), MAX_THREADS))
 
 
-def _in_recording(job: Job, recording: Recording) -> Iterator[_Found]:
-    scale, tracks = job.reading.mm_per_px, recording.tracks
+def _of_recording(job: Job, recording: Recording) -> InputResult[Any]:
+    manifest = recording.manifest
+    scale = job.reading.mm_per_px
+    candidates = candidates_of(recording, scale)
+    tracks = {track for track, one in candidates.items() if one.may_be_animal}
+    trials: list[Any]
     if isinstance(job.settings, RunTumbleSettings):
-        trials: list[Any] = [_with_walls(one, job, is_forced=False) for one in trials_of_recording(recording, scale)]
-    elif animal_of(recording.manifest) != "worm" and tracks["points_x_px"].null_count == len(tracks):
+        trials = [_with_walls(one, job, is_forced=False) for _, one in rows_and_trials(recording, scale, tracks)]
+    elif animal_of(manifest) != "worm" and recording.tracks["points_x_px"].null_count == len(recording.tracks):
         raise RigtrackError(f"{recording.folder} has no centerlines. Track its film with --animal worm.")
     else:
-        trials = worms_of_recording(recording, scale, job.stage)
-    for trial in trials:
-        yield _Found(trial, str(trial.track), recording.manifest.metadata, recording.excluded.get(trial.track))
+        trials = _worms(job, recording, tracks)
+    missing = missing_from(manifest)
+    found = [
+        _Found(trial, str(trial.track), manifest.metadata, recording.excluded.get(trial.track), missing)
+        for trial in trials
+    ]
+    return InputResult(
+        analyses=_analysed(job, found),
+        missing=missing,
+        footprint=footprint_of_recording(recording),
+        candidates=candidates,
+        expected_animals=expected_animals(recording),
+        fps=manifest.camera.fps,
+    )
 
 
-def _in_file(job: Job) -> Iterator[_Found]:
+def _worms(job: Job, recording: Recording, tracks: set[int]) -> list[WormTrial]:
+    """A trial for each of the tracks. One that never had a centerline gets an empty one, so that it is counted."""
+    fitted = {trial.track: trial for _, trial in rows_and_worms(recording, job.reading.mm_per_px, job.stage)}
+    no_points = np.empty((0, 3, 2))
+    return [
+        fitted.get(track) or WormTrial.of_points(recording.track_name(track), np.empty(0), no_points, track=track)
+        for track in sorted(tracks)
+    ]
+
+
+def _of_file(job: Job) -> InputResult[Any]:
     path = job.input.path
     animals = read_animals(path, job.reading, job.input.part)
-    for name, animal in zip(trial_names(path, animals), animals, strict=True):
-        name, animal = job.input.part or name, in_millimetres(animal, job.reading.mm_per_px)
-        notes = animal.notes
-        if isinstance(job.settings, RunTumbleSettings):
-            trial: Any = _with_walls(as_trial(name, animal), job, is_forced=True)
-            notes = () if job.walls and animal.walls else notes
-        elif len(animal.point_names) < 3 and not is_wcon(path):
-            raise RigtrackError(f"{path} {_NO_CENTERLINES}. If its pairs of x and y are those, give --pairs keypoints.")
-        else:
-            trial = job.stage.place(as_worm(name, animal)) if job.stage else as_worm(name, animal)
-        yield _Found(trial, animal.label, animal.metadata, animal.excluded, notes)
+    names = trial_names(path, animals)
+    found = [_in_file(job, job.input.part or name, animal) for name, animal in zip(names, animals, strict=True)]
+    missing = list(dict.fromkeys(sentence for one in found for sentence in one.missing))
+    return InputResult(_analysed(job, found), missing, footprint_of_file(animals))
+
+
+def _in_file(job: Job, name: str, animal: TrackedAnimal) -> _Found:
+    path = job.input.path
+    animal = in_millimetres(animal, job.reading.mm_per_px)
+    notes = animal.notes
+    if isinstance(job.settings, RunTumbleSettings):
+        trial: Any = _with_walls(as_trial(name, animal), job, is_forced=True)
+        if job.walls:
+            notes = tuple(note for note in notes if note != GUESSED_WALLS)
+    elif len(animal.point_names) < 3 and not is_of_worms(path):
+        raise RigtrackError(f"{path} {_NO_CENTERLINES}. If its pairs of x and y are those, give --pairs keypoints.")
+    else:
+        trial = job.stage.place(as_worm(name, animal)) if job.stage else as_worm(name, animal)
+    return _Found(trial, animal.label, animal.metadata, animal.excluded, list(animal.missing), notes)
+
+
+def _analysed(job: Job, found: list[_Found]) -> list[Any]:
+    def analyse(one: _Found) -> Any:
+        if isinstance(job.settings, HeadSwingSettings):
+            return head_swing.analyse(one.trial, job.settings)
+        trial = one.trial if job.first_s is None else one.trial.beginning(job.first_s)
+        return run_tumble.analyse(trial, job.settings, job.is_quick)
+
+    with ThreadPoolExecutor(job.threads) as pool:
+        analyses = list(pool.map(analyse, found))
+    for one, analysis in zip(found, analyses, strict=True):
+        time_s = one.trial.time_s
+        analysis.entry.update(
+            label=one.label,
+            metadata=one.metadata,
+            excluded=one.excluded,
+            span_s=time_s[[0, -1]].tolist() if len(time_s) else None,
+            missing=one.missing,
+            notes=[*one.notes, *analysis.entry["notes"]],
+        )
+    return analyses
 
 
 def _with_walls(trial: Any, job: Job, is_forced: bool) -> Any:
@@ -144,7 +215,7 @@ def _with_walls(trial: Any, job: Job, is_forced: bool) -> Any:
     return replace(trial, walls=job.walls) if is_wanted else trial
 
 
-def _encoded_analyses(job: Job) -> bytes:
+def _encoded_result(job: Job) -> bytes:
     """As MessagePack, because a report's folder gets passed around, and a pickle in it could run code."""
 
     def plain(value: np.ndarray | np.generic) -> Any:
@@ -153,9 +224,9 @@ def _encoded_analyses(job: Job) -> bytes:
     return msgspec.msgpack.encode(analyse_input(job), enc_hook=plain)
 
 
-def _decoded(job: Job, content: bytes) -> Analyses:
+def _decoded(job: Job, content: bytes) -> InputResult[Any]:
     is_worms = isinstance(job.settings, HeadSwingSettings)
-    kind = list[head_swing.WormAnalysis] if is_worms else list[run_tumble.TrialAnalysis]
+    kind = InputResult[head_swing.WormAnalysis] if is_worms else InputResult[run_tumble.TrialAnalysis]
     return msgspec.msgpack.decode(
         content, type=kind, dec_hook=lambda _, parts: np.frombuffer(parts[2], parts[0]).reshape(parts[1]).copy()
     )

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..core.arena import Arena, counts_of
 from ..core.recording.columns import rows_with, to_rows
 from ..core.recording.missing import missing_from
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
 from .kinematics import MAX_GAP_S, SPEED_WINDOW_S, Trajectory, trajectories
+from .still_animals import candidates_of, debris_notes, doubts_about, expected_animals
 from .summaries import NO_TRIALS
 
 GLIMPSE_S = 2.0
@@ -34,9 +34,11 @@ def overview(recording: Recording, mm_per_px: float | None = None) -> Overview:
     mm_per_px = mm_per_px or recording.manifest.mm_per_px
     quality = _quality(recording)
     found = list(trajectories(recording, _usual_interval_s(recording)))
-    trials = [_trial(recording, trajectory, mm_per_px) for trajectory in found]
+    doubts = doubts_about(candidates_of(recording, mm_per_px))
+    trials = [_trial(recording, trajectory, mm_per_px, doubts.get(trajectory.track)) for trajectory in found]
     parameters = {"mm_per_px": mm_per_px, "speed_step_s": SPEED_WINDOW_S, "speed_max_gap_s": MAX_GAP_S}
     results = {"trials": trials, "summary": _summary(trials), "quality": quality, "parameters": parameters}
+    results["notes"] = debris_notes(doubts)
     results["edits_applied"] = len(recording.edits)
     results["marks"] = [{"time_s": one.time_s, **one.details} for one in recording.events if one.kind == "mark"]
     if recording.manifest.skeleton:
@@ -44,22 +46,14 @@ def overview(recording: Recording, mm_per_px: float | None = None) -> Overview:
     return Overview(recording, mm_per_px, found, results)
 
 
-def expected_animals(recording: Recording) -> int | None:
-    """The sum of the arenas' counts, if they all have one."""
-    rig, skeleton = recording.manifest.rig, recording.manifest.skeleton
-    if skeleton and skeleton.classes:
-        return len(skeleton.classes) * max(len(rig["arenas"]), 1)
-    counts = counts_of([Arena.model_construct(**arena) for arena in rig["arenas"]], rig["tracking"]["count"])
-    return sum(filter(None, counts)) if all(counts) else None
-
-
-def _trial(recording: Recording, trajectory: Trajectory, mm_per_px: float | None) -> dict[str, Any]:
+def _trial(recording: Recording, trajectory: Trajectory, mm_per_px: float | None, doubt: str | None) -> dict[str, Any]:
     trial: dict[str, Any] = {
         "recording": recording.manifest.name,
         "track": trajectory.track,
         "arena": trajectory.arena,
         "class_name": recording.class_name(trajectory.track),
         "seen_moving": trajectory.was_seen_moving,
+        "may_be_debris": f"It {doubt}." if doubt else None,
         "excluded": recording.excluded.get(trajectory.track),
         "start_s": float(trajectory.time_s[0]),
         "end_s": float(trajectory.time_s[-1]),
@@ -96,15 +90,15 @@ def _keypoints(names: list[str], scores: np.ndarray) -> list[dict[str, Any]]:
 
 
 def _summary(trials: list[dict[str, Any]]) -> dict[str, Any]:
-    """Medians over the tracks that moved, since the others may be debris, and that are more than a glimpse."""
-    movers = [trial for trial in trials if trial["seen_moving"] and not trial["excluded"]]
-    movers = [trial for trial in movers if trial["end_s"] - trial["start_s"] >= GLIMPSE_S] or movers
-    summary: dict[str, Any] = {"trials": len(movers), "reasons": {}}
+    """Medians over the animals, still ones included, that are more than a glimpse."""
+    animals = [trial for trial in trials if not (trial["may_be_debris"] or trial["excluded"])]
+    animals = [trial for trial in animals if trial["end_s"] - trial["start_s"] >= GLIMPSE_S] or animals
+    summary: dict[str, Any] = {"trials": len(animals), "reasons": {}}
     for key in ("share_tracked", "share_touching", *(key.format(unit) for unit in ("px", "mm") for key in _MOTION)):
-        values = [trial[key] for trial in movers if trial[key] is not None]
+        values = [trial[key] for trial in animals if trial[key] is not None]
         summary[key] = float(np.median(values)) if values else None
         if not values:
-            summary["reasons"][key] = movers[0]["reasons"][key] if movers else NO_TRIALS
+            summary["reasons"][key] = animals[0]["reasons"][key] if animals else NO_TRIALS
     return summary
 
 

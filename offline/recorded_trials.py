@@ -1,6 +1,6 @@
 """A recording's tracks as trials."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import numpy as np
 
@@ -9,23 +9,36 @@ from ..core.recording.reader import Recording
 from ..core.tracks import Flag
 from .kinematics import part_of, rows_by_track
 from .steadying import steadied
+from .still_animals import candidates_of, doubts_about
 from .trial import Trial
 
 
 def trials_of_recording(recording: Recording, mm_per_px: float | None = None) -> list[Trial]:
-    """A trial for each track that was seen to move. If the arena moved, positions are put back where it began."""
-    return [trial for _, trial in rows_and_trials(recording, mm_per_px)]
+    """A trial for each track that counts as an animal. If the arena moved, positions are put back where it began."""
+    candidates = candidates_of(recording, mm_per_px)
+    animals = set(candidates) - set(doubts_about(candidates))
+    return [trial for _, trial in rows_and_trials(recording, mm_per_px, animals)]
 
 
-def rows_and_trials(recording: Recording, mm_per_px: float | None = None) -> Iterator[tuple[np.ndarray, Trial]]:
-    """Each trial, with the rows of the recording's tracks that it was made from."""
+def rows_and_trials(
+    recording: Recording, mm_per_px: float | None = None, still_tracks: Container[int] = ()
+) -> Iterator[tuple[np.ndarray, Trial]]:
+    """A trial for each track that moved and for the `still_tracks`, with the rows that it was made from.
+
+    A track that moved may have sat on debris for a time, so it gives only the stretches in which it was seen to move.
+    """
     tracks, scale = recording.tracks, mm_per_px or recording.manifest.mm_per_px
     track, arena, time_s, length, flags = (
         tracks[name].to_numpy() for name in ("track", "arena", "time_s", "length_px", "flags")
     )
     x, y, is_placed, _ = steadied(recording)
     walls = _walls_of(recording, scale or 1.0)
-    for rows in rows_by_track(track, np.flatnonzero(is_placed & (flags & Flag.UNCONFIRMED == 0))):
+    for rows in rows_by_track(track, np.flatnonzero(is_placed)):
+        is_confirmed = part_of(flags, rows) & Flag.UNCONFIRMED == 0
+        if is_confirmed.any():
+            rows = rows[is_confirmed]
+        elif track[rows[0]] not in still_tracks:
+            continue
         own = np.column_stack([part_of(x, rows), part_of(y, rows)])
         yield (
             rows,

@@ -9,11 +9,12 @@ import numpy as np
 
 from ..core.errors import RigtrackError
 from ..core.settings import Settings
+from .input_records import InputRecord
 from .trial import Trial
 from .worm_trial import WormTrial
 
 AnyTrial = TypeVar("AnyTrial", Trial, WormTrial)
-NO_TRIALS = "No animal was seen to move, or all were excluded."
+NO_TRIALS = "No animal was found, or all were left out."
 
 
 class _HasEntry(Protocol):
@@ -36,6 +37,8 @@ class Analysed(Generic[OneAnalysis, ItsSettings]):
     """The error of each input that could not be used."""
     notes: list[str] = field(default_factory=list, kw_only=True)
     """On the inputs, as opposed to their trials."""
+    inputs: list[InputRecord] = field(default_factory=list, kw_only=True)
+    """For a joint report, what became of each input."""
 
     @property
     def results(self) -> dict[str, Any]:
@@ -46,6 +49,7 @@ class Analysed(Generic[OneAnalysis, ItsSettings]):
             "excluded": self.excluded,
             "failed": self.failed,
             "input_notes": self.notes,
+            "inputs": self.inputs,
             "parameters": self.settings.model_dump(),
         }
 

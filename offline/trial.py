@@ -1,10 +1,13 @@
 """One animal's path in one experiment: what the analyses take."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..behaviour.walk import Walls
+
+LONGEST_WATCHED_GAP_S = 1.0
+"""A longer gap between samples counts as no more than this much time in which the animal was watched."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,22 @@ class Trial:
     def interval_s(self) -> float:
         """The usual time between samples."""
         return float(np.median(np.diff(self.time_s[:20_000]))) if len(self.time_s) > 1 else np.inf
+
+    @property
+    def stays_in_place(self) -> bool:
+        """Whether it never gets a body length from anywhere that it has been."""
+        reach = max(np.ptp(self.xy[:, 0]), np.ptp(self.xy[:, 1]))
+        return bool(reach <= (self.body_length or 0))
+
+    def watched_s(self) -> np.ndarray:
+        """For each sample, how long the animal has been watched up to it, without the long gaps."""
+        intervals_s = np.diff(self.time_s, prepend=self.time_s[:1])
+        return np.cumsum(np.minimum(intervals_s, max(LONGEST_WATCHED_GAP_S, self.interval_s)))
+
+    def beginning(self, duration_s: float) -> "Trial":
+        """The trial as it would be if it had ended once the animal had been watched for so long."""
+        end = int(np.searchsorted(self.watched_s(), duration_s, "right"))
+        return replace(self, time_s=self.time_s[:end], xy=self.xy[:end], jumps=self.jumps[self.jumps < end])
 
 
 def body_centre(time_s: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from ...behaviour.gait import BACKWARD, FORWARD, LONGEST_STEP_S, STATE_NAMES, Gait, gait_of
 from ...behaviour.posture import POINTS, step_rows
 from ...core.head_swing_settings import HeadSwingSettings
+from ..activity_measures import crawling_activity
 from ..worm_trial import WormTrial
 from .crossings import Cut, arc_length, type_1, type_2
 from .histograms import KINDS, MEASURES, five_measures
@@ -103,6 +104,7 @@ def analyse(trial: WormTrial, settings: HeadSwingSettings = DEFAULTS) -> WormAna
         "analysed_s": float(sum(time_s[bout.rows[-1]] - time_s[bout.rows[0]] for bout in bouts)),
         "unplaced_s": float(spans_s[is_wanted & ~is_placed].sum()),
         "unusable_s": float(spans_s[is_wanted & is_placed & ~(trial.is_usable & is_whole)].sum()),
+        "activity": crawling_activity(time_s, gait, spans_s),
         "jitter_bl": jitter_bl,
         "jitter_share": {
             kind: float(np.mean(joined(kind, "heights") < JITTER_HEIGHTS * jitter_bl))
@@ -200,6 +202,8 @@ def _reason(key: str, entry: dict[str, Any], interval_s: float, settings: HeadSw
         return _NO_LINES
     if interval_s > LONGEST_STEP_S:
         return f"Its frames are {interval_s:.2g} s apart, too far to tell which way it crawls. Film at 3 Hz or more."
+    if entry["segments"][kind] >= settings.min_segments and entry[f"{kind}_peak"]:
+        return f"Its {KIND_NAMES[kind]} histogram rises all the way to its end, and so has no peak."
     if entry["segments"][kind] >= settings.min_segments:
         return f"No {KIND_NAMES[kind]} segment is in the range of the peak."
     return (

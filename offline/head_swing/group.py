@@ -10,7 +10,7 @@ from ...core.head_swing_settings import HeadSwingSettings
 from ..summaries import Analysed, included, medians
 from ..worm_trial import WormTrial
 from .analysis import DEFAULTS, JITTER_SHARE, KEYS, WormAnalysis, analyse
-from .histograms import KINDS, MEASURES, GroupHistogram, peak_of
+from .histograms import KINDS, MEASURES, PEAK_MEASURES, GroupHistogram, peak_in_samples, peak_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def sum_up_worms(worms: list[WormAnalysis], settings: HeadSwingSettings, exclude
             and sum(kind in entry["rests_on_jitter"] for entry in entries) > JITTER_SHARE * histograms[kind].worms
         ],
         "state_share": _state_shares(entries),
-        "early": _early(entries),
+        "early": _early(worms, settings),
     }
     return WormGroup(worms, excluded, settings, summary, histograms)
 
@@ -69,21 +69,31 @@ def _state_shares(entries: list[dict[str, Any]]) -> dict[str, float] | None:
     }
 
 
-def _early(entries: list[dict[str, Any]]) -> dict[str, Any] | None:
+def _early(worms: list[WormAnalysis], settings: HeadSwingSettings) -> dict[str, Any] | None:
     """Each measure's mean over the worms that were watched for longer, from the early part and from the whole. The
     test is paired, since one is part of the other."""
-    longer = [entry for entry in entries if entry["early"]]
+    longer = [worm for worm in worms if worm.entry["early"]]
     if not longer:
         return None
     from scipy.special import stdtr
 
     compared = {}
     for key in MEASURES:
-        pairs = np.array([(one["early"][key], one[key]) for one in longer if None not in (one["early"][key], one[key])])
+        each = [(worm.entry["early"][key], _of_whole(worm, key, settings)) for worm in longer]
+        pairs = np.array([pair for pair in each if None not in pair])
         if len(pairs):
-            changes = pairs[:, 0] - pairs[:, 1]
-            error = changes.std(ddof=1) / np.sqrt(len(pairs)) if len(pairs) > 1 else 0
+            changes = (pairs[:, 0] - pairs[:, 1]).round(9)
+            error = changes.std(ddof=1) / np.sqrt(len(pairs)) if np.ptp(changes) else 0
             p_value = float(2 * stdtr(len(pairs) - 1, -abs(changes.mean() / error))) if error else None
             early, whole = pairs.mean(axis=0).tolist()
             compared[key] = {"early": early, "whole": whole, "worms": len(pairs), "p_value": p_value}
     return compared
+
+
+def _of_whole(worm: WormAnalysis, measure: str, settings: HeadSwingSettings) -> float | None:
+    """A measure of the whole recording. A peak is taken from samples of as many segments as the early part has."""
+    if measure not in PEAK_MEASURES:
+        return worm.entry[measure]
+    kind = MEASURES[measure]
+    early_count = int(np.count_nonzero(worm.starts_s[kind] < worm.time_s[0] + settings.early_s))
+    return peak_in_samples(measure, worm.lengths[kind], max(early_count, settings.min_segments), settings)

@@ -18,13 +18,20 @@ MEASURES = {
     "sl2_5_peak_length": "sl2_5",
     "sl2_50_peak": "sl2_50",
 }
+PEAK_MEASURES = "sl1_peak", "sl2_5_peak", "sl2_5_peak_length", "sl2_50_peak"
+"""The measures that depend on how many segments a histogram has."""
+MOST_SAMPLES = 500
+"""Samples of a worm's segments overlap, so more of them would add work and no precision."""
 
 
 class Peak(NamedTuple):
     height: float
-    length_bl: float
+    """That of the highest bin in the range."""
+    highest_bin_bl: float
+    length_bl: float | None
+    """The top of the slope that this bin is on, which may lie outside the range. None if the slope has no top."""
     is_peak: bool
-    """Whether it is higher than both neighbours, and not just the highest bin in its range."""
+    """Whether the highest bin is higher than both neighbours, and not just the highest in its range."""
 
 
 class GroupHistogram(NamedTuple):
@@ -50,7 +57,7 @@ def bin_centres(bin_width: float) -> np.ndarray:
 def histogram(lengths: np.ndarray, bin_width: float) -> np.ndarray:
     """The share of the segments in each bin."""
     bins = len(bin_centres(bin_width))
-    return np.bincount(np.minimum(lengths / bin_width, bins).astype(np.int64), minlength=bins + 1)[:bins] / len(lengths)
+    return np.bincount(_bin_of(lengths, bin_width), minlength=bins + 1)[:bins] / len(lengths)
 
 
 def peak_range_bl(kind: str, settings: HeadSwingSettings) -> tuple[float, float]:
@@ -62,10 +69,17 @@ def peak_range_bl(kind: str, settings: HeadSwingSettings) -> tuple[float, float]
 
 def peak_of(shares: np.ndarray, kind: str, settings: HeadSwingSettings) -> Peak:
     """The highest bin whose centre is in the kind's range; of equal ones the first."""
-    centres, (least, most) = bin_centres(settings.bin_bl), peak_range_bl(kind, settings)
-    best = int(np.argmax(np.where((centres >= least) & (centres <= most), shares, -1)))
+    centres = bin_centres(settings.bin_bl)
+    first, last = _bins_in_range(kind, settings)
+    best = first + int(np.argmax(shares[first : last + 1]))
     padded = np.pad(shares, 1)
-    return Peak(float(shares[best]), float(centres[best]), bool(shares[best] > max(padded[best], padded[best + 2])))
+    length_bl = float(_peak_lengths_bl(shares[None], kind, settings)[0])
+    return Peak(
+        height=float(shares[best]),
+        highest_bin_bl=float(centres[best]),
+        length_bl=length_bl if np.isfinite(length_bl) else None,
+        is_peak=bool(shares[best] > max(padded[best], padded[best + 2]) and length_bl == centres[best]),
+    )
 
 
 def five_measures(lengths: Mapping[str, np.ndarray], settings: HeadSwingSettings) -> dict[str, float | None]:
@@ -77,6 +91,72 @@ def five_measures(lengths: Mapping[str, np.ndarray], settings: HeadSwingSettings
             measures[f"{kind}_peak"] = peak.height
             if kind == "sl1":
                 measures["sl1_short_fraction"] = float(np.mean(lengths[kind] < settings.short_bl))
-            elif kind == "sl2_5" and peak.height:
+            elif kind == "sl2_5":
                 measures["sl2_5_peak_length"] = peak.length_bl
     return measures
+
+
+def peak_in_samples(measure: str, lengths: np.ndarray, size: int, settings: HeadSwingSettings) -> float | None:
+    """One of the `PEAK_MEASURES`, as its mean over a worm's samples of `size` successive segments.
+
+    The highest bin of few segments is high by chance. The expectation of this mean is the same however many segments
+    the worm has. The samples are successive because neighbouring segments are alike, which raises a short recording's
+    peak further than a random draw from a long one would show. None if there is no such sample, or none has a peak.
+    """
+    if len(lengths) < size:
+        return None
+    kind = MEASURES[measure]
+    shares = _histograms_of_samples(lengths, size, settings.bin_bl)
+    if measure == "sl2_5_peak_length":
+        lengths_bl = _peak_lengths_bl(shares, kind, settings)
+        known_bl = lengths_bl[np.isfinite(lengths_bl)]
+        return round(float(known_bl.mean()), 9) if len(known_bl) else None
+    first, last = _bins_in_range(kind, settings)
+    return float(shares[:, first : last + 1].max(axis=1).mean())
+
+
+def _bin_of(lengths: np.ndarray, bin_width: float) -> np.ndarray:
+    """Segments beyond the last bin get the number after it."""
+    return np.minimum(lengths / bin_width, len(bin_centres(bin_width))).astype(np.int64)
+
+
+def _bins_in_range(kind: str, settings: HeadSwingSettings) -> tuple[int, int]:
+    """The first and the last bin in which the kind's peak is sought."""
+    centres = bin_centres(settings.bin_bl)
+    least_bl, most_bl = peak_range_bl(kind, settings)
+    inside = np.flatnonzero((centres >= least_bl) & (centres <= most_bl))
+    return int(inside[0]), int(inside[-1])
+
+
+def _histograms_of_samples(lengths: np.ndarray, size: int, bin_width: float) -> np.ndarray:
+    """A row for each sample of `size` successive segments, with the samples evenly spread over all segments."""
+    bins = len(bin_centres(bin_width))
+    starts = np.arange(0, len(lengths) - size + 1, 1 + (len(lengths) - size) // MOST_SAMPLES)
+    # In this order the segments of one bin lie together, so that two searches count those in any sample.
+    keys = np.sort(_bin_of(lengths, bin_width) * len(lengths) + np.arange(len(lengths)))
+    first_keys = np.arange(bins)[:, None] * len(lengths) + starts
+    counts = np.searchsorted(keys, first_keys + size) - np.searchsorted(keys, first_keys)
+    return counts.T / size
+
+
+def _peak_lengths_bl(shares: np.ndarray, kind: str, settings: HeadSwingSettings) -> np.ndarray:
+    """For each row of histograms, the centre of the highest bin in the range, or of the top beyond the range's edge
+    if the histogram still rises there. NaN if the range is empty, or the rise goes on to the histogram's end."""
+    first, last = _bins_in_range(kind, settings)
+    rows = np.arange(len(shares))
+    top = first + shares[:, first : last + 1].argmax(axis=1)
+    height = shares[rows, top]
+    for edge, step in ((first, -1), (last, 1)):
+        beyond = edge + step * _steps_to_top(shares[:, edge::step])
+        is_higher = (shares[:, edge] == height) & (shares[rows, beyond] > shares[rows, top])
+        top = np.where(is_higher, beyond, top)
+    is_outside = (top < first) | (top > last)
+    is_at_end = (top == 0) | (top == shares.shape[1] - 1)
+    has_top = (height > 0) & ~(is_outside & is_at_end)
+    return np.where(has_top, bin_centres(settings.bin_bl)[top], np.nan)
+
+
+def _steps_to_top(shares: np.ndarray) -> np.ndarray:
+    """For each row, the first column that is as high as the row gets before it first falls."""
+    has_fallen = np.logical_or.accumulate(np.diff(shares, axis=1, prepend=0) < 0, axis=1)
+    return np.where(has_fallen, -1, shares).argmax(axis=1)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ..head_swing.analysis import KEYS
 from ..head_swing.group import WormGroup
 from ..head_swing.histograms import GroupHistogram, bin_centres
-from . import worm_figures
+from . import inputs_section, worm_figures
 from .notes import grouped_notes
 
 TEMPLATE = "head_swing.html"
@@ -22,7 +22,7 @@ FIGURES = {
 }
 CHECKS = "traces", "early"
 """The figures that a study shows too."""
-TABLES = "trials", "segments", "histograms"
+TABLES = "trials", "segments", "histograms", inputs_section.TABLE
 
 
 def figures(group: WormGroup, names: Iterable[str] = FIGURES) -> dict[str, Figure]:
@@ -79,4 +79,7 @@ def _trial_row(entry: dict[str, Any]) -> dict[str, Any]:
     keys = *KEYS, "body_length", "unit", "head_confidence", "jitter_bl", "observed_s", "analysed_s", "unplaced_s"
     row = {"trial": entry["name"]} | {key: entry[key] for key in keys}
     row |= {f"{state}_s": time_s for state, time_s in entry["state_s"].items()}
-    return row | {"notes": " ".join(entry["notes"])}
+    row["notes"] = " ".join(entry["notes"])
+    row |= {key: entry["activity"][key] for key in ("mean_speed_bl_s", "moving_share")}
+    row["missing"] = " ".join(entry.get("missing", ()))
+    return row

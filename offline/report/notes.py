@@ -17,7 +17,9 @@ def grouped_notes(results: dict[str, Any]) -> list[str]:
         for note in entry["notes"]:
             groups[re.sub(r"[\d.]+", "", note)].append((entry["name"], note))
     notes = [f"{name} could not be used: {error}" for name, error in results["failed"].items()]
-    notes += results["input_notes"][:MOST_INPUT_NOTES] + [NO_TRIALS] * (not entries)
+    notes += results["input_notes"][:MOST_INPUT_NOTES]
+    if not entries:
+        notes.append(NO_TRIALS)
     if len(results["input_notes"]) > MOST_INPUT_NOTES:
         notes.append("results.json has more such notes, under input_notes.")
     for (name, note), *others in groups.values():

@@ -8,8 +8,10 @@ from matplotlib.figure import Figure
 
 from ...core.recording.reader import Recording
 from ...core.tracks import REASON_TEXT, Flag
-from ..overview import Overview, expected_animals
+from ..input_records import some_of
+from ..overview import Overview
 from ..recordings import animal_of
+from ..still_animals import expected_animals
 from . import overview_figures
 from .numbers import percent
 
@@ -94,7 +96,8 @@ def _happenings(recording: Recording) -> list[tuple[float, str, str]]:
 def _warnings(overview: Overview) -> list[str]:
     """Whatever a reader must know before quoting a number."""
     manifest, quality, tracks = overview.recording.manifest, overview.results["quality"], overview.trajectories
-    still = sum(not one.was_seen_moving for one in tracks)
+    animals = [one for one in overview.results["trials"] if not (one["may_be_debris"] or one["excluded"])]
+    still = [str(one["track"]) for one in animals if not one["seen_moving"]]
     jumps = sum(int((one.flags & Flag.JUMPED > 0).sum()) for one in tracks)
     moves = sum(event.kind == "scene_moved" for event in overview.recording.events)
     unfitted = sum(int((one.flags & Flag.NO_CENTERLINE > 0).sum()) for one in tracks) / max(
@@ -118,7 +121,11 @@ def _warnings(overview: Overview) -> list[str]:
             f"Tracks whose distance and speed read over a tenth too high through jitter: {jittery}. Unless they mostly "
             "rest, steady the camera, or improve the light or the magnification.",
         ),
-        (still, f"Tracks that never moved, may be debris, and are left out of the medians: {still}."),
+        (
+            still,
+            f"Tracks that never moved, and count as animals: {some_of(still)}. Check them in the picture below, and "
+            "leave out any debris with rigtrack edit --exclude.",
+        ),
         (jumps, f"Times that a track was found far from where it was lost: {jumps}. Such steps count for no distance."),
         (
             moves,
@@ -134,4 +141,5 @@ def _warnings(overview: Overview) -> list[str]:
             "There is no calibration, so lengths are in pixels. Give --mm-per-px for millimetres.",
         ),
     ]
-    return quality["missing"] + quality["notes"] + [text for applies, text in checks if applies]
+    notes = [*quality["missing"], *quality["notes"], *overview.results["notes"]]
+    return notes + [text for applies, text in checks if applies]

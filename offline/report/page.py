@@ -13,7 +13,7 @@ from ..head_swing.group import WormGroup
 from ..overview import Overview
 from ..run_tumble.ensemble import Ensemble
 from ..study.study import Study
-from . import head_swing_section, numbers, overview_section, run_tumble_section, study_section
+from . import head_swing_section, inputs_section, numbers, overview_section, run_tumble_section, study_section
 from .files import render, to_csv
 from .folder import FIGURES, figure_file, save_report, table_file
 
@@ -37,6 +37,8 @@ def write_report(
         tables |= study_section.tables(study, analysed)
     elif analysed:
         figures |= section.figures(analysed)
+    records = analysed.inputs if analysed else []
+    tables[inputs_section.TABLE] = inputs_section.rows(records)
     kinds = {name: "jpeg" if name in overview_section.PHOTOGRAPHS else "svg" for name in figures}
     rendered = {name: render(figure, kinds[name]) for name, figure in figures.items()}
     environment = jinja2.Environment(
@@ -53,6 +55,7 @@ def write_report(
         overview_section.context(overview) if overview else {"manifest": None},
         analysis=analysed and section.context(analysed),
         study=analysed and study and study_section.context(study, analysed),
+        inputs=inputs_section.context(records),
         template=section.TEMPLATE,
         figures={name: _data_url(content, kinds[name]) for name, content in rendered.items()},
         max_rows=MAX_TABLE_ROWS,

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ..run_tumble.correction import CORRECTED
 from ..run_tumble.ensemble import Ensemble
 from ..run_tumble.estimates import SWEEP_SPEEDS, SWEEP_TURNS_DEG, SWEPT, Estimates
-from . import fit_figures, path_figures
+from . import fit_figures, inputs_section, path_figures
 from .notes import grouped_notes
 
 TEMPLATE = "run_tumble.html"
@@ -25,7 +25,7 @@ FIGURES = {
 }
 CHECKS = "runs", "maps", "sweep"
 """The figures that a study shows too."""
-TABLES = "trials", "runs", "msd", "sweep"
+TABLES = "trials", "runs", "msd", "sweep", inputs_section.TABLE
 QUANTITIES = (
     # The key, its name, its unit, and the paper's value for Anoplolepis gracilipes.
     ("speed_mm_s", "Running speed", "mm/s", "16.3"),
@@ -99,6 +99,8 @@ def _trial_row(entry: dict[str, Any]) -> dict[str, Any]:
     return row | {
         "model_p_value": corrected["check"] and corrected["check"]["p_value"],
         "notes": " ".join(entry["notes"]),
+        **{key: entry["activity"].get(key) for key in ("mean_speed_mm_s", "mean_speed_px_s", "moving_share")},
+        "missing": " ".join(entry.get("missing", ())),
     }
 
 

@@ -124,9 +124,7 @@ def ages_figure(study: Study, labels: Mapping[str, str]) -> Figure | None:
 def distributions_figure(study: Study, ants: Ensemble) -> Figure | None:
     """Each group's turns, runs, waits and MSD, pooled over its animals."""
     design, settings, region = study.design, ants.settings, study.region or "centre"
-    trials = {
-        group.name: [ants.trials[index] for animal in group.animals for index in animal] for group in design.groups
-    }
+    trials = {group.name: [ants.trials[index] for index in group.trials] for group in design.groups}
     every = pooled_events(ants.trials, region)
     if len(every.run_times_s) < 10 or len(design.strata) > MOST_ROWS:
         return None

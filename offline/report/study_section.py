@@ -3,20 +3,25 @@
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
+from ..activity_measures import COMPARED_ACTIVITY
 from ..head_swing.group import WormGroup
 from ..head_swing.histograms import bin_centres
 from ..run_tumble.ensemble import Ensemble
-from ..study.study import Study, count_inputs, usual_segments
+from ..study.cautions import count_inputs
+from ..study.design import Entry, Group
+from ..study.measuring import ByAnimal
+from ..study.study import Study
 from . import head_swing_section, run_tumble_section, study_figures
 
 FIGURES = "group_histograms", "group_histograms_within", "ages", "group_distributions", "animals"
-TABLES = "animals", "groups", "tests", "group_histograms"
+TABLES = "animals", "groups", "tests", "group_histograms", "animals_shortened"
 
 
 def figures(study: Study, analysed: Ensemble | WormGroup) -> dict[str, Figure]:
-    drawn = {"animals": study_figures.animals_figure(study, labels(analysed))}
+    drawn = {"animals": study_figures.animals_figure(study, _all_labels(analysed))}
     if isinstance(analysed, WormGroup):
         drawn["group_histograms"] = study_figures.histograms_by_level(study, analysed)
         drawn["group_histograms_within"] = study_figures.histograms_by_stratum(study, analysed)
@@ -35,12 +40,16 @@ def labels(analysed: Ensemble | WormGroup) -> dict[str, str]:
 
 def tables(study: Study, analysed: Ensemble | WormGroup) -> dict[str, list[dict[str, Any]]]:
     found: defaultdict[str, list[dict[str, Any]]] = defaultdict(list, tests=list(map(study.test_row, study.tests)))
+    entries = [trial.entry for trial in analysed.trials]
+    activity = (key for group in study.design.groups for index in group.trials for key in entries[index]["activity"])
+    columns = list(dict.fromkeys([*study.measures, *activity]))
     for group in study.design.groups:
         which = {"group": group.level, "within": group.stratum}
-        for place, animal in enumerate(group.animals):
-            values = {measure: float(study.by_animal[group.name][measure][place]) for measure in study.measures}
-            names = "; ".join(analysed.trials[index].entry["name"] for index in animal)
-            found["animals"].append(which | {"trials": names} | values)
+        found["animals"] += _animal_rows(group, entries, study.by_animal[group.name], columns)
+        for first_s, by_animal in study.shortened.items():
+            if group.name in by_animal:
+                rows = _animal_rows(group, entries, by_animal[group.name], study.measures)
+                found["animals_shortened"] += [{"over_first_s": first_s} | row for row in rows]
         for measure in study.measures:
             facts = study.describe(group, measure)
             low, high = facts.pop("median_interval_95") or (None, None)
@@ -48,6 +57,7 @@ def tables(study: Study, analysed: Ensemble | WormGroup) -> dict[str, list[dict[
             if "of_mean_histogram" in facts:
                 reading = facts.pop("of_mean_histogram") or {}
                 facts |= {f"histogram_{key}": reading.get(key) for key in ("value", "standard_error", "is_peak")}
+            facts["incomplete_animals"] = study.incomplete[group.name]
             found["groups"].append(which | {"measure": measure} | facts)
         if isinstance(analysed, WormGroup):
             rows = head_swing_section.histogram_rows(
@@ -63,7 +73,10 @@ def context(study: Study, analysed: Ensemble | WormGroup) -> dict[str, Any]:
     for row in results["tests"]:
         pairs[row["within"]][row["first"], row["second"]][row["measure"]] = row
     for row, group in zip(results["groups"], design.groups, strict=True):
-        row |= {"inputs": count_inputs(entries, group), "segments": is_worms and usual_segments(entries, group)}
+        row["inputs"] = count_inputs(entries, group)
+        row["minutes"] = float(np.median(study.values(group, "watched_s"))) / 60
+        if is_worms:
+            row["segments"] = float(np.median([entries[index]["sl1_count"] for index in group.trials]))
     by_reason = defaultdict(list)
     for name, reason in design.left_out.items():
         by_reason[reason].append(name)
@@ -76,8 +89,35 @@ def context(study: Study, analysed: Ensemble | WormGroup) -> dict[str, Any]:
         "is_worms": is_worms,
         "animals": sum(len(group.animals) for group in design.groups),
         "measures": study.measures,
-        "labels": labels(analysed),
+        "own_measures": [measure for measure in study.measures if measure not in COMPARED_ACTIVITY],
+        "activity_measures": [measure for measure in study.measures if measure in COMPARED_ACTIVITY],
+        "labels": _all_labels(analysed),
         "pairs": pairs,
         "levels_at": {stratum: [group.level for group in design.at(stratum)] for stratum in design.strata},
         "notes": [*left_out, *study.notes],
     }
+
+
+def _all_labels(analysed: Ensemble | WormGroup) -> dict[str, str]:
+    """The names of the analysis's measures, and of those of activity."""
+    if isinstance(analysed, WormGroup):
+        activity = {"mean_speed_bl_s": "Mean speed (body lengths/s)", "moving_share": "Share of time crawling"}
+    else:
+        activity = {
+            "mean_speed_mm_s": "Mean speed with rests (mm/s)",
+            "mean_speed_px_s": "Mean speed with rests (px/s)",
+            "moving_share": f"Share of time over {analysed.settings.speed_threshold_mm_s:g} mm/s",
+        }
+    return labels(analysed) | activity
+
+
+def _animal_rows(group: Group, entries: list[Entry], by_animal: ByAnimal, columns: list[str]) -> list[dict[str, Any]]:
+    rows = []
+    for place, animal in enumerate(group.animals):
+        own = [entries[index] for index in animal]
+        row: dict[str, Any] = {"group": group.level, "within": group.stratum}
+        row["trials"] = "; ".join(entry["name"] for entry in own)
+        row |= {column: float(by_animal[column][place]) for column in columns}
+        row["missing"] = " ".join(sentence for entry in own for sentence in entry.get("missing", ()))
+        rows.append(row)
+    return rows

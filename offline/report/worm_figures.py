@@ -144,7 +144,7 @@ def histograms_figure(group: WormGroup) -> Figure | None:
             least, most = peak_range_bl(kind, settings)
             axes.axvspan(*((0, least) if kind.startswith("sl1") else (least, most)), color="#f2f5f7", zorder=0)
             axes.plot(
-                peak["length_bl"],
+                peak["highest_bin_bl"],
                 peak["height"],
                 "o",
                 color=RED,

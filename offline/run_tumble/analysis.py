@@ -8,6 +8,7 @@ import numpy as np
 
 from ...behaviour.walk import Walls
 from ...core.run_tumble_settings import RunTumbleSettings
+from ..activity_measures import walking_activity
 from ..trial import Trial
 from . import fits
 from .cleaning import DEFAULTS, centre, clean, whole_arena
@@ -92,6 +93,7 @@ def analyse(trial: Trial, settings: RunTumbleSettings = DEFAULTS, is_quick: bool
         "wait_alternatives": fits.compare_wait_models(inner.waits_s, settings) if inner and has_waits else None,
         "whole_arena": _values(whole, path_trouble or _too_few(whole, "in all"), misfit, settings),
         "corrected": _corrected(correction, doubt),
+        "activity": walking_activity(trial, everything),
         "suggested_settings": suggest_settings(trial, everything, settings),
     }
     notes = [*path_troubles, arena_trouble, *headline["reasons"].values(), doubt, *_cautions(inner, correction)]

@@ -42,7 +42,7 @@ def sum_up_trials(analysed: list[TrialAnalysis], settings: RunTumbleSettings, ex
         "wait_alternatives": summary["wait_exponent"] and fits.compare_wait_models(waits_s, settings),
         "whole_arena": medians([entry["whole_arena"] for entry in entries], Estimates._fields),
         "corrected": _corrected([entry["corrected"] for entry in entries]),
-        "suggested_settings": _median_of_dicts([entry["suggested_settings"] for entry in entries]),
+        "suggested_settings": _suggested_settings([entry["suggested_settings"] for entry in entries]),
     }
     return Ensemble(analysed, excluded, settings, summary)
 
@@ -70,6 +70,13 @@ def _corrected(entries: list[dict[str, Any]]) -> dict[str, Any]:
         "intervals_95": intervals if all(intervals.values()) else None,
         "model": model,
     }
+
+
+def _suggested_settings(suggestions: list[dict[str, float] | None]) -> dict[str, float] | None:
+    """One set of thresholds serves all trials, so a slow minority, such as a drugged group, does not change them."""
+    if 2 * suggestions.count(None) >= len(suggestions):
+        return None
+    return _median_of_dicts(suggestions)
 
 
 def _median_of_dicts(dicts: list[dict[str, float] | None]) -> dict[str, float] | None:

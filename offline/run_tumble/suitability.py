@@ -29,6 +29,8 @@ def suggest_settings(trial: Trial, runs: Runs, settings: RunTumbleSettings) -> d
     is_slow = speed_mm_s < 2 * settings.speed_threshold_mm_s
     if trial.unit != "mm" or not speed_mm_s or not (is_slow or length_mm < settings.min_run_mm / 2):
         return None
+    if trial.stays_in_place:
+        return None
     scaled = {"speed_threshold_mm_s": PAPER_RATIO * speed_mm_s, "min_run_mm": length_mm}
     if settings.wall_margin_mm:
         scaled["wall_margin_mm"] = 3 * length_mm
@@ -37,7 +39,9 @@ def suggest_settings(trial: Trial, runs: Runs, settings: RunTumbleSettings) -> d
 
 def troubles_with_path(trial: Trial, everything: Runs, whole: Runs, settings: RunTumbleSettings) -> Iterator[str]:
     """Each reason why no runs can be told from this path."""
-    if trial.unit != "mm":
+    if trial.stays_in_place:
+        yield "It stayed in one place, so it has no runs."
+    elif trial.unit != "mm":
         yield "There is no calibration, and the thresholds are in millimetres. Give --mm-per-px."
     elif 0 < (speed_mm_s := typical_speed_mm_s(everything)) < 1.5 * settings.speed_threshold_mm_s:
         yield (

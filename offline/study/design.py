@@ -3,16 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.errors import RigtrackError
-from .facts import in_order, key_of, same_as, tidy
+from .facts import in_order, key_of, same_as, tidy, tidy_facts
 
 MAX_LEVELS, MAX_GROUPS = 50, 300
-_FACTORS = "strain", "genotype", "condition", "treatment", "pretreatment", "group"
+USUAL_FACTORS = "strain", "genotype", "condition", "treatment", "pretreatment", "group", "age"
 _ANIMAL_KEYS = "animal", "animal_id"
+_MAYBE_OF_THE_RIG = "magnification", "zoom", "objective", "dpi", "ppi", "ppmm", "ppcm", "interval", "rate"
+"""These may stand for a scale or a frame rate, so they make groups only if that is asked for."""
 _CONTROLS = "control", "n2", "wild type", "wild-type", "wildtype", "wt"
 
 Entry = dict[str, Any]
@@ -28,6 +31,10 @@ class Group(NamedTuple):
     @property
     def name(self) -> str:
         return f"{self.level}, {self.stratum}" if self.stratum else self.level
+
+    @property
+    def trials(self) -> list[int]:
+        return [index for animal in self.animals for index in animal]
 
 
 @dataclass(frozen=True)
@@ -49,10 +56,16 @@ class Design:
     def at(self, stratum: str) -> list[Group]:
         return [group for group in self.groups if group.stratum == stratum]
 
+    @property
+    def pairs(self) -> list[tuple[Group, Group]]:
+        """The groups that are compared with each other."""
+        pairs = [pair for stratum in self.strata for pair in combinations(self.at(stratum), 2)]
+        return [pair for pair in pairs if self.control in (None, pair[0].level)]
+
 
 def design_of(entries: list[Entry], by: Sequence[str], control: str | None, sheet_keys: Sequence[str]) -> Design | None:
     """None if nothing is asked for, and the usual facts do not divide the trials."""
-    facts = [{key_of(key): tidy(value) for key, value in entry.get("metadata", {}).items()} for entry in entries]
+    facts = [tidy_facts(entry.get("metadata", {})) for entry in entries]
     notes = _unify_spellings(facts)
     counts = {
         key: len({one[key] for one in facts if key in one})
@@ -94,8 +107,8 @@ def design_of(entries: list[Entry], by: Sequence[str], control: str | None, shee
 
 
 def _usual_keys(counts: dict[str, int], sheet_keys: Sequence[str]) -> tuple[str, ...]:
-    factors = [key for key in (*_FACTORS, "age") if counts.get(key, 0) > 1]
-    others = {key for key in sheet_keys if counts.get(key, 0) > 1 and key not in _ANIMAL_KEYS}
+    factors = [key for key in USUAL_FACTORS if counts.get(key, 0) > 1]
+    others = {key for key in sheet_keys if counts.get(key, 0) > 1 and key not in (*_ANIMAL_KEYS, *_MAYBE_OF_THE_RIG)}
     return tuple(factors) or (tuple(others) if len(others) == 1 else ())
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from typing import Any
 
 from natsort import natsort_keygen, ns
@@ -19,6 +20,10 @@ def tidy(value: Any) -> str:
     text = unicodedata.normalize("NFKC", str(value)).translate(dict.fromkeys(map(ord, "\u2010\u2011\u2013\u2212"), "-"))
     text = " ".join(text.split())
     return f"{number:.12g}" if (number := number_in(text)) is not None else text
+
+
+def tidy_facts(metadata: Mapping[str, Any]) -> dict[str, str]:
+    return {key_of(key): tidy(value) for key, value in metadata.items()}
 
 
 def same_as(value: str) -> str:

@@ -1,7 +1,6 @@
 """The sheet that a user keeps: a row for each input or animal, with its facts and any reason to leave it out."""
 
 import csv
-import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,7 +12,8 @@ from ...core.errors import RigtrackError
 from ..formats.grids import MAX_TITLE_LINES, SEPARATORS, in_first_sheet, split
 from ..formats.reading import SUFFIXES
 from ..inputs import Input
-from .facts import key_of, number_in, same_as, tidy
+from .facts import key_of, same_as, tidy, tidy_facts
+from .sheet_numbers import RATE, SCALE, conversion_of, converted
 
 MAX_SHEET_BYTES = 20_000_000
 _NAMES = (
@@ -31,7 +31,9 @@ _NAMES = (
 )
 _EXCLUDE, _INCLUDE = ("exclude", "excluded", "exclusion", "outlier"), ("include", "included", "use", "keep")
 _REASONS = "reason", "exclusion_reason", "exclude_reason", "reason_for_exclusion", "why"
-_NUMBERS = "fps", "mm_per_px"
+_NUMBERS = RATE, SCALE
+_SAME_NUMBER = 0.01
+"""Two columns give one scale or rate if they agree within this share, since one is rounded from the other."""
 _YES, _NO = {"yes", "y", "true", "x", "1", "ok", "✓"}, {"no", "n", "false", "0"}
 _NOTHING = {"", "-", "na", "n/a", "nan", "#n/a"}
 _SUFFIX = re.compile(
@@ -46,6 +48,17 @@ class Row(NamedTuple):
     """Empty if the row is for all of its input."""
     facts: dict[str, str]
     excluded: str | None
+
+
+class _Header(NamedTuple):
+    line: int
+    """Counted from 0."""
+    separator: str
+    keys: list[str]
+    """For each column; empty for one that has no name, or gives a scale or a rate."""
+    name_key: str
+    number_columns: dict[int, str]
+    """The headings of those that give a scale or a rate."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +82,7 @@ class Listing:
         """Put its facts over the trials' own, and return where the two differ."""
         notes, unused = [], {row.line: row for row in self.rows if row.track}
         for entry in (one.entry for one in analyses):
-            own = facts = {key_of(key): tidy(value) for key, value in entry["metadata"].items()}
+            own = facts = tidy_facts(entry["metadata"])
             for row in sorted(self.rows, key=lambda row: bool(row.track)):
                 if not row.track or same_as(row.track) == same_as(tidy(entry["label"])):
                     facts, entry["excluded"] = facts | row.facts, row.excluded or entry["excluded"]
@@ -92,17 +105,16 @@ class Sheet:
             raise RigtrackError(f"{path} is over 20 MB, so it is no sheet of animals. Check its path.")
         try:
             grid, header = in_first_sheet(path, lambda grid: (grid, self._find_header(grid.lines)), "strict")
-            number, separator, keys, name_key = header
             with grid.open() as file:
-                for _ in range(number + 1):
+                for _ in range(header.line + 1):
                     file.readline()
-                reader = csv.reader(file, delimiter=separator, skipinitialspace=True, strict=True)
-                lines = [(number + 1 + reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
+                reader = csv.reader(file, delimiter=header.separator, skipinitialspace=True, strict=True)
+                lines = [(header.line + 1 + reader.line_num, cells) for cells in reader if any(map(str.strip, cells))]
         except UnicodeDecodeError:
             raise RigtrackError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx.") from None
         except csv.Error as error:
             raise RigtrackError(f"{path} has a stray quote: {error}. Save it afresh from a spreadsheet.") from None
-        self._rows = [self._row(line, keys, name_key, cells) for line, cells in lines]
+        self._rows = [self._row(line, header, cells) for line, cells in lines]
 
     def match(self, inputs: Sequence[Input]) -> tuple[dict[Input, Listing], list[str]]:
         """What it says of each input, and notes on the rows that name none."""
@@ -131,24 +143,30 @@ class Sheet:
         listed = ", ".join(strays[:20]) + ", and more" * (len(strays) > 20)
         return listings, [f"The sheet has {len(strays)} row(s) for which there is no input: {listed}."] * bool(strays)
 
-    def _find_header(self, lines: list[str]) -> tuple[int, str, list[str], str]:
+    def _find_header(self, lines: list[str]) -> _Header:
         """Of the lines that may be it, the one with the most names, since a title may be called Name too."""
         found = []
         for number, line in enumerate(lines[:MAX_TITLE_LINES]):
             for separator in SEPARATORS[:-1]:
                 keys = list(map(key_of, split(line, separator)))
-                if len(keys) > 1 and (name_key := next((name for name in _NAMES if name in keys), None)):
-                    found.append((number, separator, keys, name_key))
+                if len(keys) > 1 and any(name in keys for name in _NAMES):
+                    found.append((sum(map(bool, keys)), number, separator))
         if not found:
             raise RigtrackError(
                 f"{self._path} has no column that names the inputs. Call that one file, and give it others."
             )
-        header = max(found, key=lambda one: sum(map(bool, one[2])))
-        if twice := next((key for key in header[2] if key and header[2].count(key) > 1), None):
+        _, number, separator = max(found, key=lambda one: one[0])
+        headings = split(lines[number], separator)
+        number_columns = {index: heading for index, heading in enumerate(headings) if conversion_of(heading)}
+        keys = ["" if index in number_columns else key_of(heading) for index, heading in enumerate(headings)]
+        if twice := next((key for key in keys if key and keys.count(key) > 1), None):
             raise RigtrackError(f"{self._path} has two columns called {twice}. Rename one.")
-        return header
+        name_key = next((name for name in _NAMES if name in keys), "")
+        return _Header(number, separator, keys, name_key, number_columns)
 
-    def _row(self, line: int, keys: list[str], name_key: str, cells: list[str]) -> Row:
+    def _row(self, line: int, header: _Header, cells: list[str]) -> Row:
+        keys = header.keys
+        name_key = header.name_key
         if any(map(str.strip, cells[len(keys) :])):
             raise RigtrackError(
                 f"{self._path}, line {line} has more cells than the header. Put text with commas in quotes."
@@ -168,15 +186,28 @@ class Sheet:
         out = [text for text in out if text.lower() not in _NO | {"none"}]
         is_out = out or any(text.lower() in _NO for text in taken)
         reason = " ".join(filter(None, [*(text for text in out if text.lower() not in _YES), reason]))
-        for key in _NUMBERS:
-            if key in facts and not 0 < (number_in(facts[key]) or 0) < math.inf:
-                raise RigtrackError(
-                    f"{self._path}, line {line}: {facts[key]!r} under {key} is no number above 0. Correct it."
-                )
+        facts |= {key: f"{number:.12g}" for key, number in self._numbers(line, header, cells).items()}
         facts.pop(name_key, None)
         return Row(
             line, name, facts.pop("track", ""), facts, (reason or "The sheet gives no reason.") if is_out else None
         )
+
+    def _numbers(self, line: int, header: _Header, cells: list[str]) -> dict[str, float]:
+        """The row's scale and rate, as far as it gives them."""
+        numbers: dict[str, float] = {}
+        for index, heading in header.number_columns.items():
+            if index >= len(cells) or cells[index].strip().lower() in _NOTHING:
+                continue
+            try:
+                key, number = converted(heading, cells[index].strip())
+            except ValueError as error:
+                raise RigtrackError(f"{self._path}, line {line}: {error}.") from None
+            if abs(numbers.setdefault(key, number) / number - 1) > _SAME_NUMBER:
+                raise RigtrackError(
+                    f"{self._path}, line {line}: {heading} makes {key} {number:g}, and an earlier column makes it "
+                    f"{numbers[key]:g}. Correct or remove one."
+                )
+        return numbers
 
     def _check_agrees(self, row: Row, others: list[Row]) -> None:
         for other in others:

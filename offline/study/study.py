@@ -1,24 +1,25 @@
 """A study: what each group's animals measure, and the tests between the groups."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..head_swing.group import WormGroup
-from ..head_swing.histograms import MEASURES, GroupHistogram
-from ..run_tumble.correction import CORRECTED
+from ..head_swing.histograms import GroupHistogram
 from ..run_tumble.ensemble import Ensemble, median_interval
-from ..run_tumble.estimates import Estimates
+from .ant_groups import duration_classes
+from .cautions import Pairing, cautions
 from .comparisons import Difference, holm, t_test
 from .design import Design, Group, design_of
+from .measuring import ByAnimal, Measuring, Shorten, known
 from .worm_groups import Reading, histograms_of, readings_of
 
-FEW_ANIMALS = 5
-UNLIKE_COUNTS = 1.5
-"""Groups whose worms' numbers of segments differ by this factor have peaks that differ by chance alone."""
+UNLIKE_SCATTER = 1.5
+"""Worms that were watched for times that differ by this factor scatter too differently for Student's test."""
+SHARE_STEP = 0.01
+"""Shares of time that are all 0 or all 1 in each group are taken to be known to this precision."""
 
 
 class Test(NamedTuple):
@@ -27,24 +28,32 @@ class Test(NamedTuple):
     second: Group
     result: Difference
     p_adjusted: float
+    pairing: Pairing
 
 
 @dataclass(frozen=True)
 class Study:
     design: Design
     measures: list[str]
-    by_animal: dict[str, dict[str, np.ndarray]]
-    """By group's name and measure, a value for each of its animals; NaN for those that have none."""
+    """Those that are compared: the analysis's own, and then those of activity."""
+    by_animal: dict[str, ByAnimal]
+    """By group's name."""
+    shortened: dict[float, dict[str, ByAnimal]]
+    """The same over only the first so many seconds, for the groups of ants that are compared over that time."""
     tests: list[Test]
+    incomplete: dict[str, int]
+    """By group's name, the number of animals whose inputs lack something."""
     region: str | None
     """For ants, where the paper's estimates are from: the "centre", or the "whole arena" if no centre is known."""
+    common_segments: dict[str, int]
     histograms: dict[str, dict[str, GroupHistogram]]
     readings: dict[str, dict[str, Reading]]
-    """These two are for worms, by group's name."""
+    """These three are for worms: the first by kind of segment, and the others by group's name."""
     notes: list[str]
 
-    def values(self, group: Group, measure: str) -> np.ndarray:
-        return _known(self.by_animal[group.name][measure])
+    def values(self, group: Group, measure: str, first_s: float | None = None) -> np.ndarray:
+        by_animal = self.by_animal if first_s is None else self.shortened[first_s]
+        return known(by_animal[group.name][measure])
 
     def describe(self, group: Group, measure: str) -> dict[str, Any]:
         values = self.values(group, measure)
@@ -61,9 +70,15 @@ class Study:
     def test_row(self, test: Test) -> dict[str, Any]:
         row: dict[str, Any] = {"measure": test.measure, "within": test.first.stratum}
         for which, group in (("first", test.first), ("second", test.second)):
-            values = self.values(group, test.measure)
+            values = self.values(group, test.measure, test.pairing.first_s)
             row |= {which: group.level, f"{which}_animals": len(values), f"{which}_mean": float(values.mean())}
-        return row | test.result._asdict() | {"p_adjusted": test.p_adjusted}
+        row |= test.result._asdict()
+        return row | {
+            "p_adjusted": test.p_adjusted,
+            "test": "Student" if test.pairing.is_pooled else "Welch",
+            "over_first_s": test.pairing.first_s,
+            "incomplete_animals": self.incomplete[test.first.name] + self.incomplete[test.second.name],
+        }
 
     @property
     def results(self) -> dict[str, Any]:
@@ -73,8 +88,10 @@ class Study:
             "by": [design.factor, *design.within],
             "control": design.control,
             "region": self.region,
+            "common_segments": self.common_segments,
             "groups": [
                 {"level": group.level, "within": group.stratum, "animals": len(group.animals)}
+                | {"incomplete_animals": self.incomplete[group.name]}
                 | {"measures": {measure: self.describe(group, measure) for measure in self.measures}}
                 for group in design.groups
             ],
@@ -85,95 +102,82 @@ class Study:
 
 
 def study_of(
-    analysed: Ensemble | WormGroup, by: Sequence[str] = (), control: str | None = None, sheet_keys: Sequence[str] = ()
+    analysed: Ensemble | WormGroup,
+    by: Sequence[str] = (),
+    control: str | None = None,
+    sheet_keys: Sequence[str] = (),
+    shorten: Shorten | None = None,
 ) -> Study | None:
-    """The groups come from the `metadata` of the trials' entries. None if there are none."""
+    """The groups come from the `metadata` of the trials' entries. None if there are none.
+
+    Groups of ants that were watched for unlike times need `shorten`, and are not compared without it.
+    """
     entries = [trial.entry for trial in analysed.trials]
     if (design := design_of(entries, by, control, sheet_keys)) is None:
         return None
-    worms = analysed if isinstance(analysed, WormGroup) else None
-    region = None if worms else "centre" if any(entry["centre_s"] for entry in entries) else "whole arena"
-    rows = [_measures(entry, region) for entry in entries]
-    measures = [measure for measure in rows[0] if any(row[measure] is not None for row in rows)]
-    by_animal = {
-        group.name: {
-            measure: np.array([_mean([rows[index][measure] for index in animal]) for animal in group.animals])
-            for measure in rows[0]
-        }
-        for group in design.groups
-    }
-    values = {name: {measure: _known(one) for measure, one in own.items()} for name, own in by_animal.items()}
-    found: list[tuple[str, Group, Group, Difference]] = []
-    for first, second in _pairs(design):
-        for measure in measures:
-            step = worms.settings.bin_bl if worms and measure == "sl2_5_peak_length" else 0
-            if result := t_test(values[first.name][measure], values[second.name][measure], bool(worms), step):
-                found.append((measure, first, second, result))
-    tests = [Test(*one, p) for one, p in zip(found, holm([one[3].p_value for one in found]), strict=True)]
-    histograms = {group.name: histograms_of(worms, group) for group in design.groups} if worms else {}
-    readings = readings_of(worms, design, histograms, values) if worms else {}
-    notes = [*design.notes, *_cautions(design, entries, region)]
-    return Study(design, measures, by_animal, tests, region, histograms, readings, notes)
+    measuring = Measuring(analysed, design)
+    by_animal = {group.name: measuring.of_group(group) for group in design.groups}
+    usual_s = {group.name: measuring.usual_duration_s(group) for group in design.groups}
+    steps = {"moving_share": SHARE_STEP}
+    histograms = {}
+    readings = {}
+    if isinstance(analysed, WormGroup):
+        pairings = _worm_pairings(design, usual_s)
+        steps["sl2_5_peak_length"] = analysed.settings.bin_bl
+        histograms = {group.name: histograms_of(analysed, group) for group in design.groups}
+        readings = readings_of(analysed, design, histograms, by_animal)
+    else:
+        pairings = [pairing for pairing in _ant_pairings(design, usual_s) if shorten or pairing.first_s is None]
+    shortened = _shortened(pairings, measuring, shorten) if shorten else {}
+    found = []
+    for pairing in pairings:
+        values = by_animal if pairing.first_s is None else shortened[pairing.first_s]
+        for measure in measuring.measures:
+            first = known(values[pairing.first.name][measure])
+            second = known(values[pairing.second.name][measure])
+            if result := t_test(first, second, pairing.is_pooled, steps.get(measure, 0.0)):
+                found.append(Test(measure, pairing.first, pairing.second, result, result.p_value, pairing))
+    adjusted = holm([test.result.p_value for test in found])
+    return Study(
+        design=design,
+        measures=measuring.measures,
+        by_animal=by_animal,
+        shortened=shortened,
+        tests=[test._replace(p_adjusted=p) for test, p in zip(found, adjusted, strict=True)],
+        incomplete={group.name: _count_incomplete(entries, group) for group in design.groups},
+        region=measuring.region,
+        common_segments=measuring.common_segments,
+        histograms=histograms,
+        readings=readings,
+        notes=[*design.notes, *cautions(design, entries, measuring, by_animal, pairings)],
+    )
 
 
-def usual_segments(entries: list[dict[str, Any]], group: Group) -> float:
-    return float(np.median([entries[index]["sl1_count"] for animal in group.animals for index in animal]))
+def _worm_pairings(design: Design, usual_s: Mapping[str, float]) -> list[Pairing]:
+    pairings = []
+    for first, second in design.pairs:
+        shorter_s, longer_s = sorted((usual_s[first.name], usual_s[second.name]))
+        pairings.append(Pairing(first, second, is_pooled=longer_s <= UNLIKE_SCATTER * shorter_s, first_s=None))
+    return pairings
 
 
-def _pairs(design: Design) -> list[tuple[Group, Group]]:
-    pairs = [pair for stratum in design.strata for pair in combinations(design.at(stratum), 2)]
-    return [pair for pair in pairs if design.control in (None, pair[0].level)]
+def _ant_pairings(design: Design, usual_s: Mapping[str, float]) -> list[Pairing]:
+    classes_s = duration_classes(usual_s)
+    pairings = []
+    for first, second in design.pairs:
+        shorter_s, longer_s = sorted((classes_s[first.name], classes_s[second.name]))
+        pairings.append(Pairing(first, second, is_pooled=False, first_s=shorter_s if shorter_s < longer_s else None))
+    return pairings
 
 
-def _measures(entry: dict[str, Any], region: str | None) -> dict[str, float | None]:
-    if region is None:
-        return {measure: entry[measure] for measure in MEASURES}
-    own = entry if region == "centre" else entry["whole_arena"]
-    return {key: own[key] for key in Estimates._fields} | {
-        f"corrected_{key}": entry["corrected"][key] for key in CORRECTED
-    }
+def _shortened(pairings: list[Pairing], measuring: Measuring, shorten: Shorten) -> dict[float, dict[str, ByAnimal]]:
+    groups: dict[float, dict[str, Group]] = {}
+    for pairing in pairings:
+        if pairing.first_s is not None:
+            own = groups.setdefault(pairing.first_s, {})
+            own |= {pairing.first.name: pairing.first, pairing.second.name: pairing.second}
+    return {first_s: measuring.over_beginning(list(own.values()), first_s, shorten) for first_s, own in groups.items()}
 
 
-def _mean(values: list[float | None]) -> float:
-    known = [value for value in values if value is not None]
-    return sum(known) / len(known) if known else np.nan
-
-
-def _known(values: np.ndarray) -> np.ndarray:
-    return values[np.isfinite(values)]
-
-
-def _cautions(design: Design, entries: list[dict[str, Any]], region: str | None) -> list[str]:
-    """What a referee would ask."""
-    notes, pairs = [], _pairs(design)
-    if not pairs:
-        notes.append(f"No two groups differ in {design.factor} alone, so nothing was tested.")
-    if small := [group.name for group in design.groups if len(group.animals) < FEW_ANIMALS]:
-        notes.append(f"These groups have under {FEW_ANIMALS} animals, so their tests can show little: {_some(small)}.")
-    if shared := [group.name for group in design.groups if count_inputs(entries, group) < len(group.animals)]:
-        notes.append(
-            f"Animals of one recording share its plate, light and day, and the tests take them as "
-            f"independent: {_some(shared)}."
-        )
-    if region == "whole arena":
-        notes.append("No arena is known, so these estimates include the turns at the walls. Give --arena-mm.")
-    counts = {group.name: usual_segments(entries, group) for group in design.groups} if region is None else {}
-    unlike = [
-        f"{one.level} and {other.level}" + f" at {design.title(one.stratum)}" * bool(one.stratum)
-        for one, other in (pairs if counts else ())
-        if max(counts[one.name], counts[other.name]) > UNLIKE_COUNTS * min(counts[one.name], counts[other.name])
-    ]
-    if unlike:
-        notes.append(
-            "A worm's highest bin is higher by chance when it has fewer segments. These pairs' numbers of segments "
-            f"differ by over half, so trust their short fraction before their peak heights: {_some(unlike)}."
-        )
-    return notes
-
-
-def count_inputs(entries: list[dict[str, Any]], group: Group) -> int:
-    return len({entries[index].get("input", index) for animal in group.animals for index in animal})
-
-
-def _some(names: list[str]) -> str:
-    return "; ".join(names[:6]) + f"; and {len(names) - 6} more" * (len(names) > 6)
+def _count_incomplete(entries: list[dict[str, Any]], group: Group) -> int:
+    return sum(any(entries[index].get("missing") for index in animal) for animal in group.animals)

@@ -1,12 +1,14 @@
 """Each group's histograms, and its five measures as the worm paper plots them against age."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ...core.head_swing_settings import HeadSwingSettings
+from ..head_swing.analysis import WormAnalysis
 from ..head_swing.group import WormGroup
-from ..head_swing.histograms import MEASURES, GroupHistogram, bin_centres, peak_of
+from ..head_swing.histograms import MEASURES, PEAK_MEASURES, GroupHistogram, Peak, bin_centres, peak_in_samples, peak_of
 from .design import Design, Group
 from .facts import number_in
 
@@ -17,7 +19,27 @@ class Reading(NamedTuple):
     value: float
     standard_error: float | None
     is_peak: bool
-    """False where the histogram has no peak, and was read where that of the nearest age has one."""
+    """False where the histogram has no peak in the range. A height is then read where the nearest age has one."""
+
+
+def common_segments(worms: Sequence[WormAnalysis], settings: HeadSwingSettings) -> dict[str, int]:
+    """By kind, the fewest segments of any worm that has enough for a histogram."""
+    common = {}
+    for kind in STUDIED_KINDS:
+        counts = (len(worm.lengths[kind]) for worm in worms)
+        common[kind] = min((count for count in counts if count >= settings.min_segments), default=settings.min_segments)
+    return common
+
+
+def comparable_measures(
+    worm: WormAnalysis, common: Mapping[str, int], settings: HeadSwingSettings
+) -> dict[str, float | None]:
+    """A worm's five measures, with the peaks taken from samples of the common number of segments."""
+    measures = {measure: worm.entry[measure] for measure in MEASURES}
+    for measure in PEAK_MEASURES:
+        kind = MEASURES[measure]
+        measures[measure] = peak_in_samples(measure, worm.lengths[kind], common[kind], settings)
+    return measures
 
 
 def histograms_of(worms: WormGroup, group: Group) -> dict[str, GroupHistogram]:
@@ -50,24 +72,41 @@ def readings_of(
     histograms: Mapping[str, Mapping[str, GroupHistogram]],
     values: Mapping[str, Mapping[str, np.ndarray]],
 ) -> dict[str, dict[str, Reading]]:
-    """By group's name and measure; the two others are by group's name too."""
-    settings, places, readings = worms.settings, positions(design), {group.name: {} for group in design.groups}
-    centres = bin_centres(settings.bin_bl).tolist()
+    """By group's name and measure; `histograms` and `values` are by group's name too."""
+    places = positions(design)
+    readings: dict[str, dict[str, Reading]] = {group.name: {} for group in design.groups}
     for course in courses(design).values():
         for measure, kind in MEASURES.items():
-            known = [(places[age], group.name) for age, group in course if kind in histograms[group.name]]
-            peaks = {name: peak_of(histograms[name][kind].mean, kind, settings) for _, name in known}
-            for place, name in known:
-                peaked = [(abs(other_place - place), other) for other_place, other in known if peaks[other].is_peak]
-                length_bl = peaks[min(peaked, key=lambda pair: pair[0])[1] if peaked else name].length_bl
-                own, is_peak = values[name][measure], peaks[name].is_peak
-                if measure == "sl1_short_fraction" and len(own):
-                    error = own.std(ddof=1) / np.sqrt(len(own)) if len(own) > 1 else np.nan
-                    value, is_peak = own.mean(), True
+            known = {group.name: places[age] for age, group in course if kind in histograms[group.name]}
+            peaks = {name: peak_of(histograms[name][kind].mean, kind, worms.settings) for name in known}
+            peaked = [name for name in known if peaks[name].is_peak]
+            for name, place in known.items():
+                nearest = peaks[min(peaked, key=lambda other: abs(known[other] - place), default=name)]
+                if measure == "sl1_short_fraction":
+                    reading = _mean_reading(values[name][measure])
                 elif measure == "sl2_5_peak_length":
-                    value, error = length_bl, np.nan
+                    reading = _length_reading(peaks[name], nearest)
                 else:
-                    together = histograms[name][kind]
-                    value, error = (one[centres.index(length_bl)] for one in (together.mean, together.standard_error))
-                readings[name][measure] = Reading(float(value), float(error) if np.isfinite(error) else None, is_peak)
+                    reading = _height_reading(histograms[name][kind], peaks[name], nearest, worms.settings.bin_bl)
+                if reading:
+                    readings[name][measure] = reading
     return readings
+
+
+def _mean_reading(values: np.ndarray) -> Reading | None:
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return None
+    error = float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else None
+    return Reading(float(values.mean()), error, is_peak=True)
+
+
+def _length_reading(own: Peak, nearest: Peak) -> Reading | None:
+    length_bl = own.length_bl or nearest.length_bl
+    return Reading(length_bl, None, own.is_peak) if length_bl else None
+
+
+def _height_reading(histogram: GroupHistogram, own: Peak, nearest: Peak, bin_bl: float) -> Reading:
+    index = bin_centres(bin_bl).tolist().index(nearest.highest_bin_bl)
+    error = float(histogram.standard_error[index])
+    return Reading(float(histogram.mean[index]), error if np.isfinite(error) else None, own.is_peak)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 from daemons import are_gone
-from film import Film
+from film import Film, circling
 from rigs import PATIENCE_S, eventually, rigtrack, running
 
 from rigtrack.core.batch import Workers
@@ -23,8 +22,7 @@ from rigtrack.offline.recordings import open_recording
 @pytest.fixture(scope="module")
 def films(tmp_path_factory):
     folder = tmp_path_factory.mktemp("films")
-    Film(seconds=2).save(folder / "0.mkv")
-    return [folder / "0.mkv", *(shutil.copy(folder / "0.mkv", folder / f"{index}.mkv") for index in range(1, 4))]
+    return [Film([circling(phase=index)], seconds=2).save(folder / f"{index}.mkv") for index in range(4)]
 
 
 def recordings(out):

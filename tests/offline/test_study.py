@@ -115,7 +115,7 @@ def test_a_worm_study_tells_apart_the_strains_that_differ(plates, tmp_path, page
         ("2", "N2", 5), ("2", "=<b>twin$", 6), ("2", "unc-25", 6),
         ("10", "N2", 6), ("10", "=<b>twin$", 6), ("10", "unc-25", 6),
     ]  # fmt: skip
-    assert len(study["tests"]) == 2 * 3 * 5
+    assert len(study["tests"]) == 2 * 3 * 7
     for test in study["tests"]:
         if test["second"] != "unc-25":
             assert test["p_adjusted"] > 0.05

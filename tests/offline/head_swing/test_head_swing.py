@@ -9,7 +9,15 @@ from rigtrack.core.head_swing_settings import HeadSwingSettings
 from rigtrack.offline.head_swing.analysis import analyse
 from rigtrack.offline.head_swing.crossings import type_1
 from rigtrack.offline.head_swing.group import analyse_worms
-from rigtrack.offline.head_swing.histograms import GroupHistogram, five_measures, histogram, peak_of
+from rigtrack.offline.head_swing.histograms import (
+    KINDS,
+    PEAK_MEASURES,
+    GroupHistogram,
+    five_measures,
+    histogram,
+    peak_in_samples,
+    peak_of,
+)
 from rigtrack.offline.report.page import write_report
 from rigtrack.offline.worm_trial import WormTrial
 
@@ -83,9 +91,37 @@ def test_the_measures_are_read_from_the_bins_that_the_method_names():
     )
 
 
-def test_the_highest_bin_of_a_slope_is_no_peak():
-    slope = histogram(np.repeat([0.01, 0.03, 0.05, 0.07], [4, 3, 2, 1]), 0.02)
-    assert peak_of(slope, "sl2_5", SETTINGS) == (0.2, 0.05, False)
+@pytest.mark.parametrize(
+    ("counts", "height", "length_bl", "is_peak"),
+    [
+        # The bins' centres are 0.01, 0.03 and so on, and the range holds those from 0.05 to 0.13.
+        ([1, 1, 2, 5, 1], 0.5, 0.07, True),
+        ([4, 3, 2, 1], 0.2, None, False),
+        ([1, 5, 3, 1], 0.3, 0.03, False),
+        ([0, 0, 0, 0, 0, 1, 2, 2, 4, 1], 0.2, 0.17, False),
+        ([0, 0, 1, 0, 0, 0, 1, 2, 1, 5], 0.1, 0.15, False),
+        ([0, 0, 0, 3, 0, 0, 1, 6], 0.3, 0.07, True),
+        ([0] * 20 + [10], 0, None, False),
+    ],
+)
+def test_a_length_at_the_peak_is_followed_past_the_ranges_edge(counts, height, length_bl, is_peak):
+    lengths = np.repeat(0.01 + 0.02 * np.arange(len(counts)), counts)
+    peak = peak_of(histogram(lengths, 0.02), "sl2_5", SETTINGS)
+    assert (peak.height, peak.length_bl, peak.is_peak) == (height, length_bl, is_peak)
+
+
+def test_a_tip_that_swings_more_slowly_than_the_range_is_not_clipped_to_it():
+    worm = analyse(on_trail([1, 25], tip_half_wave=0.15, jitter=0.0006))
+    assert worm.entry["sl2_5_peak_length"] == 0.15
+
+
+def test_a_peak_in_samples_is_the_mean_over_each_run_of_successive_segments():
+    lengths = np.random.default_rng(0).gamma(4, 0.03, 200)
+    each = [five_measures(dict.fromkeys(KINDS, lengths[start : start + 30]), SETTINGS) for start in range(171)]
+    for measure in PEAK_MEASURES:
+        expected = np.mean([one[measure] for one in each if one[measure] is not None])
+        assert peak_in_samples(measure, lengths, 30, SETTINGS) == pytest.approx(expected)
+    assert peak_in_samples("sl1_peak", lengths, 201, SETTINGS) is None
 
 
 def test_pooling_weighs_segments_and_the_mean_weighs_worms():

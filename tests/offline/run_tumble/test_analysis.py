@@ -80,7 +80,7 @@ UNSUPPORTED = {
     "slow camera": (lambda: simulated(fps=4), "fewer than 10 positions"),
     "circling": (lambda: steered(16, 1.5 * TIME_S), "does not describe"),
     "zigzag": (lambda: steered(16, 1.6 * (TIME_S // 1 % 2)), "does not describe"),
-    "still": (lambda: of_legs((60, 0, 0)), "too few runs"),
+    "still": (lambda: of_legs((60, 0, 0)), "stayed in one place"),
     "one position": (lambda: of_legs((0, 0, 0)), "Only 0 s"),
 }
 

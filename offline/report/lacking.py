@@ -1,0 +1,35 @@
+"""The lines that tell a terminal what a written report lacks or has left out."""
+
+from pathlib import Path
+
+import msgspec
+
+from ...core.recording.manifest import RESULTS
+from ..input_records import InputRecord, incomplete_inputs, left_out_inputs, notes_on_inputs, some_of
+
+
+class _Quality(msgspec.Struct):
+    missing: list[str] = []
+
+
+class _Study(msgspec.Struct):
+    in_no_group: dict[str, str] = {}
+
+
+class _Results(msgspec.Struct):
+    notes: list[str] = []
+    inputs: list[InputRecord] = []
+    input_notes: list[str] = []
+    quality: _Quality = msgspec.field(default_factory=_Quality)
+    study: _Study = msgspec.field(default_factory=_Study)
+
+
+def lacking_lines(report: Path) -> list[str]:
+    """For the report on one recording or on many inputs whose page is at this path."""
+    results = msgspec.json.decode(report.with_name(RESULTS).read_bytes(), type=_Results)
+    lines = [f"Incomplete: {line}" for line in results.quality.missing + incomplete_inputs(results.inputs)]
+    lines += [f"Left out: {line}" for line in left_out_inputs(results.inputs)]
+    lines += [f"Note: {line}" for line in results.notes + notes_on_inputs(results.inputs) + results.input_notes]
+    if results.study.in_no_group:
+        lines.append(f"In no group: {some_of(list(results.study.in_no_group))}. The report says why.")
+    return lines

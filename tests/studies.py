@@ -1,0 +1,68 @@
+"""Small recordings for joint reports, and reading what a report says of them."""
+
+import csv
+import json
+import shutil
+
+import numpy as np
+from rigs import add_frame, new_writer
+
+from rigtrack.core.recording.edits import Metadata, append_edits
+from rigtrack.core.recording.reader import Recording
+from rigtrack.core.tracks import Flag
+from rigtrack.offline.recordings import settled
+from rigtrack.offline.reporting import ReportOptions, report_inputs
+
+FPS = 20
+SCALE = {"calibration": {"mm_per_px": 0.2}}
+
+
+def walker(seed, speed_px_s=60, **columns):
+    """An animal that goes round a circle of its own, as a function from time to its row."""
+    x, y, radius, phase = np.random.default_rng(seed).uniform((100, 100, 40, 0), (300, 200, 80, 6))
+
+    def at(time_s):
+        angle = phase + speed_px_s * time_s / radius
+        return {"x_px": x + radius * np.cos(angle), "y_px": y + radius * np.sin(angle)} | columns
+
+    return at
+
+
+def sitter(seed, **columns):
+    """Something that never moves, but for the tracker's jitter."""
+    rng = np.random.default_rng(seed)
+    x, y = rng.uniform(50, 300, 2)
+    return lambda _: {"x_px": rng.normal(x, 0.02), "y_px": rng.normal(y, 0.02), "flags": Flag.UNCONFIRMED} | columns
+
+
+def record(folder, *animals, seconds=6, every=1, ending="duration", metadata=None, count=None):
+    """A finished recording, or with no `ending` one that was cut off. Only `every` so many frames arrive."""
+    writer = new_writer(folder, folder.name, tracking={"count": count}, **SCALE)
+    for number in range(0, seconds * FPS, every):
+        rows = [{"track": track} | row for track, at in enumerate(animals) if (row := at(number / FPS))]
+        add_frame(writer, number, *rows, fps=FPS)
+    writer.close(ending)
+    if ending:
+        settled(Recording.read(folder)).write_tables()
+        shutil.rmtree(folder / "journal")
+    if metadata:
+        append_edits(folder, [Metadata(key=key, value=value) for key, value in metadata.items()])
+    return folder
+
+
+def reported(paths, out, **options):
+    report_inputs(paths, out, ReportOptions(**options))
+    return results_of(out)
+
+
+def results_of(out):
+    return json.loads((out / "results.json").read_text("utf-8"))
+
+
+def table_of(out, name):
+    return list(csv.DictReader((out / "tables" / f"{name}.csv").read_text("utf-8").splitlines()))
+
+
+def uses(results, root):
+    """What became of each input, by its path under `root`."""
+    return {one["input"].removeprefix(str(root))[1:].replace("\\", "/"): one["use"] for one in results["inputs"]}
