@@ -23,7 +23,7 @@ class InputRecord(msgspec.Struct):
     missing: list[str] = []
     """What it lacks, as from `missing_from`."""
     notes: list[str] = []
-    """On the animals that it does not show, or that do not count."""
+    """On the animals that it does not show or that do not count, and on how it was read."""
 
 
 def incomplete_inputs(records: Iterable[InputRecord]) -> list[str]:

@@ -67,6 +67,8 @@ class InputResult(Generic[OneAnalysis]):
     expected_animals: int | None = None
     fps: float | None = None
     """The rate of a recording's camera."""
+    notes: list[str] = field(default_factory=list)
+    """Doubts about how a recording's film was read."""
 
 
 class _Found(NamedTuple):
@@ -150,6 +152,7 @@ def _of_recording(job: Job, recording: Recording) -> InputResult[Any]:
         candidates=candidates,
         expected_animals=expected_animals(recording),
         fps=manifest.camera.fps,
+        notes=manifest.notes,
     )
 
 

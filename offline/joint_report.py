@@ -73,8 +73,9 @@ def report_jointly(paths: Sequence[Path], out: Path, options: ReportOptions, wor
             records[one].missing = result.missing
             members[one] = _Member(result, listings[one], records[one], list(result.analyses))
             notes += listings[one].apply(result.analyses)
+            records[one].notes += result.notes
             if _differs(jobs[one].reading.fps, result.fps):
-                notes += [f"{one}: {note}" for note in kept_times_notes(options.reading.fps, result.fps)]
+                records[one].notes += kept_times_notes(options.reading.fps, result.fps)
     failed = {record.input: record.reason or "" for record in records.values() if record.use == "failed"}
     if not members:
         raise RigtrackError(_listed_failures(failed))

@@ -26,6 +26,6 @@ def context(records: Sequence[InputRecord]) -> dict[str, Any]:
     return {
         "used": sum(record.use == "used" for record in records),
         "incomplete": incomplete_inputs(records),
-        "lacking_animals": notes_on_inputs(records),
+        "notes": notes_on_inputs(records),
         "left_out": left_out_inputs(records),
     }

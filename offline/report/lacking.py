@@ -10,6 +10,7 @@ from ..input_records import InputRecord, incomplete_inputs, left_out_inputs, not
 
 class _Quality(msgspec.Struct):
     missing: list[str] = []
+    notes: list[str] = []
 
 
 class _Study(msgspec.Struct):
@@ -29,7 +30,8 @@ def lacking_lines(report: Path) -> list[str]:
     results = msgspec.json.decode(report.with_name(RESULTS).read_bytes(), type=_Results)
     lines = [f"Incomplete: {line}" for line in results.quality.missing + incomplete_inputs(results.inputs)]
     lines += [f"Left out: {line}" for line in left_out_inputs(results.inputs)]
-    lines += [f"Note: {line}" for line in results.notes + notes_on_inputs(results.inputs) + results.input_notes]
+    notes = [*results.quality.notes, *results.notes, *notes_on_inputs(results.inputs), *results.input_notes]
+    lines += [f"Note: {line}" for line in notes]
     if results.study.in_no_group:
         lines.append(f"In no group: {some_of(list(results.study.in_no_group))}. The report says why.")
     return lines

@@ -193,7 +193,8 @@ def quality_figure(overview: Overview) -> Figure:
         rows[0].axhline(expected, color="0.5", ls=":", lw=1)
     rows[0].set(ylabel="Animals\ntracked", ylim=(0, 1.15 * max(expected or 1, animals.max())))
     dropped = np.histogram(time_s, edges, weights=np.diff(frame, append=len(recording.frames)) - 1)[0]
-    lost = "dropped or skipped" if quality["frames_skipped"] else "dropped"
+    kinds = [kind for kind in ("dropped", "skipped", "lost") if quality[f"frames_{kind}"]]
+    lost = " or\n".join(kinds) or "dropped"
     rows[1].stairs(dropped, edges, color=RED, lw=1.2, baseline=None)
     rows[1].set(ylabel=f"Frames\n{lost}", ylim=np.multiply((-0.1, 1.15), max(dropped.max(), 1)))
     for axes in rows[:2]:

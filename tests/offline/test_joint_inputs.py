@@ -43,7 +43,7 @@ def test_what_each_input_lacks_is_in_the_page_the_results_the_tables_and_the_out
         assert f"{troubled / name}: {sentence}" in page.inner_text("#incomplete")
     for text in (f"{troubled / 'empty'}: It shows no animal.", f"{troubled / 'other'}: It shows 1 of its 2 animals."):
         assert text in done.stdout
-        assert text in page.inner_text("#lacking-animals")
+        assert text in page.inner_text("#input-notes")
     assert [trial["missing"] for trial in results["trials"]] == [[CUT_OFF], [DROPPED], [], []]
     assert [row["missing"] for row in table_of(tmp_path, "trials")] == [CUT_OFF, DROPPED, "", ""]
     assert [row["missing"] for row in table_of(tmp_path, "animals")] == [CUT_OFF, "", DROPPED, ""]
