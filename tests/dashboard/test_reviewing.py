@@ -8,8 +8,23 @@ from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import pytest
-from browser import button, choose, double_click, enter, enter_metadata, field, go_to, pick, press, see, settle, shot
+from browser import (
+    COUNT_PIXELS,
+    button,
+    choose,
+    double_click,
+    enter,
+    enter_metadata,
+    field,
+    go_to,
+    pick,
+    press,
+    see,
+    settle,
+    shot,
+)
 from daemons import daemon
+from film import Film
 from playwright.sync_api import expect
 from reviewed import (
     FIRST_PATCHED,
@@ -29,7 +44,7 @@ from reviewed import (
     visit,
     write_journal,
 )
-from rigs import eventually, running
+from rigs import eventually, rigtrack, running
 
 from rigtrack.core.ports import free_port
 from rigtrack.core.recording.edits import Exclude, Metadata, append_edits
@@ -274,6 +289,14 @@ def test_the_player_plays_steps_and_keeps_its_place_through_a_correction(url, la
     see_frame(page, number + 1)
     choose(page, "Report")
     expect(report_of(page)).to_contain_text("were exchanged from")
+
+
+def test_a_recording_that_was_tracked_from_a_file_plays_that_file(url, lab, page):
+    assert rigtrack("track", Film(seconds=1).save(lab / "film.mkv"), "--out", lab / "blob").returncode == 0
+    visit(page, f"{url}/recordings", view="Video", at=0.5)
+    see_frame(page, 15)
+    expect(page.locator(".player .notice")).to_be_empty()
+    assert page.get_by_alt_text("The recording's frame").evaluate(COUNT_PIXELS, "blue") > 100
 
 
 def test_an_old_report_is_never_shown_or_sent_as_current_and_downloads_are_named(url, lab, template, page):
