@@ -12,7 +12,7 @@ import psutil
 import streamlit as st
 import uvicorn
 from starlette.requests import Request
-from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, Response
+from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from streamlit.web import bootstrap
 
@@ -22,7 +22,6 @@ from .downloads import DOWNLOAD_ROUTE, download
 from .gate import Gate
 from .player import FRAME_ROUTE, frame
 from .server import Setup, passwords
-from .wording import on_page
 
 LONGEST_REQUEST_BYTES = 256 * 1024
 """A URL under Compare names each ticked recording in 11 bytes, so this is room for 20,000."""
@@ -31,6 +30,7 @@ _OPTIONS = {
     "server.enableCORS": True,
     "server.fileWatcherType": "none",
     "server.maxUploadSize": 1,
+    "server.disconnectedSessionTTL": 24 * 3600,  # What was typed outlasts a laptop's sleep.
     "server.enableStaticServing": False,
     "server.enableAgentApi": False,
     "browser.gatherUsageStats": False,
@@ -47,15 +47,14 @@ _OPTIONS = {
 
 
 def file(request: Request) -> Response:
-    """A file of a recording or a study. A report is shown, and then its notes name the page's steps, not options."""
+    """A file of a recording or a study. A report is shown, and any other file is downloaded."""
     try:
         path = site.current().library.folder.served(request.path_params["path"])
     except RigtrackError as error:
         return PlainTextResponse(str(error), 404)
-    headers = {"content-security-policy": rig_routes.REPORT_POLICY, "cache-control": "no-store"}
     if path.suffix == ".html":
-        return HTMLResponse(on_page(path.read_text("utf-8", errors="replace")), headers=headers)
-    return FileResponse(path, headers=headers, filename=path.name)
+        return rig_routes.report_response(path.read_bytes())
+    return FileResponse(path, headers=rig_routes.FILE_HEADERS, filename=path.name)
 
 
 def _end_with(parent_id: int) -> None:

@@ -293,7 +293,7 @@ def test_the_player_plays_steps_and_keeps_its_place_through_a_correction(url, la
 
 def test_a_recording_that_was_tracked_from_a_file_plays_that_file(url, lab, page):
     assert rigtrack("track", Film(seconds=1).save(lab / "film.mkv"), "--out", lab / "blob").returncode == 0
-    visit(page, f"{url}/recordings", view="Video", at=0.5)
+    visit(page, f"{url}/recordings", recording="lab/blob", view="Video", at=0.5)
     see_frame(page, 15)
     expect(page.locator(".player .notice")).to_be_empty()
     assert page.get_by_alt_text("The recording's frame").evaluate(COUNT_PIXELS, "blue") > 100
