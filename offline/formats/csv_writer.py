@@ -3,14 +3,14 @@
 import gzip
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute
+import pyarrow.csv
 
 from ...core.recording.columns import to_rows
 from ...core.recording.reader import Recording
@@ -21,9 +21,7 @@ from .names import safe_names
 from .text_files import is_gzipped
 from .writers import Origin, frames_of
 
-BATCH_ROWS = 32_768
-THREADS = 4
-"""Most of the time goes on spelling numbers, which is done for several columns at once."""
+BATCH_ROWS = 16_384
 GZIP_LEVEL = 4
 """Higher levels are several times slower, and save little."""
 _DECIMALS = {
@@ -81,15 +79,21 @@ def table_of_animals(animals: list[TrackedAnimal], origin: Origin) -> pa.Table:
 
 
 def write_table(table: pa.Table, path: Path) -> None:
-    """Write a table as CSV, gzipped if its name asks for that. Only columns of dictionary type may need quotes.
-
-    Arrow's own writer would quote every text or none, and scripts that split lines at commas expect a bare `state`.
-    """
+    """Write a table as CSV, gzipped if its name asks for that. Only columns of dictionary type may need quotes."""
     opener: Any = partial(gzip.open, compresslevel=GZIP_LEVEL) if is_gzipped(path) else open
-    with opener(path, "wb") as file, ThreadPoolExecutor(THREADS) as pool:
+    with opener(path, "wb") as file:
         file.write(f"{','.join(table.column_names)}\n".encode())
-        for batch in (one for one in table.to_batches(BATCH_ROWS) if len(one)):
-            lines = _compute.binary_join_element_wise(*pool.map(_cells, batch.columns), ",", null_handling="replace")
+        if any(map(pa.types.is_dictionary, table.schema.types)):
+            _write_with_quotes(table, file)
+        else:
+            pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=False, quoting_style="none"))
+
+
+def _write_with_quotes(table: pa.Table, file: BinaryIO) -> None:
+    """Arrow's writer would quote every text, and scripts that split lines at commas expect a bare `state`."""
+    for batch in table.to_batches(BATCH_ROWS):
+        if len(batch):
+            lines = _compute.binary_join_element_wise(*map(_cells, batch.columns), ",", null_handling="replace")
             file.write(_compute.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
             file.write(b"\n")
 

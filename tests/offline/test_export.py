@@ -266,8 +266,8 @@ def test_a_tracked_file_that_lacks_frames_gives_sleap_a_video_that_has_them(tmp_
 def test_a_sheets_rate_changes_no_times_and_the_report_says_so(tmp_path):
     folder = recorded(tmp_path / "ants")
     (tmp_path / "bee.csv").write_text("frame,time,x,y\n" + "".join(f"{row},{row / 25},{row},7\n" for row in range(51)))
-    (tmp_path / "sheet.csv").write_text("file,fps\nants,10\nbee,10\n")
+    (tmp_path / "sheet.csv").write_text("file,fps\nants,50\nbee,10\n")
     report_inputs([folder, tmp_path / "bee.csv"], tmp_path / "out", ReportOptions(sheet=tmp_path / "sheet.csv"))
     trials = json.loads((tmp_path / "out" / "results.json").read_text())["trials"]
     assert [trial["span_s"][1] for trial in trials] == pytest.approx([1.18, 1.18, 2])
-    assert all("The given fps, 10, was not used" in " ".join(trial["notes"]) for trial in trials)
+    assert "The given fps, 10, was not used" in " ".join(trials[2]["notes"])

@@ -1,5 +1,7 @@
 """The files of TRex, idtracker.ai, FastTrack, Bonsai, UMATracker, AnimalTA and Tierpsy."""
 
+import json
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -10,6 +12,8 @@ from worms import true_trial
 from rigtrack.core.errors import RigtrackError
 from rigtrack.offline.formats.animals import ReadOptions
 from rigtrack.offline.formats.reading import is_of_worms, is_tracks_file, read_animals
+from rigtrack.offline.head_swing.analysis import analyse
+from rigtrack.offline.reporting import ReportOptions, report_inputs
 
 AT_25_HZ = ReadOptions(fps=25)
 
@@ -229,3 +233,14 @@ def test_a_table_that_is_cut_in_a_row_says_so_and_keeps_the_rows_before(shared_d
     assert (whole.missing, "cut off" in part.missing[0]) == ((), True)
     assert len(part.time_s) > len(whole.time_s) / 4
     assert np.array_equal(part.points, whole.points[: len(part.points)], equal_nan=True)
+
+
+def test_a_folder_of_tierpsys_files_is_reported_as_its_worms_head_swing(tmp_path):
+    trial = true_trial(30, 20)[0]
+    (tmp_path / "data").mkdir()
+    save_tierpsy(tmp_path / "data" / "a_skeletons.hdf5", trial.lines * 100, facts=SCALED)
+    save_tierpsy(tmp_path / "data" / "a_featuresN.hdf5", trial.lines * 1000, "/coordinates/skeletons", SCALED)
+    report_inputs([tmp_path / "data"], tmp_path / "out", ReportOptions())
+    (worm,) = json.loads((tmp_path / "out" / "results.json").read_text())["trials"]
+    assert worm["body_length"] == pytest.approx(1, rel=0.01)
+    assert worm["sl1_median"] == pytest.approx(analyse(trial).entry["sl1_median"], rel=1e-3)
