@@ -22,6 +22,7 @@ from rigtrack.core.controller import Controller
 from rigtrack.core.keys import make_keys
 from rigtrack.core.ports import free_port
 from rigtrack.core.recording.edits import Metadata, Scale, append_edits
+from rigtrack.core.recording.manifest import read_manifest
 from rigtrack.core.rig_files import change_settings
 from rigtrack.offline.export import export
 from rigtrack.offline.recordings import open_recording
@@ -68,7 +69,8 @@ def inputs(tmp_path_factory, shared_data, sleap):
         sheet.active.append(row)
     sheet.save(folder / "worms.xlsx")
     named = {
-        "worm.avi films/one.avi films/other.avi": video / "worm_darkfield.avi",
+        "worm.avi films/one.avi": video / "worm_darkfield.avi",
+        "films/other.avi": video / "worm_coiling.mkv",
         "plate.mp4": video / "worm_plate.mp4",
         "flies.mp4": sleap / "centered_pair_small.mp4",
         "flies_onnx": sleap / "topdown",
@@ -91,6 +93,9 @@ def lab(inputs, tmp_path, monkeypatch):
                 (tmp_path / name).parent.mkdir(exist_ok=True)
                 (shutil.copytree if source.is_dir() else shutil.copy)(source, tmp_path / name)
         for folder in tmp_path.glob("recordings/*"):
+            manifest = read_manifest(folder)
+            manifest.id = folder.name  # Copies of one recording would count as one animal.
+            (folder / "recording.json").write_bytes(manifest.to_json())
             append_edits(folder, [Metadata(key="treatment", value=folder.name)])
 
     monkeypatch.chdir(tmp_path)
