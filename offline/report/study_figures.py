@@ -22,7 +22,7 @@ from .worm_figures import draw_mean, titles
 
 JOINED_P = 0.01
 """As in the worm paper, groups are joined unless they differ at this level."""
-MOST_ROWS, MOST_PANELS = 16, 48
+MOST_ROWS, MOST_PANELS = 16, 70
 _COLOURS = "#000000", BLUE, RED, GREEN, ORANGE, "#cc79a7", "#56b4e9", "#8a7500", "#7b3fa0", "#999999"
 _MARKERS = "osD^v"
 
