@@ -95,13 +95,16 @@ def _checksum(path: Path) -> bytes:
 def _other_trackings(footage: Mapping[Input, Footage]) -> dict[Input, Duplicate]:
     """The recordings, which come best first, that follow an animal of a better one in the same footage.
 
-    A film's path may have been used again for another, so there only an animal that moved is proof. Trackings of
-    different arenas of one film share no animal, and all count.
+    The footage is surely the same if the pictures are, or if one recording is the other's source. A film's path may
+    have been used again for another film, so there only an animal that moved is proof. Trackings of different arenas
+    of one film share no animal, and all count.
     """
     place = {one: index for index, one in enumerate(footage)}
     is_certain: dict[tuple[Input, Input], bool] = {}
     for group in _grouped((own.film, one) for one, own in footage.items() if own.film):
-        is_certain |= dict.fromkeys(combinations(group, 2), False)
+        for better, worse in combinations(group, 2):
+            if not _are_pictures_comparable(footage[better], footage[worse]):
+                is_certain[better, worse] = False
     for group in _grouped((own.picture, one) for one, own in footage.items() if own.picture and own.film):
         is_certain |= dict.fromkeys(combinations(group, 2), True)
     by_name = defaultdict(set)
@@ -118,6 +121,10 @@ def _other_trackings(footage: Mapping[Input, Footage]) -> dict[Input, Duplicate]
         if worse not in found and any(_is_followed(track, footage[better]) for track in tracks):
             found[worse] = Duplicate(better, "is tracked from the same footage as")
     return found
+
+
+def _are_pictures_comparable(one: Footage, other: Footage) -> bool:
+    return bool(one.picture and other.picture) and one.reading == other.reading
 
 
 def _is_followed(track: SeenTrack, footage: Footage) -> bool:

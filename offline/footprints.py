@@ -52,6 +52,8 @@ class Footage:
     edits: list[bytes]
     film: str | None
     """The path of the film or the recording that was tracked. None for a camera."""
+    reading: str
+    """How and by which versions the film was read. One film that is read alike twice gives the same `picture`."""
     picture: str | None
     """The checksum of its picture of the arena."""
     tracks: list[SeenTrack]
@@ -105,6 +107,7 @@ def footprint_of_recording(recording: Recording) -> Footprint:
         last_frame=len(recording.frames) - 1,
         edits=[msgspec.json.encode(edit) for edit in recording.edits],
         film=camera["path"] if camera["kind"] == "file" else None,
+        reading=repr((camera, manifest.versions)),
         picture=hashlib.sha256(picture).hexdigest() if picture else None,
         tracks=list(_seen_tracks(recording, each_rows)),
     )

@@ -145,8 +145,12 @@ def _of_recording(job: Job, recording: Recording) -> InputResult[Any]:
         _Found(trial, str(trial.track), manifest.metadata, recording.excluded.get(trial.track), missing)
         for trial in trials
     ]
+    analyses = _analysed(job, found)
+    for entry in (one.entry for one in analyses):
+        if entry["span_s"] is None:  # A worm that never had a centerline has no samples.
+            entry["span_s"] = list(candidates[entry["track"]].span_s)
     return InputResult(
-        analyses=_analysed(job, found),
+        analyses=analyses,
         missing=missing,
         footprint=footprint_of_recording(recording),
         candidates=candidates,

@@ -40,6 +40,8 @@ class Candidate(NamedTuple):
     standing: Standing
     length: float
     unit: str
+    span_s: tuple[float, float]
+    """When it was first and last seen."""
 
     @property
     def may_be_animal(self) -> bool:
@@ -51,8 +53,8 @@ def candidates_of(recording: Recording, mm_per_px: float | None = None) -> dict[
     """What the recording itself says of each track."""
     manifest = recording.manifest
     scale = mm_per_px or manifest.mm_per_px
-    track, arena, flags, length_px = (
-        recording.tracks[name].to_numpy() for name in ("track", "arena", "flags", "length_px")
+    track, arena, time_s, flags, length_px = (
+        recording.tracks[name].to_numpy() for name in ("track", "arena", "time_s", "flags", "length_px")
     )
     has_moved = flags & Flag.UNCONFIRMED == 0
     lively_arenas = set(np.flatnonzero(np.bincount(arena[has_moved])).tolist())
@@ -79,7 +81,8 @@ def candidates_of(recording: Recording, mm_per_px: float | None = None) -> dict[
         else:
             standing = "bystander"
         length = float(np.median(part_of(length_px, rows))) * (scale or 1.0)
-        candidates[number] = Candidate(standing, length, "mm" if scale else "px")
+        span_s = float(time_s[rows[0]]), float(time_s[rows[-1]])
+        candidates[number] = Candidate(standing, length, "mm" if scale else "px", span_s)
     return candidates
 
 

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from film import Film, circling, straight
-from rigs import rigtrack
+from rigs import add_frame, new_writer, rigtrack
 from studies import record, reported, results_of, sitter, table_of, walker
 from worms import film
 
+from rigtrack.core.tracks import Flag
 from rigtrack.daemon.track_file import rig_for, track_file
 from rigtrack.offline.overview import overview
 from rigtrack.offline.recorded_trials import trials_of_recording
@@ -95,3 +96,14 @@ def test_filmed_worms_that_lie_still_are_in_the_study(tmp_path):
     assert [one["moving_share"] for one in activity] == pytest.approx([1, 1, 0, 0], abs=0.1)
     assert [one["mean_speed_bl_s"] for one in activity] == pytest.approx([0.2, 0.2, 0, 0], abs=0.04)
     assert found_tests(results)["moving_share"]["p_value"] < 0.05
+
+
+def test_a_worm_that_never_had_a_centerline_counts_unless_it_may_be_another_tracks(tmp_path):
+    for name in "ab":
+        writer = new_writer(tmp_path / "data" / name, name, tracking={"animal": "worm"})
+        for number in range(100):
+            add_frame(writer, number, {"track": number // 80, "x_px": number, "flags": Flag.NO_CENTERLINE})
+        writer.close("duration")
+    (tmp_path / "sheet.csv").write_text("file,strain\na,N2\nb,unc\n")
+    results = reported([tmp_path / "data"], tmp_path / "out", sheet=tmp_path / "sheet.csv")
+    assert (len(results["trials"]), sizes(results), len(results["study"]["in_no_group"])) == (4, [1, 1], 2)
