@@ -73,9 +73,7 @@ def report_jointly(paths: Sequence[Path], out: Path, options: ReportOptions, wor
             records[one].missing = result.missing
             members[one] = _Member(result, listings[one], records[one], list(result.analyses))
             notes += listings[one].apply(result.analyses)
-            records[one].notes += result.notes
-            if _differs(jobs[one].reading.fps, result.fps):
-                records[one].notes += kept_times_notes(options.reading.fps, result.fps)
+            records[one].notes += [*result.notes, *_unused_numbers(result, jobs[one], listings[one])]
     failed = {record.input: record.reason or "" for record in records.values() if record.use == "failed"}
     if not members:
         raise RigtrackError(_listed_failures(failed))
@@ -135,6 +133,14 @@ def _differs(given_fps: float | None, own_fps: float | None) -> bool:
     if not (given_fps and own_fps):
         return False
     return abs(given_fps / own_fps - 1) > SAME_RATE
+
+
+def _unused_numbers(result: InputResult[Any], job: Job, listing: Listing) -> Iterator[str]:
+    """Notes on a rate or a scale that was given for an input which has its own."""
+    if _differs(job.reading.fps, result.fps):
+        yield from kept_times_notes(job.reading.fps, result.fps)
+    if listing.number("mm_per_px") and any(path.unit == "mm" for path in result.footprint.paths):
+        yield "Its positions are in millimetres already, so the sheet's scale was not used."
 
 
 def _problem_with_rate(result: InputResult[Any], listing: Listing) -> str | None:

@@ -17,7 +17,7 @@ from rigtrack.offline.formats.animals import ReadOptions
 
 
 def tracked(source, folder, fps=None, rig_file=None, **sections):
-    track_file(rig_for(source, rig_file, fps, **sections), folder)
+    track_file(rig_for(source, rig_file, camera={"fps": fps}, **sections), folder)
     return folder
 
 

@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from rigs import rigtrack
+from rigs import ROOT, rigtrack
 from studies import record, reported, results_of, table_of, uses, walker
 
 from rigtrack.core.batch import Workers
@@ -59,6 +59,20 @@ def test_the_command_says_what_one_recording_lacks(troubled, tmp_path):
     done = rigtrack("report", troubled / "dropped", "--fps", 30, "--out", tmp_path)
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, f"Incomplete: {DROPPED}")
     assert "The given fps, 30, was not used" in done.stdout
+
+
+def test_frames_lost_to_damage_are_named_in_a_study_and_in_the_recordings_own_page(troubled, tmp_path):
+    damaged = shutil.copytree(ROOT / "tests" / "core" / "format_2" / "cut_off", tmp_path / "damaged")
+    stream = damaged / "journal" / "frames.arrows"
+    content = bytearray(stream.read_bytes())
+    middle = len(content) // 2
+    content[middle : middle + 64] = b"\xff" * 64
+    stream.write_bytes(content)
+    quality = reported([damaged], tmp_path / "own")["quality"]
+    assert f"Another {quality['frames_lost']} were lost" in (tmp_path / "own" / "report.html").read_text("utf-8")
+    results = reported([damaged, troubled / "whole"], tmp_path / "out", analysis="run-tumble")
+    assert results["inputs"][0]["missing"] == quality["missing"]
+    assert "Frames lost from its journal" in table_of(tmp_path / "out", "inputs")[0]["missing"]
 
 
 def test_an_export_brings_what_its_recording_lacked_into_a_study(troubled, tmp_path):

@@ -1,13 +1,11 @@
 """The many ways in which a sheet heads a scale or a frame rate."""
 
-import json
-
 import numpy as np
 import pytest
+from studies import reported
 
 from rigtrack.core.errors import RigtrackError
 from rigtrack.offline.inputs import Input
-from rigtrack.offline.reporting import ReportOptions, report_inputs
 from rigtrack.offline.study.sheet import Sheet
 
 SCALES = {
@@ -83,7 +81,13 @@ def test_each_file_gets_its_own_scale_and_rate(tmp_path):
         table = np.column_stack([frames, 50 + step_px * frames, np.full(300, 40)])
         np.savetxt(tmp_path / f"{name}.csv", table, "%g", ",", header="frame,x,y", comments="")
     (tmp_path / "sheet.csv").write_text("file,mm/px,Frame interval (ms)\nnear,0.1,40\nfar,0.2,20\n")
-    report_inputs([], tmp_path / "out", ReportOptions(mm_per_px=1, sheet=tmp_path / "sheet.csv"))
-    results = json.loads((tmp_path / "out" / "results.json").read_text())
+    results = reported([], tmp_path / "out", mm_per_px=1, sheet=tmp_path / "sheet.csv")
     assert [trial["activity"]["mean_speed_mm_s"] for trial in results["trials"]] == pytest.approx([10, 10])
     assert "study" not in results
+
+
+def test_a_scale_for_a_file_in_millimetres_is_said_to_be_unused(tmp_path):
+    (tmp_path / "a.csv").write_text("time_s,x_mm,y_mm\n0,1,1\n1,2,2\n2,3,4\n")
+    (tmp_path / "sheet.csv").write_text("file,px/mm\na,20\n")
+    results = reported([], tmp_path / "out", sheet=tmp_path / "sheet.csv")
+    assert "the sheet's scale was not used" in results["inputs"][0]["notes"][0]

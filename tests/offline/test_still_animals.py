@@ -70,7 +70,7 @@ def test_a_recordings_medians_have_the_still_animals_that_its_count_calls_for(tm
 def test_filmed_ants_that_sit_still_are_in_the_study(tmp_path):
     for index, path in enumerate([circling(), circling(speed=50), straight(90, 80, 1, 0), straight(200, 99, 2, 0)]):
         source = Film([path], seconds=2).save(tmp_path / f"{index}.mkv")
-        rig = rig_for(source, None, None, tracking={"animal": "ant"}, calibration={"mm_per_px": 0.25})
+        rig = rig_for(source, None, tracking={"animal": "ant"}, calibration={"mm_per_px": 0.25})
         track_file(rig, tmp_path / "data" / str(index))
     (tmp_path / "sheet.csv").write_text("file,dose\n0,0\n1,0\n2,5\n3,5\n")
     results = reported([tmp_path / "data"], tmp_path / "out", sheet=tmp_path / "sheet.csv")
