@@ -63,7 +63,7 @@ def test_the_command_says_what_one_recording_lacks(troubled, tmp_path):
 
 def test_frames_lost_to_damage_are_named_in_a_study_and_in_the_recordings_own_page(troubled, tmp_path):
     damaged = shutil.copytree(ROOT / "tests" / "core" / "format_2" / "cut_off", tmp_path / "damaged")
-    stream = damaged / "journal" / "frames.arrows"
+    stream = damaged / "journal" / "tracks.arrows"
     content = bytearray(stream.read_bytes())
     middle = len(content) // 2
     content[middle : middle + 64] = b"\xff" * 64
