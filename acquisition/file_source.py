@@ -78,9 +78,9 @@ def ranges_of(numbers: Sequence[int] | np.ndarray) -> list[range]:
 
 
 def listed_frames(ranges: Sequence[range]) -> str:
-    """Words such as "frames 3, 60 to 149" for rising ranges."""
+    """Words such as "frames 3, 60 to 149" for ranges that do not overlap."""
     joined: list[range] = []
-    for numbers in ranges:
+    for numbers in sorted(ranges, key=lambda one: one.start):
         if joined and joined[-1].stop == numbers.start:
             joined[-1] = range(joined[-1].start, numbers.stop)
         else:

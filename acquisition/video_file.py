@@ -10,7 +10,6 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.error import FFmpegError
-from av.video.frame import PictureType
 
 from ..core.config import FileSettings
 from ..core.errors import RigtrackError
@@ -23,6 +22,7 @@ from ..core.video.tags import choose_presentation, tags_of_video
 from ..core.video.video_stamps import NEXT_FRAME, TRIMMED_INTERVALS, Step, VideoStamps
 from .cine import read_cine
 from .file_source import AFRESH, LostFrames, Reading
+from .sound_pictures import Numbered, judged
 
 MAX_FRAMES_DECODED_TO_SAMPLE = 1500
 LIKE_RATES = 0.01
@@ -68,8 +68,8 @@ class VideoFile:
         origin_s = None
         previous_s = -math.inf
         last_stamp = None
-        is_spoilt = False
-        for number, picture, stamp, follows_damage in self._numbered(decoder):
+        has_b_frames = self._container.streams.video[0].codec_context.has_b_frames
+        for (number, picture, stamp, _), is_sound in judged(self._numbered(decoder), has_b_frames):
             time_s = self._time_s(number, stamp)
             if origin_s is None:
                 origin_s = time_s
@@ -78,12 +78,7 @@ class VideoFile:
                     f"The timestamps of {self._path} go back at frame {number}, as when films are joined. "
                     "Track the parts one by one, or give --fps."
                 )
-            # A decoder paints over damage, and every picture up to the next key frame is built on that guess.
-            if picture.key_frame:
-                is_spoilt = picture.is_corrupt
-            elif follows_damage or (picture.is_corrupt and picture.pict_type != PictureType.B):
-                is_spoilt = True
-            if is_spoilt or picture.is_corrupt:
+            if not is_sound:
                 self._lost.damaged.append(range(number, number + 1))
                 continue
             if not time_s > previous_s:
@@ -131,6 +126,7 @@ class VideoFile:
             )
         self._format_name = container.format.name.partition(",")[0]
         self._tick_s = float(stream.time_base or 0)
+        self._start_s = (container.start_time or 0) / av.time_base
         self._duration_s = (container.duration or 0) / av.time_base
         if self._format_name == "avi":  # FFmpeg shortens the duration to match what is left of the file.
             self._duration_s = stream.frames * self._tick_s
@@ -164,19 +160,23 @@ class VideoFile:
     def _stamps(self) -> VideoStamps:
         return VideoStamps(self._path, self._least_interval)
 
-    def _numbered(self, decoder: Decoder) -> Iterator[tuple[int, av.VideoFrame, int | None, bool]]:
-        """Each picture with its number, its stamp, and whether frames before it could not be decoded."""
+    def _numbered(self, decoder: Decoder) -> Iterator[Numbered]:
         number = -1
         previous = None
         failures = 0
+        latest_gap = range(0)
         for picture, stamp in decoder.stamped_pictures():
             if picture is None:
                 failures += 1
+                continue
+            if stamp is not None and stamp in latest_gap:  # It comes out of order, and has been counted as damaged.
                 continue
             if number < 0:
                 step = NEXT_FRAME
             elif self._has_stamps and previous is not None and stamp is not None:
                 step = self._step(previous, stamp)
+                if step.undecoded:
+                    latest_gap = range(previous + 1, stamp)
             else:
                 step = Step(undecoded=failures, missing=0)
             number += 1
@@ -186,7 +186,7 @@ class VideoFile:
             if step.missing:
                 self._lost.missing.append(range(number, number + step.missing))
                 number += 0 if self._closes_gaps else step.missing
-            yield number, picture, stamp, step.undecoded > 0
+            yield Numbered(number, picture, stamp, follows_damage=step.undecoded > 0)
             previous = stamp
             failures = 0
 
@@ -217,8 +217,10 @@ class VideoFile:
         else:
             return
         stated = ""
-        if not self._fps and not self._cine and self._duration_s > read_s + END_SLACK_S:
-            stated = f" of the {self._duration_s:.1f} s that it should last"
+        # Matroska counts its duration from time 0, and other formats from their start.
+        lasts_s = self._duration_s - self._start_s if self._format_name == "matroska" else self._duration_s
+        if not self._fps and not self._cine and lasts_s > read_s + END_SLACK_S:
+            stated = f" of the {lasts_s:.1f} s that it should last"
         raise RigtrackError(f"{self._path} {cause}: its frames stop at {read_s:.4g} s{stated}. Copy it afresh.")
 
     def _is_cut_short(self, decoder: Decoder, last_stamp: int | None) -> bool:

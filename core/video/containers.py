@@ -13,6 +13,11 @@ Extent = Literal["whole", "cut_short", "unstated"]
 _ASF_OBJECT = struct.Struct("<16xQ")
 _BOX = struct.Struct(">I4sQ")
 _BOXES_WITH_FRAMES = b"mdat", b"moof", b"moov"
+_GIF_TRAILER = b"\0;"
+_OGG_PAGE = struct.Struct("<5xB20xB")
+"""A page's flags, and the number of bytes after its header that give the sizes of its parts."""
+_OGG_LONGEST_PAGE = 65_307
+_OGG_END_OF_STREAM = 4
 _RIFF = struct.Struct("<4sI")
 _TRANSPORT_PACKET_SIZES = 188, 192, 204
 _TRANSPORT_SYNC = b"\x47"
@@ -85,6 +90,23 @@ def _asf(file: BinaryIO, file_size: int) -> Extent:
     return "cut_short" if header_size + data_size > file_size else "unstated"
 
 
+def _gif(file: BinaryIO, file_size: int) -> Extent:
+    ending = _read_at(file, file_size - len(_GIF_TRAILER), len(_GIF_TRAILER))
+    return "whole" if ending == _GIF_TRAILER else "cut_short"
+
+
+def _ogg(file: BinaryIO, file_size: int) -> Extent:
+    """Its last page is complete, and is marked as the end."""
+    tail_size = min(file_size, _OGG_LONGEST_PAGE)
+    tail = _read_at(file, file_size - tail_size, tail_size)
+    page = tail[tail.rfind(b"OggS") :]
+    if len(page) < _OGG_PAGE.size:
+        return "cut_short"
+    flags, parts = _OGG_PAGE.unpack_from(page)
+    size = _OGG_PAGE.size + parts + sum(page[_OGG_PAGE.size :][:parts])
+    return "whole" if flags & _OGG_END_OF_STREAM and len(page) >= size else "cut_short"
+
+
 def _transport_stream(file: BinaryIO, file_size: int) -> Extent:
     """It states no length, but it ends with a whole packet. One of 192 bytes has its last 188 in the usual form."""
     if any(_read_at(file, max(file_size - size, 0), 1) == _TRANSPORT_SYNC for size in _TRANSPORT_PACKET_SIZES):
@@ -95,7 +117,9 @@ def _transport_stream(file: BinaryIO, file_size: int) -> Extent:
 _CHECKS: dict[str, Callable[[BinaryIO, int], Extent]] = {
     "asf": _asf,
     "avi": _avi,
+    "gif": _gif,
     "matroska": _matroska,
     "mov": _mp4,
     "mpegts": _transport_stream,
+    "ogg": _ogg,
 }

@@ -102,17 +102,25 @@ class Decoder:
                 stamp = stamp_of(packet, self._is_avi)
                 if stamp is not None and (self.last_stamp is None or stamp > self.last_stamp):
                     self.last_stamp = stamp
+                if has_basis and not is_sound:
+                    yield from self._restart()
                 has_basis = is_sound and (has_basis or packet.is_keyframe)
                 if has_basis or not packet.size:
                     yield from self._pictures_of(packet)
                 else:
-                    if self._is_reordered_avi:  # The pictures that are held back would take the times of later ones.
-                        self._stream.codec_context.flush_buffers()
                     self.failures += 1
                     yield None
         except FFmpegError as error:
             self.read_error = error.strerror
             yield from self._pictures_of(None)
+
+    def _restart(self) -> Sequence[av.VideoFrame | None]:
+        """Take out the pictures that the decoder holds back, which would come out of order after a gap."""
+        held = self._pictures_of(None)
+        self._stream.codec_context.flush_buffers()
+        if self._is_reordered_avi:  # Without a packet to come out with, a picture has no time.
+            return [picture for picture in held if picture is None or picture.dts is not None]
+        return held
 
     def _pictures_of(self, packet: av.Packet | None) -> Sequence[av.VideoFrame | None]:
         try:

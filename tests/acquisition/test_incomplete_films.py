@@ -25,6 +25,13 @@ KINDS = {
     "streamed.mkv": H264 | {"muxing": {"live": "1"}},
     "ffv1.mkv": {"level": "3", "g": "1"},
     "vp8.webm": {"codec": "libvpx", "pixel_format": "yuv420p", "g": "15", "b": "1M", "cpu-used": "8"},
+    "vp8.ogv": {
+        "codec": "libvpx",
+        "pixel_format": "yuv420p",
+        "b": "1M",
+        "cpu-used": "8",
+        "muxing": {"page_duration": "1"},
+    },
     "h264.avi": H264,
     "mjpeg.avi": MJPEG,
     "mpeg4.avi": {"codec": "mpeg4", "pixel_format": "yuv420p", "b": "1M"},
@@ -272,3 +279,37 @@ def test_a_picture_that_is_cut_short_is_named_and_is_an_error_if_it_is_the_last(
 )
 def test_the_counter_is_found_in_names_as_cameras_write_them(names, numbers):
     assert picture_numbers(names).tolist() == numbers
+
+
+def test_b_frames_that_are_shown_before_the_damaged_frame_that_they_build_on_are_dropped(tmp_path):
+    path = save(tmp_path / "a.mp4", bf="3", b_strategy="0")
+    start, size = packets(path)[35]  # It holds frame 38, and is stored before frames 35 to 37.
+    spoil(path, start + size // 4, np.random.default_rng(0).bytes(size // 2))
+    source = opened(path)
+    assert read_film(source) == (true_rows([*range(35), *range(45, 90)]), None)
+    assert source.losses == ["a.mp4 is damaged, so frames 35 to 44 could not be read."]
+
+
+def test_a_gif_that_is_cut_short_says_so(tmp_path):
+    path = write_video(tmp_path / "a.gif", map(numbered_picture, range(20)), 25, "gif", "gray")
+    assert_whole(opened(path), 20)
+    assert "is cut short" in str(read_film(opened(cut(path, packets(path)[10][0])))[1])
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "mjpeg.avi", "raw.avi"])
+def test_the_frame_in_which_a_run_of_zeros_begins_is_dropped_though_it_decodes(tmp_path, name):
+    path = save(tmp_path / name)
+    start, size = packets(path)[30]
+    spoil(path, start + size - 40, bytes(200))
+    numbers = [row[0] for row in read_film(opened(path))[0]]
+    assert (29 in numbers, 30 in numbers, 45 in numbers) == (True, False, True)
+
+
+@pytest.mark.parametrize("place", [22, 34, 41, 47])
+@pytest.mark.parametrize("junk", [bytes(4000), b"\xde" * 4000], ids=["zeros", "junk"])
+def test_frames_keep_their_numbers_after_damage_where_key_frames_do_not_reset_the_decoder(tmp_path, place, junk):
+    path = save(tmp_path / "a.mp4", g="20", bf="3", b_strategy="0", x264opts="open-gop=1")
+    spoil(path, packets(path)[place][0], junk)
+    rows, error = read_film(opened(path))
+    assert (rows, error) == (true_rows(row[0] for row in rows), None)
+    assert rows[-25:] == true_rows(range(65, 90))
