@@ -72,10 +72,7 @@ class _Corrections:
 
     def show_track_forms(self) -> dict[str, Callable[[float], None]]:
         """Returns what the player's time can be used for, by the label of its button."""
-        excluded = self._recording.excluded
-        labels = {
-            str(track): f"{track} (excluded)" if track in excluded else str(track) for track in self._playback.tracks
-        }
+        labels = {str(track): self._label_of(track) for track in self._playback.tracks}
         if not labels:
             st.text("It has no track.")
             return {}
@@ -102,11 +99,16 @@ class _Corrections:
                     form.button("Flip back", partial(self._save, [again]), seen=self._edit_count, name=str(number))
         form.show_outcome()
 
+    def _label_of(self, track: int) -> str:
+        if track in self._recording.excluded:
+            return f"{track} (excluded)"
+        return f"{track} (may be debris)" if track in self._playback.doubts else str(track)
+
     def _show_exclusion(self, track: int) -> None:
         form = Form(f"exclusion of track {track} of {self._entry.token}")
         is_includable = can_be_included(self._recording, track)
-        if is_includable and track not in self._recording.excluded:
-            st.caption("It never moved, so it may be left out as debris. If it is an animal, press Include.")
+        if doubt := self._playback.doubts.get(track):
+            st.caption(f"It is left out as possible debris, since it {doubt}. If it is an animal, press Include.")
 
         def set_reason(new_reason: str | None, edits_seen: int) -> str:
             if new_reason == "":

@@ -11,6 +11,7 @@ from ..core.frame import Frame
 from ..core.image import Image, decode_jpeg
 from ..core.recording.reader import Recording
 from ..offline.overlay_video import Painter
+from ..offline.still_animals import candidates_of, doubts_about
 from .recordings_folder import RecordingsFolder
 from .video_cursors import VideoCursors
 from .video_sources import video_of
@@ -56,6 +57,11 @@ class Playback:
     @cached_property
     def tracks(self) -> list[int]:
         return np.unique(self.recording.tracks["track"].to_numpy()).tolist()
+
+    @cached_property
+    def doubts(self) -> dict[int, str]:
+        """For each track that is left out as possible debris, the end of a sentence that says why."""
+        return doubts_about(candidates_of(self.recording))
 
     def span_s(self, track: int) -> tuple[float, float]:
         """When the track was first and last seen."""

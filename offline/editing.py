@@ -150,12 +150,15 @@ def _check_distinct(edits: Sequence[Edit]) -> None:
 
 def _is_repeat(edit: Edit, unseen: Sequence[Edit]) -> bool:
     rivals = [other for other in unseen if other.subject == edit.subject]
-    if rivals and not is_same_edit(rivals[-1], edit):
-        raise EditConflictError(
-            f"Someone else has corrected {edit.subject} meanwhile. {rivals[-1].describe()}\n"
-            "Nothing of yours was saved. If it is still right, do it again."
-        )
-    return bool(rivals)
+    if not rivals:
+        return False
+    # Flips add up, whereas of other edits only the last counts.
+    if is_same_edit(rivals[-1], edit) and (len(rivals) == 1 or not isinstance(edit, Flip)):
+        return True
+    raise EditConflictError(
+        f"Someone else has corrected {edit.subject} meanwhile. {rivals[-1].describe()}\n"
+        "Nothing of yours was saved. If it is still right, do it again."
+    )
 
 
 def _check_keys(edits: Sequence[Edit], manifest: Manifest) -> None:

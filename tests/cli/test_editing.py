@@ -108,6 +108,8 @@ def test_a_repeat_does_nothing_and_an_edit_of_what_has_changed_since_is_refused(
     assert len(add_edits(seen, [Metadata(key="age", value="3"), Flip(track=1)], edits_seen=1)) == 2
     add_edits(seen, [Flip(track=0)], edits_seen=7)
     assert [flip.track for flip in standing_flips(read_edits(folder))] == [1]
+    with pytest.raises(EditConflictError, match="head and tail of track 0"):
+        add_edits(seen, [Flip(track=0)], edits_seen=1)
 
 
 def test_a_track_that_never_moved_is_declared_an_animal_once(tmp_path):

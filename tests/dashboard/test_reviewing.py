@@ -202,6 +202,8 @@ def test_two_people_correct_one_recording_and_nothing_typed_is_lost(url, lab, te
     for viewer in (page, other_page):
         visit(viewer, f"{url}/recordings", view="Correct")
     enter_metadata(page, 3, "fed at 12:30", "yes = twice")
+    go_to(page, "Rigs")
+    go_to(page, "Recordings")
     enter(other_page, "Value 2", "2")
     press(other_page, "Save")
     expect(field(page, "Value 2")).to_have_value("2")
@@ -413,6 +415,22 @@ def test_two_people_each_get_their_own_study_of_what_they_ticked(url, root, lab,
         pass
     with refusal.value as response:
         assert b"cleared away" in response.read()
+
+
+def test_a_watcher_can_play_but_not_correct(root, lab, template, page, monkeypatch):
+    monkeypatch.setenv("RIGTRACK_PASSWORD", "just looking")
+    another(template, lab / "trial")
+    with serving(Setup(str(root), {f"tcp://127.0.0.1:{free_port()}": None}, free_port())) as url:
+        for path in ("/frame?recording=lab/trial&id=&version=&time_s=0", "/download?what=archive&recording=lab/trial"):
+            assert page.request.get(url + path).status == 401
+        page.goto(f"{url}/login")
+        enter(page, "Password", "just looking")
+        press(page, "Sign in")
+        go_to(page, "Recordings")
+        choose(page, "Correct")
+        see_frame(page, 0)
+        for label in ("Save", "Exclude", "Flip head and tail"):
+            expect(button(page, label)).to_be_disabled()
 
 
 def test_a_collector_fills_the_folder_while_another_recording_is_corrected(url, lab, template, page, tmp_path):
