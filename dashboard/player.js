@@ -22,7 +22,7 @@ class Player {
     this.playButton = root.querySelector(".play");
     this.request = null; // What to show next: a time, or steps from the frame that is shown.
     this.clock = null; // While playing, the recording's time at a moment of the browser's.
-    this.isFetching = false;
+    this.fetching = null;
 
     this.speed.append(...SPEEDS.map((speed) => new Option(`${speed}×`, speed)));
     this.speed.onchange = () => this.setSpeed(Number(this.speed.value));
@@ -46,7 +46,7 @@ class Player {
     this.root.style.setProperty("--shape", data.shape);
     if (data.url !== before?.url) this.showMarks();
     if (String(data.uses) !== String(before?.uses)) this.showUses();
-    if (data.url !== before?.url || !this.isFetching) {
+    if (data.url !== before?.url || !this.fetching) {
       this.request ??= { steps: 0 };
       this.fetchFrames();
     }
@@ -68,8 +68,15 @@ class Player {
   }
 
   showUses() {
-    const useButton = (label) => makeButton(label, () => this.tellPage("used", { label, time_s: this.place.time_s }));
+    const useButton = (label) => makeButton(label, () => this.use(label));
     this.root.querySelector(".uses").replaceChildren(...this.data.uses.map(useButton));
+  }
+
+  // The time is that of the frame at which the player comes to rest, which may still be on its way.
+  async use(label) {
+    this.pause();
+    await this.fetching;
+    if (this.shown) this.tellPage("used", { label, time_s: this.place.time_s });
   }
 
   pressKey(event) {
@@ -120,9 +127,11 @@ class Player {
     this.fetchFrames();
   }
 
-  async fetchFrames() {
-    if (this.isFetching) return;
-    this.isFetching = true;
+  fetchFrames() {
+    this.fetching ??= this.fetchUntilRest().finally(() => (this.fetching = null));
+  }
+
+  async fetchUntilRest() {
     clearTimeout(this.restTimer);
     try {
       while (this.root.isConnected && (this.request || this.clock)) {
@@ -141,7 +150,6 @@ class Player {
       this.root.classList.add("failed");
       this.say(error instanceof TypeError ? "The dashboard does not answer." : error.message);
     }
-    this.isFetching = false;
   }
 
   async show(time_s, steps, isPlaying) {
@@ -163,7 +171,7 @@ class Player {
     this.root.classList.remove("failed");
     if (!this.request) this.timeline.value = this.place.time_s;
     this.root.querySelector("output").textContent =
-      `${this.place.time_s.toFixed(3)} s of ${clockText(this.data.end_s)}, frame ${this.shown.frame}`;
+      `${this.place.time_s.toFixed(3)} s of ${this.data.end_s.toFixed(1)} s, frame ${this.shown.frame}`;
   }
 
   rest() {
