@@ -67,7 +67,8 @@ def following_region(rig: Rig, changes: Mapping[str, Any], camera: CameraState |
     """
     saved = settings_by_name(rig)
     if not isinstance(rig.camera, GenicamSettings):
-        is_resized = any(name in changes for name in REGION)
+        present = {"camera.width": camera.width, "camera.height": camera.height} if camera else saved
+        is_resized = any(changes[name] != present.get(name) for name in REGION if name in changes)
         return {name: None for name in RULED_BY_PIXELS if is_resized and saved[name]}
     outlines = [name for name in ("arenas", "zones") if saved[name]]
     in_use = saved | held_by(camera) if camera else saved

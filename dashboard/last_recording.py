@@ -40,7 +40,6 @@ def show_last_recording(rig: KnownRig, recordings_page: Any) -> None:
     is_answering = rig.status is not None
     was_running = last.name is not None and last.state != "ended"
     if is_answering and was_running:
-        st.html(f'<p class="path">The report will be on the rig at {escape(last.report or "")}</p>')
         return
     entry = _entry_of(last.recording_id)
     is_being_made = is_answering and (last.reports_pending > 0 or last.state == "ended")

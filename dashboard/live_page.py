@@ -27,6 +27,7 @@ def show(recordings_page: Any) -> None:
         return
     drawn = _controls_version(rig)
     status = rig.status
+    is_busy = status is not None and status.name is not None and status.state != "ended"
     view, side = st.columns((5, 2))
     with view:
         show_picture(rig)
@@ -35,7 +36,7 @@ def show(recordings_page: Any) -> None:
             "and ? not yet seen to move. A dot marks a worm's head. Red rings are blobs that were turned down."
         )
     with side:
-        if status and status.name and status.state != "ended":
+        if status and is_busy:
             # Stop comes before all that can grow, such as alerts and marks, so that it is always in view.
             show_stop(rig, status)
             _show_status(rig, drawn, recordings_page)
@@ -49,6 +50,8 @@ def show(recordings_page: Any) -> None:
         say_if_watching()
     if rig.feed:
         _show_so_far(_running_report(rig.feed.address))
+    if status and is_busy:
+        st.text(f"The report will be on the rig at {status.report}")
 
 
 def _controls_version(rig: KnownRig) -> object:

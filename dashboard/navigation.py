@@ -13,7 +13,6 @@ _STYLE = """<style>
 .marks li { margin: 0; padding: 0; overflow-wrap: anywhere; }
 .marks time { display: inline-block; min-width: 3rem; font-variant-numeric: tabular-nums; opacity: .7; }
 button.plain { padding: .4rem .8rem; border: 1px solid #8886; border-radius: .5rem; background: none; }
-.path { margin: 0; font-size: .8rem; opacity: .7; overflow-wrap: anywhere; }
 [data-testid=stElementContainer]:has(> .stHtml > script) { display: none; }
 .pairs { display: grid; grid-template-columns: repeat(auto-fill, minmax(6.3rem, 1fr)); gap: .5rem .8rem; }
 dl.pairs { margin: 0; padding: 0 !important; }

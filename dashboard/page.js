@@ -7,13 +7,15 @@ window.dropRepeatedClick ??= (event) => {
 };
 window.addEventListener("click", window.dropRepeatedClick, { capture: true });
 
-// In a container with the key "enter-presses", Enter after some text presses the button. By then the text is committed.
-window.pressOnEnter ??= (event) => {
-  if (event.key === "Enter" && event.target.value) {
-    event.target.closest(".st-key-enter-presses")?.querySelector('[class*="st-key-action-"] button')?.click();
+// In a container with the key "enter-presses", Enter after some text presses the button, once the key is up and the text
+// has been committed. An Enter that only confirms a composed word, as in Japanese, does not.
+window.pressOnEnter ??= ({ key, isComposing, repeat, target }) => {
+  const button = target.closest?.(".st-key-enter-presses")?.querySelector('[class*="st-key-action-"] button');
+  if (button && key === "Enter" && target.value && !isComposing && !repeat) {
+    target.addEventListener("keyup", () => button.click(), { once: true });
   }
 };
-window.addEventListener("keyup", window.pressOnEnter);
+window.addEventListener("keydown", window.pressOnEnter, { capture: true });
 
 // Streamlit makes a step in the browser's history of each change to the URL's query, and one choice can be several
 // changes. Back would then stop half way through a choice, so only a change of page is a step.

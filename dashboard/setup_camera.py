@@ -50,6 +50,8 @@ def camera(setup: RigSetup) -> StepView:
         clicks = setup.clicks(form, most=2)
         clicked = region_between(clicks.points, state) if len(clicks.points) == 2 else {}
         st.caption(f"Type the region, or click two of its opposite corners. {len(clicks.points)} so far.")
+    elif rig.camera.kind != "genicam":
+        st.caption("Another size removes the arenas, the zones and the scale, which hold only for this one.")
     fields = _number_fields(form, saved | clicked)
     trigger = _trigger_fields(form, saved) if _TRIGGER in saved else {}
 
@@ -155,7 +157,7 @@ def _holds_changes(read: Callable[[], dict[str, Any]]) -> bool:
 
 
 def _describe(state: CameraState) -> str:
-    text = f"{state.name} gives {state.width}×{state.height} px"
+    text = f"The camera ({state.name}) gives {state.width}×{state.height} px"
     if offset := offset_of(state):
         text += f" from {offset}"
     if state.is_triggered:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ..core.errors import RigtrackError
 
 _SET_SCALE = "the scale under Recordings, Correct, or before recording under Set up, Scale"
-_PAGE_WORDS = {
+PAGE_WORDS = {
     r"([Gg])ive --mm-per-px(, or calibration\.mm_per_px in the rig file| for millimetres)?": rf"\1ive {_SET_SCALE}",
     r"See rigtrack calibrate": "Set one under Set up, Scale",
     r"Give --arena-mm(, or arenas in the rig file, or --wall-margin-mm 0 if there were no walls)?": (
@@ -26,6 +26,9 @@ _PAGE_WORDS = {
     r"use fewer --workers": "close other programs, and try again",
     r"(?<=[Ss]ee )rigtrack cameras": "what Look for cameras finds, under Set up",
     r"take it in with rigtrack edit --include TRACK": "press Include under Recordings, Correct",
+    r"with rigtrack edit --exclude": "with Exclude under Recordings, Correct",
+    r"run rigtrack finish on it": "put it in the dashboard's folder, and finish it under Recordings",
+    r"--fps, or (?=fps in the rig file)": "",
     r"Run rigtrack collect again": "Start the collector again",
     r"\n?The report has the others: .*": "",
     r"during a recording\. Stop it first": "during a recording. Stop it under Live first",
@@ -74,7 +77,7 @@ def with_labels(message: str) -> str:
 
 def on_page(message: str) -> str:
     """A message or a report's note, with the page's step in place of each command and option that has one."""
-    for phrase, words in _PAGE_WORDS.items():
+    for phrase, words in PAGE_WORDS.items():
         message = re.sub(phrase, words, message)
     return message
 

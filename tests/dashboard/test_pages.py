@@ -140,8 +140,12 @@ def test_a_dead_rig_or_dashboard_never_looks_live_and_a_rigs_name_stays_text(fol
         see(page, "Unreachable")
         see(page, "The rig does not answer")
         shot(page, "dead")
+        go_to(page, "Live")
+        enter(page, "Name", "for the dead rig")
+        bench.rig_file.write_text(bench.rig_file.read_text().replace(name, "another at its address"))
         with daemon(folder, like=bench):
             see(page, "Previewing")
+            expect(field(page, "Name")).to_have_value("")
             expect(page.locator(".frame:not(.stale)")).to_be_visible()
     see(page, "The dashboard does not answer")
 
