@@ -13,6 +13,7 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 _CHOICES = "choices"
+_REVISIONS = "revisions of choices"
 
 
 def follow_url() -> None:
@@ -59,11 +60,11 @@ def choose_one(label: str, name: str, options: Mapping[str, str], **looks: Any) 
     if identity not in options:
         identity = None
     labels = distinct_labels(options)
-    key = _widget_key(name, labels, identity)
+    key = widget_key(name, labels, identity)
     st.selectbox(
         label,
         list(labels),
-        None if identity is None else 0,
+        None if identity is None else list(labels).index(identity),
         labels.__getitem__,
         key=key,
         on_change=_take_choice,
@@ -82,9 +83,9 @@ def choose_several(label: str, name: str, options: Mapping[str, str], **looks: A
     identities = all_chosen(name)
     absent = {identity: identity for identity in identities if identity not in options}
     labels = distinct_labels({**options, **absent})
-    key = _widget_key(name, labels, identities)
+    key = widget_key(name, labels, identities)
     st.multiselect(
-        label, list(labels), format_func=labels.__getitem__, key=key, on_change=_take_choice, args=(name, key), **looks
+        label, list(labels), identities, labels.__getitem__, key=key, on_change=_take_choice, args=(name, key), **looks
     )
     return identities
 
@@ -94,22 +95,31 @@ def choose_tab(label: str, name: str, tabs: Sequence[str]) -> str:
     tab = chosen(name)
     if tab is None or tab not in tabs:
         tab = tabs[0]
-    key = _widget_key(name, {one: one for one in tabs}, tab)
+    key = widget_key(name, {one: one for one in tabs}, tab)
     st.segmented_control(
-        label, tabs, required=True, key=key, on_change=_take_choice, args=(name, key), label_visibility="collapsed"
+        label,
+        tabs,
+        default=tab,
+        required=True,
+        key=key,
+        on_change=_take_choice,
+        args=(name, key),
+        label_visibility="collapsed",
     )
     return tab
 
 
-def _widget_key(name: str, labels: Mapping[str, str], value: object) -> str:
-    """The key of a choice's widget, which is set to show `value`.
+def widget_key(name: str, labels: Mapping[str, str], value: object) -> str:
+    """The key for a choice's widget, whose default must be `value`.
 
-    The browser reports a choice by its label, so a widget is replaced when its labels change.
+    A widget that holds anything else is replaced. Setting its value would not do, since the browser misses that when a
+    click interrupts the run. The browser reports a choice by its label, so new labels replace the widget too.
     """
-    key = f"choice {name} {hash(tuple(labels.items()))}"
-    if st.session_state.get(key) != value:
-        st.session_state[key] = value
-    return key
+    revisions: Counter[str] = st.session_state.setdefault(_REVISIONS, Counter())
+    stem = f"choice {name} {hash(tuple(labels.items()))}"
+    if st.session_state.get(f"{stem} {revisions[name]}", value) != value:
+        revisions[name] += 1
+    return f"{stem} {revisions[name]}"
 
 
 def _take_choice(name: str, key: str) -> None:

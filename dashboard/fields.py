@@ -21,6 +21,17 @@ from .forms import Form
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,3})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _MINUS_SIGN = "\u2212"
+_FIELDS = "fields"
+
+
+@dataclass(frozen=True)
+class _Field:
+    key: str
+    """Of its widget."""
+    saved: str
+
+    def held(self) -> str:
+        return st.session_state.get(self.key, self.saved)
 
 
 @dataclass(frozen=True)
@@ -95,8 +106,8 @@ class TypedMetadata:
 
 def text_field(form: Form, label: str, saved: str = "", *, name: str = "", **looks: Any) -> str:
     """Draw a field for one line of text, and return the text. `name` stands in for a label that may change."""
-    key = _following(form, name or label, saved)
-    return st.text_input(label, key=key, persist_state="session", autocomplete="off", **looks) or ""
+    key, text = _following(form, name or label, saved)
+    return st.text_input(label, text, key=key, persist_state="session", autocomplete="off", **looks) or ""
 
 
 def number_field(
@@ -121,9 +132,10 @@ def number_field(
 
 def option_field(form: Form, label: str, options: Mapping[str, str], saved: str, **looks: Any) -> str:
     """Draw a drop-down list of `options`, which gives each value's label, and return the value. `saved` is one."""
-    key = _following(form, f"{label} {list(options)}", saved)
+    key, value = _following(form, f"{label} {list(options)}", saved)
     labels = distinct_labels(options)
-    return st.selectbox(label, list(options), 0, labels.__getitem__, key=key, persist_state="session", **looks)
+    place = list(options).index(value)
+    return st.selectbox(label, list(options), place, labels.__getitem__, key=key, persist_state="session", **looks)
 
 
 def metadata_table(form: Form, saved: Mapping[str, object] | None = None) -> TypedMetadata:
@@ -137,9 +149,9 @@ def metadata_table(form: Form, saved: Mapping[str, object] | None = None) -> Typ
     rows = {f"saved row {key}": (key, str(value)) for key, value in (saved or {}).items()}
     known: dict[str, tuple[str, str]] = form.kept("saved rows", {})
     # A row that the viewer has typed in stays, even if someone else has removed it.
-    rows |= {row: texts for row, texts in known.items() if row not in rows and _is_typed_in(form, row, texts)}
+    rows |= {row: texts for row, texts in known.items() if row not in rows and _is_typed_in(form, row)}
     known.update(rows)
-    if not added or added[-1] in removed or _is_typed_in(form, added[-1], ("", "")):
+    if not added or added[-1] in removed or _is_typed_in(form, added[-1]):
         added.append(f"added row {len(added)}")
     rows |= dict.fromkeys(added, ("", ""))
     shown = [row for row in rows if row not in removed]
@@ -169,18 +181,24 @@ def _metadata_row(form: Form, row: str, number: int, saved: Iterable[str]) -> tu
     return key, value
 
 
-def _is_typed_in(form: Form, row: str, saved: tuple[str, str]) -> bool:
-    held = (st.session_state.get(form.key(f"{row} {part}")) for part in ("Key", "Value"))
-    return any(text not in (None, saved_text) for text, saved_text in zip(held, saved, strict=True))
+def _is_typed_in(form: Form, row: str) -> bool:
+    fields: dict[str, _Field] = form.kept(_FIELDS, {})
+    names = [f"{row} {part}" for part in ("Key", "Value")]
+    return any(name in fields and fields[name].held() != fields[name].saved for name in names)
 
 
-def _following(form: Form, name: str, saved: str) -> str:
-    """The key of a field, which is set to `saved` unless the viewer has changed it."""
-    key = form.key(name)
-    last_saved: dict[str, str] = form.kept("saved values", {})
-    held = st.session_state.get(key)
-    is_untouched = held is None or held == last_saved.get(name)
-    if is_untouched and held != saved:
-        st.session_state[key] = saved
-    last_saved[name] = saved
-    return key
+def _following(form: Form, name: str, saved: str) -> tuple[str, str]:
+    """A field's key and its value, which is `saved` unless the viewer has changed it.
+
+    To show a new saved value, the widget is replaced. Setting its value would not do, since the browser misses that
+    when a click interrupts the run, and then reports the old value as if it had been typed.
+    """
+    fields: dict[str, _Field] = form.kept(_FIELDS, {})
+    field = fields.get(name)
+    if field is None:
+        field = _Field(form.key(name), saved)
+    elif field.saved != saved:
+        is_untouched = field.held() == field.saved
+        field = _Field(form.key(f"{name} after {field.key}") if is_untouched else field.key, saved)
+    fields[name] = field
+    return field.key, field.held()

@@ -44,11 +44,10 @@ def show_start(rig: KnownRig) -> None:
     with st.container():
         show_outcome(rig)
     status = rig.status
-    is_ready = status is not None and status.state != "ended"
     # Once the viewer has seen a further recording, the same form is a new request.
     request_id = f"{_request_id(this_trial)} after {status.recording_id if status else None}"
     _buttons(rig).button(
-        "Start recording", start, seen=request_id, disabled=not is_ready, type="primary", width="stretch"
+        "Start recording", start, seen=request_id, disabled=not rig.is_running, type="primary", width="stretch"
     )
 
 

@@ -27,7 +27,7 @@ def show(recordings_page: Any) -> None:
         return
     drawn = _controls_version(rig)
     status = rig.status
-    is_busy = status is not None and status.name is not None and status.state != "ended"
+    is_busy = rig.is_running and status is not None and status.name is not None
     view, side = st.columns((5, 2))
     with view:
         show_picture(rig)

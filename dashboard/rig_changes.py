@@ -170,7 +170,7 @@ def _start_daemon(rigs: Rigs, rig: KnownRig) -> bool:
 
     def has_answered() -> bool:
         found = rigs.find(rig.id)  # An edit to the file may have given it another address.
-        return found is not None and found.status is not None and found.status.state != "ended"
+        return found is not None and found.is_running
 
     _wait_until(lambda: has_answered() or not daemon.is_alive, START_TIMEOUT_S)
     return daemon.is_alive

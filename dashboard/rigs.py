@@ -47,6 +47,12 @@ class KnownRig:
         """None unless the rig is answering."""
         return self.feed.status if self.feed and self.feed.is_reachable else None
 
+    @property
+    def is_running(self) -> bool:
+        """Whether its daemon is answering, and has not said that it is ending."""
+        status = self.status
+        return status is not None and status.state != "ended"
+
     def answering(self) -> Feed:
         if self.feed is None or not self.feed.is_reachable:
             raise RigtrackError("The rig does not answer. Check that its daemon runs, under Set up.")
@@ -110,7 +116,7 @@ class Rigs:
     def start(self, rig: KnownRig) -> None:
         """Start the daemon of a rig that has a file, unless it runs or is being started."""
         with self._lock:
-            if not (rig.status or self.is_starting(rig)):
+            if not (rig.is_running or self.is_starting(rig)):
                 self.launch(rig)
 
     def launch(self, rig: KnownRig) -> Daemon:
@@ -131,7 +137,7 @@ class Rigs:
         with self._lock:
             file = self.file_now(rig)
             is_silent_but_up = rig.feed and file.rig and is_listening(file.rig.stream)
-            if rig.status or self.is_starting(rig) or is_silent_but_up:
+            if rig.is_running or self.is_starting(rig) or is_silent_but_up:
                 raise RigtrackError("The rig's daemon is still running. End it first.")
             place = self.folder.remove(file)
             self.histories.pop(rig.target, None)

@@ -42,9 +42,8 @@ def show() -> None:
 
 def _show_rig(rig: KnownRig) -> None:
     _show_state(rig, _page_version(rig))
-    status = rig.status
     description = None
-    if status and status.state != "ended" and not current().rigs.is_starting(rig):
+    if rig.is_running and not current().rigs.is_starting(rig):
         try:
             description = rig.answering().describe()
         except RigtrackError as error:

@@ -48,6 +48,7 @@ def test_each_choice_of_a_rig_holds_and_has_its_own_form_and_picture(lab, page):
     expect(field(page, "Key 1")).to_have_value("strain")
 
     go_to(page, "Set up")
+    see(page, "Save to the rig file")
     pick(page, "Rig", "south")
     expect(picture(page)).to_have_js_property("naturalWidth", 480)
     page.go_back()
