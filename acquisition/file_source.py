@@ -58,17 +58,18 @@ class LostFrames:
         self.damaged: list[range] = []
 
     def sentences(self) -> list[str]:
-        sentences = []
-        if self.missing and self._closes_gaps:
-            sentences.append(
-                f"{self._name} lacks {sum(map(len, self.missing)):,} of its frames. The first recording numbered the "
-                "others without a gap, and so does this one. Track the film itself."
-            )
-        elif self.missing:
-            sentences.append(f"{self._name} lacks {listed_frames(self.missing)}.")
+        sentences = [self._missing_sentence()] if self.missing else []
         if self.damaged:
             sentences.append(f"{self._name} is damaged, so {listed_frames(self.damaged)} could not be read.")
         return sentences
+
+    def _missing_sentence(self) -> str:
+        if not self._closes_gaps:
+            return f"{self._name} lacks {listed_frames(self.missing)}."
+        return (
+            f"{self._name} lacks {sum(map(len, self.missing)):,} of its frames. The first recording numbered the "
+            "others without a gap, and so does this one. Track the film itself."
+        )
 
 
 def ranges_of(numbers: Sequence[int] | np.ndarray) -> list[range]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 
@@ -94,7 +95,10 @@ class Original:
         """What it lacks, in sentences for the new recording, less those that were `found_again` in its film."""
         # The film of a recording that was tracked from a file is read to its end, however the first tracking ended.
         is_live = self.manifest.made_from is None
-        lacks = missing_from(self.manifest) if is_live else list(self.manifest.losses)
+        # Frames that its journal lost are tracked now if the video has them, and else count as dropped.
+        seen = self.manifest.frames_seen + self.manifest.frames_lost
+        regained = msgspec.structs.replace(self.manifest, frames_seen=seen, frames_lost=0)
+        lacks = missing_from(regained) if is_live else list(self.manifest.losses)
         if is_live and self.frames is None:
             lacks.append("Its journal or tables are damaged, so all that is known of its frames is from its video.")
         if is_live and self.frames is None and self.manifest.ending is None:

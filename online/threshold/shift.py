@@ -90,6 +90,8 @@ class View:
         scale = 200 / max(mean - black + 2 * deviation, 1)
         self.picture = cv2.convertScaleAbs(small, alpha=scale, beta=-black * scale)
         self._corners: np.ndarray | None = None
+        self._last_shift = np.zeros(2, np.float32)
+        """The guess that last led to a transform. A scene that keeps moving is still near it."""
         self._is_floor = None if is_animal is None else shrink((~is_animal).view(np.uint8), self._factor)
 
     def transform_to(self, other: "View") -> np.ndarray | None:
@@ -100,15 +102,20 @@ class View:
             self._corners = np.empty((0, 1, 2), np.float32) if corners is None else corners
         if len(self._corners) < MIN_FEATURES:
             return None
-        fits = (self._fit(self._corners, other, guess) for guess in self._guesses(other))
-        return next((transform for transform in fits if transform is not None), None)
+        for guess in self._guesses(other):
+            if (transform := self._fit(self._corners, other, guess)) is not None:
+                self._last_shift = guess
+                return transform
+        return None
 
     def _guesses(self, other: "View") -> Iterator[np.ndarray]:
-        """No shift, and then the one that best overlays the detail, since optical flow loses specks that move far."""
-        yield np.zeros(2, np.float32)
+        """The last shift, then the one that best overlays the detail, since optical flow loses specks that move far."""
+        yield self._last_shift
         factor = shrink_factor(self.picture.shape, 60_000)
         ours, theirs = (detail_of(view.picture, factor) for view in (self, other))
         yield factor * next(overlaying_shifts(ours, theirs, min(ours.shape) // 3)).round()
+        if self._last_shift.any():
+            yield np.zeros(2, np.float32)
 
     def _fit(self, corners: np.ndarray, other: "View", guess: np.ndarray) -> np.ndarray | None:
         moved, is_found, _ = cv2.calcOpticalFlowPyrLK(
