@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator
 from typing import Protocol
 
-from ..core.config import FileSettings, GenicamSettings, Rig, SimulatedSettings, UsbSettings
+from ..core.config.rig import FileSettings, GenicamSettings, Rig, SimulatedSettings, UsbSettings
 from ..core.frame import CameraInfo, Frame
 from ..core.recording.manifest import MANIFEST
-from .file_source import AFRESH, FileSource, Reading
+from .files.file_source import AFRESH, FileSource, Reading
 from .pacing import Pacer
 
 
@@ -39,11 +39,11 @@ def open_camera(rig: Rig) -> Camera:
             model = crawl if rig.tracking.animal == "worm" else None
             return SimulatedCamera(rig.camera, rig.arenas, rig.tracking.count, model=model)
         case GenicamSettings():
-            from .genicam_camera import GenicamCamera
+            from .cameras.genicam_camera import GenicamCamera
 
             return GenicamCamera(rig.camera)
         case UsbSettings():
-            from .usb_camera import UsbCamera
+            from .cameras.usb_camera import UsbCamera
 
             return UsbCamera(rig.camera)
         case FileSettings():
@@ -52,14 +52,14 @@ def open_camera(rig: Rig) -> Camera:
 
 def open_file(settings: FileSettings, reading: Reading = AFRESH) -> FileSource:
     if (settings.path / MANIFEST).exists():
-        from .recorded_film import RecordedFilm
+        from .files.recorded_video import RecordedFilm
 
         return RecordedFilm(settings, open_file)
     if settings.path.is_dir() or settings.path.suffix.lower() in (".tif", ".tiff"):
-        from .picture_files import PictureFiles
+        from .files.picture_files import PictureFiles
 
         return PictureFiles(settings, reading)
-    from .video_file import VideoFile
+    from .files.video_file import VideoFile
 
     return VideoFile(settings, reading)
 

@@ -9,13 +9,13 @@ import numpy as np
 
 from ..behaviour.crawl import CrawlModel
 from ..behaviour.walk import WalkModel
-from ..core.arena import Arena, counts_of
-from ..core.config import SimulatedSettings
+from ..core.config.arena import Arena, counts_of
+from ..core.config.rig import SimulatedSettings
 from ..core.frame import CameraInfo, Frame
 from ..core.image import Image
-from .ant_scene import AntScene
 from .pacing import Pacer
-from .worm_scene import WormScene
+from .simulation.ant_scene import AntScene
+from .simulation.worm_scene import WormScene
 
 
 class SimulatedCamera:

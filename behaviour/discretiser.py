@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.config.run_tumble import RunTumbleSettings
 from ..core.jit import Record, Records, kernel, lean_kernel, long_kernel
-from ..core.run_tumble_settings import RunTumbleSettings
 
 MIN_LIVE_EVENTS = 5
 """A running estimate is NaN until it rests on this many runs, turns or waits."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.head_swing_settings import HeadSwingSettings
+from ..core.config.head_swing import HeadSwingSettings
 from ..core.tracks import Observation
 from .posture import POINTS, STEP_S, Steps, centerlines_of, lengths_and_curls, step_rows, steps_between
 

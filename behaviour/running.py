@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.run_tumble_settings import RunTumbleSettings
+from ..core.config.run_tumble import RunTumbleSettings
 from ..core.tracks import ANIMAL, NO_REJECTED, Flag, Observation
 from .discretiser import TALLY, WALKER, Rules, follow, new_memory
 

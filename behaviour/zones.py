@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from ..core.arena import Zone
+from ..core.config.arena import Zone
 from ..core.tracks import Event, Flag, Observation
 
 MARGIN_LENGTHS, LEAST_MARGIN_PX = 0.1, 1.0

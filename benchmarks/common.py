@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from rigtrack.core.client import Subscriber
-from rigtrack.core.ports import free_port
+from rigtrack.core.net.ports import free_port
 from rigtrack.core.wire import Tracks
 
 RIGTRACK = str(Path(sys.executable).with_name("rigtrack"))

@@ -14,7 +14,7 @@ from playwright.sync_api import Page, sync_playwright
 from rig import daemon, memory_mb
 
 from rigtrack.core.controller import Controller
-from rigtrack.core.ports import free_port
+from rigtrack.core.net.ports import free_port
 
 SETTLED_S = 120
 NOTE_PICTURES = """image => {

@@ -13,11 +13,11 @@ from made_up import write_ant, write_worms
 from playwright.sync_api import Page, sync_playwright
 from rig import daemon
 
-from rigtrack.core.ports import free_port
+from rigtrack.core.net.ports import free_port
 from rigtrack.core.recording.edits import Metadata, append_edits
-from rigtrack.daemon.finishing import finish
-from rigtrack.dashboard.running_report import figures_so_far
-from rigtrack.dashboard.server import Setup, serving
+from rigtrack.daemon.recording.finalising import finish
+from rigtrack.dashboard.server.launching import Setup, serving
+from rigtrack.dashboard.server.running_report import figures_so_far
 from rigtrack.offline.formats.reading import read_animals
 from rigtrack.offline.recordings import open_recording
 from rigtrack.offline.tables import read_table

@@ -15,9 +15,9 @@ import pyarrow.parquet as pq
 from common import Results, listen_to_recording
 
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.children import lower_priority
-from rigtrack.core.config import SimulatedSettings, TrackingSettings
+from rigtrack.core.config.rig import SimulatedSettings, TrackingSettings
 from rigtrack.core.image import Image
+from rigtrack.core.process.children import lower_priority
 from rigtrack.online.keypoints.canvas import Canvas
 from rigtrack.online.keypoints.model import Model
 from rigtrack.online.keypoints.tracker import KeypointTracker

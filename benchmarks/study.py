@@ -14,7 +14,7 @@ from common import RIGTRACK, Results, measured, timed
 from made_up import write_ant
 
 from rigtrack.behaviour.crawl import Crawler, CrawlModel
-from rigtrack.daemon.finishing import finish
+from rigtrack.daemon.recording.finalising import finish
 from rigtrack.offline.formats.animals import TrackedAnimal
 from rigtrack.offline.formats.writers import Origin, write_wcon
 from rigtrack.offline.tables import read_table

@@ -8,7 +8,7 @@ import numpy as np
 from common import RIGTRACK, Results, timed
 from scipy.spatial import KDTree
 
-from rigtrack.core.ports import free_port
+from rigtrack.core.net.ports import free_port
 from rigtrack.offline.recordings import open_recording
 
 VIDEO = Path(__file__).resolve().parents[2] / "shared" / "data" / "video"

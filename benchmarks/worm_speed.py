@@ -11,13 +11,13 @@ import numpy as np
 from common import RIGTRACK, Results, listen_to_recording, timed
 from skimage.morphology import skeletonize
 
+from rigtrack.acquisition.files.video_file import VideoFile
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.acquisition.video_file import VideoFile
 from rigtrack.behaviour.crawl import CrawlModel
-from rigtrack.core.config import FileSettings, SimulatedSettings, TrackingSettings, load_rig
+from rigtrack.core.config.rig import FileSettings, SimulatedSettings, TrackingSettings, load_rig
 from rigtrack.core.image import Image
 from rigtrack.core.tracks import Flag
-from rigtrack.daemon.track_file import track_frames
+from rigtrack.daemon.batch.track_file import track_frames
 from rigtrack.daemon.tracking import Tracking
 from rigtrack.offline.head_swing.group import analyse_worms
 from rigtrack.offline.plate import worms_of_recording

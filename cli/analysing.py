@@ -71,10 +71,10 @@ def report(
 ) -> None:
     """Report on one recording, or analyse many trials together and compare their groups."""
     from ..offline.formats.animals import ReadOptions
-    from ..offline.inputs import is_recording
-    from ..offline.joint_report import InputsFailedError
+    from ..offline.pipeline.inputs import is_recording
+    from ..offline.pipeline.joint_report import InputsFailedError
+    from ..offline.pipeline.reporting import ReportOptions, report_inputs
     from ..offline.plate import Stage
-    from ..offline.reporting import ReportOptions, report_inputs
     from .progress import workers_with_progress
 
     if not (inputs := inputs or []) and not sheet:

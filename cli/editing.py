@@ -31,8 +31,8 @@ def edit(
     """Correct a recording and report again; with no option, list its edits. What was recorded never changes."""
     from ..core.recording.edits import Edit, Exclude, Flip, Metadata, RemoveMetadata, Scale
     from ..offline.editing import add_edits
+    from ..offline.pipeline.reporting import report_again
     from ..offline.recordings import open_recording
-    from ..offline.reporting import report_again
 
     limits_s = [time_s for time_s in (from_s, to_s) if time_s is not None]
     if limits_s and not (flip and all(map(math.isfinite, limits_s))):

@@ -24,7 +24,7 @@ from .options import (
 )
 
 if TYPE_CHECKING:
-    from ..acquisition.recorded_film import RecordedFilm
+    from ..acquisition.files.recorded_video import RecordedFilm
     from ..core.image import Image
     from ..offline.export import Exported
 
@@ -93,8 +93,8 @@ def _tell(exported: "Exported") -> None:
 def _opened_film(folder: Path) -> "closing[RecordedFilm]":
     """A recording's own video, or the file that it was tracked from."""
     from ..acquisition.camera import open_file
-    from ..acquisition.recorded_film import RecordedFilm
-    from ..core.config import FileSettings
+    from ..acquisition.files.recorded_video import RecordedFilm
+    from ..core.config.rig import FileSettings
 
     return closing(RecordedFilm(FileSettings(path=folder), open_file))
 

@@ -5,7 +5,7 @@ from .options import RecordingArgument
 
 def finish(recording: RecordingArgument) -> None:
     """Write the tables and the report of a recording that was cut off, as its rig's next start would."""
-    from ..daemon.finishing import finish_left_over
+    from ..daemon.recording.finalising import finish_left_over
     from .progress import sum_up
 
     sum_up(finish_left_over(recording))

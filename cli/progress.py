@@ -9,9 +9,9 @@ import msgspec
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from ..core.batch import Workers, usable_cores
-from ..core.commands import Start, check_command
-from ..core.config import Rig
+from ..core.config.rig import Rig
+from ..core.net.commands import Start, check_command
+from ..core.process.batch import Workers, usable_cores
 from ..core.recording.manifest import RESULTS
 from ..core.wire import Status
 from .logs import log_to_terminal
@@ -20,7 +20,7 @@ _STARTING = "Starting (the first run compiles for about a minute)"
 
 
 def record_with_progress(rig: Rig, folder: Path, order: Start) -> None:
-    from ..daemon.station import record
+    from ..daemon.service import record
 
     check_command(order)
     print(f"Stream: {rig.stream.address}", flush=True)
@@ -48,7 +48,7 @@ def showing_status(afterwards: str) -> Iterator[Callable[[Status], None]]:
 
 
 def track_with_progress(rig: Rig, folder: Path) -> None:
-    from ..daemon.track_file import track_file
+    from ..daemon.batch.track_file import track_file
 
     with _bar() as bar:
         task = bar.add_task(_STARTING, total=None)

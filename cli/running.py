@@ -13,10 +13,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from ..core.commands import Start
 from ..core.errors import RigtrackError
+from ..core.net.commands import Start
 from ..core.wire import DEFAULT_ADDRESS
-from ..dashboard.server import DEFAULT_PORT, Setup, serving
+from ..dashboard.server.launching import DEFAULT_PORT, Setup, serving
 from .options import (
     Delay,
     Duration,
@@ -46,8 +46,8 @@ def demo(
     ] = None,
 ) -> None:
     """Record a simulated animal, watch it live, and get its report."""
-    from ..core.config import load_rig
-    from ..core.ports import free_port
+    from ..core.config.rig import load_rig
+    from ..core.net.ports import free_port
     from ..core.recording.writer import check_unused
     from .progress import record_with_progress
 
@@ -81,7 +81,7 @@ def record(
     metadata: Metadata = None,
 ) -> None:
     """Track live, stream and record until the duration is up or Ctrl-C, then report."""
-    from ..core.config import load_rig
+    from ..core.config.rig import load_rig
     from .progress import record_with_progress
 
     record_with_progress(load_rig(rig_file), out, Start(None, pairs(metadata, "--metadata"), delay_s, duration_s))
@@ -133,8 +133,8 @@ def track(
     scheduler: Scheduler = None,
 ) -> None:
     """Track each film into a recording, and report. Polarity, threshold and area are found unless given."""
+    from ..daemon.batch.track_many import Order, track_many
     from ..daemon.interrupting import interruptible
-    from ..daemon.track_many import Order, track_many
     from .progress import track_with_progress, workers_with_progress
 
     tracking = {"animal": animal, "count": count, "polarity": polarity, "threshold": threshold, "area_px": area_px}
@@ -173,8 +173,8 @@ def dashboard(
     host: Annotated[str, typer.Option(help="Any other than this needs RIGTRACK_PASSWORD.")] = "127.0.0.1",
 ) -> None:
     """Set up, run and watch rigs, and browse recordings, in a browser until Ctrl-C."""
-    from ..core.addresses import Address
-    from ..core.keys import read_key
+    from ..core.net.addresses import Address
+    from ..core.net.keys import read_key
 
     try:
         addresses = [str(Address.parse(one).from_here) for one in address or [DEFAULT_ADDRESS]]

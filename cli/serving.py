@@ -17,8 +17,8 @@ def daemon(
     ] = None,
 ) -> None:
     """Preview until Ctrl-C, and record when told to by rigtrack start."""
-    from ..core.config import load_rig
-    from ..daemon.station import serve
+    from ..core.config.rig import load_rig
+    from ..daemon.service import serve
 
     log_to_terminal()
     serve(load_rig(rig_file, recording={"folder": out and out.absolute()}), rig_file)
@@ -33,7 +33,7 @@ def collect(
 ) -> None:
     """Copy a rig's recordings as they grow, with all that was missed, and report on each when it ends."""
     from ..core.controller import Controller
-    from ..daemon import collector
+    from ..daemon.network import collector
 
     log_to_terminal()
     # It may be killed at any moment, whereas a KeyboardInterrupt can get lost in a library.
@@ -44,7 +44,7 @@ def collect(
 
 def keys(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write them.")] = Path("keys")) -> None:
     """Make the keys that let other machines watch a rig, or control it."""
-    from ..core.keys import make_keys
+    from ..core.net.keys import make_keys
 
     rig, watch, control = make_keys(folder)
     print(

@@ -18,7 +18,7 @@ def cameras(
     as_json: Annotated[bool, typer.Option("--json", help="As a list of kind, device and description.")] = False,
 ) -> None:
     """List the cameras that can be opened, each with what to put under the rig file's camera section."""
-    from ..acquisition import genicam_camera, usb_camera
+    from ..acquisition.cameras import genicam_camera, usb_camera
 
     found: list[tuple[str, int | str, str]] = [("usb", number, text) for number, text in usb_camera.list_devices()]
     try:
@@ -45,7 +45,7 @@ def init(
     ] = "blob",
 ) -> None:
     """Write a rig file with the usual settings and comments on them."""
-    from ..core.rig_files import write_new
+    from ..core.config.rig_files import write_new
 
     write_new(rig_file, camera, animal)
     print(f"Wrote {rig_file}. Look through it, then: rigtrack doctor {rig_file}")
@@ -63,15 +63,15 @@ def calibrate(
     ] = None,
 ) -> None:
     """Set the rig's scale from two points that are a known distance apart, in the plane of the animals."""
-    from ..core.config import load_rig
-    from ..core.rig_files import change_settings, scale_from
+    from ..core.config.rig import load_rig
+    from ..core.config.rig_files import change_settings, scale_from
 
     if (points is None) != (mm is None) or not (points or picture):
         raise RigtrackError(
             "Lay a ruler in view and save a frame with --picture FILE.png. Then give --points and --mm."
         )
     if picture:
-        from ..daemon.snapshot import save_snapshot
+        from ..daemon.camera.snapshot import save_snapshot
 
         save_snapshot(load_rig(rig_file), picture)
         print(f"Wrote {picture}")
@@ -93,7 +93,7 @@ def doctor(
     ] = None,
 ) -> None:
     """Make a trial recording, and tell whether this machine, camera and disk sustain the rig."""
-    from ..core.config import load_rig
+    from ..core.config.rig import load_rig
     from ..daemon.doctor import examine
     from .progress import showing_status
 

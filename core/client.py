@@ -9,7 +9,7 @@ import msgspec
 import zmq
 
 from .errors import RigtrackError
-from .keys import read_key
+from .net.keys import read_key
 from .wire import DEFAULT_ADDRESS, VERSION, Message, Tracks
 
 Kind = TypeVar("Kind", bound=Message)

@@ -8,8 +8,9 @@ from typing import Any, Self, TypeVar
 import msgspec
 import zmq
 
-from .addresses import Address
-from .commands import (
+from .errors import RigtrackError
+from .net.addresses import Address
+from .net.commands import (
     Command,
     GetMarks,
     GetSettings,
@@ -23,8 +24,7 @@ from .commands import (
     Stop,
     check_command,
 )
-from .errors import RigtrackError
-from .keys import read_key
+from .net.keys import read_key
 from .wire import DEFAULT_CONTROL, Notice, Status
 
 POLL_S = 0.2

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from .arena import Arena
+from .config.arena import Arena
 from .image import Image, ImageFormat
 
 Clock = Literal["camera", "host", "file", "fps"]

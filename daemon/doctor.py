@@ -10,15 +10,15 @@ from typing import Literal, NamedTuple
 import numpy as np
 import psutil
 
-from ..core.commands import Start
-from ..core.config import AlertSettings, Rig
+from ..core.config.rig import AlertSettings, Rig
+from ..core.net.commands import Start
 from ..core.recording.manifest import JOURNAL
 from ..core.recording.reader import Recording
 from ..core.video.index import VIDEO
 from ..core.wire import Status
-from .health import bytes_in, free_bytes
-from .notifying import apprise_services
-from .station import OnStatus, Station
+from .health.monitor import bytes_in, free_bytes
+from .health.notifying import apprise_services
+from .service import OnStatus, Service
 
 PROBE_BYTES = 64_000_000
 HEADROOM = 2.0
@@ -48,7 +48,7 @@ def examine(rig: Rig, root: Path, trial_s: float, planned_s: float, on_status: O
     quiet = rig.model_copy(update={"alerts": AlertSettings(lost_after_s=rig.alerts.lost_after_s)})
     with tempfile.TemporaryDirectory(prefix=".doctor-", dir=root) as scratch:
         folder = Path(scratch) / "trial"
-        with Station(quiet, Path(scratch), folder) as station:
+        with Service(quiet, Path(scratch), folder) as station:
             take = station.record(folder, Start(duration_s=trial_s), watch)
         recording = Recording.read(folder)
         findings = [

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..core.errors import RigtrackError
-from ..core.stopping import STOP_SIGNALS, stop_signals
+from ..core.process.stopping import STOP_SIGNALS, stop_signals
 
 
 class Interrupted(KeyboardInterrupt):

@@ -12,17 +12,29 @@ import numpy as np
 
 from ..behaviour.gait import LiveGait
 from ..behaviour.running import RunningEstimates
-from ..core.commands import Command, Describe, Description, GetMarks, GetSettings, Mark, Quit, Save, Set, Start, Stop
 from ..core.errors import RigtrackError
+from ..core.net.commands import (
+    Command,
+    Describe,
+    Description,
+    GetMarks,
+    GetSettings,
+    Mark,
+    Quit,
+    Save,
+    Set,
+    Start,
+    Stop,
+)
 from ..core.recording.manifest import Ending
 from ..core.tracks import Flag
 from ..core.wire import Status
-from .alerts import Alerts
-from .camera_link import Arrival, CameraLink
-from .control import Control
-from .health import Health
-from .publisher import Publisher
-from .recorder import Recorder
+from .camera.supervisor import Arrival, CameraSupervisor
+from .health.alerts import Alerts
+from .health.monitor import Health
+from .network.control import Control
+from .network.publisher import Publisher
+from .recording.state_machine import Recorder
 
 MIN_PREVIEW_S, MAX_PREVIEW_S = 1.0, 10.0
 """No recording begins before the tracker has settled and subscribers have had time to join."""
@@ -33,7 +45,7 @@ class LiveLoop:
     def __init__(
         self,
         recorder: Recorder,
-        camera: CameraLink,
+        camera: CameraSupervisor,
         publisher: Publisher,
         control: Control,
         health: Health,

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..core.config import Rig, load_rig
+from ..core.config.rig import Rig, load_rig
+from ..core.config.rig_files import change_settings, path_on_wire, settings_by_name
 from ..core.errors import RigtrackError
-from ..core.rig_files import change_settings, path_on_wire, settings_by_name
 from ..core.wire import RigFileState
 from .tracking import Tracking, completed_by
 

@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..behaviour.zones import ZoneWatch
-from ..core.arena import check_arenas, counts_of
-from ..core.commands import CameraState
-from ..core.config import CalibrationSettings, Rig
+from ..core.config.arena import check_arenas, counts_of
+from ..core.config.rig import CalibrationSettings, Rig
+from ..core.config.settings import explain
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo
 from ..core.image import Image
-from ..core.settings import explain
+from ..core.net.commands import CameraState
 from ..core.tracks import Observation
 from ..online.trackers import open_tracker
 

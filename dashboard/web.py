@@ -17,11 +17,11 @@ from starlette.routing import Route
 from streamlit.web import bootstrap
 
 from ..core.errors import RigtrackError
-from . import rig_routes, site
-from .downloads import DOWNLOAD_ROUTE, download
-from .gate import Gate
-from .player import FRAME_ROUTE, frame
-from .server import Setup, passwords
+from .pages.downloads import DOWNLOAD_ROUTE, download
+from .pages.player import FRAME_ROUTE, frame
+from .server import rig_routes, site
+from .server.gate import Gate
+from .server.launching import Setup, passwords
 
 LONGEST_REQUEST_BYTES = 256 * 1024
 """A URL under Compare names each ticked recording in 11 bytes, so this is room for 20,000."""

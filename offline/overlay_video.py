@@ -12,7 +12,7 @@ import av
 import cv2
 import numpy as np
 
-from ..core.arena import Zone
+from ..core.config.arena import Zone
 from ..core.errors import RigtrackError
 from ..core.frame import Frame
 from ..core.overlay import Overlay
@@ -20,9 +20,9 @@ from ..core.own_files import replacing_own
 from ..core.recording.columns import to_rows
 from ..core.recording.reader import Recording
 from ..core.tracks import ANIMAL, Flag
-from .kinematics import MAX_GAP_S, rows_by_track
+from .motion.kinematics import MAX_GAP_S, rows_by_track
+from .motion.steadying import transforms_after
 from .plate import measured_origins_px
-from .steadying import transforms_after
 
 TRAIL_S, MARK_S = 2.0, 2.0
 MIN_SIDE_PX, MAX_SIDE_PX = 480, 1920

@@ -10,8 +10,8 @@ from ..core.recording.columns import rows_with, to_rows
 from ..core.recording.missing import missing_from
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
-from .kinematics import MAX_GAP_S, SPEED_WINDOW_S, Trajectory, trajectories
-from .still_animals import candidates_of, debris_notes, doubts_about, expected_animals
+from .motion.kinematics import MAX_GAP_S, SPEED_WINDOW_S, Trajectory, trajectories
+from .motion.still_animals import candidates_of, debris_notes, doubts_about, expected_animals
 from .summaries import NO_TRIALS
 
 GLIMPSE_S = 2.0

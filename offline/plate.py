@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from ..behaviour.gait import gait_of
+from ..core.config.head_swing import HeadSwingSettings
 from ..core.errors import RigtrackError
-from ..core.head_swing_settings import HeadSwingSettings
 from ..core.recording.columns import points_of, to_arrow, with_columns
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
-from .kinematics import rows_by_track
+from .motion.kinematics import rows_by_track
 from .tables import read_table
 from .worm_trial import WormTrial
 

@@ -7,9 +7,9 @@ import numpy as np
 from ..behaviour.walk import Walls
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
-from .kinematics import part_of, rows_by_track
-from .steadying import steadied
-from .still_animals import candidates_of, doubts_about
+from .motion.kinematics import part_of, rows_by_track
+from .motion.steadying import steadied
+from .motion.still_animals import candidates_of, doubts_about
 from .trial import Trial
 
 

@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from ..behaviour.gait import STATE_NAMES, gait_of
 from ..behaviour.hindsight import settle
-from ..core.head_swing_settings import HeadSwingSettings
+from ..core.config.head_swing import HeadSwingSettings
+from ..core.config.run_tumble import RunTumbleSettings
 from ..core.recording.columns import points_of, to_arrow, with_columns
 from ..core.recording.manifest import Manifest
 from ..core.recording.reader import Recording
-from ..core.run_tumble_settings import RunTumbleSettings
 from .editing import edited
-from .kinematics import rows_by_track
+from .motion.kinematics import rows_by_track
 from .plate import rows_and_worms
 from .recorded_trials import rows_and_trials
 from .run_tumble.cleaning import clean

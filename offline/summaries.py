@@ -7,9 +7,9 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
+from ..core.config.settings import Settings
 from ..core.errors import RigtrackError
-from ..core.settings import Settings
-from .input_records import InputRecord
+from .pipeline.input_records import InputRecord
 from .trial import Trial
 from .worm_trial import WormTrial
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ..core.config import Rig, TrackingSettings
+from ..core.config.rig import Rig, TrackingSettings
 from ..core.image import Image, ImageFormat
 from ..core.tracks import Observation, Skeleton
 

@@ -12,8 +12,8 @@ from rigtrack.acquisition import camera
 from rigtrack.cli.main import main
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.image import Image
-from rigtrack.daemon import finisher
-from rigtrack.online.errand import Errand
+from rigtrack.daemon.recording import report_queue as finisher
+from rigtrack.online.common.background_job import BackgroundJob
 
 FAULTS = Path(os.environ["FAULTS"])
 
@@ -58,7 +58,7 @@ def held_finish(folder, finish=finisher.finish):
     return finish(folder)
 
 
-def start_held(errand, job, finish, start=Errand.start):
+def start_held(errand, job, finish, start=BackgroundJob.start):
     def held_job():
         while fault("survey_stalled"):
             time.sleep(0.05)
@@ -74,7 +74,7 @@ def disk_usage(path, real=shutil.disk_usage):
 camera.open_camera, os.fsync, shutil.disk_usage = FaultyCamera, slow_fsync, disk_usage
 os.path.ismount = is_mount
 finisher.finish = held_finish
-Errand.start = start_held
+BackgroundJob.start = start_held
 time.time = lambda real=time.time: real() + fault("wall_clock_s")
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from rigtrack.core.config import TrackingSettings
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.image import Image
 from rigtrack.core.tracks import REASON_NAMES

@@ -9,8 +9,8 @@ import psutil
 from rigs import PATIENCE_S, running
 
 from rigtrack.core.controller import Controller
-from rigtrack.core.ports import free_port
-from rigtrack.dashboard.server import Setup, serving
+from rigtrack.core.net.ports import free_port
+from rigtrack.dashboard.server.launching import Setup, serving
 
 NORTH = '[camera]\nkind = "simulated"\nwidth = 640\nheight = 480\nfps = 20\n[tracking]\nanimal = "ant"\ncount = 1\n'
 SOUTH = NORTH.replace("640", "480")

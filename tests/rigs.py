@@ -9,10 +9,10 @@ from pathlib import Path
 import genicam
 import numpy as np
 
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.rig import load_rig
 from rigtrack.core.frame import CameraInfo, Frame
 from rigtrack.core.image import Image
-from rigtrack.core.ports import free_port
+from rigtrack.core.net.ports import free_port
 from rigtrack.core.recording.manifest import Manifest
 from rigtrack.core.recording.writer import RecordingWriter
 from rigtrack.core.tracks import ANIMAL, NO_REJECTED, Observation

@@ -10,8 +10,8 @@ from rigs import add_frame, new_writer
 from rigtrack.core.recording.edits import Metadata, append_edits
 from rigtrack.core.recording.reader import Recording
 from rigtrack.core.tracks import Flag
+from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
 from rigtrack.offline.recordings import settled
-from rigtrack.offline.reporting import ReportOptions, report_inputs
 
 FPS = 20
 SCALE = {"calibration": {"mm_per_px": 0.2}}

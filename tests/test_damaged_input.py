@@ -20,17 +20,17 @@ from hypothesis import strategies as st
 from rigs import eventually
 
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.commands import AnyCommand, Set
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.rig import load_rig
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.image import Image
+from rigtrack.core.net.commands import AnyCommand, Set
 from rigtrack.core.tracks import ANIMAL
 from rigtrack.core.video.patches import cut
 from rigtrack.core.video.reader import StoredVideo
 from rigtrack.core.video.writer import VideoWriter
 from rigtrack.core.wire import Preview, Status
 from rigtrack.daemon.tracking import Tracking
-from rigtrack.dashboard.feed import Feed
+from rigtrack.dashboard.server.feed import Feed
 from rigtrack.offline.formats.reading import read_animals
 
 NOT_FINITE = math.nan, math.inf

@@ -17,13 +17,13 @@ from rigs import PATIENCE_S, ROOT, SMALL_ANT, rigtrack, running, write_rig
 from walks import save, simulated
 
 from rigtrack.cli.main import app
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.rig_files import change_settings
 from rigtrack.core.controller import Controller
-from rigtrack.core.keys import make_keys
-from rigtrack.core.ports import free_port
+from rigtrack.core.net.keys import make_keys
+from rigtrack.core.net.ports import free_port
 from rigtrack.core.recording.edits import Metadata, Scale, append_edits
 from rigtrack.core.recording.manifest import read_manifest
-from rigtrack.core.rig_files import change_settings
 from rigtrack.offline.export import export
 from rigtrack.offline.recordings import open_recording
 

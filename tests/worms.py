@@ -9,11 +9,11 @@ import numpy as np
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.behaviour.crawl import Crawler, CrawlModel
 from rigtrack.behaviour.gait import STATE_NAMES
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.rig import load_rig
 from rigtrack.core.image import Image
 from rigtrack.core.recording.columns import points_of
 from rigtrack.core.recording.reader import Recording
-from rigtrack.daemon.track_file import track_frames
+from rigtrack.daemon.batch.track_file import track_frames
 from rigtrack.daemon.tracking import Tracking
 from rigtrack.offline.recordings import open_recording
 from rigtrack.offline.worm_trial import WormTrial

@@ -19,9 +19,9 @@ import numpy as np
 import sleap_io as sio
 from sleap_nn.train import train
 
-from rigtrack.acquisition.ant_scene import KEYPOINTS
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.config import SimulatedSettings
+from rigtrack.acquisition.simulation.ant_scene import KEYPOINTS
+from rigtrack.core.config.rig import SimulatedSettings
 
 TARGET = Path(__file__).resolve().parents[1] / "online" / "keypoints" / "simulated_ant"
 TILE_PX, CROP_PX = 192, 48

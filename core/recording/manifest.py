@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from ..config import Rig
+from ..config.rig import Rig
 from ..errors import RigtrackError
 from ..frame import CameraInfo, Clock
 from ..image import ImageFormat

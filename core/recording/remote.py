@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from ..commands import CHUNK_BYTES, SHARED_FILE, Files, Read
 from ..controller import Controller
 from ..errors import RigtrackError
 from ..files import put_in_place, replacing
+from ..net.commands import CHUNK_BYTES, SHARED_FILE, Files, Read
 from ..video.index import VIDEO
 from .checksums import TABLE_FILES, is_as_written
 from .manifest import EDITS, EVENTS, PICTURE, STREAMS, Manifest

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import psutil
 from filelock import FileLock
 
+from ..appending import AppendFile
 from ..errors import RigtrackError
 from ..files import replacing, unused_path
-from .appending import AppendFile
 from .journal import stream_header
 from .manifest import EVENTS, JOURNAL, LOCK, MANIFEST, PICTURE, STREAMS, Manifest, read_manifest
 

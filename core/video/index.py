@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..recording.appending import AppendFile
+from ..appending import AppendFile
 
 VIDEO = "video"
 MOVIE, PATCHES = ".mkv", ".patches"

@@ -9,8 +9,8 @@ from typing import BinaryIO
 import imagecodecs
 import numpy as np
 
+from ..appending import AppendFile
 from ..image import Image, ImageFormat
-from ..recording.appending import AppendFile
 from .index import PATCHES, IndexWriter, segment_path
 
 LONGEST_S = 600.0

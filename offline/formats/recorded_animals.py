@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.recording.columns import points_of, to_arrow, to_rows
 from ...core.recording.reader import Recording
-from ..kinematics import rows_by_track
+from ..motion.kinematics import rows_by_track
 from ..plate import origins_px
 from ..recordings import animal_of
 from .animals import TrackedAnimal

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from ...core.errors import RigtrackError
-from ..kinematics import rows_by_track
+from ..motion.kinematics import rows_by_track
 from .animals import ReadOptions, TrackedAnimal, check_size
 from .clocks import Times, kept_times_notes, times_of_frames
 from .hdf5 import whole

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.errors import RigtrackError
-from ..kinematics import rows_by_track
+from ..motion.kinematics import rows_by_track
 from .animals import ReadOptions, TrackedAnimal, check_size
 from .clocks import Times, is_coarse, kept_times_notes, times_by_coarse_clock, times_of_frames, usual_rate_hz
 from .csv_marks import with_marks

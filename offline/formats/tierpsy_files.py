@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import RigtrackError
-from ..kinematics import rows_by_track
+from ..motion.kinematics import rows_by_track
 from .animals import ReadOptions, TrackedAnimal
 from .clocks import Times, kept_times_notes, times_of_frames, usual_rate_hz
 from .hdf5 import text_of, whole, whole_table

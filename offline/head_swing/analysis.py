@@ -7,8 +7,8 @@ import numpy as np
 
 from ...behaviour.gait import BACKWARD, FORWARD, LONGEST_STEP_S, STATE_NAMES, Gait, gait_of
 from ...behaviour.posture import POINTS, step_rows
-from ...core.head_swing_settings import HeadSwingSettings
-from ..activity_measures import crawling_activity
+from ...core.config.head_swing import HeadSwingSettings
+from ..motion.activity_measures import crawling_activity
 from ..worm_trial import WormTrial
 from .crossings import Cut, arc_length, type_1, type_2
 from .histograms import KINDS, MEASURES, five_measures

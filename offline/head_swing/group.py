@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.head_swing_settings import HeadSwingSettings
+from ...core.config.head_swing import HeadSwingSettings
 from ..summaries import Analysed, included, medians
 from ..worm_trial import WormTrial
 from .analysis import DEFAULTS, JITTER_SHARE, KEYS, WormAnalysis, analyse

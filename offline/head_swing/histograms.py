@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.head_swing_settings import HeadSwingSettings
+from ...core.config.head_swing import HeadSwingSettings
 
 LONGEST_BL = 2.0
 """Longer segments count towards the total, but have no bin."""

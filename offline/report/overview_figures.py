@@ -12,8 +12,8 @@ from ...core.image import decode_jpeg
 from ...core.overlay import track_colour
 from ...core.recording.columns import points_of, rows_with, to_rows
 from ...core.tracks import REASON_TEXT
+from ..motion.still_animals import expected_animals
 from ..overview import Overview, animals_per_frame, tracked_frames
-from ..still_animals import expected_animals
 from .style import BLUE, ORANGE, RED, WIDTH_IN, new_figure, tidy
 
 MAX_POINTS = 200_000

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 
 from ...core.recording.reader import Recording
 from ...core.tracks import REASON_TEXT, Flag
-from ..input_records import some_of
+from ..motion.still_animals import expected_animals
 from ..overview import Overview
+from ..pipeline.input_records import some_of
 from ..recordings import animal_of
-from ..still_animals import expected_animals
 from . import overview_figures
 from .numbers import percent
 

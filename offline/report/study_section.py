@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..activity_measures import COMPARED_ACTIVITY
 from ..head_swing.group import WormGroup
 from ..head_swing.histograms import bin_centres
+from ..motion.activity_measures import COMPARED_ACTIVITY
 from ..run_tumble.ensemble import Ensemble
 from ..study.cautions import count_inputs
 from ..study.design import Entry, Group

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...behaviour.walk import Walls
-from ...core.run_tumble_settings import RunTumbleSettings
-from ..activity_measures import walking_activity
+from ...core.config.run_tumble import RunTumbleSettings
+from ..motion.activity_measures import walking_activity
 from ..trial import Trial
 from . import fits
 from .cleaning import DEFAULTS, centre, clean, whole_arena

@@ -6,8 +6,8 @@ import numpy as np
 
 from ...behaviour.discretiser import Rules, new_memory, smooth
 from ...behaviour.walk import Walls
+from ...core.config.run_tumble import RunTumbleSettings
 from ...core.errors import RigtrackError
-from ...core.run_tumble_settings import RunTumbleSettings
 from ..trial import Trial
 
 DEFAULTS = RunTumbleSettings()

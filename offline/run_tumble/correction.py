@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import chdtrc, expit, logit
 
 from ...behaviour.walk import WalkModel, Walls
-from ...core.run_tumble_settings import RunTumbleSettings
+from ...core.config.run_tumble import RunTumbleSettings
 from ..trial import Trial
 from . import fits, moments
 from .cleaning import DEFAULTS, centre, clean

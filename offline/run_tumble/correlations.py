@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.config.run_tumble import RunTumbleSettings
 from ...core.jit import long_kernel
-from ...core.run_tumble_settings import RunTumbleSettings
 from .cleaning import DEFAULTS, Segments
 from .runs import Runs
 

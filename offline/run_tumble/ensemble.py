@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtr
 
-from ...core.run_tumble_settings import RunTumbleSettings
+from ...core.config.run_tumble import RunTumbleSettings
 from ..summaries import Analysed, included, medians
 from ..trial import Trial
 from . import fits

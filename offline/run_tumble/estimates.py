@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.run_tumble_settings import RunTumbleSettings
+from ...core.config.run_tumble import RunTumbleSettings
 from . import fits
 from .cleaning import DEFAULTS, Segments
 from .correlations import ballistic_speed_mm_s, decay_rate_per_s, persistence_curve, within_run_curve

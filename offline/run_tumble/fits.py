@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...behaviour.discretiser import exponent_of, kappa_of, mean_cos_of
-from ...core.run_tumble_settings import RunTumbleSettings
+from ...core.config.run_tumble import RunTumbleSettings
 from .cleaning import DEFAULTS
 
 WAIT_ALTERNATIVES = "lognormal", "exponential", "truncated_power_law"

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from ...core.config.run_tumble import RunTumbleSettings
 from ...core.jit import long_kernel
-from ...core.run_tumble_settings import RunTumbleSettings
 from .correlations import directions
 from .fits import is_fitted_wait
 from .runs import Runs

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...behaviour.discretiser import Rules, cut, new_memory
-from ...core.run_tumble_settings import RunTumbleSettings
+from ...core.config.run_tumble import RunTumbleSettings
 from .cleaning import DEFAULTS, Segments
 
 

@@ -10,10 +10,10 @@ import pyarrow as pa
 from pydantic import Field, ValidationError, model_validator
 
 from ...behaviour.walk import WalkModel, Walls
+from ...core.config.settings import Settings, explain
 from ...core.errors import RigtrackError
 from ...core.recording.manifest import RESULTS
 from ...core.recording.writer import check_unused
-from ...core.settings import Settings, explain
 from ..export import write_csv
 from .simulation import simulate
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.run_tumble_settings import RunTumbleSettings
+from ...core.config.run_tumble import RunTumbleSettings
 from ..trial import Trial
 from .runs import Runs
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..activity_measures import COMPARED_ACTIVITY
 from ..head_swing.group import WormGroup
+from ..motion.activity_measures import COMPARED_ACTIVITY
 from ..run_tumble.ensemble import Ensemble
 from .ant_groups import walk_measures
 from .design import Design, Entry, Group

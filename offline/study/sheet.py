@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ...core.errors import RigtrackError
 from ..formats.grids import MAX_TITLE_LINES, SEPARATORS, in_first_sheet, split
 from ..formats.reading import SUFFIXES
-from ..inputs import Input
+from ..pipeline.inputs import Input
 from .facts import key_of, same_as, tidy, tidy_facts
 from .sheet_numbers import RATE, SCALE, conversion_of, converted
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.head_swing_settings import HeadSwingSettings
+from ...core.config.head_swing import HeadSwingSettings
 from ..head_swing.analysis import WormAnalysis
 from ..head_swing.group import WormGroup
 from ..head_swing.histograms import MEASURES, PEAK_MEASURES, GroupHistogram, Peak, bin_centres, peak_in_samples, peak_of

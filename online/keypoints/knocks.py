@@ -10,10 +10,10 @@ import numpy as np
 
 from ...core.image import Image
 from ...core.tracks import Event
-from ..errand import Errand
+from ..common.background_job import BackgroundJob
+from ..common.light import Light
+from ..common.shift import LEAST_MOVE_PX, Landmarks, View, travel_px
 from ..linking.linker import Linker
-from ..threshold.light import Light
-from ..threshold.shift import LEAST_MOVE_PX, Landmarks, View, travel_px
 
 RETRY_S = 0.25
 """After a change that proved to be no move, such as a passing hand, the next is not measured for this long."""
@@ -44,7 +44,7 @@ class KnockWatch:
 
     def __init__(self, linkers: list[Linker], worker: Executor | None) -> None:
         self._linkers = linkers
-        self._errand = Errand(worker)
+        self._errand = BackgroundJob(worker)
         self._reference: Reference | None = None
         self._anchor: View | None = None
         self._told = np.eye(3)

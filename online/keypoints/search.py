@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from ...core.config import TrackingSettings
+from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
 from ...core.tracks import Event
-from ..errand import Errand
+from ..common.background_job import BackgroundJob
 from .canvas import Canvas
 from .model import Model
 
@@ -28,7 +28,7 @@ class Search:
     def __init__(
         self, model: Model, image_format: ImageFormat, settings: TrackingSettings, worker: Executor | None
     ) -> None:
-        self._settings, self._errand = settings, Errand(worker)
+        self._settings, self._errand = settings, BackgroundJob(worker)
         self.searches = 0
         self._found = np.empty((0, 2))
         self._frames, self._searched_s = 0, -math.inf

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from ...core.arena import Arena
-from ...core.config import TrackingSettings
+from ...core.config.arena import Arena
+from ...core.config.rig import TrackingSettings
 from ...core.image import MIN_SIDE_PX, Image, ImageFormat
 from ...core.jit import Records, kernel
 from ...core.tracks import ANIMAL, NO_REJECTED, REJECTED, Event, Flag, Observation, Reason, Skeleton, join_records

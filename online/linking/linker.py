@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...core.arena import Arena, counts_of, label_arenas
+from ...core.config.arena import Arena, counts_of, label_arenas
 from ...core.tracks import Event, Observation
 from . import motion, roster
 from .assignment import assign, neighbours

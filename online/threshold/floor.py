@@ -3,9 +3,20 @@
 import cv2
 import numpy as np
 
+from ..common.pictures import (
+    dilate,
+    enlarge,
+    local_floor,
+    pixel_rows,
+    placed,
+    regions,
+    shrink,
+    smoothed,
+    touches_edge,
+    widen,
+)
 from .appearance import Appearance
 from .bodies import build_of
-from .pictures import dilate, enlarge, local_floor, pixel_rows, placed, regions, shrink, smoothed, touches_edge, widen
 from .pixels import contrast_of
 
 MAX_HEAP = 6

@@ -8,14 +8,14 @@ from functools import partial
 import cv2
 import numpy as np
 
-from ...core.config import TrackingSettings
+from ...core.config.rig import TrackingSettings
 from ...core.image import Image
 from ...core.tracks import Event
-from ..errand import Errand
+from ..common.background_job import BackgroundJob
+from ..common.samples import History
+from ..common.shift import LEAST_MOVE_PX, travel_px
 from ..linking.linker import Linker
-from .samples import History
 from .scene import Change, Scene, carry_over, survey
-from .shift import LEAST_MOVE_PX, travel_px
 
 FIRST_SURVEY_SAMPLES = 5
 SURVEY_INTERVAL_S = 0.5, 4.0
@@ -36,7 +36,7 @@ class SceneKeeper:
         self.wary_until_s = -math.inf
         """Until then, whatever changed the scene without moving it may still be about."""
         self.surveys = 0
-        self._settings, self._linker, self._errand = settings, linker, Errand(worker)
+        self._settings, self._linker, self._errand = settings, linker, BackgroundJob(worker)
         self._history = History()
         self.events: list[Event] = []
         self._next_survey_s, self._survey_interval_s = -math.inf, SURVEY_INTERVAL_S[0]

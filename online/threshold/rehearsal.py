@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ...core.config import TrackingSettings
+from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
 from .tracker import ThresholdTracker
 

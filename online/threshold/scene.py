@@ -8,15 +8,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...core.config import TrackingSettings
+from ...core.config.rig import TrackingSettings
 from ...core.image import Image
+from ..common.light import Light
+from ..common.pictures import dilate
+from ..common.samples import Samples
+from ..common.shift import Landmarks, View, warp
 from .appearance import Appearance, channel_of
 from .floor import empty_floor, floor_after_change
-from .light import Light
-from .pictures import dilate
 from .pixels import Sight, contrast_of, planes_of, project
-from .samples import Samples
-from .shift import Landmarks, View, warp
 from .sightings import MAX_GUESSED, sight_moving, sight_still
 from .sizing import size_up
 

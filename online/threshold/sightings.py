@@ -5,10 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...core.config import TrackingSettings
+from ...core.config.rig import TrackingSettings
+from ..common.pictures import dilate, local_floor, median_of, pixel_rows, placed, regions, spread, touches_edge, widen
 from .appearance import Weights, polarity_of
 from .bodies import build_of
-from .pictures import dilate, local_floor, median_of, pixel_rows, placed, regions, spread, touches_edge, widen
 
 MIN_SIGNAL = 8.0
 """In standard deviations of the blurred noise."""

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.config import TrackingSettings
+from ...core.config.rig import TrackingSettings
+from ..common.pictures import connected, dilate, local_floor, pixel_rows, smoothed, widen
 from ..linking.records import Build
 from .appearance import Appearance
 from .bodies import build_of
-from .pictures import connected, dilate, local_floor, pixel_rows, smoothed, widen
 from .sightings import Sighting, Sightings
 
 THRESHOLD_SHARE = 0.4

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ...core.arena import Arena
-from ...core.config import TrackingSettings
+from ...core.config.arena import Arena
+from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
 from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Flag, Observation, join_records
 from ..linking.assignment import neighbours

@@ -13,9 +13,9 @@ import numpy as np
 from ...core.image import Image
 from ...core.jit import kernel, lean_kernel
 from ...core.tracks import Event
-from ..errand import Errand
-from ..threshold.pictures import shrink_factor
-from ..threshold.shift import detail_of, overlaying_shifts
+from ..common.background_job import BackgroundJob
+from ..common.pictures import shrink_factor
+from ..common.shift import detail_of, overlaying_shifts
 
 MOST_MARKS, LEAST_MARKS = 32, 4
 RETRY_S = 0.3, 5.0
@@ -45,7 +45,7 @@ class Drift:
         self.origin_px = np.zeros(2)
         """While it cannot be measured, the plate is taken to stand still."""
         self.is_measured = False
-        self._errand = Errand(worker)
+        self._errand = BackgroundJob(worker)
         self._key: Key | None = None
         self._marks, self._most_marks = 0, 0
         self._rest_px, self._rest_s = self.origin_px, -math.inf

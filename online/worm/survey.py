@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from ...behaviour.posture import length_of, mismatches
-from ...core.config import TrackingSettings
+from ...core.config.rig import TrackingSettings
 from ...core.image import Image
+from ..common.pictures import grey_level, spread
 from ..linking.records import Build
-from ..threshold.pictures import grey_level, spread
 from .blobs import Picture, Shape
 from .fitting import NODES, Expectation
 from .outlines import MAX_POINTS, Floor, Lens

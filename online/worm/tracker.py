@@ -11,14 +11,14 @@ import cv2
 import numpy as np
 
 from ...behaviour.posture import POINTS
-from ...core.arena import Arena
-from ...core.config import TrackingSettings
+from ...core.config.arena import Arena
+from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
 from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Event, Flag, Observation, join_records
-from ..errand import Errand
+from ..common.background_job import BackgroundJob
+from ..common.samples import History
 from ..linking.linker import Linker
 from ..linking.records import ADRIFT, ALIVE, DETECTION
-from ..threshold.samples import History
 from .blobs import Picture
 from .clutter import Clutter
 from .drift import Drift
@@ -45,7 +45,7 @@ class WormTracker:
         arenas: Sequence[Arena] = (),
         worker: Executor | None = None,
     ) -> None:
-        self._settings, self._errand, self._history = settings, Errand(worker), History()
+        self._settings, self._errand, self._history = settings, BackgroundJob(worker), History()
         self._linker = Linker(arenas, settings.count, image_format.width, image_format.height)
         self._follower, self._drift = Follower(), Drift(worker)
         self._clutter = Clutter((image_format.height, image_format.width))

@@ -7,10 +7,10 @@ import pytest
 from genicam import gentl
 from rigs import VIKY
 
-from rigtrack.acquisition import genicam_camera
-from rigtrack.acquisition.genicam_camera import GenicamCamera, frames_between
-from rigtrack.acquisition.pixel_formats import to_image
-from rigtrack.core.config import GenicamSettings
+from rigtrack.acquisition.cameras import genicam_camera
+from rigtrack.acquisition.cameras.genicam_camera import GenicamCamera, frames_between
+from rigtrack.acquisition.cameras.pixel_formats import to_image
+from rigtrack.core.config.rig import GenicamSettings
 from rigtrack.core.errors import RigtrackError
 
 

@@ -7,9 +7,9 @@ import tifffile
 from film import Film
 from rigs import VIKY, rigtrack
 
-from rigtrack.acquisition import usb_camera
 from rigtrack.acquisition.camera import open_file
-from rigtrack.core.config import FileSettings, UsbSettings, load_rig
+from rigtrack.acquisition.cameras import usb_camera
+from rigtrack.core.config.rig import FileSettings, UsbSettings, load_rig
 from rigtrack.core.errors import RigtrackError
 
 STACK = (np.arange(12)[:, None, None] * 300 + np.arange(20 * 24).reshape(20, 24)).astype(np.uint16)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.arena import Arena
-from rigtrack.core.config import SimulatedSettings
+from rigtrack.core.config.arena import Arena
+from rigtrack.core.config.rig import SimulatedSettings
 
 
 def camera(arenas=(), count=None, **settings):

@@ -6,7 +6,7 @@ from rigtrack.behaviour.crawl import Crawler, CrawlModel
 from rigtrack.behaviour.gait import BACKWARD, CURL, FORWARD, REST, gait_of
 from rigtrack.behaviour.heads import settle_heads
 from rigtrack.behaviour.posture import centerlines_of, lengths_and_curls, resample, steps_between
-from rigtrack.core.head_swing_settings import HeadSwingSettings
+from rigtrack.core.config.head_swing import HeadSwingSettings
 
 SETTINGS = HeadSwingSettings()
 

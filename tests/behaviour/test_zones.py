@@ -1,7 +1,7 @@
 import numpy as np
 
 from rigtrack.behaviour.zones import ZoneWatch
-from rigtrack.core.arena import Zone
+from rigtrack.core.config.arena import Zone
 from rigtrack.core.tracks import ANIMAL, NO_REJECTED, Event, Flag, Observation
 
 

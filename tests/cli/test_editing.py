@@ -21,7 +21,7 @@ from rigtrack.core.recording.edits import (
     standing_flips,
 )
 from rigtrack.core.tracks import Flag
-from rigtrack.daemon.finishing import finish
+from rigtrack.daemon.recording.finalising import finish
 from rigtrack.offline.editing import EditConflictError, add_edits
 from rigtrack.offline.recordings import open_recording
 

@@ -14,8 +14,8 @@ from daemons import are_gone
 from film import Film, circling
 from rigs import PATIENCE_S, eventually, rigtrack, running
 
-from rigtrack.core.batch import Workers
-from rigtrack.core.ports import free_port
+from rigtrack.core.net.ports import free_port
+from rigtrack.core.process.batch import Workers
 from rigtrack.offline.recordings import open_recording
 
 

@@ -10,7 +10,7 @@ from rigs import rigtrack
 
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.recording.missing import missing_from
-from rigtrack.daemon.finishing import finish
+from rigtrack.daemon.recording.finalising import finish
 from rigtrack.offline.recordings import open_recording
 
 STREAMS = "journal/tracks.arrows", "journal/frames.arrows"

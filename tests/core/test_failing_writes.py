@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from rigs import IMAGE, add_frame, eventually, new_writer
 
+from rigtrack.core.appending import AppendFile
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.frame import Frame
 from rigtrack.core.recording import writer as writing
-from rigtrack.core.recording.appending import AppendFile
 from rigtrack.core.recording.missing import missing_from
 from rigtrack.core.tracks import NO_REJECTED, Event, Observation
 from rigtrack.offline.recordings import open_recording

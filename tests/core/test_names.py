@@ -4,7 +4,7 @@ import unicodedata
 
 import pytest
 
-from rigtrack.core.commands import is_plain_name
+from rigtrack.core.net.commands import is_plain_name
 
 
 @pytest.mark.parametrize("name", ["चींटी", "มดที่1", unicodedata.normalize("NFD", "café"), "café", "蟻 2", "N2 (fed)"])

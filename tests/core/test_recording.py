@@ -7,7 +7,7 @@ from rigs import add_frame, new_writer
 
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.tracks import REJECTED, Reason
-from rigtrack.daemon.finishing import finish
+from rigtrack.daemon.recording.finalising import finish
 from rigtrack.offline.recordings import open_recording
 
 

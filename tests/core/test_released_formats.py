@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from rigtrack.core.video.reader import StoredVideo
-from rigtrack.daemon.finishing import finish
+from rigtrack.daemon.recording.finalising import finish
 from rigtrack.offline.recordings import open_recording
 
 

@@ -9,8 +9,8 @@ from journals import spoil
 from rigs import SMALL_ANT, rigtrack
 
 from rigtrack.core.errors import RigtrackError
-from rigtrack.daemon.collector import collect
-from rigtrack.daemon.finishing import find_left_over, finish, finish_left_over
+from rigtrack.daemon.network.collector import collect
+from rigtrack.daemon.recording.finalising import find_left_over, finish, finish_left_over
 from rigtrack.offline.recordings import open_recording
 
 

@@ -14,13 +14,13 @@ from daemons import are_gone, daemon
 from rigs import PATIENCE_S, VIKY, eventually, hear_until, rigtrack, running, write_rig
 
 from rigtrack.core.client import Subscriber
-from rigtrack.core.commands import Files, Mark, Quit, ReadReport, Recordings, Save, Set, Start
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.rig import load_rig
 from rigtrack.core.controller import Controller
 from rigtrack.core.errors import RigtrackError
+from rigtrack.core.net.commands import Files, Mark, Quit, ReadReport, Recordings, Save, Set, Start
 from rigtrack.core.wire import Notice, Status, Tracks
-from rigtrack.daemon.control import Control
-from rigtrack.daemon.sockets import Sockets
+from rigtrack.daemon.network.control import Control
+from rigtrack.daemon.network.sockets import Sockets
 from rigtrack.offline.recordings import open_recording
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="finds processes by the names that Linux shows")

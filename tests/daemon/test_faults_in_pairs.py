@@ -11,8 +11,8 @@ from journals import FRAMES, assert_rows_are_true, frames_with, spoil, write_jou
 
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.recording.missing import missing_from
-from rigtrack.daemon.finishing import find_left_over, finish
-from rigtrack.offline import reporting
+from rigtrack.daemon.recording.finalising import find_left_over, finish
+from rigtrack.offline.pipeline import reporting
 from rigtrack.offline.recordings import open_recording
 
 

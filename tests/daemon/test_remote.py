@@ -13,12 +13,12 @@ import pytest
 from daemons import daemon
 from rigs import PATIENCE_S, eventually, rigtrack, running, write_rig
 
-from rigtrack.core.addresses import Address
 from rigtrack.core.client import Subscriber
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.rig import load_rig
 from rigtrack.core.controller import Controller, NoAnswerError
 from rigtrack.core.errors import RigtrackError
-from rigtrack.core.keys import make_keys
+from rigtrack.core.net.addresses import Address
+from rigtrack.core.net.keys import make_keys
 from rigtrack.core.wire import Status
 from rigtrack.offline.recordings import open_recording
 

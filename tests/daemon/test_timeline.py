@@ -3,7 +3,7 @@ import pytest
 from rigs import IMAGE
 
 from rigtrack.core.frame import CameraInfo, Frame
-from rigtrack.daemon.timeline import Timeline
+from rigtrack.daemon.camera.timeline import Timeline
 
 
 def placed(numbers, camera_s, host_s):

@@ -14,17 +14,17 @@ from film import HEIGHT, WIDTH, Film, write_video
 from rigs import PATIENCE_S, add_frame, eventually, new_writer, rigtrack, running
 
 from rigtrack.acquisition.camera import open_file
-from rigtrack.acquisition.file_source import Reading
-from rigtrack.acquisition.recorded_film import RecordedFilm
-from rigtrack.core.config import FileSettings
+from rigtrack.acquisition.files.file_source import Reading
+from rigtrack.acquisition.files.recorded_video import RecordedFilm
+from rigtrack.core.config.rig import FileSettings
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.recording.manifest import read_manifest
 from rigtrack.core.tracks import Event
 from rigtrack.core.video.presentation import AS_STORED
 from rigtrack.core.video.writer import VideoWriter
-from rigtrack.daemon import track_file as tracking
+from rigtrack.daemon.batch import track_file as tracking
+from rigtrack.daemon.batch.track_file import rig_for, track_file
 from rigtrack.daemon.interrupting import interruptible
-from rigtrack.daemon.track_file import rig_for, track_file
 from rigtrack.offline.overlay_video import export_mp4
 from rigtrack.offline.recordings import open_recording
 

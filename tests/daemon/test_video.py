@@ -11,16 +11,16 @@ from film import Film
 from rigs import PATIENCE_S, SMALL_ANT, eventually, rigtrack, write_rig
 
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.config import SimulatedSettings, load_rig
+from rigtrack.core.config.rig import SimulatedSettings, load_rig
 from rigtrack.core.image import ImageFormat
 from rigtrack.core.overlay import track_colour
 from rigtrack.core.recording.edits import Scale, append_edits
 from rigtrack.core.tracks import ANIMAL, NO_REJECTED, Observation
 from rigtrack.core.video.reader import StoredVideo
-from rigtrack.daemon.alerts import Alerts
-from rigtrack.daemon.encoder import Encoder
-from rigtrack.daemon.patch_boxes import PatchBoxes
-from rigtrack.daemon.video_feed import VideoFeed
+from rigtrack.daemon.health.alerts import Alerts
+from rigtrack.daemon.video.encoder import Encoder
+from rigtrack.daemon.video.patch_boxes import PatchBoxes
+from rigtrack.daemon.video.sink import VideoFeed
 from rigtrack.offline.recordings import open_recording
 
 

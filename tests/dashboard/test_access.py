@@ -8,8 +8,8 @@ import pytest
 from rigs import add_frame, new_writer
 
 from rigtrack.core.errors import RigtrackError
-from rigtrack.core.ports import free_port
-from rigtrack.dashboard.server import Setup, serving
+from rigtrack.core.net.ports import free_port
+from rigtrack.dashboard.server.launching import Setup, serving
 
 SOCKET = {
     "Connection": "Upgrade",

@@ -2,10 +2,10 @@
 
 import pytest
 
-from rigtrack.core.commands import CameraState
-from rigtrack.core.config import load_rig
-from rigtrack.core.rig_files import change_settings, written_settings
-from rigtrack.dashboard.camera_region import following_region, held_by, region_between
+from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.rig_files import change_settings, written_settings
+from rigtrack.core.net.commands import CameraState
+from rigtrack.dashboard.pages.camera_region import following_region, held_by, region_between
 
 OUTLINES = """
 [calibration]

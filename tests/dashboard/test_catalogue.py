@@ -12,13 +12,13 @@ from rigs import ROOT, eventually
 
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.recording.edits import Scale, append_edits
-from rigtrack.daemon.finishing import finish
-from rigtrack.dashboard import studies
-from rigtrack.dashboard.filtering import has_words
-from rigtrack.dashboard.jobs import JobQueue
-from rigtrack.dashboard.library import Library
-from rigtrack.dashboard.studies import Question
-from rigtrack.offline.reporting import report_again
+from rigtrack.daemon.recording.finalising import finish
+from rigtrack.dashboard.pages.filtering import has_words
+from rigtrack.dashboard.server import studies
+from rigtrack.dashboard.server.jobs import JobQueue
+from rigtrack.dashboard.server.library import Library
+from rigtrack.dashboard.server.studies import Question
+from rigtrack.offline.pipeline.reporting import report_again
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@
 import pytest
 
 from rigtrack.core.errors import RigtrackError
-from rigtrack.dashboard.fields import TypedMetadata, TypedNumber
+from rigtrack.dashboard.pages.fields import TypedMetadata, TypedNumber
 
 
 @pytest.mark.parametrize(

@@ -11,15 +11,15 @@ from film import write_video
 from reviewed import FIRST_PATCHED, FIRST_UNKEPT, FPS, FRAMES, corner_level, level_of, spoil, write_journal
 
 from rigtrack.acquisition.camera import open_file
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.rig import load_rig
 from rigtrack.core.recording.manifest import Manifest
 from rigtrack.core.recording.reader import Recording
 from rigtrack.core.recording.writer import RecordingWriter
 from rigtrack.core.video.presentation import AS_STORED
-from rigtrack.dashboard.playback import Playback
-from rigtrack.dashboard.recordings_folder import RecordingsFolder
-from rigtrack.dashboard.video_cursors import VideoCursors
-from rigtrack.dashboard.video_sources import video_of
+from rigtrack.dashboard.server.playback import Playback
+from rigtrack.dashboard.server.recordings_folder import RecordingsFolder
+from rigtrack.dashboard.server.video_cursors import VideoCursors
+from rigtrack.dashboard.server.video_sources import video_of
 from rigtrack.offline.recordings import open_recording
 
 PICTURES = [np.roll(np.arange(48 * 64, dtype=np.uint8).reshape(48, 64), number, axis=1) // 2 for number in range(150)]

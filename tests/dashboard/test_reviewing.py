@@ -46,11 +46,11 @@ from reviewed import (
 )
 from rigs import eventually, rigtrack, running
 
-from rigtrack.core.ports import free_port
+from rigtrack.core.net.ports import free_port
 from rigtrack.core.recording.edits import Exclude, Metadata, append_edits
 from rigtrack.core.recording.manifest import read_manifest
-from rigtrack.daemon.finishing import finish
-from rigtrack.dashboard.server import Setup, serving
+from rigtrack.daemon.recording.finalising import finish
+from rigtrack.dashboard.server.launching import Setup, serving
 from rigtrack.offline.recordings import open_recording
 
 SCALE = "Scale (mm per pixel)"

@@ -23,9 +23,9 @@ from lab import daemons_of, write_rig_file
 from playwright.sync_api import expect
 from rigs import ROOT, VIKY, eventually
 
-from rigtrack.core.commands import Describe, Description
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.rig import load_rig
 from rigtrack.core.controller import Controller
+from rigtrack.core.net.commands import Describe, Description
 
 SAVED = "The rig file has these settings."
 RESTART = "Save and restart the daemon"

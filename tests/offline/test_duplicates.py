@@ -11,7 +11,7 @@ from worms import film
 
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.recording.edits import Exclude, Metadata, append_edits
-from rigtrack.daemon.track_file import rig_for, track_file
+from rigtrack.daemon.batch.track_file import rig_for, track_file
 from rigtrack.offline.export import export
 from rigtrack.offline.formats.animals import ReadOptions
 

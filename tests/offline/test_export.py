@@ -18,7 +18,7 @@ from rigtrack.core.video.writer import VideoWriter
 from rigtrack.offline.export import export
 from rigtrack.offline.formats.animals import ReadOptions
 from rigtrack.offline.formats.reading import read_animals
-from rigtrack.offline.reporting import ReportOptions, report_inputs
+from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
 from rigtrack.offline.tables import read_table
 
 FORMATS = "csv", "wcon", "slp", "nwb"

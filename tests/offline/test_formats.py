@@ -21,8 +21,8 @@ from rigtrack.offline.export import export
 from rigtrack.offline.formats.animals import ReadOptions
 from rigtrack.offline.formats.reading import read_animals
 from rigtrack.offline.head_swing.analysis import analyse
+from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
 from rigtrack.offline.plate import worms_of_recording
-from rigtrack.offline.reporting import ReportOptions, report_inputs
 from rigtrack.offline.tables import read_table
 from rigtrack.offline.wcon import read_wcon
 

@@ -6,10 +6,10 @@ import pytest
 from rigs import ROOT, rigtrack
 from studies import record, reported, results_of, table_of, uses, walker
 
-from rigtrack.core.batch import Workers
 from rigtrack.core.errors import RigtrackError
+from rigtrack.core.process.batch import Workers
 from rigtrack.offline.export import export
-from rigtrack.offline.reporting import ReportOptions, report_inputs
+from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
 
 CUT_OFF = "It was cut off, or is still running."
 DROPPED = "Frames dropped: 78 of 118 (66.1%)."

@@ -13,7 +13,7 @@ from rigtrack.core.errors import RigtrackError
 from rigtrack.offline.formats.animals import ReadOptions
 from rigtrack.offline.formats.reading import is_of_worms, is_tracks_file, read_animals
 from rigtrack.offline.head_swing.analysis import analyse
-from rigtrack.offline.reporting import ReportOptions, report_inputs
+from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
 
 AT_25_HZ = ReadOptions(fps=25)
 

@@ -7,9 +7,9 @@ from journals import write_journal
 
 from rigtrack.core import own_files
 from rigtrack.core.errors import RigtrackError
-from rigtrack.daemon.finishing import finish
+from rigtrack.daemon.recording.finalising import finish
+from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
 from rigtrack.offline.report.folder import save_report
-from rigtrack.offline.reporting import ReportOptions, report_inputs
 
 PAGE = "<title>trial · rigtrack</title>".encode()
 FIRST = {"report.html": PAGE, "results.json": b"1", "tables/trials.csv": b"1", "figures/msd.svg": b"1"}

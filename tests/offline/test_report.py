@@ -9,9 +9,9 @@ from rigtrack.core.errors import RigtrackError
 from rigtrack.core.tracks import REJECTED, Flag, Reason
 from rigtrack.offline.export import export_csv
 from rigtrack.offline.overview import overview
+from rigtrack.offline.pipeline.reporting import report_recording
 from rigtrack.offline.recordings import open_recording
 from rigtrack.offline.report.page import write_report
-from rigtrack.offline.reporting import report_recording
 
 ANTS = {"tracking": {"animal": "ant"}, "calibration": {"mm_per_px": 0.2}}
 

@@ -5,7 +5,7 @@ import pytest
 from studies import reported
 
 from rigtrack.core.errors import RigtrackError
-from rigtrack.offline.inputs import Input
+from rigtrack.offline.pipeline.inputs import Input
 from rigtrack.offline.study.sheet import Sheet
 
 SCALES = {

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from film import Film
 
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.rig import load_rig
 from rigtrack.core.frame import CameraInfo, Frame
-from rigtrack.daemon.track_file import track_frames
+from rigtrack.daemon.batch.track_file import track_frames
 from rigtrack.daemon.tracking import Tracking
-from rigtrack.offline.kinematics import Trajectory
+from rigtrack.offline.motion.kinematics import Trajectory
 from rigtrack.offline.overview import overview
 from rigtrack.offline.recordings import open_recording
 

@@ -8,7 +8,7 @@ from studies import record, reported, results_of, sitter, table_of, walker
 from worms import film
 
 from rigtrack.core.tracks import Flag
-from rigtrack.daemon.track_file import rig_for, track_file
+from rigtrack.daemon.batch.track_file import rig_for, track_file
 from rigtrack.offline.overview import overview
 from rigtrack.offline.recorded_trials import trials_of_recording
 from rigtrack.offline.recordings import open_recording

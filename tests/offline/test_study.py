@@ -17,14 +17,14 @@ from walks import BOX, save, simulated
 from worms import true_trial
 
 from rigtrack.behaviour.walk import WalkModel
-from rigtrack.core.batch import Workers
 from rigtrack.core.errors import RigtrackError
+from rigtrack.core.process.batch import Workers
 from rigtrack.offline.formats.animals import TrackedAnimal
 from rigtrack.offline.formats.writers import Origin, write_wcon
 from rigtrack.offline.head_swing.analysis import DEFAULTS, analyse
 from rigtrack.offline.head_swing.group import sum_up_worms
-from rigtrack.offline.inputs import Input
-from rigtrack.offline.reporting import ReportOptions, report_inputs
+from rigtrack.offline.pipeline.inputs import Input
+from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
 from rigtrack.offline.run_tumble.cleaning import centre, clean
 from rigtrack.offline.run_tumble.estimates import estimate
 from rigtrack.offline.run_tumble.runs import discretise

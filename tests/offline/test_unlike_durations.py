@@ -11,7 +11,7 @@ from walks import BOX, save, simulated
 from worms import true_trial
 
 from rigtrack.behaviour.walk import WalkModel
-from rigtrack.core.head_swing_settings import HeadSwingSettings
+from rigtrack.core.config.head_swing import HeadSwingSettings
 from rigtrack.offline.head_swing import analysis as head_swing
 from rigtrack.offline.head_swing.group import WormGroup, sum_up_worms
 from rigtrack.offline.head_swing.histograms import MEASURES

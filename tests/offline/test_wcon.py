@@ -7,7 +7,7 @@ from worms import true_trial
 
 from rigtrack.core.errors import RigtrackError
 from rigtrack.offline.head_swing.analysis import analyse
-from rigtrack.offline.reporting import ReportOptions, report_inputs
+from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
 from rigtrack.offline.wcon import read_wcon
 
 UNITS = {"t": "s", "x": "mm", "y": "mm"}

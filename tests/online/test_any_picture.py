@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import settings as search
 from hypothesis import strategies as st
 
-from rigtrack.core.arena import Arena
-from rigtrack.core.config import TrackingSettings
+from rigtrack.core.config.arena import Arena
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.image import Image
 from rigtrack.online.threshold.tracker import ThresholdTracker
 

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
+from rigtrack.acquisition.files.video_file import VideoFile
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.acquisition.video_file import VideoFile
-from rigtrack.core.arena import Arena
-from rigtrack.core.config import FileSettings, SimulatedSettings, TrackingSettings
+from rigtrack.core.config.arena import Arena
+from rigtrack.core.config.rig import FileSettings, SimulatedSettings, TrackingSettings
 from rigtrack.core.image import Image
 from rigtrack.core.tracks import Flag
 from rigtrack.online.threshold.tracker import ThresholdTracker

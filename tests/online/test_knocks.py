@@ -11,14 +11,14 @@ from sleap_files import DEMO_MODEL
 
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.behaviour.crawl import CrawlModel
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.rig import load_rig
 from rigtrack.core.image import Image
 from rigtrack.core.tracks import Flag
-from rigtrack.daemon.track_file import track_frames
+from rigtrack.daemon.batch.track_file import track_frames
 from rigtrack.daemon.tracking import Tracking
+from rigtrack.offline.motion.steadying import steadied
 from rigtrack.offline.overlay_video import Painter
 from rigtrack.offline.recordings import open_recording
-from rigtrack.offline.steadying import steadied
 
 FRAMES, KNOCK_AT, SHIFT_PX = 150, 50, (24, -18)
 TRACKERS = {

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from film import HEIGHT, WIDTH, Film, Run, circling, cluttered_floor, draw_body, present, resting, straight
 
-from rigtrack.core.arena import Arena
+from rigtrack.core.config.arena import Arena
 from rigtrack.core.tracks import Event, Flag
 
 pytestmark = pytest.mark.parametrize("live", [True, False], ids=["live", "file"])

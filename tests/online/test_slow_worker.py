@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from film import HEIGHT, WIDTH, Film, SlowWorker, circling, resting
 
-from rigtrack.core.arena import Arena
-from rigtrack.core.config import TrackingSettings
+from rigtrack.core.config.arena import Arena
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.tracks import Flag
 from rigtrack.online.threshold.tracker import ThresholdTracker
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from worms import true_trial
 
-from rigtrack.core.head_swing_settings import HeadSwingSettings
+from rigtrack.core.config.head_swing import HeadSwingSettings
 from rigtrack.offline.head_swing.analysis import analyse
 from rigtrack.offline.head_swing.crossings import type_1
 from rigtrack.offline.head_swing.group import analyse_worms

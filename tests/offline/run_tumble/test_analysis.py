@@ -10,16 +10,16 @@ from walks import BOX, of_legs, save, simulated, steered
 
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.behaviour.walk import WalkModel, Walls
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.run_tumble import RunTumbleSettings
 from rigtrack.core.errors import RigtrackError
-from rigtrack.core.run_tumble_settings import RunTumbleSettings
 from rigtrack.core.tracks import Event, Flag
-from rigtrack.daemon.finishing import finish
-from rigtrack.daemon.track_file import track_frames
+from rigtrack.daemon.batch.track_file import track_frames
+from rigtrack.daemon.recording.finalising import finish
 from rigtrack.daemon.tracking import Tracking
+from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
 from rigtrack.offline.recorded_trials import trials_of_recording
 from rigtrack.offline.recordings import open_recording
-from rigtrack.offline.reporting import ReportOptions, report_inputs
 from rigtrack.offline.run_tumble.analysis import analyse
 from rigtrack.offline.run_tumble.correction import CORRECTED, correct
 from rigtrack.offline.run_tumble.ensemble import median_interval

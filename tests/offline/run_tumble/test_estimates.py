@@ -7,7 +7,7 @@ from walks import BOX, of_legs, simulated
 
 from rigtrack.behaviour.running import RunningEstimates
 from rigtrack.behaviour.walk import WalkModel, Walls
-from rigtrack.core.run_tumble_settings import RunTumbleSettings
+from rigtrack.core.config.run_tumble import RunTumbleSettings
 from rigtrack.core.tracks import ANIMAL, NO_REJECTED, Observation
 from rigtrack.offline.run_tumble import fits
 from rigtrack.offline.run_tumble.cleaning import DEFAULTS, centre, clean, whole_arena

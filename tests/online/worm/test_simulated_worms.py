@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from worms import film
 
-from rigtrack.core.head_swing_settings import HeadSwingSettings
+from rigtrack.core.config.head_swing import HeadSwingSettings
 from rigtrack.core.tracks import Flag
 from rigtrack.offline.head_swing.analysis import analyse
 from rigtrack.offline.overview import overview

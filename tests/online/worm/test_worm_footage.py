@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rigtrack.acquisition.video_file import VideoFile
+from rigtrack.acquisition.files.video_file import VideoFile
 from rigtrack.behaviour.heads import settle_heads
 from rigtrack.behaviour.posture import lengths_and_curls, resample
-from rigtrack.core.config import FileSettings, TrackingSettings
+from rigtrack.core.config.rig import FileSettings, TrackingSettings
 from rigtrack.core.image import Image, ImageFormat
 from rigtrack.core.tracks import Flag
 from rigtrack.online.worm.tracker import WormTracker

@@ -1,0 +1,1 @@
+"""Videos, pictures and recordings as sources of frames."""

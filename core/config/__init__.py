@@ -1,0 +1,1 @@
+"""The rig file: its models, and loading and saving it."""

@@ -1,0 +1,1 @@
+"""Reaching a rig: addresses, keys, ports and commands."""

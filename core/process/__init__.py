@@ -1,0 +1,1 @@
+"""Child processes, stopping cleanly, and running many jobs."""

@@ -1,0 +1,1 @@
+"""Tracking files instead of a live camera."""

@@ -1,0 +1,165 @@
+"""`rigtrack track` on many films: each becomes a recording in one folder, unless it has already."""
+
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from ...core.config.rig import Rig
+from ...core.errors import RigtrackError
+from ...core.process.batch import Workers
+from ...core.recording.manifest import MANIFEST, read_manifest
+from ...core.recording.missing import missing_from
+from ...core.recording.stage import stage_of
+from ...core.recording.writer import check_unused
+from ..interrupting import Interrupted
+from .track_file import made_from, rig_for, track_file
+
+_DRAFTS = ".tracking-"
+
+
+class Order(NamedTuple):
+    """How every film is to be tracked."""
+
+    rig_file: Path | None
+    overrides: dict[str, dict[str, Any]]
+
+    def rig_for(self, film: Path) -> Rig:
+        return rig_for(film, self.rig_file, **self.overrides)
+
+
+class Job(NamedTuple):
+    rig: Rig
+    folder: Path
+
+
+class Batch(NamedTuple):
+    """What became of the films."""
+
+    tracked: dict[Path, Path]
+    """The recording of each film that was tracked to its end now."""
+    reused: dict[Path, Path]
+    """The recording of each film that had been before."""
+    failed: dict[Path, RigtrackError]
+
+    def remarks(self) -> list[str]:
+        """A line for each thing that a recording lacks, or that is doubtful about the way its film was read."""
+        lines = []
+        for film, folder in sorted((self.tracked | self.reused).items()):
+            manifest = read_manifest(folder)
+            lines += [f"Incomplete: {film}: {sentence}" for sentence in missing_from(manifest)]
+            lines += [f"Note: {film}: {sentence}" for sentence in manifest.notes]
+        return lines
+
+    def check(self, out: Path) -> None:
+        if not self.failed:
+            return
+        listed = "".join(f"\n  {film}: {error}" for film, error in self.failed.items())
+        total = len(self.tracked) + len(self.reused) + len(self.failed)
+        raise RigtrackError(
+            f"{len(self.failed)} of {total} films could not be tracked whole:{listed}\nThe others are in {out}."
+        )
+
+
+def track_many(films: Sequence[Path], order: Order, out: Path, workers: Workers) -> Batch:
+    """Track each film that has no recording in `out` yet. One that fails does not stop the others."""
+    if len(films) > 1 and (out / MANIFEST).exists():
+        raise RigtrackError(f"{out} is a recording, and cannot hold others. Choose another --out.")
+    folders = [out.absolute() / name for name in _names(films)] if len(films) > 1 else [out.absolute()]
+    batch = Batch(tracked={}, reused={}, failed={})
+    jobs: dict[Path, Job] = {}
+    for film, folder in zip(films, folders, strict=True):
+        try:
+            rig = order.rig_for(film)
+            if _is_done(rig, folder):
+                batch.reused[film] = folder
+            else:
+                jobs[film] = Job(rig, folder)
+        except RigtrackError as error:
+            batch.failed[film] = error
+        except OSError as error:
+            batch.failed[film] = RigtrackError.of(error)
+    if len(batch.failed) == len(films) and len(set(map(str, batch.failed.values()))) == 1:
+        raise batch.failed[films[0]]
+    waiting = list(jobs)
+    with _drafts_in(folders[0].parent):
+        for index, error in workers.run(_track, list(jobs.values())):
+            film = waiting[index]
+            if error:
+                batch.failed[film] = error
+            else:
+                batch.tracked[film] = jobs[film].folder
+    return batch
+
+
+@contextmanager
+def _drafts_in(root: Path) -> Iterator[None]:
+    """Claim the folder for this batch, and delete the drafts that are left in it afterwards."""
+    root.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(root / ".tracking.lock", blocking=False):
+            try:
+                yield
+            finally:
+                for draft in root.glob(f"{_DRAFTS}*"):
+                    shutil.rmtree(draft, ignore_errors=True)
+    except Timeout:
+        raise RigtrackError(
+            f"Another rigtrack is tracking into {root}. Wait for it, or choose another --out."
+        ) from None
+
+
+def _names(films: Sequence[Path]) -> list[str]:
+    """Films of the same name are told apart by their folders, and then by their suffixes."""
+    paths = [film.resolve() for film in films]
+    names = [path.name if path.is_dir() else path.stem for path in paths]
+    for longer in (
+        lambda path, name: f"{path.parent.name}-{name}",
+        lambda path, name: name + path.suffix.replace(".", "-"),
+    ):
+        counts = Counter(map(str.lower, names))
+        names = [
+            longer(path, name) if counts[name.lower()] > 1 else name for path, name in zip(paths, names, strict=True)
+        ]
+    if twice := [name for name, count in Counter(map(str.lower, names)).items() if count > 1]:
+        raise RigtrackError(f"Two films would both become {twice[0]}. Give each once, or rename one.")
+    return names
+
+
+def _is_done(rig: Rig, folder: Path) -> bool:
+    source = made_from(rig)
+    if not (folder / MANIFEST).exists():
+        check_unused(folder)
+        return False
+    manifest = read_manifest(folder)
+    if manifest.made_from != source or manifest.ending not in ("end_of_file", "error"):
+        raise RigtrackError(
+            f"{folder} is from another film or other settings, or is incomplete, and nothing is overwritten. Move it "
+            "away, or choose another --out."
+        )
+    if stage_of(folder, manifest) != "finished":
+        raise RigtrackError(f"{folder} has its tracks, but no report. Run: rigtrack finish {folder}")
+    if manifest.error:
+        raise RigtrackError(manifest.error)
+    return True
+
+
+def _track(job: Job) -> None:
+    """A recording gets its place only with its report, so a batch that is stopped leaves nothing in the next's way."""
+    if _is_done(job.rig, job.folder):  # A cluster runs a job again if its worker died before it could say so.
+        return
+    draft = Path(tempfile.mkdtemp(prefix=_DRAFTS, dir=job.folder.parent)) / job.folder.name
+    try:
+        track_file(job.rig, draft, stopping=nullcontext)
+    except RigtrackError as error:
+        raise RigtrackError(str(error).replace(str(draft), str(job.folder))) from None
+    except Interrupted:
+        raise KeyboardInterrupt from None  # What it says of the draft does not hold, since that is deleted.
+    finally:
+        if (draft / MANIFEST).exists() and stage_of(draft, read_manifest(draft)) == "finished":
+            draft.rename(job.folder)

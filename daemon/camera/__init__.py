@@ -1,0 +1,1 @@
+"""The camera's process, and keeping it running."""

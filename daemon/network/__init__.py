@@ -1,0 +1,1 @@
+"""The rig's stream and control socket, and collecting its recordings elsewhere."""

@@ -1,0 +1,149 @@
+"""The thread that answers the control socket, so that nothing a client sends can hold up a frame."""
+
+import logging
+import threading
+import time
+from collections import deque
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+import msgspec
+import zmq
+
+from ...core.errors import RigtrackError
+from ...core.net.commands import (
+    CHUNK_BYTES,
+    Action,
+    AnyCommand,
+    Command,
+    Files,
+    GetStatus,
+    Read,
+    ReadReport,
+    Recordings,
+    Refusal,
+)
+from ...core.wire import Status
+from .archive import Archive
+from .sockets import Sockets
+
+PATIENCE_S = 5.0
+PAUSE_S = 0.001
+"""After each message, so that a flood of requests leaves the interpreter to the tracker."""
+REMEMBERED_REQUESTS = 200
+"""A repeat follows its request within seconds, so few others come between them."""
+
+
+class Order(NamedTuple):
+    command: Command
+    received_ns: int
+    reply: Future[Any]
+
+
+class Control:
+    """Serves files itself, and leaves the other commands in `orders` for the live loop."""
+
+    def __init__(self, sockets: Sockets, archive: Archive) -> None:
+        self.orders: deque[Order] = deque()
+        self.is_live = False
+        self.last_status: Status | None = None
+        """Set once the live loop has ended."""
+        self._sockets, self._archive, self._is_closing = sockets, archive, False
+        self._answers: dict[bytes, Any] = {}
+        """To the latest requests that had an id and were obeyed, from the oldest."""
+        self._thread = threading.Thread(target=self._serve, name="control", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._is_closing = True
+        self._thread.join()
+
+    def _serve(self) -> None:
+        gate, control = self._sockets.gate, self._sockets.control
+        while not self._is_closing:
+            ready = zmq.select([gate, control], [], [], 0.05)[0]
+            if gate in ready:
+                self._sockets.admit()
+            if control in ready:
+                parts = control.recv_multipart(copy=False)
+                # A request follows its envelope, which ends with an empty part.
+                if body := next((place for place in range(2, len(parts)) if not len(parts[place - 1])), None):
+                    control.send_multipart([*parts[:body], self._encoded_answer(parts[body])])
+                time.sleep(PAUSE_S)
+
+    def _encoded_answer(self, request: zmq.Frame) -> bytes:
+        """No fault may end this thread, since nothing could then stop a recording."""
+        try:
+            return msgspec.msgpack.encode(self._answer(request))
+        except Exception as error:
+            logging.getLogger("rigtrack").exception("A command could not be answered.")
+            return msgspec.msgpack.encode(Refusal(f"The rig met a fault: {error!a}. See its log, and report this."))
+
+    def _answer(self, request: zmq.Frame) -> Any:
+        try:
+            command = msgspec.msgpack.decode(request.bytes, type=AnyCommand)
+        except (msgspec.DecodeError, RecursionError, UnicodeDecodeError, TypeError) as error:
+            return Refusal(f"That is no command: {str(error)[:200]}. Send a map such as {{command: status}}.")
+        if command.needs_control and not self._sockets.may_control(request):
+            return Refusal("This key may only watch. Use the rig's control.key.")
+        try:
+            if isinstance(command, Action) and command.request_id:
+                return self._obey_once(command, request.bytes)
+            return self._obey(command)
+        except RigtrackError as error:
+            return Refusal(str(error))
+        except OSError as error:
+            return Refusal(f"The rig cannot use {error.filename or 'a file'}: {error.strerror}. Check its disk.")
+
+    def _obey_once(self, command: Action, request: bytes) -> Any:
+        if request in self._answers:
+            return self._answers[request]
+        answer = self._obey(command)
+        if not isinstance(answer, Refusal):
+            self._answers[request] = answer
+            if len(self._answers) > REMEMBERED_REQUESTS:
+                del self._answers[next(iter(self._answers))]
+        return answer
+
+    def _read_report(self, command: ReadReport) -> bytes | Refusal:
+        status = self._obey(GetStatus())
+        if isinstance(status, Refusal):
+            return status
+        if status.recording_id != command.recording_id:
+            return Refusal("The rig sends only the report of its last recording. Collect the others from it.")
+        if status.report is None or not Path(status.report).is_file():
+            return Refusal("That recording has no report yet. See the rig's status for the reason.")
+        with Path(status.report).open("rb") as report:
+            report.seek(command.offset)
+            return report.read(CHUNK_BYTES)
+
+    def _obey(self, command: Command) -> Any:
+        match command:
+            case Recordings():
+                return self._archive.recordings()
+            case Files():
+                return self._archive.files(command.name)
+            case Read():
+                return self._archive.read(command.name, command.file, command.offset)
+            case ReadReport():
+                return self._read_report(command)
+            case GetStatus() if self.last_status:
+                return self.last_status
+        if not self.is_live:
+            return Refusal("The rig is ending." if self.last_status else "The rig is starting.", not self.last_status)
+        self.orders.append(order := Order(command, time.perf_counter_ns(), Future()))
+        deadline_s = time.monotonic() + PATIENCE_S
+        while True:
+            try:
+                return order.reply.result(0.1)
+            except TimeoutError:
+                if (not self.is_live or time.monotonic() > deadline_s) and order.reply.cancel():
+                    return (
+                        Refusal("The rig is busy, and has done nothing. Try again.")
+                        if self.is_live
+                        else self._obey(command)
+                    )

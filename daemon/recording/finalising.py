@@ -1,0 +1,104 @@
+"""From a recording's journal to its tables and its report. It needs only the folder, so it works after a crash.
+
+Each step can be cut short and taken again. The journal's streams go only once the tables have been verified, and its
+folder goes last, so it shows that there is something left to do.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from ...core.errors import RigtrackError
+from ...core.files import DRAFT_PATTERN
+from ...core.recording.checksums import check_tables, has_sound_tables
+from ...core.recording.clearing import clear_streams, remove_journal_folder
+from ...core.recording.manifest import JOURNAL, LOCK, MANIFEST, REPORT, STREAMS, read_manifest
+from ...core.recording.stage import stage_of
+
+
+class LeftOver(NamedTuple):
+    """What a crash has left in a folder of recordings."""
+
+    unfinished: list[Path]
+    unreadable: list[Path]
+    """They have a journal, but no manifest that says whose they are."""
+
+
+class Outcome(NamedTuple):
+    """What came of a recording in the end."""
+
+    report: Path | None = None
+    error: str | None = None
+    """Why it ended early, or why it has no report."""
+    missing: tuple[str, ...] = ()
+
+
+def finish(folder: Path) -> Path:
+    """Write the recording's tables if it has none, and its report. Returns the report's path."""
+    # Matplotlib takes half a second to load, which no first frame should wait for.
+    from ...offline.pipeline.reporting import report_again
+
+    read_manifest(folder)  # Taking the lock would make a folder that has gone anew.
+    with FileLock(folder / LOCK):
+        try:
+            _complete_tables(folder)
+        except OSError as error:
+            raise RigtrackError(
+                f"The tables of {folder} cannot be written: {error.strerror or error}. Its journal is kept. Free some "
+                "space or mend the disk, then run rigtrack finish on that folder."
+            ) from None
+        report_again(folder)
+    remove_journal_folder(folder)
+    return folder / REPORT
+
+
+def finish_left_over(folder: Path) -> Path:
+    """Finish a recording that no program is working on, and return its report's path."""
+    match stage_of(folder, read_manifest(folder)):
+        case "running" | "finishing":
+            raise RigtrackError(f"{folder} is still being written. Stop the recording, and wait for its report.")
+        case "copying":
+            raise RigtrackError(
+                f"{folder} is a collector's copy, and the rest of it is on the rig. Run rigtrack collect again."
+            )
+    return finish(folder)
+
+
+def find_left_over(root: Path, rig_name: str) -> LeftOver:
+    """This rig's recordings in `root` that no program is writing, finishing or collecting."""
+    found = LeftOver(unfinished=[], unreadable=[])
+    for journal in sorted(root.glob(f"[!.]*/{JOURNAL}")):
+        folder = journal.parent
+        try:
+            manifest = read_manifest(folder)
+            # Format 1 has no id, and took no lock that would show whether it is running.
+            is_own = manifest.rig.get("name") == rig_name and manifest.id
+            if is_own and stage_of(folder, manifest) in ("cut_off", "unreported"):
+                found.unfinished.append(folder)
+        except (RigtrackError, OSError):
+            with suppress(OSError):
+                if (folder / MANIFEST).exists():
+                    found.unreadable.append(folder)
+    return found
+
+
+def _complete_tables(folder: Path) -> None:
+    from ...core.recording.reader import Recording
+    from ...offline.recordings import settled
+    from .backfilling import filled
+
+    for draft in folder.glob(DRAFT_PATTERN):
+        if draft.suffix == ".parquet":  # Another program may be writing a report.
+            draft.unlink()
+    manifest = read_manifest(folder)
+    if not manifest.ended_utc:
+        settled(filled(Recording.read(folder))).write_tables()
+    elif not has_sound_tables(folder, manifest) and all((folder / stream).exists() for stream in STREAMS.values()):
+        manifest.ended_utc = None
+        manifest.frames_filled = 0
+        settled(filled(Recording.from_journal(folder, manifest))).write_tables()
+    manifest = read_manifest(folder)
+    check_tables(folder, manifest)
+    clear_streams(folder, should_keep=manifest.is_journal_kept)

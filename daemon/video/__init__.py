@@ -1,0 +1,1 @@
+"""Keeping a live recording's video."""

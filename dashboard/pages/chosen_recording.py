@@ -1,0 +1,72 @@
+"""Which recording a viewer has chosen, and the names under which the URL keeps that."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from ..server.catalogue import is_chosen
+from ..server.entries import Entry
+from .choosing import chosen, set_choice
+from .widgets import say
+
+PATH = "recording"
+IDENTITY = "id"
+TRACK = "track"
+PLACE = "at"
+"""The player's time in seconds."""
+
+
+def chosen_entry(entries: Sequence[Entry], listed: Sequence[Entry]) -> Entry | None:
+    """The newest is chosen at first, and stays chosen whatever arrives and whatever the filter leaves."""
+    if chosen(PATH) is None and listed:
+        choose_recording(listed[0])
+    path = chosen(PATH) or ""
+    identity = chosen(IDENTITY) or ""
+    entry = next((entry for entry in entries if is_chosen(entry, path, identity)), None)
+    if entry and not identity:
+        set_choice(IDENTITY, entry.identity or None)
+    return entry
+
+
+def choose_recording(entry: Entry) -> None:
+    """A track or a time of one recording means nothing in another, so those choices are dropped."""
+    if not is_chosen(entry, chosen(PATH) or "", chosen(IDENTITY) or ""):
+        set_choice(TRACK, None)
+        set_choice(PLACE, None)
+        set_choice(PATH, entry.path)
+        set_choice(IDENTITY, entry.identity or None)
+
+
+def choose_ticked(ticked: list[Entry]) -> None:
+    if ticked:
+        choose_recording(ticked[0])
+
+
+def show_chooser(listed: Sequence[Entry], entry: Entry | None) -> None:
+    """The browser reports a choice by its label, so the list is replaced when its recordings change."""
+    options = {one.path: one for one in listed}
+    if entry is not None:
+        options.setdefault(entry.path, entry)
+    key = f"recording {hash(tuple(one.token for one in options.values()))}"
+    path = entry.path if entry else None
+    if st.session_state.get(key) != path:
+        st.session_state[key] = path
+
+    def take_choice() -> None:
+        if st.session_state[key] in options:
+            choose_recording(options[st.session_state[key]])
+
+    st.selectbox("Recording", list(options), 0 if entry else None, key=key, on_change=take_choice)
+
+
+def say_gone(entries: Sequence[Entry]) -> None:
+    """Nothing takes the place of a recording that has gone, not even a copy, which may have other corrections."""
+    path = chosen(PATH)
+    if path is None:
+        return
+    say("Not here", f"The recording that was at {path} has been moved or deleted. Choose another.", "orange")
+    for entry in entries:
+        if entry.identity and entry.identity == chosen(IDENTITY):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.text(f"It, or a copy of it, is at {entry.path}.")
+                st.button("Open that", key=f"open {entry.token}", on_click=choose_recording, args=(entry,))

@@ -1,0 +1,176 @@
+"""A study of the recordings that are ticked."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import streamlit as st
+
+from ...offline.study.facts import in_order, key_of, same_as, tidy
+from ..server.entries import Entry
+from ..server.jobs import Job
+from ..server.recordings_folder import STUDIES
+from ..server.site import current
+from ..server.studies import Question, Summary
+from .choosing import choose_one, choose_several, chosen, set_choice
+from .downloads import show_study_download
+from .filtering import filter_state, filtered
+from .forms import Form
+from .listing import all_entries, redraw_on_change, show_table
+from .recordings_page import show_report
+from .widgets import say
+
+TICKED = "ticked"
+"""The name of the choice that holds the tokens of the ticked recordings. Without it, all are ticked."""
+MOST_LEFT_OUT_LISTED = 20
+_SEPARATOR = "-"
+_NO_CONTROL = "others"
+"""No value's identity is this, since each has its key and an equals sign."""
+
+
+def show() -> None:
+    st.header("Compare groups", anchor=False)
+    entries = all_entries()
+    question = _ask(_show_list(entries)) if entries else None
+    if question is None:
+        redraw_on_change(entries)
+        return
+    progress = _progress_of(question)
+    with st.container():
+        _show_study(question, *progress)
+    redraw_on_change(entries, progress, partial(_progress_of, question))
+
+
+def _show_list(entries: Sequence[Entry]) -> list[Entry]:
+    """Draw the filter and the list, and return the recordings that are ticked."""
+    listed = filtered(entries)
+    usable = [entry for entry in listed if _why_unusable(entry) is None]
+    ticked = _ticked(usable)
+    with st.container():
+        if usable:
+            show_table(usable, {entry.token for entry in ticked}, _tick, takes_several=True)
+            st.caption(f"{len(ticked):,} of {len(usable):,} ticked")
+        _say_left_out(listed, gone=len(_ticked_tokens() - {entry.token for entry in entries}))
+    return ticked
+
+
+def _ask(ticked: Sequence[Entry]) -> Question | None:
+    """Draw the choices of what to compare, and return what they ask."""
+    values = _values_by_key(ticked)
+    keys = sorted((key for key in values if len(values[key]) > 1), key=lambda key: key != "strain")
+    if len(ticked) < 2:
+        st.info("Tick two recordings or more.")
+        return None
+    if not keys:
+        st.info("These recordings differ in no metadata. Give it when they start, or under Recordings, Correct.")
+        return None
+    if chosen("by") is None and "age" in keys[1:]:
+        set_choice("within", "age")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        factor = choose_one(
+            "Compare", "by", {key: key for key in keys}, placeholder="Choose a key in which they differ"
+        )
+        if factor is None:
+            return None
+        others = {key: key for key in keys if key != factor}
+        within = choose_several("Within each", "within", others, placeholder="All together", select_all=False)
+        control = _choose_control(factor, values[factor])
+        question = Question(tuple(ticked), tuple(dict.fromkeys([factor, *within])), control)
+        form = Form("study")
+        tokens = tuple(entry.token for entry in ticked)
+        form.button("Compare them", partial(_start, question), seen=tokens, needs_control=False, type="primary")
+    form.show_outcome()
+    return question
+
+
+def _why_unusable(entry: Entry) -> str | None:
+    if entry.damage:
+        return entry.damage
+    if entry.is_growing or entry.stage == "finishing":
+        return f"It is still {entry.state}."
+    return None
+
+
+def _say_left_out(listed: Sequence[Entry], gone: int) -> None:
+    lines = [f"{entry.path}: {reason}" for entry in listed if (reason := _why_unusable(entry))]
+    if len(lines) > MOST_LEFT_OUT_LISTED:
+        lines[MOST_LEFT_OUT_LISTED:] = [f"And {len(lines) - MOST_LEFT_OUT_LISTED:,} more, listed under Recordings."]
+    if gone:
+        lines.append(f"Moved or deleted since they were ticked: {gone:,}.")
+    if lines:
+        say("Left out", "\n".join(lines), "orange")
+
+
+def _ticked(usable: Sequence[Entry]) -> list[Entry]:
+    """All are ticked at first. Once the viewer has ticked or compared, one that arrives is not.
+
+    A change of the filter ticks those that it leaves, but for any that were in view without a tick before.
+    """
+    unticked: set[str] = st.session_state.setdefault("unticked", set())
+    is_new_filter = st.session_state.get("filter of ticks", filter_state()) != filter_state()
+    st.session_state["filter of ticks"] = filter_state()
+    if chosen(TICKED) is None:
+        return list(usable)
+    if is_new_filter:
+        _tick([entry for entry in usable if entry.token not in unticked])
+    tokens = _ticked_tokens()
+    unticked.update(entry.token for entry in usable)
+    unticked.difference_update(tokens)
+    return [entry for entry in usable if entry.token in tokens]
+
+
+def _ticked_tokens() -> set[str]:
+    return set((chosen(TICKED) or "").split(_SEPARATOR)) - {""}
+
+
+def _tick(entries: Sequence[Entry]) -> None:
+    set_choice(TICKED, _SEPARATOR.join(entry.token for entry in entries) or _SEPARATOR)
+
+
+def _values_by_key(entries: Sequence[Entry]) -> dict[str, dict[str, str]]:
+    """The keys and values as a study takes them, with one spelling for each value."""
+    values: dict[str, dict[str, str]] = defaultdict(dict)
+    for key, value in dict.fromkeys(item for entry in entries for item in entry.metadata.items()):
+        values[key_of(key)].setdefault(same_as(tidy(value)), tidy(value))
+    return values
+
+
+def _choose_control(factor: str, spellings: dict[str, str]) -> str | None:
+    values = {f"{factor}={value}": spellings[value] for value in sorted(spellings, key=in_order)}
+    if chosen("against") not in values:
+        set_choice("against", _NO_CONTROL)
+    return values.get(choose_one("Against", "against", {_NO_CONTROL: "one another", **values}) or _NO_CONTROL)
+
+
+def _start(question: Question, tokens_seen: Sequence[str]) -> None:
+    """A recording that has arrived since the page was drawn is no part of what the viewer asked."""
+    seen = set(tokens_seen)
+    question = replace(question, recordings=tuple(entry for entry in question.recordings if entry.token in seen))
+    _tick(question.recordings)
+    current().library.studies.start(question)
+
+
+def _progress_of(question: Question) -> tuple[Job | None, Summary | None]:
+    studies = current().library.studies
+    return studies.job_of(question), studies.summary(question.name)
+
+
+def _show_study(question: Question, job: Job | None, summary: Summary | None) -> None:
+    asked = frozenset(entry.token for entry in question.recordings), question.by, question.control
+    names_seen: dict[tuple, str] = st.session_state.setdefault("studies seen", {})
+    if job and job.is_under_way:
+        st.info("Analysing. The study will appear here. Recordings that have been compared before take little time.")
+    elif job and job.error:
+        say("Not done", job.error, "red")
+    elif summary:
+        names_seen[asked] = question.name
+        current().library.studies.keep(question.name)
+        if summary.problem:
+            say("Left out", summary.problem, "orange")
+        show_study_download(question.name)
+        show_report(f"{STUDIES}/{question.name}", summary.problem)
+    elif names_seen.get(asked) == question.name:
+        st.warning("This study has been cleared away to make room for newer ones. Press Compare them again.")
+    elif asked in names_seen:
+        st.warning("A recording has changed since this study was made, so it is not shown. Press Compare them again.")

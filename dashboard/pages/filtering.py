@@ -1,0 +1,106 @@
+"""The filter above the list of recordings, which holds from page to page."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+
+import streamlit as st
+
+from ...offline.study.facts import in_order, key_of, same_as, tidy
+from ..server.entries import Entry
+from .choosing import all_chosen, choose_several, chosen, set_choice
+
+WORDS = "find"
+PICKS = "with"
+"""The names of the filter's two choices. A pick is a key and a value, as in strain=n2."""
+_WORDS_KEY = "filter words"
+
+
+def filtered(entries: Sequence[Entry]) -> list[Entry]:
+    """Draw the filter, and return the recordings that it leaves."""
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        picks = choose_several(
+            "Only those with", PICKS, _pick_options(entries), placeholder="Any metadata, rig or state", select_all=False
+        )
+        words = _words_field()
+    picks_by_key = defaultdict(set)
+    for pick in picks:
+        picks_by_key[pick.partition("=")[0]].add(pick)
+    left = [entry for entry in entries if _has_picks(entry, picks_by_key)]
+    if words.strip():
+        left = [entry for entry in left if has_words(entry, words)]
+    counts = f"{len(left):,} of {len(entries):,} recordings"
+    if damaged := sum(1 for entry in left if entry.damage):
+        counts += f", {damaged:,} damaged"
+    st.caption(counts)
+    return left
+
+
+def filter_state() -> tuple[str | None, list[str]]:
+    """It changes whenever the filter does."""
+    return chosen(WORDS), all_chosen(PICKS)
+
+
+def has_words(entry: Entry, text: str) -> bool:
+    """Whether the recording has each of the words. A key with its value must match whole, so age=1 is not age=10."""
+    text = _plain(text)
+    items = [_plain(f"{key}={value}") for key, value in entry.metadata.items()]
+    for item in sorted(items, key=len, reverse=True):
+        text = text.replace(f" {item.strip()} ", " ")
+    own = " ".join([entry.path, entry.started_utc[:16], entry.rig, entry.animal, entry.state, entry.ending, *items])
+    return all("=" not in word and word in own.casefold() for word in text.split())
+
+
+def _has_picks(entry: Entry, picks_by_key: Mapping[str, set[str]]) -> bool:
+    """It needs one of the values that are picked for each key. If its manifest cannot be read, it might have any."""
+    keys = [key for key in picks_by_key if entry.identity or key == "State"]
+    return all(picks_by_key[key] & _picks_of(entry).keys() for key in keys)
+
+
+def _plain(text: str) -> str:
+    """In small letters, with no space beside an equals sign, and one before and after each word."""
+    words = re.sub(r"\s*=\s*", "=", text).casefold().split()
+    return f" {' '.join(words)} "
+
+
+def _words_field() -> str:
+    words = chosen(WORDS) or ""
+    if st.session_state.get(_WORDS_KEY) != words:
+        st.session_state[_WORDS_KEY] = words
+    st.text_input(
+        "Filter",
+        key=_WORDS_KEY,
+        placeholder="Words of a name, date or value",
+        on_change=lambda: set_choice(WORDS, st.session_state[_WORDS_KEY] or None),
+    )
+    return words
+
+
+def _pick_options(entries: Sequence[Entry]) -> dict[str, str]:
+    """Each pick that some recording has, with its label. The metadata comes first."""
+    labels = {}
+    for entry in entries:
+        labels.update(_picks_of(entry))
+    return dict(sorted(labels.items(), key=lambda item: _place_of(item[0])))
+
+
+@lru_cache(maxsize=100_000)
+def _place_of(pick: str) -> tuple:
+    key, _, value = pick.partition("=")
+    return key[:1].isupper(), key, in_order(value)
+
+
+def _picks_of(entry: Entry) -> dict[str, str]:
+    """The picks that the recording has, with their labels. A capital sets Rig apart from a key called rig."""
+    picks = dict(_metadata_pick(key, value) for key, value in entry.metadata.items())
+    for key, value in (("Rig", entry.rig), ("Animal", entry.animal), ("State", entry.state)):
+        if value:
+            picks[f"{key}={value}"] = f"{key} = {value}"
+    return picks
+
+
+@lru_cache(maxsize=100_000)
+def _metadata_pick(key: str, value: str) -> tuple[str, str]:
+    """Keys and values that a study takes for the same are one pick."""
+    return f"{key_of(key)}={same_as(tidy(value))}", f"{key} = {value}"

@@ -1,0 +1,83 @@
+"""What Live says of a rig's present or last recording: its marks, and what has become of its report."""
+
+from html import escape
+from typing import Any
+from urllib.parse import urlencode
+
+import streamlit as st
+
+from ...core.wire import Status
+from ..server.entries import Entry
+from ..server.rigs import KnownRig
+from ..server.site import current
+from .choosing import set_choice
+from .chosen_recording import choose_recording
+from .widgets import clock, say
+from .wording import on_page
+
+
+def show_marks(rig: KnownRig) -> None:
+    """The rig keeps the list, so every viewer sees all marks, whoever set them and whenever the page was opened."""
+    status = rig.status
+    if rig.feed is None or status is None or not status.marks:
+        return
+    marks = rig.feed.marks()
+    heading = "Marks so far" if status.name else "Marks of the last recording"
+    if 0 < len(marks) < status.marks:
+        heading += f" (the latest {len(marks):,} of {status.marks:,})"
+    rows = "".join(
+        f"<li><time>{clock(mark.time_s)}</time> {escape(str(mark.details.get('text', '')))}</li>"
+        for mark in reversed(marks)
+    )
+    st.html(f'<div class="marks"><small>{heading}</small><ul>{rows}</ul></div>')
+
+
+def show_last_recording(rig: KnownRig, recordings_page: Any) -> None:
+    """Offer the last recording's report once it exists, and say nothing of a report that may never be made."""
+    last = rig.last_status
+    if rig.feed is None or last is None or last.recording_id is None:
+        return
+    is_answering = rig.status is not None
+    was_running = last.name is not None and last.state != "ended"
+    if is_answering and was_running:
+        return
+    entry = _entry_of(last.recording_id)
+    is_being_made = is_answering and (last.reports_pending > 0 or last.state == "ended")
+    if entry and entry.report != "missing" and not entry.is_growing:
+        _offer_entry("Open the report", entry, recordings_page)
+    elif is_being_made:
+        st.caption("The last recording's report is being made.")
+    elif is_answering and last.report:
+        query = urlencode({"rig": rig.feed.address, "id": last.recording_id})
+        st.link_button("Open the report", f"/rig-report?{query}", width="stretch")
+    else:
+        if was_running:
+            say("No answer", _what_silence_means(last), "red")
+        if entry:
+            _offer_entry("Open the recording", entry, recordings_page)
+    if last.failure:
+        say("The last recording failed", on_page(last.failure), "red")
+    if last.missing:
+        say("The last recording is incomplete", on_page("\n".join(last.missing)), "orange")
+
+
+def _what_silence_means(last: Status) -> str:
+    if last.state != "recording":
+        return f"The rig was about to record “{last.name}”. If its daemon has died, that recording will not start."
+    return (
+        f"The rig was recording “{last.name}”, and had reached {clock(last.time_s)}. If its daemon has died, the "
+        "recording is cut off there and has no report. Starting the daemon again finishes it."
+    )
+
+
+def _entry_of(recording_id: str) -> Entry | None:
+    """The recording in the dashboard's folder, or a collector's copy of it; one with a report if there are several."""
+    entries = [entry for entry in current().library.catalogue.recent_entries() if entry.identity == recording_id]
+    return min(entries, key=lambda entry: entry.report == "missing", default=None)
+
+
+def _offer_entry(label: str, entry: Entry, recordings_page: Any) -> None:
+    if st.button(label, key=f"{label} {entry.token}", width="stretch"):
+        choose_recording(entry)
+        set_choice("view", "Report")
+        st.switch_page(recordings_page)

@@ -1,0 +1,43 @@
+"""Every rig at a glance."""
+
+from typing import Any
+
+import streamlit as st
+
+from ..server.rigs import KnownRig
+from ..server.site import current
+from .choosing import set_choice
+from .picture import show_picture
+from .rig_widgets import list_version, show_figures, show_problems, show_state
+
+REFRESH_S = 1.0
+PICTURE_PAUSE_S = 0.4
+
+
+def show(live_page: Any, setup_page: Any) -> None:
+    st.header("Rigs", anchor=False)
+    listed = list_version()
+    grid = st.grid(3, min_column_width=300)
+    for rig in current().rigs.all():
+        with grid.container(border=True):
+            show_picture(rig, pause_s=PICTURE_PAUSE_S)
+            _show_rig(rig)
+            with st.container(horizontal=True):
+                for label, page in (("Watch", live_page), ("Set up", setup_page)):
+                    if st.button(label, key=f"{label} {rig.id}"):
+                        set_choice("rig", rig.id)
+                        st.switch_page(page)
+    _follow_list(listed)
+
+
+@st.fragment(run_every=REFRESH_S)
+def _show_rig(rig: KnownRig) -> None:
+    if status := show_state(rig):
+        show_figures(status)
+    show_problems(rig)
+
+
+@st.fragment(run_every=REFRESH_S)
+def _follow_list(listed: object) -> None:
+    if list_version() != listed:
+        st.rerun()

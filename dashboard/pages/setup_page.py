@@ -1,0 +1,91 @@
+"""From a camera to a rig that tracks well, with no file to edit."""
+
+import streamlit as st
+
+from ...core.errors import RigtrackError
+from ..server.rigs import KnownRig
+from ..server.site import current
+from . import setup_camera, setup_drawing, setup_tuning
+from .choosing import choose_tab
+from .forms import Form
+from .picture import show_picture
+from .rig_widgets import choose_rig, list_version, show_problems, show_state
+from .setup_findings import show_findings
+from .setup_new_rig import show_new_rig
+from .setup_saving import show_saving
+from .setup_steps import RigSetup, StepView
+from .widgets import may_control, say, say_if_watching
+from .wording import explain
+
+REFRESH_S = 1.0
+ABOVE_PICTURE_PX = 340
+_STEPS = {
+    "Picture": setup_tuning.picture,
+    "Camera": setup_camera.camera,
+    "Arenas": setup_drawing.arenas,
+    "Zones": setup_drawing.zones,
+    "Scale": setup_drawing.scale,
+    "Tracking": setup_tuning.tracking,
+    "Model": setup_camera.model,
+}
+
+
+def show() -> None:
+    with st.container():
+        rig = choose_rig("Set up")
+        say_if_watching()
+    has_rig = any(known.file or known.last_status for known in current().rigs.all())
+    show_new_rig(is_open=not has_rig)
+    if rig is not None:
+        _show_rig(rig)
+
+
+def _show_rig(rig: KnownRig) -> None:
+    _show_state(rig, _page_version(rig))
+    description = None
+    if rig.is_running and not current().rigs.is_starting(rig):
+        try:
+            description = rig.answering().describe()
+        except RigtrackError as error:
+            say("No settings", explain(error), "red")
+            st.button("Ask the rig again")
+            return
+    if description is None and rig.file is None:
+        return
+    setup = RigSetup(current().rigs, rig, description)
+    step = choose_tab("Step", "step", list(_STEPS))
+    view, side = st.columns((5, 3))
+    with side:
+        with st.container():
+            shown = _STEPS[step](setup)
+        show_saving(setup, _unapplied_steps(rig, step, shown))
+    with view:
+        clicks = shown.clicks if may_control() else None
+        show_picture(rig, has_mask=True, clicks=clicks, rest_of_page_px=ABOVE_PICTURE_PX)
+        if description:
+            show_findings(rig)
+
+
+def _page_version(rig: KnownRig) -> object:
+    """Differs whenever the page shows something that is no longer so."""
+    status = rig.status
+    heard = (status.state, status.settings_version, status.rig_file) if status else None
+    return list_version(), current().rigs.is_starting(rig), heard
+
+
+@st.fragment(run_every=REFRESH_S)
+def _show_state(rig: KnownRig, drawn: object) -> None:
+    if _page_version(rig) != drawn:
+        st.rerun()
+    show_state(rig)
+    show_problems(rig)
+
+
+def _unapplied_steps(rig: KnownRig, step: str, shown: StepView) -> list[str]:
+    """The steps in which this viewer has typed or clicked something that the rig does not have."""
+    unapplied: set[str] = Form(f"{rig.target} steps").kept("unapplied", set())
+    if shown.is_unapplied:
+        unapplied.add(step)
+    else:
+        unapplied.discard(step)
+    return [name for name in _STEPS if name in unapplied]

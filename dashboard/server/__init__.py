@@ -1,0 +1,1 @@
+"""What all viewers share: access, the rigs' feeds, and the catalogue of recordings."""

@@ -1,0 +1,134 @@
+"""The studies that viewers have asked for. Each has a folder that is named for its question and its data."""
+
+import hashlib
+import os
+import re
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from ...core.errors import RigtrackError
+from ...core.files import replacing
+from ...core.process.batch import code_digest
+from ...core.recording.manifest import REPORT
+from .entries import Entry
+from .jobs import Job, JobQueue, run_in_process
+from .recordings_folder import STUDIES, RecordingsFolder
+
+KEPT_STUDIES = 20
+"""Those that were looked at last. A study that has gone can be made again."""
+NAME_LENGTH = 20
+_SUMMARY = ".study.json"
+"""Written last and deleted first, so a study that has it is whole."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a viewer wants compared."""
+
+    recordings: tuple[Entry, ...]
+    by: tuple[str, ...]
+    """The key whose values are compared, and then those within whose values that is done."""
+    control: str | None
+
+    @cached_property
+    def name(self) -> str:
+        """The same for all who ask the same of the same data, and another once any of the data is corrected."""
+        versions = sorted((entry.token, entry.data_version) for entry in self.recordings)
+        described = msgspec.json.encode([versions, self.by, self.control, code_digest()])
+        return hashlib.sha256(described).hexdigest()[:NAME_LENGTH]
+
+
+class Summary(msgspec.Struct):
+    """What a finished study is of."""
+
+    title: str
+    tokens: set[str]
+    problem: str | None
+    """Why some of its recordings could not be used."""
+
+
+class Studies:
+    def __init__(self, folder: RecordingsFolder) -> None:
+        self._folder = folder
+        self._queue = JobQueue()
+
+    def start(self, question: Question) -> None:
+        """Start making the study, unless it is there with all its recordings, or under way."""
+        summary = self.summary(question.name)
+        if summary is None or summary.problem:
+            self._queue.start(question.name, lambda: self._make(question))
+
+    def job_of(self, question: Question) -> Job | None:
+        return self._queue.find(question.name)
+
+    def folder_of(self, name: str) -> Path:
+        if not re.fullmatch(f"[0-9a-f]{{{NAME_LENGTH}}}", name):
+            raise RigtrackError("There is no such study.")
+        return self._folder.inside(f"{STUDIES}/{name}")
+
+    def summary(self, name: str) -> Summary | None:
+        """None unless the study is there and whole."""
+        with suppress(RigtrackError, OSError, msgspec.DecodeError):
+            folder = self.folder_of(name)
+            if (folder / REPORT).is_file():
+                return msgspec.json.decode(self._folder.inside(folder / _SUMMARY).read_bytes(), type=Summary)
+        return None
+
+    def keep(self, name: str) -> None:
+        """Note that someone is looking at the study, so that it is the last to be cleared away."""
+        with suppress(OSError):
+            os.utime(self.folder_of(name))
+
+    def _make(self, question: Question) -> None:
+        recordings = [self._folder.recording(entry.folder) for entry in question.recordings]
+        tokens = {entry.token for entry in question.recordings}
+        out = self.folder_of(question.name)
+        (out / _SUMMARY).unlink(missing_ok=True)
+        (out / REPORT).unlink(missing_ok=True)
+        problem = None
+        try:
+            run_in_process(_analyse, recordings, out, question.by, question.control, self._most_alike(tokens))
+        except RigtrackError as error:
+            if not (out / REPORT).is_file():
+                shutil.rmtree(out, ignore_errors=True)
+                raise
+            problem = str(error)
+        with replacing(out / _SUMMARY) as draft:
+            draft.write_bytes(msgspec.json.encode(Summary(_title_of(question), tokens, problem)))
+        self._clear_oldest()
+
+    def _kept(self) -> list[Path]:
+        """The folders of all studies, the one that was looked at last first."""
+        folders = [path for path in self._folder.inside(STUDIES).glob("*") if path.is_dir() and not path.is_symlink()]
+        return sorted(folders, key=lambda path: path.stat().st_mtime_ns, reverse=True)
+
+    def _most_alike(self, tokens: set[str]) -> Path | None:
+        """The study that has analysed the most of these recordings."""
+        summaries = {folder: self.summary(folder.name) for folder in self._kept()}
+        shared = {folder: len(summary.tokens & tokens) for folder, summary in summaries.items() if summary}
+        return max((folder for folder in shared if shared[folder]), key=shared.__getitem__, default=None)
+
+    def _clear_oldest(self) -> None:
+        for folder in self._kept()[KEPT_STUDIES:]:
+            (folder / _SUMMARY).unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _title_of(question: Question) -> str:
+    rigs = sorted({entry.rig for entry in question.recordings})
+    return f"{' '.join(rigs)} study of {len(question.recordings)} by {' '.join(question.by)}"
+
+
+def _analyse(recordings: list[Path], out: Path, by: tuple[str, ...], control: str | None, alike: Path | None) -> None:
+    """What the study `alike` has worked out for single recordings is used again, where they have not changed."""
+    from ...offline.pipeline.jobs import CACHE
+    from ...offline.pipeline.reporting import ReportOptions, report_inputs
+
+    if alike and (alike / CACHE).is_dir():
+        shutil.copytree(alike / CACHE, out / CACHE, dirs_exist_ok=True)
+    report_inputs(recordings, out, ReportOptions(by=by, control=control))

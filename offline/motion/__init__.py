@@ -1,0 +1,1 @@
+"""Paths and speeds, for any animal."""

@@ -1,0 +1,152 @@
+"""Which of a recording's tracks are animals. One that never moved may be a paralysed animal, or may be debris."""
+
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ...core.config.arena import Arena, counts_of
+from ...core.recording.edits import Exclude
+from ...core.recording.reader import Recording
+from ...core.tracks import Flag
+from ..pipeline.input_records import some_of
+from .kinematics import part_of, rows_by_track
+
+LEAST_PRESENCE = 0.5
+"""A still animal is in view throughout, so a still track in under this share of the frames is something else."""
+MOST_LENGTH_RATIO = {"expected": 2.0, "possible": 1.3}
+"""How much shorter or longer than all animals that moved a still one may be. A drug can shorten a worm by a quarter."""
+
+Standing = Literal["excluded", "moved", "included", "expected", "possible", "bystander", "fleeting"]
+"""Why a track may be an animal. All but the first two are of tracks that never moved.
+
+- `excluded`: the user has left it out, so there is nothing to decide.
+- `included`: the user has said that it is one.
+- `expected`: its arena's count calls for it, or a keypoint model has recognised it.
+- `possible`: a worm's body fits it, or nothing moved in its arena.
+- `bystander`: it lies beside animals that moved, and there is no count.
+- `fleeting`: it was seldom there.
+"""
+
+_DOUBTS = {
+    "bystander": "never moved while others did, and no count calls for it",
+    "fleeting": "never moved, and was in under half of the frames",
+}
+_UNLIKE = "never moved, and differs in length from the animals that did"
+_UNCHECKED = "never moved, no count calls for it, and no animal that did move shows what one looks like"
+
+
+class Candidate(NamedTuple):
+    standing: Standing
+    length: float
+    unit: str
+    span_s: tuple[float, float]
+    """When it was first and last seen."""
+
+    @property
+    def may_be_animal(self) -> bool:
+        """False if it would not count even if it were like a study's other animals."""
+        return self.standing not in _DOUBTS
+
+
+def candidates_of(recording: Recording, mm_per_px: float | None = None) -> dict[int, Candidate]:
+    """What the recording itself says of each track."""
+    manifest = recording.manifest
+    scale = mm_per_px or manifest.mm_per_px
+    track, arena, time_s, flags, length_px = (
+        recording.tracks[name].to_numpy() for name in ("track", "arena", "time_s", "flags", "length_px")
+    )
+    has_moved = flags & Flag.UNCONFIRMED == 0
+    lively_arenas = set(np.flatnonzero(np.bincount(arena[has_moved])).tolist())
+    counts = arena_counts(recording)
+    included = {edit.track for edit in recording.edits if isinstance(edit, Exclude) and not edit.reason}
+    is_of_worms = manifest.rig["tracking"]["animal"] == "worm"
+    candidates = {}
+    for rows in rows_by_track(track, np.arange(len(track))):
+        number = int(track[rows[0]])
+        own_arena = int(arena[rows[0]])
+        standing: Standing
+        if number in recording.excluded:
+            standing = "excluded"
+        elif part_of(has_moved, rows).any():
+            standing = "moved"
+        elif number in included:
+            standing = "included"
+        elif len(rows) < LEAST_PRESENCE * (manifest.frames_seen - manifest.frames_skipped):
+            standing = "fleeting"
+        elif counts[own_arena] or manifest.skeleton:
+            standing = "expected"
+        elif own_arena not in lively_arenas or (is_of_worms and _is_mostly_fitted(flags[rows])):
+            standing = "possible"
+        else:
+            standing = "bystander"
+        length = float(np.median(part_of(length_px, rows))) * (scale or 1.0)
+        span_s = float(time_s[rows[0]]), float(time_s[rows[-1]])
+        candidates[number] = Candidate(standing, length, "mm" if scale else "px", span_s)
+    return candidates
+
+
+def moving_lengths(candidates: Iterable[Candidate]) -> dict[str, tuple[float, float]]:
+    """By unit, the lengths of the shortest and the longest animal that moved."""
+    lengths: dict[str, list[float]] = {}
+    for one in candidates:
+        if one.standing == "moved" and one.length > 0:
+            lengths.setdefault(one.unit, []).append(one.length)
+    return {unit: (min(own), max(own)) for unit, own in lengths.items()}
+
+
+def doubts_about(
+    candidates: Mapping[int, Candidate], lengths: Mapping[str, tuple[float, float]] | None = None
+) -> dict[int, str]:
+    """For each track that does not count as an animal, the end of a sentence that says why.
+
+    `lengths` are the `moving_lengths` of a whole study, and by default those of the candidates themselves.
+    """
+    if lengths is None:
+        lengths = moving_lengths(candidates.values())
+    doubts = {}
+    for track, one in candidates.items():
+        if one.standing in _DOUBTS:
+            doubts[track] = _DOUBTS[one.standing]
+        elif one.standing in MOST_LENGTH_RATIO and one.unit in lengths:
+            shortest, longest = lengths[one.unit]
+            ratio = MOST_LENGTH_RATIO[one.standing]
+            if not shortest / ratio <= one.length <= longest * ratio:
+                doubts[track] = _UNLIKE
+        elif one.standing == "possible":
+            doubts[track] = _UNCHECKED
+    return doubts
+
+
+def debris_notes(doubts: Mapping[int, str]) -> list[str]:
+    """A sentence for each kind of doubt, and one with the remedy."""
+    tracks_by_doubt: dict[str, list[str]] = {}
+    for track, doubt in doubts.items():
+        tracks_by_doubt.setdefault(doubt, []).append(str(track))
+    notes = []
+    for doubt, tracks in tracks_by_doubt.items():
+        if len(tracks) == 1:
+            notes.append(f"Track {tracks[0]} may be debris and is left out: it {doubt}.")
+        else:
+            notes.append(f"Tracks {some_of(tracks)} may be debris and are left out: each {doubt}.")
+    if notes:
+        notes.append("If such a track is an animal, take it in with rigtrack edit --include TRACK.")
+    return notes
+
+
+def arena_counts(recording: Recording) -> list[int | None]:
+    rig = recording.manifest.rig
+    return counts_of([Arena.model_construct(**arena) for arena in rig["arenas"]], rig["tracking"]["count"])
+
+
+def expected_animals(recording: Recording) -> int | None:
+    """The sum of the arenas' counts, if they all have one."""
+    skeleton = recording.manifest.skeleton
+    counts = arena_counts(recording)
+    if skeleton and skeleton.classes:
+        return len(skeleton.classes) * len(counts)
+    return sum(filter(None, counts)) if all(counts) else None
+
+
+def _is_mostly_fitted(flags: np.ndarray) -> bool:
+    return bool(np.mean(flags & (Flag.NO_CENTERLINE | Flag.AT_EDGE) == 0) > 0.5)

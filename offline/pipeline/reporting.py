@@ -1,0 +1,82 @@
+"""From recordings and other tools' files to a report on disk."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from filelock import FileLock
+
+from ...core.errors import RigtrackError
+from ...core.own_files import BOOKKEEPING
+from ...core.process.batch import Workers
+from ...core.recording.manifest import read_manifest
+from ...core.recording.reader import Recording
+from ..formats.clocks import kept_times_notes
+from ..head_swing.group import WormGroup
+from ..motion.still_animals import doubts_about
+from ..overview import Overview, overview
+from ..plate import on_plate
+from ..recordings import animal_of, open_for_report
+from ..report.folder import check_report_folder
+from ..report.page import write_report
+from ..run_tumble.ensemble import Ensemble
+from .inputs import Input, is_recording
+from .jobs import analyse_input
+from .joint_report import report_jointly
+from .pooling import pooled
+from .report_options import ReportOptions, job_for, settings_for
+
+REPORT_LOCK = f"{BOOKKEEPING}/report.lock"
+
+
+def report_recording(recording: Recording, out: Path, options: ReportOptions | None = None) -> Path:
+    """A recording's overview, with an analysis if it is of ants or worms or one is asked for. Returns its path."""
+    return write_report(out, *analyse_recording(recording, options or ReportOptions()))
+
+
+def report_again(folder: Path, options: ReportOptions | None = None) -> Path:
+    """Make a recording's own report from what is in its folder now, and return the report's path.
+
+    Programs take turns at this, so the report that is left has read every edit that was saved before it.
+    """
+    read_manifest(folder)
+    check_report_folder(folder)
+    (folder / BOOKKEEPING).mkdir(exist_ok=True)
+    with FileLock(folder / REPORT_LOCK):
+        return report_recording(open_for_report(folder), folder, options)
+
+
+def analyse_recording(
+    recording: Recording, options: ReportOptions, is_quick: bool = False
+) -> tuple[Overview, Ensemble | WormGroup | None]:
+    """`is_quick` leaves out what takes seconds for each ant."""
+    analysed = None
+    is_asked = options.analysis or options.settings or options.exclude or options.walls or options.stage
+    if is_asked or animal_of(recording.manifest) != "blob":
+        given = Input(recording.folder, None, ())
+        settings = settings_for([given], {given: recording.manifest}, options)
+        result = analyse_input(replace(job_for(given, settings, options), is_quick=is_quick), recording)
+        doubts = doubts_about(result.candidates)
+        animals = [one for one in result.analyses if one.entry["track"] not in doubts]
+        analysed = pooled({given: animals}, settings, options.exclude)
+    if isinstance(analysed, WormGroup):
+        recording = on_plate(recording, analysed.settings, options.mm_per_px, options.stage)
+    found = overview(recording, options.mm_per_px)
+    found.results["notes"] += kept_times_notes(options.reading.fps, recording.manifest.camera.fps)
+    return found, analysed
+
+
+def report_inputs(paths: Sequence[Path], out: Path, options: ReportOptions, workers: Workers | None = None) -> Path:
+    """One recording's own report, or else the analysis of all the inputs together, with a comparison of their groups.
+
+    If some cannot be used, it is written without them, and then `InputsFailedError` is raised.
+    """
+    is_one_recording = len(paths) == 1 and is_recording(paths[0]) and not (options.sheet or options.by)
+    if is_recording(out) and not (is_one_recording and out.samefile(paths[0])):
+        raise RigtrackError(f"{out} is a recording, and its own report is not overwritten. Choose another --out.")
+    if is_recording(out):
+        return report_again(out, options)
+    check_report_folder(out)
+    if is_one_recording:
+        return report_recording(open_for_report(paths[0]), out, options)
+    return report_jointly(paths, out, options, workers or Workers())

@@ -1,0 +1,1 @@
+"""What the trackers share: scheduling surveys, operations on pictures, and the scene's motion."""
