@@ -4,7 +4,8 @@ import time
 from collections.abc import Iterator
 from typing import Protocol
 
-from ..core.config.rig import FileSettings, GenicamSettings, Rig, SimulatedSettings, UsbSettings
+from ..core.config.cameras import FileSettings, GenicamSettings, SimulatedSettings, UsbSettings
+from ..core.config.rig import Rig
 from ..core.frame import CameraInfo, Frame
 from ..core.recording.manifest import MANIFEST
 from .files.file_source import AFRESH, FileSource, Reading

@@ -10,7 +10,7 @@ import numpy as np
 from ..behaviour.crawl import CrawlModel
 from ..behaviour.walk import WalkModel
 from ..core.config.arena import Arena, counts_of
-from ..core.config.rig import SimulatedSettings
+from ..core.config.cameras import SimulatedSettings
 from ..core.frame import CameraInfo, Frame
 from ..core.image import Image
 from .pacing import Pacer

@@ -15,7 +15,8 @@ import pyarrow.parquet as pq
 from common import Results, listen_to_recording
 
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.config.rig import SimulatedSettings, TrackingSettings
+from rigtrack.core.config.cameras import SimulatedSettings
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.image import Image
 from rigtrack.core.process.children import lower_priority
 from rigtrack.online.keypoints.canvas import Canvas

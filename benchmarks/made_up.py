@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from rigtrack.behaviour.crawl import Crawler, CrawlModel
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.frame import CameraInfo
 from rigtrack.core.image import Image
 from rigtrack.core.recording.journal import FRAME, batch_of, sealed

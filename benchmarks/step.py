@@ -9,7 +9,8 @@ import numpy as np
 from common import Results
 
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.config.rig import SimulatedSettings, TrackingSettings
+from rigtrack.core.config.cameras import SimulatedSettings
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.image import Image
 from rigtrack.online.threshold.tracker import ThresholdTracker
 

@@ -13,7 +13,7 @@ import av
 from common import RIGTRACK, Results, timed
 
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.config.rig import SimulatedSettings
+from rigtrack.core.config.cameras import SimulatedSettings
 
 DECODE = """
 import av, sys

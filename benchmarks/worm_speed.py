@@ -14,7 +14,9 @@ from skimage.morphology import skeletonize
 from rigtrack.acquisition.files.video_file import VideoFile
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.behaviour.crawl import CrawlModel
-from rigtrack.core.config.rig import FileSettings, SimulatedSettings, TrackingSettings, load_rig
+from rigtrack.core.config.cameras import FileSettings, SimulatedSettings
+from rigtrack.core.config.loading import load_rig
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.image import Image
 from rigtrack.core.tracks import Flag
 from rigtrack.daemon.batch.track_file import track_frames

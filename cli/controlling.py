@@ -120,7 +120,7 @@ def _controller(rig_file: Path | None, address: str | None, key: Path | None) ->
         return Controller(address or DEFAULT_CONTROL, key)
     if address:
         raise RigtrackError("--rig and --address both say where the daemon is. Give one of them.")
-    from ..core.config.rig import load_rig
+    from ..core.config.loading import load_rig
 
     stream = load_rig(rig_file).stream
     return Controller(stream.control, key or stream.keys)

@@ -94,7 +94,7 @@ def _opened_film(folder: Path) -> "closing[RecordedFilm]":
     """A recording's own video, or the file that it was tracked from."""
     from ..acquisition.camera import open_file
     from ..acquisition.files.recorded_video import RecordedFilm
-    from ..core.config.rig import FileSettings
+    from ..core.config.cameras import FileSettings
 
     return closing(RecordedFilm(FileSettings(path=folder), open_file))
 

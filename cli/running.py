@@ -46,7 +46,7 @@ def demo(
     ] = None,
 ) -> None:
     """Record a simulated animal, watch it live, and get its report."""
-    from ..core.config.rig import load_rig
+    from ..core.config.loading import load_rig
     from ..core.net.ports import free_port
     from ..core.recording.writer import check_unused
     from .progress import record_with_progress
@@ -81,7 +81,7 @@ def record(
     metadata: Metadata = None,
 ) -> None:
     """Track live, stream and record until the duration is up or Ctrl-C, then report."""
-    from ..core.config.rig import load_rig
+    from ..core.config.loading import load_rig
     from .progress import record_with_progress
 
     record_with_progress(load_rig(rig_file), out, Start(None, pairs(metadata, "--metadata"), delay_s, duration_s))

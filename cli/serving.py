@@ -17,7 +17,7 @@ def daemon(
     ] = None,
 ) -> None:
     """Preview until Ctrl-C, and record when told to by rigtrack start."""
-    from ..core.config.rig import load_rig
+    from ..core.config.loading import load_rig
     from ..daemon.service import serve
 
     log_to_terminal()

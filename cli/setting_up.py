@@ -63,7 +63,7 @@ def calibrate(
     ] = None,
 ) -> None:
     """Set the rig's scale from two points that are a known distance apart, in the plane of the animals."""
-    from ..core.config.rig import load_rig
+    from ..core.config.loading import load_rig
     from ..core.config.rig_files import change_settings, scale_from
 
     if (points is None) != (mm is None) or not (points or picture):
@@ -93,7 +93,7 @@ def doctor(
     ] = None,
 ) -> None:
     """Make a trial recording, and tell whether this machine, camera and disk sustain the rig."""
-    from ..core.config.rig import load_rig
+    from ..core.config.loading import load_rig
     from ..daemon.doctor import examine
     from .progress import showing_status
 

@@ -12,6 +12,8 @@ import numpy as np
 
 from ..behaviour.gait import LiveGait
 from ..behaviour.running import RunningEstimates
+from ..core.config.head_swing import HeadSwingSettings
+from ..core.config.run_tumble import RunTumbleSettings
 from ..core.errors import RigtrackError
 from ..core.net.commands import (
     Command,
@@ -203,9 +205,11 @@ class LiveLoop:
         self._first_tracked_s = math.inf
         self._estimates = None
         if publisher.mm_per_px and rig.tracking.animal == "ant":
-            self._estimates = RunningEstimates(rig.run_tumble, publisher.mm_per_px, 1 / (camera.fps or math.inf))
+            self._estimates = RunningEstimates(
+                rig.settings_of(RunTumbleSettings), publisher.mm_per_px, 1 / (camera.fps or math.inf)
+            )
         elif rig.tracking.animal == "worm":
-            self._estimates = LiveGait(rig.head_swing)
+            self._estimates = LiveGait(rig.settings_of(HeadSwingSettings))
         # Pulses may come only when the experiment begins, and then the first must not be spent on a preview.
         self._previewed_since_s = time.perf_counter() if camera.is_triggered else math.inf
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..core.config.rig import Rig, load_rig
+from ..core.config.loading import load_rig
+from ..core.config.rig import Rig
 from ..core.config.rig_files import change_settings, path_on_wire, settings_by_name
 from ..core.errors import RigtrackError
 from ..core.wire import RigFileState

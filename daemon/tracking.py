@@ -71,7 +71,7 @@ class Tracking:
     ) -> "Tracking":
         """Itself retuned, or else a new one. If that raises, nothing has changed."""
         changes = {_dotted(name): value for name, value in changes.items()}
-        sections = dict(self.rig) | {
+        sections = self.rig.sections() | {
             name: dict(getattr(self.rig, name)) for name in ("tracking", "calibration", "camera")
         }
         for name, value in changes.items():

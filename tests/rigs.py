@@ -9,7 +9,7 @@ from pathlib import Path
 import genicam
 import numpy as np
 
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.frame import CameraInfo, Frame
 from rigtrack.core.image import Image
 from rigtrack.core.net.ports import free_port

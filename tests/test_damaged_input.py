@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from rigs import eventually
 
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.image import Image
 from rigtrack.core.net.commands import AnyCommand, Set

@@ -17,7 +17,7 @@ from rigs import PATIENCE_S, ROOT, SMALL_ANT, rigtrack, running, write_rig
 from walks import save, simulated
 
 from rigtrack.cli.main import app
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.config.rig_files import change_settings
 from rigtrack.core.controller import Controller
 from rigtrack.core.net.keys import make_keys

@@ -9,7 +9,7 @@ import numpy as np
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.behaviour.crawl import Crawler, CrawlModel
 from rigtrack.behaviour.gait import STATE_NAMES
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.image import Image
 from rigtrack.core.recording.columns import points_of
 from rigtrack.core.recording.reader import Recording

@@ -21,7 +21,7 @@ from sleap_nn.train import train
 
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.acquisition.simulation.ant_scene import KEYPOINTS
-from rigtrack.core.config.rig import SimulatedSettings
+from rigtrack.core.config.cameras import SimulatedSettings
 
 TARGET = Path(__file__).resolve().parents[1] / "online" / "keypoints" / "simulated_ant"
 TILE_PX, CROP_PX = 192, 48

@@ -11,7 +11,7 @@ from genicam.genapi import GenericException as FeatureError
 from genicam.gentl import GenericException as TransportError
 from harvesters.core import Callback, Harvester
 
-from ...core.config.rig import GenicamSettings
+from ...core.config.cameras import GenicamSettings
 from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Clock, Frame
 from .genicam_features import Features, configure, free_running, rate_of

@@ -7,7 +7,7 @@ from typing import Any
 
 from genicam import genapi
 
-from ...core.config.rig import GenicamSettings
+from ...core.config.cameras import GenicamSettings
 from ...core.errors import RigtrackError
 
 ROUNDING = 0.02

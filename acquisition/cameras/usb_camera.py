@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ...core.config.rig import UsbSettings
+from ...core.config.cameras import UsbSettings
 from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Frame
 from ...core.image import Image

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.config.rig import FileSettings
+from ...core.config.cameras import FileSettings
 from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Frame
 from ...core.image import Image

@@ -11,7 +11,7 @@ import numpy as np
 from av.container import InputContainer
 from av.error import FFmpegError
 
-from ...core.config.rig import FileSettings
+from ...core.config.cameras import FileSettings
 from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Frame
 from ...core.image import Image

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...behaviour.walk import Walker, WalkModel, Walls
 from ...core.config.arena import Arena, label_arenas
-from ...core.config.rig import SimulatedSettings
+from ...core.config.cameras import SimulatedSettings
 from ...core.image import Image
 from ...core.jit import kernel, lean_kernel
 from .backdrop import Backdrop

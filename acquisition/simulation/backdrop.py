@@ -6,7 +6,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from ...core.config.rig import SimulatedSettings
+from ...core.config.cameras import SimulatedSettings
 from ...core.image import Image, ImageFormat
 from ...core.jit import kernel
 

@@ -9,7 +9,7 @@ import numpy as np
 from ...behaviour.crawl import Crawler, CrawlModel
 from ...behaviour.posture import POINTS
 from ...core.config.arena import Arena
-from ...core.config.rig import SimulatedSettings
+from ...core.config.cameras import SimulatedSettings
 from ...core.image import Image
 from ...core.jit import kernel
 from .backdrop import Backdrop

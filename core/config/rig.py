@@ -1,143 +1,59 @@
-"""The rig file: one camera, how its animals are tracked, and where the results are streamed."""
+"""The rig file's model: one camera, how its animals are tracked, and where the results are streamed."""
 
 from __future__ import annotations
 
-import tomllib
-from collections import Counter
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SerializeAsAny,
+    SerializerFunctionWrapHandler,
+    ValidationInfo,
+    model_serializer,
+    model_validator,
+)
 
-from ..errors import RigtrackError
+from ..animals import ANIMALS, DEFAULT_ANIMAL
 from ..net.addresses import Address
 from ..wire import DEFAULT_ADDRESS, DEFAULT_CONTROL
+from .analyses import analysis_sections, section_of
 from .arena import Arena, Zone, counts_of
-from .head_swing import HeadSwingSettings
-from .run_tumble import RunTumbleSettings
-from .settings import MAX_ANIMALS, AnyCase, Count, Positive, Settings, explain, lower_case
+from .cameras import CameraSettings, validate_camera
+from .settings import ANALYSES_FIELD, MAX_ANIMALS, AnyCase, Count, Positive, RigPath, Settings
 
-MAX_RIG_FILE_BYTES = 1_000_000
-
-
-def _beside_rig_file(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or Path()) / path.expanduser()).absolute()
+AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
 def _tidied(address: str) -> str:
     return str(Address.parse(address))
 
 
-RigPath = Annotated[Path, AfterValidator(_beside_rig_file)]
-Listening = Annotated[str, AfterValidator(_tidied)]
-Side = Annotated[int, Field(ge=16, le=16384)]
-Name = Annotated[str, Field(pattern=r"^\w{1,100}$")]
-Rate = Annotated[float, Field(gt=0, le=1e7)]
-
-
-class SimulatedSettings(Settings):
-    """Worms if that is the rig's animal, else ants. The rig's arenas and counts say where, and how many."""
-
-    kind: Literal["simulated"] = "simulated"
-    width: Annotated[int, Field(ge=160, le=8192)] = 1280
-    height: Annotated[int, Field(ge=120, le=8192)] = 720
-    fps: Annotated[float, Field(ge=1, le=2000)] = 60
-    seed: Annotated[int, Field(ge=0)] = 0
-    ants: Annotated[int, Field(ge=0, le=MAX_ANIMALS)] | None = None
-    """Ants in each arena, if that differs from the count given to the tracker. With neither there is one."""
-    worms: Annotated[int, Field(ge=0, le=MAX_ANIMALS)] | None = None
-    """The same for worms."""
-    worm_length_px: Annotated[float, Field(ge=20, le=1000)] | None = None
-    """A sixth of the picture's shorter side by default."""
-    irregularity: Annotated[float, Field(ge=0, le=1)] = 0.2
-    """Of the worms' head swings."""
-    forward_s: Annotated[float, Field(ge=1, le=3600)] = 16.0
-    """How long a worm crawls on average before it rests or reverses, which often ends in a coil."""
-    dark_field: bool = False
-    """Bright worms on a dark plate."""
-    colour: bool = False
-    bits: Annotated[int, Field(ge=8, le=16)] = 8
-    noise: Annotated[float, Field(ge=0, le=100)] = 2.0
-    """Standard deviation of pixel noise, in 8-bit grey levels."""
-    exposure: Annotated[float, Field(gt=0, le=10)] = 1.0
-    """The picture's brightness, as a share of the usual."""
-    flicker: Annotated[float, Field(ge=0, le=0.5)] = 0.01
-    """Amplitude of the light's flicker, as a share of its brightness."""
-
-
-class GenicamSettings(Settings):
-    kind: Literal["genicam"] = "genicam"
-    producer: RigPath | None = None
-    """The vendor's GenTL producer, a .cti file. Otherwise those on GENICAM_GENTL64_PATH are used."""
-    device: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
-    """Serial number or id; needless with one camera."""
-    pixel_format: Name | None = None
-    """Such as Mono8, Mono12p or BayerRG8."""
-    binning: Annotated[int, Field(ge=1, le=16)] | None = None
-    width: Side | None = None
-    height: Side | None = None
-    offset_x: Annotated[int, Field(ge=0)] | None = None
-    offset_y: Annotated[int, Field(ge=0)] | None = None
-    exposure_us: Positive | None = None
-    gain_db: float | None = None
-    fps: Rate | None = None
-    trigger: Name | None = None
-    """The input whose pulses start the frames, such as Line1; or off."""
-    trigger_edge: Annotated[Literal["rising", "falling"], AnyCase] = "rising"
-    features: Annotated[dict[Name, bool | int | float | str], Field(max_length=500)] = Field(default_factory=dict)
-    """Any others by their GenICam names, set last and in this order."""
-
-
-class UsbSettings(Settings):
-    """A webcam, or the frame grabber of an analogue CCD or HDMI camera."""
-
-    kind: Literal["usb"] = "usb"
-    device: Annotated[int, Field(ge=0, le=99)] | Annotated[str, Field(pattern=r"^/dev/(video\d+|v4l/[\w.:/+-]+)$")] = 0
-    """Its number or, on Linux, its path."""
-    width: Side | None = None
-    height: Side | None = None
-    fps: Rate | None = None
-    fourcc: Annotated[str, Field(pattern=r"^[ -~]{4}$")] | None = None
-    """How it sends its pictures, such as MJPG or YUYV."""
-    exposure: float | None = None
-    gain: float | None = None
-    """Both in the driver's own units."""
-    colour: bool = False
-    interlaced: bool = False
-    """Keep one field of each frame, as a moving animal is in another place in the other."""
-
-
-class FileSettings(Settings):
-    kind: Literal["file"] = "file"
-    path: RigPath
-    """A video, a Phantom .cine, a TIFF stack, a folder of pictures, or a recording."""
-    fps: Rate | None = None
-    """The rate at which it was filmed, for a file with no timestamps or with those of a slow-motion replay."""
-    pixel_aspect: Annotated[float, Field(ge=0.2, le=5)] | None = None
-    """A stored pixel's width over its height, for a file whose tag is missing or wrong."""
-    interlaced: bool | None = None
-    """Whether to keep only the upper field of each frame, for a file whose tag is missing or wrong."""
-
-
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | Path) else value
 
 
-def _lower_kind(camera: Any) -> Any:
-    return camera | {"kind": lower_case(camera["kind"])} if isinstance(camera, dict) and "kind" in camera else camera
+def _known_animal(name: str) -> str:
+    if name not in ANIMALS:
+        raise ValueError(f"choose from {', '.join(ANIMALS)}")
+    return name
 
 
-CameraSettings = Annotated[
-    SimulatedSettings | GenicamSettings | UsbSettings | FileSettings,
-    Field(discriminator="kind"),
-    BeforeValidator(_lower_kind),
-]
+def _validate_analysis(kind_and_section: tuple[type[Settings], Any], info: ValidationInfo) -> Settings:
+    kind, section = kind_and_section
+    return kind.model_validate(section, context=info.context)
+
+
+Listening = Annotated[str, AfterValidator(_tidied)]
+AnalysisSection = Annotated[SerializeAsAny[Settings], BeforeValidator(_validate_analysis)]
 
 
 class TrackingSettings(Settings):
     """Whatever is left out is found from the footage."""
 
-    animal: Annotated[Literal["ant", "worm", "blob"], AnyCase] = "blob"
+    animal: Annotated[str, AnyCase, AfterValidator(_known_animal)] = DEFAULT_ANIMAL
     count: Count | None = None
     """Animals in each arena. Without it, animals come and go."""
     polarity: Annotated[Literal["dark", "bright", "colour"], AnyCase] | None = None
@@ -161,8 +77,10 @@ class TrackingSettings(Settings):
             raise ValueError("a model finds the animals itself; leave out polarity, threshold and area_px")
         if not self.model and (self.model_zoom or self.model_bgr or self.processor):
             raise ValueError("model_zoom, model_bgr and processor are for a model; give model, or leave them out")
-        if self.animal == "worm" and self.polarity == "colour":
-            raise ValueError("worms are found by their brightness; set polarity to dark or bright, or leave it out")
+        if self.polarity == "colour" and not ANIMALS[self.animal].may_differ_in_colour_only:
+            raise ValueError(
+                f"{self.animal}s are found by their brightness; set polarity to dark or bright, or leave it out"
+            )
         return self
 
 
@@ -206,21 +124,47 @@ class AlertSettings(Settings):
 class Rig(Settings):
     name: Annotated[str, Field(min_length=1, max_length=200)] = "rig"
     """Sent with every message. A rig file's own name by default."""
-    camera: CameraSettings
+    camera: Annotated[SerializeAsAny[CameraSettings], BeforeValidator(validate_camera)]
     tracking: TrackingSettings = TrackingSettings()
     arenas: Annotated[tuple[Arena, ...], Field(max_length=2000)] = ()
     """With none, the whole picture is one arena."""
     zones: Annotated[tuple[Zone, ...], Field(max_length=100)] = ()
     calibration: CalibrationSettings = CalibrationSettings()
-    run_tumble: RunTumbleSettings = RunTumbleSettings()
-    head_swing: HeadSwingSettings = HeadSwingSettings()
+    analyses: dict[str, AnalysisSection]
+    """The settings of every analysis in the table. In a rig file and a recording each is a section of its own."""
     stream: StreamSettings = StreamSettings()
     recording: Annotated[RecordingSettings, Field(validate_default=True)] = Field(default_factory=dict)  # pyright: ignore[reportAssignmentType]
     alerts: AlertSettings = AlertSettings()
 
+    def settings_of(self, kind: type[AnySettings]) -> AnySettings:
+        """An analysis's settings."""
+        settings = self.analyses[section_of(kind)]
+        assert isinstance(settings, kind)
+        return settings
+
+    def sections(self) -> dict[str, Any]:
+        """By their names in a rig file. `Rig.model_validate` takes them back."""
+        return _with_analyses_apart(dict(self))
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_analyses(cls, sections: Any) -> Any:
+        if not isinstance(sections, dict):
+            return sections
+        if ANALYSES_FIELD in sections:
+            raise ValueError(f"there is no section called {ANALYSES_FIELD}; give each analysis a section of its own")
+        kinds = analysis_sections()
+        others = {name: section for name, section in sections.items() if name not in kinds}
+        analyses = {name: (kind, sections.get(name, {})) for name, kind in kinds.items()}
+        return {"camera": {}} | others | {ANALYSES_FIELD: analyses}
+
+    @model_serializer(mode="wrap")
+    def _dump_as_sections(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return _with_analyses_apart(dump(self))
+
     @model_validator(mode="after")
     def _is_within_limits(self) -> Self:
-        each = getattr(self.camera, "ants", None) or getattr(self.camera, "worms", None) or 0
+        each = self.camera.animals_shown or 0
         if sum(max(count or 0, each) for count in counts_of(self.arenas, self.tracking.count)) > MAX_ANIMALS:
             raise ValueError(f"the arenas hold more than {MAX_ANIMALS:,} animals in all; lower their counts")
         if len({zone.name for zone in self.zones}) < len(self.zones):
@@ -228,45 +172,9 @@ class Rig(Settings):
         return self
 
 
-def load_rig(path: Path | None, base: dict[str, Any] | None = None, **overrides: dict[str, Any]) -> Rig:
-    """Lay a rig file's sections over those of `base`, and then the values of `overrides` over those.
-
-    An override with a `kind` replaces its section.
-    """
-    sections = (base or {}) | ({"name": path.stem} | _read_toml(path) if path else {})
-    for name, values in overrides.items():
-        kept = sections.get(name) if "kind" not in values else None
-        given = {key: value for key, value in values.items() if value is not None}
-        sections[name] = (kept if isinstance(kept, dict) else {}) | given
-    try:
-        return Rig.model_validate(sections, context=path.parent if path else None)
-    except ValidationError as error:
-        raise explain(error, f"The rig file {path}" if path else "The options") from None
-
-
-def _lower_keys(value: Any, path: Path) -> Any:
-    if isinstance(value, list):
-        return [_lower_keys(item, path) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if twice := [key for key, times in Counter(map(str.lower, value)).items() if times > 1]:
-        raise RigtrackError(f"{path} gives {twice[0]} twice, in different letter case. Remove one.")
-    return {key.lower(): _lower_keys(item, path) for key, item in value.items()}
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_RIG_FILE_BYTES:
-            raise RigtrackError(f"{path} is over 1 MB, so it is no rig file. Give the rig's .toml file.")
-        return _lower_keys(tomllib.loads(path.read_text(encoding="utf-8-sig")), path)
-    except OSError as error:
-        raise RigtrackError(f"Cannot read the rig file {path}: {error.strerror}. Check its path.") from None
-    except UnicodeDecodeError:
-        raise RigtrackError(f"{path} is not UTF-8 text. Save the rig file as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        if "twice" in str(error) or "overwrite" in str(error):
-            raise RigtrackError(f"{path} has a section or a setting twice: {error}. Keep one.") from None
-        raise RigtrackError(
-            f"{path} is not valid TOML: {error}. Text goes in quotes, a Windows path in single quotes, "
-            "and a decimal number has a point."
-        ) from None
+def _with_analyses_apart(fields: dict[str, Any]) -> dict[str, Any]:
+    """The order of the sections is kept, since the fingerprint of a batch of videos depends on it."""
+    sections = {}
+    for name, content in fields.items():
+        sections |= content if name == ANALYSES_FIELD else {name: content}
+    return sections

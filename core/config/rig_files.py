@@ -9,7 +9,8 @@ import tomlkit
 
 from ..errors import RigtrackError
 from ..files import replacing
-from .rig import Rig, load_rig
+from .loading import load_rig
+from .rig import Rig
 from .settings import Settings
 
 LEAST_RULER_PX = 20
@@ -99,7 +100,7 @@ def path_on_wire(path: Path) -> str:
 def settings_by_name(rig: Rig) -> dict[str, Any]:
     """Every setting of a rig by its dotted name, such as `tracking.count`. `arenas` and `zones` are one each."""
     settings: dict[str, Any] = {}
-    for section, content in rig:
+    for section, content in rig.sections().items():
         if isinstance(content, Settings):
             settings |= {f"{section}.{key}": value for key, value in content}
         else:

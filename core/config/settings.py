@@ -1,12 +1,15 @@
 """The base of everything that a user configures."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
 from ..errors import RigtrackError
 
 MAX_ANIMALS = 5000
+ANALYSES_FIELD = "analyses"
+"""Where a rig holds the sections of its analyses. Users never see this name."""
 
 
 class Settings(BaseModel):
@@ -17,6 +20,11 @@ def lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _beside_rig_file(path: Path, info: ValidationInfo) -> Path:
+    return ((info.context or Path()) / path.expanduser()).absolute()
+
+
+RigPath = Annotated[Path, AfterValidator(_beside_rig_file)]
 AnyCase = BeforeValidator(lower_case)
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1, le=MAX_ANIMALS)]
@@ -27,13 +35,11 @@ def explain(error: ValidationError, source: str) -> RigtrackError:
     lines = [f"{source} cannot be used:"]
     for problem in error.errors():
         parts = [part + 1 if isinstance(part, int) else part for part in problem["loc"]]
-        where = ".".join(map(str, parts[:1] + parts[2:] if parts[:1] == ["camera"] else parts))  # Less its kind.
+        where = ".".join(map(str, parts)).removeprefix(f"{ANALYSES_FIELD}.")
         message = problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
             message = "there is no such setting; check its spelling and its section in the manual"
         elif problem["type"] == "too_long":
             message = f"there are too many; give at most {problem.get('ctx', {})['max_length']:,}"
-        elif problem["type"].startswith("union_tag") or (where, problem["type"]) == ("camera", "missing"):
-            message = 'under [camera], set kind to "genicam", "usb", "file" or "simulated"'
         lines.append(f"  {where}: {message}" if where else f"  {message}")
     return RigtrackError("\n".join(lines))

@@ -16,6 +16,7 @@ from ..errors import RigtrackError
 from ..frame import CameraInfo, Clock
 from ..image import ImageFormat
 from ..tracks import Skeleton
+from .recorded_rig import RecordedRig
 
 FORMAT_VERSION = 3
 MANIFEST, EVENTS, PICTURE, JOURNAL = "recording.json", "events.jsonl", "arena.jpg", "journal"
@@ -78,7 +79,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     camera: CameraFacts
     skeleton: Skeleton | None = None
     rig: dict[str, Any]
-    """The whole configuration. It is plain data, so that a recording opens whatever becomes of the rig file's form."""
+    """The whole configuration. It is plain data; read it through `recorded_rig`."""
     metadata: dict[str, Any] = {}
     made_from: str | None = None
     """If it was tracked from a file, a fingerprint of that and of the settings."""
@@ -102,6 +103,10 @@ class Manifest(msgspec.Struct, kw_only=True):
             rig=rig.model_dump(mode="json"),
             versions={"python": platform.python_version()} | {library: version(library) for library in libraries},
         )
+
+    @property
+    def recorded_rig(self) -> RecordedRig:
+        return RecordedRig(self.rig)
 
     @property
     def identity(self) -> str:
@@ -140,6 +145,7 @@ def parse_manifest(content: bytes, folder: Path) -> Manifest:
         if isinstance(found := fields.get("format_version"), int) and found > FORMAT_VERSION:
             raise RigtrackError(f"{folder} is in format {found}, from a later rigtrack. Upgrade rigtrack to open it.")
         manifest = msgspec.convert(fields, Manifest)
+        RecordedRig(manifest.rig)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise RigtrackError(
             f"{folder / MANIFEST} is damaged: {error}. Restore it from a copy, or undo the edit."

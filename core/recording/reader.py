@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..appearance import LearntAppearance, read_appearance
 from ..errors import RigtrackError
 from ..files import file_checksum, replacing, sync_folder
 from ..video.index import VIDEO, stored_kinds
@@ -97,6 +98,12 @@ class Recording:
     def last_details(self, *kinds: str) -> dict[str, Any]:
         """Of the latest event of these kinds; empty if there is none."""
         return next((event.details for event in reversed(self.events) if event.kind in kinds), {})
+
+    @property
+    def appearance(self) -> LearntAppearance | None:
+        """The last that the tracker learnt: during the recording, or else before its start."""
+        details = self.last_details("appearance") or self.last_details("start").get("appearance")
+        return read_appearance(details)
 
     def track_name(self, track: int) -> str:
         return f"{self.manifest.name}, track {track}"

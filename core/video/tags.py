@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.video.stream import VideoStream
 
-from ..config.rig import FileSettings
+from ..config.cameras import FileSettings
 from .presentation import AS_STORED, Presentation
 
 NEARLY_SQUARE = 0.02

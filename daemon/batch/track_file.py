@@ -8,7 +8,9 @@ from typing import Any
 
 from ...acquisition.camera import open_file
 from ...acquisition.files.file_source import FileSource
-from ...core.config.rig import FileSettings, Rig, load_rig
+from ...core.config.cameras import FileSettings
+from ...core.config.loading import load_rig
+from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.frame import Frame
 from ...core.process.batch import fingerprint

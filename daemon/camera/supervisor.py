@@ -11,7 +11,8 @@ from typing import NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
-from ...core.config.rig import FileSettings, GenicamSettings, Rig, UsbSettings
+from ...core.config.cameras import FileSettings, GenicamSettings, UsbSettings
+from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Frame
 from ..health.alerts import Alerts

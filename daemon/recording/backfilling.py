@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from ...core.config.rig import load_rig
+from ...core.config.loading import load_rig
 from ...core.errors import RigtrackError
 from ...core.recording.columns import to_arrow, with_columns
 from ...core.recording.journal import tracks_batch

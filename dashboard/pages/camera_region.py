@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ...core.config.arena import Region
-from ...core.config.rig import GenicamSettings, Rig
+from ...core.config.cameras import GenicamSettings
+from ...core.config.rig import Rig
 from ...core.config.rig_files import settings_by_name
 from ...core.net.commands import CameraState
 from .picture import Point

@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...core.config.rig import MAX_RIG_FILE_BYTES, Rig, load_rig
+from ...core.config.loading import MAX_RIG_FILE_BYTES, load_rig
+from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.net.addresses import Address
 from ..pages.wording import explain

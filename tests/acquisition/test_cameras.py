@@ -10,7 +10,7 @@ from film import Film
 from rigs import VIKY
 
 from rigtrack.acquisition.camera import open_camera
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 
 FPS = 50
 

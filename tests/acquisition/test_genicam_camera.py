@@ -10,7 +10,7 @@ from rigs import VIKY
 from rigtrack.acquisition.cameras import genicam_camera
 from rigtrack.acquisition.cameras.genicam_camera import GenicamCamera, frames_between
 from rigtrack.acquisition.cameras.pixel_formats import to_image
-from rigtrack.core.config.rig import GenicamSettings
+from rigtrack.core.config.cameras import GenicamSettings
 from rigtrack.core.errors import RigtrackError
 
 

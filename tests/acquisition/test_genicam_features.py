@@ -9,7 +9,7 @@ from harvesters.util.pfnc import Dictionary
 
 from rigtrack.acquisition.cameras.genicam_features import Features, configure, free_running
 from rigtrack.acquisition.cameras.pixel_formats import to_image
-from rigtrack.core.config.rig import GenicamSettings
+from rigtrack.core.config.cameras import GenicamSettings
 from rigtrack.core.errors import RigtrackError
 
 

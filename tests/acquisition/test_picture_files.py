@@ -9,7 +9,8 @@ from rigs import VIKY, rigtrack
 
 from rigtrack.acquisition.camera import open_file
 from rigtrack.acquisition.cameras import usb_camera
-from rigtrack.core.config.rig import FileSettings, UsbSettings, load_rig
+from rigtrack.core.config.cameras import FileSettings, UsbSettings
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.errors import RigtrackError
 
 STACK = (np.arange(12)[:, None, None] * 300 + np.arange(20 * 24).reshape(20, 24)).astype(np.uint16)

@@ -11,7 +11,8 @@ import tifffile
 from film import HEIGHT, WIDTH, Film, Run, circling, write_video
 
 from rigtrack.acquisition.camera import open_file
-from rigtrack.core.config.rig import FileSettings, TrackingSettings
+from rigtrack.core.config.cameras import FileSettings
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.online.threshold.tracker import ThresholdTracker
 
 STORED = cv2.resize(np.random.default_rng(0).integers(0, 256, (3, 5, 3), np.uint8), (80, 48))

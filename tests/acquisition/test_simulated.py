@@ -5,7 +5,7 @@ import pytest
 
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.core.config.arena import Arena
-from rigtrack.core.config.rig import SimulatedSettings
+from rigtrack.core.config.cameras import SimulatedSettings
 
 
 def camera(arenas=(), count=None, **settings):

@@ -8,7 +8,7 @@ import pytest
 from film import Film, cluttered_floor
 
 from rigtrack.acquisition.files.video_file import VideoFile
-from rigtrack.core.config.rig import FileSettings
+from rigtrack.core.config.cameras import FileSettings
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.video.decoding import to_image
 

@@ -10,7 +10,7 @@ from worms import true_trial
 
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.core.client import Subscriber
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.frame import CameraInfo, Frame
 from rigtrack.core.image import Image
 from rigtrack.core.recording.manifest import Manifest

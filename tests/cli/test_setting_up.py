@@ -5,7 +5,7 @@ import pytest
 from rigs import PATIENCE_S, SMALL_ANT, hear_until, rigtrack, running, write_rig
 
 from rigtrack.core.client import Subscriber
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.config.rig_files import change_settings, write_new
 from rigtrack.core.wire import Notice
 from rigtrack.offline.recordings import open_recording

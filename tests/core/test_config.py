@@ -1,7 +1,7 @@
 import pytest
 
 from rigtrack.core.config.arena import Arena, check_arenas
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.errors import RigtrackError
 
 SIMULATED = '[camera]\nkind = "simulated"\n'

@@ -14,7 +14,7 @@ from daemons import are_gone, daemon
 from rigs import PATIENCE_S, VIKY, eventually, hear_until, rigtrack, running, write_rig
 
 from rigtrack.core.client import Subscriber
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.controller import Controller
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.net.commands import Files, Mark, Quit, ReadReport, Recordings, Save, Set, Start

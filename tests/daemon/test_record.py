@@ -19,7 +19,7 @@ from rigs import PATIENCE_S, SMALL_ANT, VIKY, eventually, hear_until, rigtrack, 
 
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.core.client import Subscriber, follow
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.wire import Preview, Status, Tracks
 from rigtrack.offline.recordings import open_recording
 

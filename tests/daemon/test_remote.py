@@ -14,7 +14,7 @@ from daemons import daemon
 from rigs import PATIENCE_S, eventually, rigtrack, running, write_rig
 
 from rigtrack.core.client import Subscriber
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.controller import Controller, NoAnswerError
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.net.addresses import Address

@@ -16,7 +16,7 @@ from rigs import PATIENCE_S, add_frame, eventually, new_writer, rigtrack, runnin
 from rigtrack.acquisition.camera import open_file
 from rigtrack.acquisition.files.file_source import Reading
 from rigtrack.acquisition.files.recorded_video import RecordedFilm
-from rigtrack.core.config.rig import FileSettings
+from rigtrack.core.config.cameras import FileSettings
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.recording.manifest import read_manifest
 from rigtrack.core.tracks import Event

@@ -11,7 +11,8 @@ from film import Film
 from rigs import PATIENCE_S, SMALL_ANT, eventually, rigtrack, write_rig
 
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.config.rig import SimulatedSettings, load_rig
+from rigtrack.core.config.cameras import SimulatedSettings
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.image import ImageFormat
 from rigtrack.core.overlay import track_colour
 from rigtrack.core.recording.edits import Scale, append_edits

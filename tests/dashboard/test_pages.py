@@ -23,7 +23,7 @@ from lab import daemons_ended
 from playwright.sync_api import expect
 from rigs import SMALL_ANT, eventually, running
 
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.controller import Controller
 from rigtrack.core.net.ports import free_port
 from rigtrack.dashboard.server.launching import Setup, serving

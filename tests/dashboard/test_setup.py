@@ -23,7 +23,7 @@ from lab import daemons_of, write_rig_file
 from playwright.sync_api import expect
 from rigs import ROOT, VIKY, eventually
 
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.controller import Controller
 from rigtrack.core.net.commands import Describe, Description
 

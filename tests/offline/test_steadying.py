@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from film import Film
 
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.frame import CameraInfo, Frame
 from rigtrack.daemon.batch.track_file import track_frames
 from rigtrack.daemon.tracking import Tracking

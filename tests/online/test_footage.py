@@ -13,7 +13,8 @@ from scipy.optimize import linear_sum_assignment
 from rigtrack.acquisition.files.video_file import VideoFile
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.core.config.arena import Arena
-from rigtrack.core.config.rig import FileSettings, SimulatedSettings, TrackingSettings
+from rigtrack.core.config.cameras import FileSettings, SimulatedSettings
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.image import Image
 from rigtrack.core.tracks import Flag
 from rigtrack.online.threshold.tracker import ThresholdTracker

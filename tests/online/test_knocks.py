@@ -11,7 +11,7 @@ from sleap_files import DEMO_MODEL
 
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.behaviour.crawl import CrawlModel
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.image import Image
 from rigtrack.core.tracks import Flag
 from rigtrack.daemon.batch.track_file import track_frames

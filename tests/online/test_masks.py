@@ -5,7 +5,7 @@ import pytest
 
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.behaviour.crawl import CrawlModel
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.daemon.tracking import Tracking
 
 

@@ -10,7 +10,7 @@ from walks import BOX, of_legs, save, simulated, steered
 
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.behaviour.walk import WalkModel, Walls
-from rigtrack.core.config.rig import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.config.run_tumble import RunTumbleSettings
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.tracks import Event, Flag

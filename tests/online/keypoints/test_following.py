@@ -11,7 +11,8 @@ from sleap_files import DEMO_MODEL, flies
 
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.core.config.arena import Arena
-from rigtrack.core.config.rig import SimulatedSettings, TrackingSettings
+from rigtrack.core.config.cameras import SimulatedSettings
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.image import Image
 from rigtrack.online.keypoints.model import Model
 from rigtrack.online.keypoints.tracker import KeypointTracker

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from rigtrack.acquisition.files.video_file import VideoFile
 from rigtrack.behaviour.heads import settle_heads
 from rigtrack.behaviour.posture import lengths_and_curls, resample
-from rigtrack.core.config.rig import FileSettings, TrackingSettings
+from rigtrack.core.config.cameras import FileSettings
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.image import Image, ImageFormat
 from rigtrack.core.tracks import Flag
 from rigtrack.online.worm.tracker import WormTracker
@@ -137,7 +138,7 @@ for settings, tracking in [({}, {"threshold": 30}), ({"bits": 12, "dark_field": 
     settings |= {"kind": "simulated", "width": 501, "height": 401, "fps": 5}
     rig = load_rig(None, camera=settings, tracking={"animal": "worm"} | tracking)
     camera = SimulatedCamera(rig.camera, count=9, model=CrawlModel(forward_s=4), paced=False)
-    tracker, gait = open_tracker(rig, camera.info.format, None), LiveGait(rig.head_swing)
+    tracker, gait = open_tracker(rig, camera.info.format, None), LiveGait(HeadSwingSettings())
     before = loaded()
     for frame in islice(camera.frames(), 150):
         planes = [np.roll(plane, 70 * (frame.number > 100), 1) for plane in frame.image.planes]

@@ -1,0 +1,134 @@
+"""The section `[camera]` of a rig file, for each kind of camera."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, ValidationInfo
+
+from ..table import Table
+from .settings import MAX_ANIMALS, AnyCase, Positive, RigPath, Settings, lower_case
+
+Side = Annotated[int, Field(ge=16, le=16384)]
+Name = Annotated[str, Field(pattern=r"^\w{1,100}$")]
+Rate = Annotated[float, Field(gt=0, le=1e7)]
+
+
+class CameraSettings(Settings):
+    """The base of each kind's settings."""
+
+    kind: str
+    """Its name in the tables of cameras."""
+
+    @property
+    def animals_shown(self) -> int | None:
+        """How many animals it puts into each arena, for a camera that makes its own scene."""
+        return None
+
+
+class SimulatedSettings(CameraSettings):
+    """Worms if that is the rig's animal, else ants. The rig's arenas and counts say where, and how many."""
+
+    kind: str = "simulated"
+    width: Annotated[int, Field(ge=160, le=8192)] = 1280
+    height: Annotated[int, Field(ge=120, le=8192)] = 720
+    fps: Annotated[float, Field(ge=1, le=2000)] = 60
+    seed: Annotated[int, Field(ge=0)] = 0
+    ants: Annotated[int, Field(ge=0, le=MAX_ANIMALS)] | None = None
+    """Ants in each arena, if that differs from the count given to the tracker. With neither there is one."""
+    worms: Annotated[int, Field(ge=0, le=MAX_ANIMALS)] | None = None
+    """The same for worms."""
+    worm_length_px: Annotated[float, Field(ge=20, le=1000)] | None = None
+    """A sixth of the picture's shorter side by default."""
+    irregularity: Annotated[float, Field(ge=0, le=1)] = 0.2
+    """Of the worms' head swings."""
+    forward_s: Annotated[float, Field(ge=1, le=3600)] = 16.0
+    """How long a worm crawls on average before it rests or reverses, which often ends in a coil."""
+    dark_field: bool = False
+    """Bright worms on a dark plate."""
+    colour: bool = False
+    bits: Annotated[int, Field(ge=8, le=16)] = 8
+    noise: Annotated[float, Field(ge=0, le=100)] = 2.0
+    """Standard deviation of pixel noise, in 8-bit grey levels."""
+    exposure: Annotated[float, Field(gt=0, le=10)] = 1.0
+    """The picture's brightness, as a share of the usual."""
+    flicker: Annotated[float, Field(ge=0, le=0.5)] = 0.01
+    """Amplitude of the light's flicker, as a share of its brightness."""
+
+    @property
+    def animals_shown(self) -> int | None:
+        return self.ants or self.worms
+
+
+class GenicamSettings(CameraSettings):
+    kind: str = "genicam"
+    producer: RigPath | None = None
+    """The vendor's GenTL producer, a .cti file. Otherwise those on GENICAM_GENTL64_PATH are used."""
+    device: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
+    """Serial number or id; needless with one camera."""
+    pixel_format: Name | None = None
+    """Such as Mono8, Mono12p or BayerRG8."""
+    binning: Annotated[int, Field(ge=1, le=16)] | None = None
+    width: Side | None = None
+    height: Side | None = None
+    offset_x: Annotated[int, Field(ge=0)] | None = None
+    offset_y: Annotated[int, Field(ge=0)] | None = None
+    exposure_us: Positive | None = None
+    gain_db: float | None = None
+    fps: Rate | None = None
+    trigger: Name | None = None
+    """The input whose pulses start the frames, such as Line1; or off."""
+    trigger_edge: Annotated[Literal["rising", "falling"], AnyCase] = "rising"
+    features: Annotated[dict[Name, bool | int | float | str], Field(max_length=500)] = Field(default_factory=dict)
+    """Any others by their GenICam names, set last and in this order."""
+
+
+class UsbSettings(CameraSettings):
+    """A webcam, or the frame grabber of an analogue CCD or HDMI camera."""
+
+    kind: str = "usb"
+    device: Annotated[int, Field(ge=0, le=99)] | Annotated[str, Field(pattern=r"^/dev/(video\d+|v4l/[\w.:/+-]+)$")] = 0
+    """Its number or, on Linux, its path."""
+    width: Side | None = None
+    height: Side | None = None
+    fps: Rate | None = None
+    fourcc: Annotated[str, Field(pattern=r"^[ -~]{4}$")] | None = None
+    """How it sends its pictures, such as MJPG or YUYV."""
+    exposure: float | None = None
+    gain: float | None = None
+    """Both in the driver's own units."""
+    colour: bool = False
+    interlaced: bool = False
+    """Keep one field of each frame, as a moving animal is in another place in the other."""
+
+
+class FileSettings(CameraSettings):
+    kind: str = "file"
+    path: RigPath
+    """A video, a Phantom .cine, a TIFF stack, a folder of pictures, or a recording."""
+    fps: Rate | None = None
+    """The rate at which it was filmed, for a file with no timestamps or with those of a slow-motion replay."""
+    pixel_aspect: Annotated[float, Field(ge=0.2, le=5)] | None = None
+    """A stored pixel's width over its height, for a file whose tag is missing or wrong."""
+    interlaced: bool | None = None
+    """Whether to keep only the upper field of each frame, for a file whose tag is missing or wrong."""
+
+
+CAMERA_SETTINGS = Table[type[CameraSettings]](
+    "camera",
+    {
+        "genicam": GenicamSettings,
+        "usb": UsbSettings,
+        "file": FileSettings,
+        "simulated": SimulatedSettings,
+    },
+)
+
+
+def validate_camera(section: Any, info: ValidationInfo) -> CameraSettings:
+    """Check a section against the settings of the kind that it names."""
+    if isinstance(section, CameraSettings):
+        return section
+    kind = lower_case(section.get("kind")) if isinstance(section, dict) else None
+    if not isinstance(kind, str) or kind not in CAMERA_SETTINGS:
+        *others, last = (f'"{name}"' for name in CAMERA_SETTINGS)
+        raise ValueError(f"under [camera], set kind to {', '.join(others)} or {last}")
+    return CAMERA_SETTINGS[kind].model_validate(section | {"kind": kind}, context=info.context)

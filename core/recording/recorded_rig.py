@@ -1,0 +1,81 @@
+"""A typed view of the settings that a recording was made with.
+
+On the disk they are plain data, so that a recording opens whatever becomes of the rig file's form. This view takes only
+what later steps need, ignores keys that it does not know, and gives defaults for those that an early release lacked.
+"""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from ..animals import ANIMALS, DEFAULT_ANIMAL, Animal
+from ..config.analyses import section_of
+from ..config.arena import Arena, Zone, counts_of
+from ..config.settings import Settings
+
+AnySettings = TypeVar("AnySettings", bound=Settings)
+
+
+class RecordedCamera(msgspec.Struct, frozen=True):
+    kind: str = ""
+    path: str | None = None
+    fps: float | None = None
+    """The rate that was asked for."""
+    pixel_aspect: float | None = None
+    interlaced: bool | None = None
+
+    @property
+    def file(self) -> Path | None:
+        """The video or the recording that was tracked, unless the frames came from a camera."""
+        return Path(self.path) if self.kind == "file" and self.path else None
+
+
+class RecordedTracking(msgspec.Struct, frozen=True):
+    animal: str = DEFAULT_ANIMAL
+    count: int | None = None
+    model: list[str] = []
+
+
+class _Sections(msgspec.Struct, frozen=True):
+    name: str = ""
+    camera: RecordedCamera = RecordedCamera()
+    tracking: RecordedTracking = msgspec.field(default_factory=RecordedTracking)
+    arenas: list[dict[str, Any]] = []
+    zones: list[dict[str, Any]] = []
+
+
+class RecordedRig:
+    """Raises `msgspec.ValidationError` if the settings are not those of any release."""
+
+    def __init__(self, plain: dict[str, Any]) -> None:
+        self._plain = plain
+        self._sections = msgspec.convert(plain, _Sections)
+        self.name = self._sections.name
+        self.camera = self._sections.camera
+        self.tracking = self._sections.tracking
+
+    @property
+    def animal(self) -> Animal:
+        return ANIMALS[self.tracking.animal]
+
+    @property
+    def arenas(self) -> list[Arena]:
+        return [_known_settings(Arena, arena) for arena in self._sections.arenas]
+
+    @property
+    def zones(self) -> list[Zone]:
+        return [_known_settings(Zone, zone) for zone in self._sections.zones]
+
+    @property
+    def counts(self) -> list[int | None]:
+        """The animals in each arena, where that was given."""
+        return counts_of(self.arenas, self.tracking.count)
+
+    def settings_of(self, kind: type[AnySettings]) -> AnySettings:
+        """An analysis's settings as they were in the rig file."""
+        return _known_settings(kind, self._plain.get(section_of(kind), {}))
+
+
+def _known_settings(kind: type[AnySettings], plain: dict[str, Any]) -> AnySettings:
+    return kind(**{key: value for key, value in plain.items() if key in kind.model_fields})
