@@ -24,7 +24,7 @@ from rigtrack.daemon.tracking import Tracking
 from rigtrack.offline.head_swing.group import analyse_worms
 from rigtrack.offline.plate import worms_of_recording
 from rigtrack.offline.recordings import open_recording
-from rigtrack.online.worm.blobs import Picture
+from rigtrack.online.worm.blobs import SegmentedFrame
 from rigtrack.online.worm.outlines import MAX_POINTS
 from rigtrack.online.worm.rehearsal import rehearse
 from rigtrack.online.worm.survey import survey
@@ -61,8 +61,8 @@ def centerlines(results: Results) -> None:
     points, worms = np.empty((MAX_POINTS, 2)), []
 
     def ours(mask: Image, time_s: float) -> None:
-        picture = Picture(mask, looks.lens, points, 0.1 * looks.area_px)
-        if shape := picture.traced(picture.loops[picture.loops["area"].argmax()]):
+        picture = SegmentedFrame(mask, looks.segmentation, points, 0.1 * looks.area_px)
+        if shape := picture.traced(picture.contours[picture.contours["area"].argmax()]):
             worms[:] = worms or [Worm(1, shape, time_s)]
             worms[0].is_plain = True
             worms[0].take(worms[0].facing(shape), time_s)

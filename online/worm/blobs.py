@@ -1,7 +1,6 @@
 """A frame's blobs, and the worm that one of them shows if it is not tangled."""
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,8 +8,11 @@ import numpy as np
 from ...behaviour.posture import POINTS, length_of, resample
 from ...core.image import Image
 from ...core.jit import Record, Records, kernel
-from .fitting import NODES, Expectation, fit, tip_to_tip
-from .outlines import NO_CLUTTER, Floor, Lens, cross_sections, find_loops, note_clutter
+from .body import NODES, BodyPrior
+from .fitting import fit, tip_to_tip
+from .outlines import cross_sections, find_loops, note_clutter
+from .segmentation import NO_CLUTTER, LocalBackground, Segmentation
+from .shape import Shape
 from .tracing import rim_of, sharpness_of, trace
 
 RIM_POINTS = 128
@@ -20,38 +22,19 @@ SLENDERNESS = 4.5, 32.0
 _NO_RIVALS = np.full(RIM_POINTS, np.inf, np.float32)
 
 
-class Shape(NamedTuple):
-    """A worm in one frame."""
-
-    body: np.ndarray
-    line: np.ndarray
-    """`POINTS` rows of x and y from tip to tip."""
-    widths_px: np.ndarray
-    length_px: float
-    width_px: float
-    """Of its trunk."""
-    radius_px: float
-    """The greatest, out to the threshold."""
-    height: float
-    """The contrast along its trunk."""
-    look: float
-    """Positive if its first end is the blunter and clearer, as a head is; about ±0.3 for a plain case."""
-    is_on_floor: bool
-    """False for the edge of something else, which has floor on one side only."""
-
-    def reversed(self) -> "Shape":
-        body, line, widths_px = (part[::-1].copy() for part in self[:3])
-        return Shape(body, line, widths_px, *self[3:7], -self.look, self.is_on_floor)
-
-
-class Picture:
+class SegmentedFrame:
     """One frame as seen through a lens. It is valid until `points` is used for another."""
 
     def __init__(
-        self, image: Image, lens: Lens, points: np.ndarray, least_area_px: float, clutter: np.ndarray = NO_CLUTTER
+        self,
+        image: Image,
+        lens: Segmentation,
+        points: np.ndarray,
+        least_area_px: float,
+        clutter: np.ndarray = NO_CLUTTER,
     ) -> None:
-        self.lens, self.points = lens, points
-        self._source = image.buffers[0], image.format.width, Floor.of(image, lens.length_px, clutter), lens
+        self.segmentation, self.points = lens, points
+        self._source = image.buffers[0], image.format.width, LocalBackground.of(image, lens.length_px, clutter), lens
         inset = (lens.side_px - 1) / 2
         self.view = (
             inset,
@@ -60,8 +43,8 @@ class Picture:
             image.format.height - inset - lens.pitch_px,
         )
         stride = max(1, int(0.6 * lens.width_px / lens.pitch_px))
-        self.loops: Records = find_loops(*self._source, self.view, stride, least_area_px, points)
-        self._spare = points[self.loops[-1]["end"] if len(self.loops) else 0 :]
+        self.contours: Records = find_loops(*self._source, self.view, stride, least_area_px, points)
+        self._spare = points[self.contours[-1]["end"] if len(self.contours) else 0 :]
 
     def outline(self, loop: Record) -> np.ndarray:
         return self.points[loop["first"] : loop["end"]]
@@ -69,11 +52,11 @@ class Picture:
     def note_clutter(self, left: int, top: int, is_hidden: np.ndarray) -> None:
         note_clutter(*self._source, left, top, is_hidden)
 
-    def rims(self, loop: Record, spacing_px: float) -> list[np.ndarray]:
+    def boundaries(self, loop: Record, spacing_px: float) -> list[np.ndarray]:
         """The blob's outline, and then those of its holes."""
         outline, box = self.outline(loop), (loop["left"], loop["top"], loop["right"], loop["bottom"])
         rings = [(outline, loop["perimeter"])]
-        for hole in find_loops(*self._source, box, 1, (0.15 * self.lens.width_px) ** 2, self._spare):
+        for hole in find_loops(*self._source, box, 1, (0.15 * self.segmentation.width_px) ** 2, self._spare):
             ring = self._spare[hole["first"] : hole["end"]]
             if hole["area"] < 0 and cv2.pointPolygonTest(outline.astype(np.float32), ring[0].tolist(), False) > 0:
                 rings.append((ring, hole["perimeter"]))
@@ -87,9 +70,9 @@ class Picture:
             return None
         rim = rim_of(resample(self.outline(loop), RIM_POINTS + 1))
         start = resample(trace(rim, sharpness_of(rim, max(3, round(RIM_POINTS / 2 / slenderness)))), NODES)
-        guess = Expectation(start, length_of(start) / (NODES - 1), 0.6 * width_px, 0.01, 0.01, 0.0, 1.0)
+        guess = BodyPrior(start, length_of(start) / (NODES - 1), 0.6 * width_px, 0.01, 0.01, 0.0, 1.0)
         body, gaps, _ = fit(start, rim, _NO_RIVALS, guess, self.view, 3)
-        return self.measured(body) if _is_tube(body, gaps, self.lens.pitch_px) else None
+        return self.measured(body) if _is_tube(body, gaps, self.segmentation.pitch_px) else None
 
     def measured(self, body: np.ndarray) -> Shape:
         """Edges are put at half the contrast, where blur leaves them, whatever the threshold."""

@@ -6,14 +6,13 @@ in units of the worm's greatest radius, so they mean the same at any magnificati
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy import float32
 
 from ...core.jit import kernel, lean_kernel
+from .body import NODES, BodyPrior
 
-NODES = 33
 TOLERANCE = 0.35
 """A point of the rim that is further than this from the surface is more likely a speck's or another worm's."""
 _BAND = 12
@@ -23,27 +22,12 @@ SHARPEST_RAD = 0.42
 _STIFFNESS, _SMOOTHNESS, _SMOOTH_RADII, _EVENNESS, _OUTSIDE, _DAMPING = 0.01, 0.08, 0.3, 5.0, 0.5, 0.02
 
 
-class Expectation(NamedTuple):
-    """What is known of a worm before the frame is looked at, with the weight of each part."""
-
-    body: np.ndarray
-    """Where it should be, with its own radii."""
-    link_px: float
-    """The distance between its nodes."""
-    radius_px: float
-    radii_weight: float
-    length_weight: float
-    place_weight: float
-    stiffness: float
-    """1 for a body that need only follow a clean outline."""
-
-
 @kernel
 def fit(
     start: np.ndarray,
     rim: np.ndarray,
     rivals: np.ndarray,
-    expected: Expectation,
+    expected: BodyPrior,
     view: tuple[float, float, float, float],
     rounds: int,
 ) -> tuple[np.ndarray, np.ndarray, float]:
@@ -159,9 +143,7 @@ def _pull_inside(
 
 
 @lean_kernel
-def _hold_shape(
-    body: np.ndarray, expected: Expectation, band: np.ndarray, pull: np.ndarray, slopes: np.ndarray
-) -> None:
+def _hold_shape(body: np.ndarray, expected: BodyPrior, band: np.ndarray, pull: np.ndarray, slopes: np.ndarray) -> None:
     before_x = before_y = before = 0.0
     for node in range(NODES):
         x, y = _difference(body, node, 0, (1.0, -2.0, 1.0, 0.0)), _difference(body, node, 1, (1.0, -2.0, 1.0, 0.0))

@@ -3,18 +3,21 @@
 import itertools
 import math
 from collections import defaultdict
+from typing import Protocol
 
 import numpy as np
 
 from ...core.jit import Record, Records, kernel
 from ...core.tracks import Flag, Reason
-from .blobs import Picture
-from .fitting import NODES, Expectation
-from .survey import Looks
+from .blobs import SegmentedFrame
+from .body import footprint
+from .fitting import NODES, BodyPrior
+from .segmentation import Segmentation
+from .shape import Shape
 from .untangling import Guess, Tangle
-from .worm import Worm, footprint
+from .worm import Worm
 
-SMALLEST, LARGEST = 0.2, 8.0
+MIN_BLOB_SIZE, LARGEST = 0.2, 8.0
 """The least and the greatest area of a blob that is looked at, in typical worms."""
 FORGET_S = 1.0
 SEARCH_INTERVAL_S = 0.15
@@ -25,6 +28,21 @@ MIN_QUALITY = 0.6
 
 _INFERRED, _TOUCHING, _AT_EDGE = Flag.INFERRED.value, Flag.TOUCHING.value, Flag.AT_EDGE.value
 _NO_CENTERLINE = Flag.NO_CENTERLINE.value
+
+
+class TypicalWorm(Protocol):
+    """What the survey has learnt about the worms."""
+
+    @property
+    def segmentation(self) -> Segmentation: ...
+
+    @property
+    def typical(self) -> BodyPrior: ...
+
+    @property
+    def area_px(self) -> float: ...
+
+    def admits(self, shape: Shape) -> bool: ...
 
 
 class Follower:
@@ -40,15 +58,15 @@ class Follower:
         return follower
 
     def step(
-        self, picture: Picture, looks: Looks, time_s: float, interval_s: float, shift_px: np.ndarray
+        self, picture: SegmentedFrame, looks: TypicalWorm, time_s: float, interval_s: float, shift_px: np.ndarray
     ) -> list[tuple[float, float, float, int]]:
         """Update `worms`, and return the x, y, area and reason of each blob that holds none."""
         self.worms = [worm for worm in self.worms if time_s - worm.seen_s <= FORGET_S + interval_s]
-        loops, expected = picture.loops, [worm.expectation(time_s, shift_px) for worm in self.worms]
-        tenants: defaultdict[int, list[tuple[float, Worm, Expectation]]] = defaultdict(list)
+        loops, expected = picture.contours, [worm.expectation(time_s, shift_px) for worm in self.worms]
+        tenants: defaultdict[int, list[tuple[float, Worm, BodyPrior]]] = defaultdict(list)
         for worm, expectation in zip(self.worms, expected, strict=True):
             reach_px = 0.15 * worm.length_px + 2 * worm.leash_px(time_s)
-            least_px = SMALLEST * footprint(expectation.body)[2]
+            least_px = MIN_BLOB_SIZE * footprint(expectation.body)[2]
             index, distance_px = _nearest_loop(expectation.body, reach_px, least_px, loops, picture.points)
             if index >= 0:  # A worm that was just seen has the first claim.
                 is_stale = time_s - worm.seen_s > 1.5 * interval_s
@@ -57,7 +75,7 @@ class Follower:
         rejected, puzzles = [], []
         for index, area_px in enumerate(loops["area"].tolist()):
             loop, size = loops[index], area_px / looks.area_px
-            if size > LARGEST or (size < SMALLEST and index not in tenants):
+            if size > LARGEST or (size < MIN_BLOB_SIZE and index not in tenants):
                 if size > 0:
                     rejected.append((loop["x"], loop["y"], area_px, Reason.TOO_LARGE if size > 1 else Reason.TOO_SMALL))
                 continue
@@ -75,7 +93,12 @@ class Follower:
         return rejected
 
     def _settle(
-        self, picture: Picture, loop: Record, known: list[tuple[Worm, Expectation]], looks: Looks, time_s: float
+        self,
+        picture: SegmentedFrame,
+        loop: Record,
+        known: list[tuple[Worm, BodyPrior]],
+        looks: TypicalWorm,
+        time_s: float,
     ) -> bool:
         """Fit the worms that are expected in a blob. False if it may hold another."""
         areas_px = list(itertools.accumulate(footprint(expectation.body)[2] for _, expectation in known))
@@ -95,7 +118,9 @@ class Follower:
             self._untangle(picture, loop, known, time_s)
         return bool(known) and loop["area"] < areas_px[len(known) - 1] + 0.6 * looks.area_px
 
-    def _untangle(self, picture: Picture, loop: Record, known: list[tuple[Worm, Expectation]], time_s: float) -> None:
+    def _untangle(
+        self, picture: SegmentedFrame, loop: Record, known: list[tuple[Worm, BodyPrior]], time_s: float
+    ) -> None:
         tangle = Tangle(picture, loop, known[0][0].length_px, known[0][0].radius_px)
         if len(known) == 1 and not loop["at_edge"]:  # The view may have moved with it.
             x, y, area_px = footprint(body := known[0][1].body)
@@ -118,7 +143,7 @@ class Follower:
             self._adopt(picture, tangle, worm, guess, _rivals(tangle, guesses, index), time_s)
 
     def _adopt(
-        self, picture: Picture, tangle: Tangle, worm: Worm, guess: Guess, rivals: np.ndarray, time_s: float
+        self, picture: SegmentedFrame, tangle: Tangle, worm: Worm, guess: Guess, rivals: np.ndarray, time_s: float
     ) -> None:
         hidden = _share_beyond(guess.body, picture.view)
         support = np.count_nonzero(tangle.explained(guess.gaps, worm.radius_px) & (guess.gaps < rivals))
@@ -132,9 +157,11 @@ class Follower:
             worm.is_plain = worm.flags == _INFERRED and tangle.is_plain(guess, rivals, worm.radius_px)
             worm.take(picture.measured(guess.body), time_s)
 
-    def _find_in_tangle(self, picture: Picture, loop: Record, known: list[Worm], looks: Looks, time_s: float) -> bool:
+    def _find_in_tangle(
+        self, picture: SegmentedFrame, loop: Record, known: list[Worm], looks: TypicalWorm, time_s: float
+    ) -> bool:
         """Fit typical worms to what the known ones leave of a blob, and keep them if together they explain it."""
-        tangle, typical = Tangle(picture, loop, looks.lens.length_px, looks.typical.radius_px), looks.typical
+        tangle, typical = Tangle(picture, loop, looks.segmentation.length_px, looks.typical.radius_px), looks.typical
         guesses = [
             tangle.carry(worm.shape.body, tangle.nobody, typical._replace(body=worm.shape.body), math.inf, 0)
             for worm in known

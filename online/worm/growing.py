@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.jit import kernel, lean_kernel
-from .fitting import NODES, TOLERANCE, Expectation
+from .fitting import NODES, TOLERANCE, BodyPrior
 
 BEAM = 14
 STEPS = (NODES - 1) // 2
@@ -55,7 +55,7 @@ def grow(
     chart: Chart,
     rim: np.ndarray,
     is_free: np.ndarray,
-    expected: Expectation,
+    expected: BodyPrior,
     leash_px: float,
     most: int,
 ) -> np.ndarray:
@@ -104,7 +104,7 @@ def _score(
     chart: Chart,
     rim: np.ndarray,
     is_free: np.ndarray,
-    expected: Expectation,
+    expected: BodyPrior,
     leash_px: float,
 ) -> float:
     gain = loss = 0.0

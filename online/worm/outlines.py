@@ -5,13 +5,11 @@ It is computed only where it is asked for: at a sparse grid of probes, and along
 """
 
 import math
-from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from ...core.image import Image
 from ...core.jit import Record, Records, kernel, lean_kernel, long_kernel
+from .segmentation import CLUTTER_STEP, LocalBackground, Segmentation
 
 LOOP = np.dtype(
     [(name, "f8") for name in ("x", "y", "area", "perimeter", "left", "top", "right", "bottom")]
@@ -23,48 +21,10 @@ the right as the picture is seen, and a hole's area is negative."""
 MAX_LOOPS, MAX_POINTS = 8192, 1 << 19
 SEED_LEVEL = 1.5
 """A blob is outlined only if some probe in it has this many times the threshold."""
-FLOOR_PROBES_PER_LENGTH = 10
-NO_CLUTTER = np.zeros((0, 0), np.uint8)
-CLUTTER_STEP = 1 / 32
-"""Of the threshold."""
-
-
-class Lens(NamedTuple):
-    """How contrast is measured."""
-
-    is_dark: bool
-    threshold: float
-    usual_floor: float
-    """A dark worm takes away a share of the light, so its contrast is scaled to a floor of this brightness."""
-    pitch_px: int
-    """Outlines follow a grid of this pitch."""
-    side_px: int
-    """Each of its values is the mean of a square of this side."""
-    width_px: float
-    length_px: float
-
-
-class Floor(NamedTuple):
-    levels: np.ndarray
-    """Above black, at every `pitch_px`-th pixel from `first_px`."""
-    first_px: float
-    pitch_px: float
-    black: float
-    clutter: np.ndarray
-    """What is known to lie on it; see `Clutter`. It may be empty."""
-
-    @classmethod
-    def of(cls, image: Image, length_px: float, clutter: np.ndarray = NO_CLUTTER) -> "Floor":
-        """Medians over about a worm's length, in which worms disappear."""
-        size, black = image.format, image.format.zero_levels[0]
-        step = max(1, min(round(length_px / FLOOR_PROBES_PER_LENGTH), min(size.width, size.height) // 12))
-        probes = image.buffers[0][step // 2 : size.height : step, step // 2 : size.width : step]
-        levels = cv2.medianBlur(cv2.medianBlur(probes, 3)[::2, ::2], 5).astype(np.float32)
-        return cls(levels - np.float32(black) if black else levels, float(step // 2), 2.0 * step, black, clutter)
 
 
 @lean_kernel
-def _contrast(value: float, x: float, y: float, floor: Floor, lens: Lens) -> float:
+def _contrast(value: float, x: float, y: float, floor: LocalBackground, lens: Segmentation) -> float:
     levels = floor.levels
     u = min(max((x - floor.first_px) / floor.pitch_px, 0.0), levels.shape[1] - 1.001)
     v = min(max((y - floor.first_px) / floor.pitch_px, 0.0), levels.shape[0] - 1.001)
@@ -73,11 +33,13 @@ def _contrast(value: float, x: float, y: float, floor: Floor, lens: Lens) -> flo
     lower = levels[row + 1, column] + (u - column) * (levels[row + 1, column + 1] - levels[row + 1, column])
     level = upper + (v - row) * (lower - upper)
     excess = value - floor.black - level
-    return -excess * lens.usual_floor / max(level, lens.usual_floor / 3) if lens.is_dark else excess
+    return -excess * lens.usual_background / max(level, lens.usual_background / 3) if lens.is_dark else excess
 
 
 @lean_kernel
-def _excess(luma: np.ndarray, columns: int, rows: int, column: int, row: int, floor: Floor, lens: Lens) -> float:
+def _excess(
+    luma: np.ndarray, columns: int, rows: int, column: int, row: int, floor: LocalBackground, lens: Segmentation
+) -> float:
     """The contrast beyond the threshold at a point of the grid. Nothing stands out beyond the picture."""
     if not (0 <= column < columns and 0 <= row < rows):
         return -lens.threshold
@@ -86,12 +48,12 @@ def _excess(luma: np.ndarray, columns: int, rows: int, column: int, row: int, fl
     if len(floor.clutter) and floor.clutter[np.uint64(top), np.uint64(left)]:
         # A dark worm takes its share of the light that a speck has left.
         speck = floor.clutter[top, left] * CLUTTER_STEP * lens.threshold
-        contrast = (contrast - speck) / (max(1 - speck / lens.usual_floor, 0.5) if lens.is_dark else 1.0)
+        contrast = (contrast - speck) / (max(1 - speck / lens.usual_background, 0.5) if lens.is_dark else 1.0)
     return contrast - lens.threshold
 
 
 @lean_kernel
-def _mean_contrast(luma: np.ndarray, left: int, top: int, floor: Floor, lens: Lens) -> float:
+def _mean_contrast(luma: np.ndarray, left: int, top: int, floor: LocalBackground, lens: Segmentation) -> float:
     side, total = lens.side_px, 0
     for y in range(np.uint64(top), np.uint64(top + side)):
         for x in range(np.uint64(left), np.uint64(left + side)):
@@ -101,7 +63,7 @@ def _mean_contrast(luma: np.ndarray, left: int, top: int, floor: Floor, lens: Le
 
 @lean_kernel
 def note_clutter(
-    luma: np.ndarray, width: int, floor: Floor, lens: Lens, left: int, top: int, is_hidden: np.ndarray
+    luma: np.ndarray, width: int, floor: LocalBackground, lens: Segmentation, left: int, top: int, is_hidden: np.ndarray
 ) -> None:
     """Take whatever is not hidden in a box for clutter. What is too faint to matter is left out, with its noise."""
     pitch = lens.pitch_px
@@ -116,8 +78,8 @@ def note_clutter(
 def find_loops(
     luma: np.ndarray,
     width: int,
-    floor: Floor,
-    lens: Lens,
+    floor: LocalBackground,
+    lens: Segmentation,
     box: tuple[float, float, float, float],
     stride: int,
     least_area: float,
@@ -142,7 +104,9 @@ def find_loops(
         near = min(max(round((row * pitch + middle - floor.first_px) / floor.pitch_px), 0), len(floor.levels) - 1)
         for cell in range(len(limits)):
             level = floor.levels[near, cell]
-            limits[cell] = sign * (level + floor.black) + seed * (level / lens.usual_floor if lens.is_dark else 1.0)
+            limits[cell] = sign * (level + floor.black) + seed * (
+                level / lens.usual_background if lens.is_dark else 1.0
+            )
         free = left
         for column in range(left, right, hop):
             if sign * line[np.uint64(column * pitch)] <= limits[cells[np.uint64(column)]] or column < free:
@@ -174,8 +138,8 @@ def _follow(
     rows: int,
     first_column: int,
     first_row: int,
-    floor: Floor,
-    lens: Lens,
+    floor: LocalBackground,
+    lens: Segmentation,
     is_met: np.ndarray,
     top: int,
     stride: int,
@@ -238,7 +202,9 @@ def _pixel(luma: np.ndarray, width: int, x: float, y: float) -> float:
 
 
 @kernel
-def cross_sections(luma: np.ndarray, width: int, floor: Floor, lens: Lens, line: np.ndarray) -> np.ndarray:
+def cross_sections(
+    luma: np.ndarray, width: int, floor: LocalBackground, lens: Segmentation, line: np.ndarray
+) -> np.ndarray:
     """For rows of x, y and radius, rows of: the width at half height, that height, and the contrast on either side."""
     reach = 6
     sections, across = np.zeros((len(line), 4)), np.empty(2 * reach + 1)

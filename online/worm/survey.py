@@ -12,10 +12,11 @@ from ...core.config.rig import TrackingSettings
 from ...core.image import Image
 from ..common.pictures import grey_level, spread
 from ..linking.records import Build
-from .blobs import Picture, Shape
-from .fitting import NODES, Expectation
-from .outlines import MAX_POINTS, Floor, Lens
-from .worm import footprint
+from .blobs import SegmentedFrame
+from .body import NODES, BodyPrior, footprint
+from .outlines import MAX_POINTS
+from .segmentation import LocalBackground, Segmentation
+from .shape import Shape
 
 LENGTHS_PX = 36.0, 80.0, 180.0, 400.0, 900.0
 THRESHOLD_SHARE = 1 / 3
@@ -28,37 +29,43 @@ STILL_WEIGHT = 0.02
 
 
 class Looks(NamedTuple):
-    lens: Lens
-    typical: Expectation
+    segmentation: Segmentation
+    typical: BodyPrior
     """A typical worm, the same from either end, lying nowhere in particular."""
     area_px: float
     height: float
     seen_moving: bool
 
     @classmethod
-    def of(cls, lens: Lens, shapes: Sequence[Shape], seen_moving: bool) -> "Looks":
+    def of(cls, lens: Segmentation, shapes: Sequence[Shape], seen_moving: bool) -> "Looks":
         radii_px = np.median([shape.body[::way, 2] for shape in shapes for way in (1, -1)], axis=0)
         link_px, length_px, area_px, height = np.median(
-            [(length_of(one.body) / (NODES - 1), one.length_px, footprint(one.body)[2], one.height) for one in shapes],
+            [
+                (length_of(one.body) / (NODES - 1), one.length_px, footprint(one.body)[2], one.contrast)
+                for one in shapes
+            ],
             0,
         ).tolist()
         radius_px = float(radii_px.max())
-        typical = Expectation(np.column_stack([np.zeros((NODES, 2)), radii_px]), link_px, radius_px, 0.5, 0.5, 0.0, 6.0)
+        typical = BodyPrior(np.column_stack([np.zeros((NODES, 2)), radii_px]), link_px, radius_px, 0.5, 0.5, 0.0, 6.0)
         return cls(lens._replace(width_px=2 * radius_px, length_px=length_px), typical, area_px, height, seen_moving)
 
     @property
     def build(self) -> Build:
-        return Build(self.area_px, self.lens.length_px, self.lens.width_px, self.height)
+        return Build(self.area_px, self.segmentation.length_px, self.segmentation.width_px, self.height)
 
     def admits(self, shape: Shape) -> bool:
         """Whether a newcomer could be one of these worms, if older or younger."""
-        length, width = shape.length_px / self.lens.length_px, 2 * shape.radius_px / self.lens.width_px
+        length, width = shape.length_px / self.segmentation.length_px, 2 * shape.radius_px / self.segmentation.width_px
         return (
-            shape.is_on_floor and shape.height > 0.55 * self.height and 0.5 < length < 2 and 0.7 < length / width < 1.5
+            shape.is_on_background
+            and shape.contrast > 0.55 * self.height
+            and 0.5 < length < 2
+            and 0.7 < length / width < 1.5
         )
 
     def scaled(self, grown: float, brightened: float, moves_threshold: bool) -> "Looks":
-        lens, typical = self.lens, self.typical
+        lens, typical = self.segmentation, self.typical
         return Looks(
             lens._replace(
                 threshold=lens.threshold * (brightened if moves_threshold else 1),
@@ -74,26 +81,33 @@ class Looks(NamedTuple):
         )
 
     def has_size_of(self, other: "Looks") -> bool:
-        ratios = self.lens.length_px / other.lens.length_px, self.lens.width_px / other.lens.width_px
-        return self.lens.is_dark == other.lens.is_dark and all(abs(math.log(ratio)) < 0.25 for ratio in ratios)
+        ratios = (
+            self.segmentation.length_px / other.segmentation.length_px,
+            self.segmentation.width_px / other.segmentation.width_px,
+        )
+        return self.segmentation.is_dark == other.segmentation.is_dark and all(
+            abs(math.log(ratio)) < 0.25 for ratio in ratios
+        )
 
     def resembles(self, other: "Looks") -> bool:
-        return self.has_size_of(other) and abs(math.log(self.lens.threshold / other.lens.threshold)) < 0.3
+        return (
+            self.has_size_of(other) and abs(math.log(self.segmentation.threshold / other.segmentation.threshold)) < 0.3
+        )
 
     def describe(self) -> dict[str, Any]:
         """In the terms of the rig file."""
         return {
-            "polarity": "dark" if self.lens.is_dark else "bright",
-            "threshold": round(self.lens.threshold, 1),
+            "polarity": "dark" if self.segmentation.is_dark else "bright",
+            "threshold": round(self.segmentation.threshold, 1),
             "area_px": round(self.area_px, 1),
-            "length_px": round(self.lens.length_px, 1),
+            "length_px": round(self.segmentation.length_px, 1),
             "seen_moving": self.seen_moving,
         }
 
 
 class _Find(NamedTuple):
     weight: float
-    lens: Lens
+    segmentation: Segmentation
     shapes: list[Shape]
     seen_moving: bool
 
@@ -102,7 +116,7 @@ def survey(images: Sequence[Image], settings: TrackingSettings, arenas: np.ndarr
     """None if no picture shows a worm that is free of tangles."""
     points = np.empty((MAX_POINTS, 2))
 
-    def look(lens: Lens, pictures: Sequence[Image]) -> _Find:
+    def look(lens: Segmentation, pictures: Sequence[Image]) -> _Find:
         return _weigh(lens, [list(_worms_in(image, lens, points, arenas, settings.area_px)) for image in pictures])
 
     groups = math.ceil(len(images) / 3)
@@ -116,19 +130,19 @@ def survey(images: Sequence[Image], settings: TrackingSettings, arenas: np.ndarr
         return None
     best = max(finds, key=lambda find: find.weight)
     for _ in range(2):
-        looks = Looks.of(best.lens, best.shapes, False)
+        looks = Looks.of(best.segmentation, best.shapes, False)
         threshold = settings.threshold or THRESHOLD_SHARE * looks.height
-        again = look(_focused(looks.lens._replace(threshold=threshold), _noise(images[-1])), images)
+        again = look(_focused(looks.segmentation._replace(threshold=threshold), _noise(images[-1])), images)
         best = again if again.shapes else best
-    return Looks.of(best.lens, best.shapes, best.seen_moving)
+    return Looks.of(best.segmentation, best.shapes, best.seen_moving)
 
 
-def _lenses(image: Image, settings: TrackingSettings) -> Iterator[Lens]:
+def _lenses(image: Image, settings: TrackingSettings) -> Iterator[Segmentation]:
     luma, noise = image.planes[0], _noise(image)
     for length_px in LENGTHS_PX:
         if length_px > 2 * max(luma.shape):
             return
-        floor, step = Floor.of(image, length_px), max(1, round(length_px / 24))
+        floor, step = LocalBackground.of(image, length_px), max(1, round(length_px / 24))
         small = cv2.blur(luma[::step, ::step].astype(np.float32), (2, 2))
         relief = small - floor.black - cv2.resize(floor.levels, small.shape[::-1])
         usual = max(float(np.median(floor.levels)), 1.0)
@@ -136,11 +150,12 @@ def _lenses(image: Image, settings: TrackingSettings) -> Iterator[Lens]:
             for threshold in [settings.threshold] if settings.threshold else top * np.array([0.4, 0.22, 0.1]):
                 if settings.polarity in (None, polarity) and threshold > max(0.6 * noise, 2 * grey_level(image)):
                     yield _focused(
-                        Lens(polarity == "dark", float(threshold), usual, 1, 1, length_px / 12, length_px), noise
+                        Segmentation(polarity == "dark", float(threshold), usual, 1, 1, length_px / 12, length_px),
+                        noise,
                     )
 
 
-def _focused(lens: Lens, noise: float) -> Lens:
+def _focused(lens: Segmentation, noise: float) -> Segmentation:
     """Outlines need some six points across a worm, and means that bring the noise well under the threshold."""
     pitch_px = max(1, int(lens.width_px / 6.5))
     side_px = min(math.ceil(7 * noise / lens.threshold), round(0.6 * lens.width_px))
@@ -153,10 +168,10 @@ def _noise(image: Image) -> float:
 
 
 def _worms_in(
-    image: Image, lens: Lens, points: np.ndarray, arenas: np.ndarray, area_px: float | None
+    image: Image, lens: Segmentation, points: np.ndarray, arenas: np.ndarray, area_px: float | None
 ) -> Iterator[Shape]:
-    picture = Picture(image, lens, points, lens.length_px**2 / 100)
-    loops = picture.loops
+    picture = SegmentedFrame(image, lens, points, lens.length_px**2 / 100)
+    loops = picture.contours
     loops = loops[(loops["area"] > 0) & (np.abs(np.log(loops["perimeter"] / 2 / lens.length_px)) < 0.7)]
     loops = loops[loops["perimeter"] > 45]
     if area_px:
@@ -164,25 +179,25 @@ def _worms_in(
     for loop in loops[np.argsort(-loops["area"])[:MOST_TRACED]]:
         if (
             (shape := picture.traced(loop))
-            and shape.is_on_floor
+            and shape.is_on_background
             and arenas[int(loop["y"]), int(loop["x"])] >= 0
-            and shape.height > FAINTEST * lens.usual_floor
+            and shape.contrast > FAINTEST * lens.usual_background
         ):
             yield shape
 
 
-def _weigh(lens: Lens, found: list[list[Shape]]) -> _Find:
+def _weigh(lens: Segmentation, found: list[list[Shape]]) -> _Find:
     """The worms that are like the weightiest, and their weight. Old tracks are many, but faint."""
     shapes, weights, has_moved = [], [], []
     for index, own in enumerate(found):
         later = found[(index + len(found) // 2) % len(found)]
         for shape in own:
             has_moved.append(all(min(mismatches(shape.line, one.line)) > 0.01 * shape.length_px for one in later))
-            weights.append(footprint(shape.body)[2] * shape.height**2 * (1 if has_moved[-1] else STILL_WEIGHT))
+            weights.append(footprint(shape.body)[2] * shape.contrast**2 * (1 if has_moved[-1] else STILL_WEIGHT))
             shapes.append(shape)
     if not shapes:
         return _Find(0.0, lens, [], False)
-    sizes = np.log([(shape.length_px, shape.height) for shape in shapes])
+    sizes = np.log([(shape.length_px, shape.contrast) for shape in shapes])
     is_like = np.abs(sizes[:, None] - sizes).max(axis=2) < 0.35
     group = np.flatnonzero(is_like[np.argmax(is_like @ weights)]).tolist()
     return _Find(sum(weights[i] for i in group), lens, [shapes[i] for i in group], any(has_moved[i] for i in group))

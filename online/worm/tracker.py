@@ -19,13 +19,14 @@ from ..common.background_job import BackgroundJob
 from ..common.samples import History
 from ..linking.linker import Linker
 from ..linking.records import ADRIFT, ALIVE, DETECTION
-from .blobs import Picture
+from .blobs import SegmentedFrame
+from .body import footprint
 from .clutter import Clutter
 from .drift import Drift
-from .follower import SMALLEST, Follower
+from .follower import MIN_BLOB_SIZE, Follower
 from .outlines import MAX_POINTS
 from .survey import Looks, survey
-from .worm import Worm, footprint
+from .worm import Worm
 
 SURVEY_INTERVAL_S = 0.5, 10.0
 """While no moving worm is in view, surveys are repeated at an interval that grows from the first to the second."""
@@ -90,10 +91,14 @@ class WormTracker:
         shift_px = self._drift.measure(image, time_s)
         if not (is_still := self._drift.has_stood_still(time_s)):
             self._clutter.forget()
-        picture = Picture(image, looks.lens, self._points, SMALLEST / 2 * looks.area_px, self._clutter.contrast)
+        picture = SegmentedFrame(
+            image, looks.segmentation, self._points, MIN_BLOB_SIZE / 2 * looks.area_px, self._clutter.contrast
+        )
         rejected = self._follower.step(picture, looks, time_s, interval_s, shift_px)
         seen = [worm for worm in self._follower.worms if worm.seen_s == time_s]
-        self._events += self._drift.renew(image, [worm.shape.line for worm in seen], looks.lens.width_px, time_s)
+        self._events += self._drift.renew(
+            image, [worm.shape.line for worm in seen], looks.segmentation.width_px, time_s
+        )
         self._carry_arenas(time_s)
         if is_still:
             self._clutter.note(picture, seen)
@@ -158,9 +163,9 @@ class WormTracker:
         ):
             self._refined_s = time_s
             length_px, height = (
-                statistics.median(getattr(shape, name) for shape in shapes) for name in ("length_px", "height")
+                statistics.median(getattr(shape, name) for shape in shapes) for name in ("length_px", "contrast")
             )
-            grown, brightened = (length_px / looks.lens.length_px) ** 0.01, (height / looks.height) ** 0.3
+            grown, brightened = (length_px / looks.segmentation.length_px) ** 0.01, (height / looks.height) ** 0.3
             self._looks = looks.scaled(grown, brightened, moves_threshold=self._settings.threshold is None)
 
     def _carry_arenas(self, time_s: float) -> None:
@@ -176,10 +181,12 @@ class WormTracker:
 
 
 def _mask(looks: Looks, clutter: np.ndarray, image: Image) -> tuple[np.ndarray, float]:
-    picture = Picture(image, looks.lens, np.empty((MAX_POINTS, 2)), SMALLEST / 2 * looks.area_px, clutter)
+    picture = SegmentedFrame(
+        image, looks.segmentation, np.empty((MAX_POINTS, 2)), MIN_BLOB_SIZE / 2 * looks.area_px, clutter
+    )
     mask = np.zeros((image.format.height, image.format.width), np.uint8)
-    for loop in picture.loops:
-        cv2.fillPoly(mask, [rim[:2].T.round().astype(np.int32) for rim in picture.rims(loop, 1.0)], 1)
+    for loop in picture.contours:
+        cv2.fillPoly(mask, [rim[:2].T.round().astype(np.int32) for rim in picture.boundaries(loop, 1.0)], 1)
     return mask > 0, looks.height
 
 
@@ -187,7 +194,7 @@ def _detection(worm: Worm) -> tuple:
     """The linker is told that the scene is adrift, so that only a change of shape counts as a sign of life."""
     x, y, area_px = footprint(worm.shape.body)
     flags = worm.flags | ADRIFT | ALIVE * worm.is_alive
-    return x, y, 0, 0, worm.length_px, 2 * worm.radius_px, area_px, worm.height, flags, worm.tag
+    return x, y, 0, 0, worm.length_px, 2 * worm.radius_px, area_px, worm.contrast, flags, worm.tag
 
 
 def _describe(worms: list[Worm], animals: np.ndarray) -> dict[str, np.ndarray]:
@@ -204,7 +211,7 @@ def _describe(worms: list[Worm], animals: np.ndarray) -> dict[str, np.ndarray]:
             math.atan2(dy, dx),
             worm.quality,
             worm.head.confidence,
-            worm.look,
+            worm.head_look,
         )
     for name, values in zip(("length_px", "width_px", "heading_rad", "confidence"), numbers, strict=False):
         animals[name] = values

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.jit import Record, kernel, lean_kernel
-from .blobs import RIM_POINTS, Picture
-from .fitting import NODES, SHARPEST_RAD, TOLERANCE, Expectation, fit, glided
+from .blobs import RIM_POINTS, SegmentedFrame
+from .fitting import NODES, SHARPEST_RAD, TOLERANCE, BodyPrior, fit, glided
 from .growing import Chart, chart_of, grow
 from .tracing import sharpness_of
 
@@ -27,9 +27,9 @@ class Guess(NamedTuple):
 class Tangle:
     """A blob with its holes, ready for worms to be fitted to it."""
 
-    def __init__(self, picture: Picture, loop: Record, length_px: float, radius_px: float) -> None:
+    def __init__(self, picture: SegmentedFrame, loop: Record, length_px: float, radius_px: float) -> None:
         self.spacing_px, self._radius_px, self._view = 2 * length_px / RIM_POINTS, radius_px, picture.view
-        rims = picture.rims(loop, self.spacing_px)
+        rims = picture.boundaries(loop, self.spacing_px)
         self._outline, self.rim = rims[0], np.hstack(rims)
         self._kept = np.arange(self.rim.shape[1])
         if loop["at_edge"]:
@@ -38,15 +38,13 @@ class Tangle:
                 self._kept, self.rim = kept, self.rim[:, kept].copy()
         self.nobody = np.full(self.rim.shape[1], np.inf, np.float32)
 
-    def carry(
-        self, start: np.ndarray, rivals: np.ndarray, expected: Expectation, leash_px: float, rounds: int
-    ) -> Guess:
+    def carry(self, start: np.ndarray, rivals: np.ndarray, expected: BodyPrior, leash_px: float, rounds: int) -> Guess:
         """Fit from a start, and put it the way round that is nearer to what was expected."""
         body, gaps, stray = fit(start, self.rim, rivals, expected, self._view, rounds)
         cost, is_reversed = _cost(body, gaps, rivals, expected, self.spacing_px, leash_px)
         return Guess(cost + stray, body[::-1].copy() if is_reversed else body, gaps, stray)
 
-    def search(self, rivals: np.ndarray, expected: Expectation, leash_px: float, carried: Guess | None) -> Guess:
+    def search(self, rivals: np.ndarray, expected: BodyPrior, leash_px: float, carried: Guess | None) -> Guess:
         """Grow bodies from each tip that is in sight, and from where the worm's ends were, and try it glided."""
         is_free = rivals > TOLERANCE * expected.radius_px
         tips = self._tips[is_free[self._tips]][:MOST_TIPS]
@@ -141,7 +139,7 @@ def _facing(body: np.ndarray, expected: np.ndarray) -> np.ndarray:
 
 @kernel
 def _cost(
-    body: np.ndarray, gaps: np.ndarray, rivals: np.ndarray, expected: Expectation, spacing_px: float, leash_px: float
+    body: np.ndarray, gaps: np.ndarray, rivals: np.ndarray, expected: BodyPrior, spacing_px: float, leash_px: float
 ) -> tuple[float, bool]:
     unit, misfit, strain = expected.radius_px, 0.0, 0.0
     for index in range(len(gaps)):

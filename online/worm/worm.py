@@ -6,10 +6,10 @@ import numpy as np
 
 from ...behaviour.heads import LiveHead
 from ...behaviour.posture import length_of, mismatches
-from ...core.jit import kernel
 from ...core.tracks import Flag
-from .blobs import Shape
-from .fitting import NODES, Expectation, glided
+from .body import NODES, BodyPrior
+from .fitting import glided
+from .shape import Shape
 
 BUILD_MEMORY_S = 3.0
 ALIVE_BL = 0.025
@@ -22,7 +22,7 @@ class Worm:
     def __init__(self, tag: int, shape: Shape, time_s: float) -> None:
         self.tag, self.shape, self.seen_s = tag, shape, time_s
         self.radii_px, self.link_px = shape.body[:, 2].copy(), length_of(shape.body) / (NODES - 1)
-        self.radius_px, self.length_px, self.height = shape.radius_px, shape.length_px, shape.height
+        self.radius_px, self.length_px, self.contrast = shape.radius_px, shape.length_px, shape.contrast
         self.head = LiveHead(shape.line, time_s)
         self.is_alive = False
         self.flags = 0
@@ -37,14 +37,14 @@ class Worm:
         self._first_line: np.ndarray | None = None
 
     @property
-    def look(self) -> float:
-        return self.shape.look if self.is_plain else math.nan
+    def head_look(self) -> float:
+        return self.shape.head_look if self.is_plain else math.nan
 
-    def expectation(self, time_s: float, shift_px: np.ndarray) -> Expectation:
+    def expectation(self, time_s: float, shift_px: np.ndarray) -> BodyPrior:
         """It goes on along its own track."""
         glide = min(max(self.head.speed_bl_s * (time_s - self.seen_s), -0.15), 0.15) * (NODES - 1)
         body = glided(self.shape.body, self.radii_px, glide, shift_px)
-        return Expectation(body, self.link_px, self.radius_px, 2.0, 1.5, 0.002, 6.0)
+        return BodyPrior(body, self.link_px, self.radius_px, 2.0, 1.5, 0.002, 6.0)
 
     def leash_px(self, time_s: float) -> float:
         """How far from where it is expected a part of it may well be."""
@@ -66,7 +66,7 @@ class Worm:
         self.link_px += share * (length_of(shape.body) / (NODES - 1) - self.link_px)
         self.length_px += share * (shape.length_px - self.length_px)
         self.radius_px += share * (shape.radius_px - self.radius_px)
-        self.height += share * (shape.height - self.height)
+        self.contrast += share * (shape.contrast - self.contrast)
         return is_whole
 
     def take(self, shape: Shape, time_s: float) -> None:
@@ -79,16 +79,5 @@ class Worm:
             )
         if not self.flags & Flag.NO_CENTERLINE.value:
             self.fitted_s = time_s
-            if self.head.turns_round(shape.line, self.look, time_s):
+            if self.head.turns_round(shape.line, self.head_look, time_s):
                 self.shape, self.radii_px = shape.reversed(), self.radii_px[::-1].copy()
-
-
-@kernel
-def footprint(body: np.ndarray) -> tuple[float, float, float]:
-    """The x and y of a body's centroid, and its area, with overlaps counted twice."""
-    total = x = y = length = 0.0
-    for node in range(NODES):
-        total, x, y = total + body[node, 2], x + body[node, 0] * body[node, 2], y + body[node, 1] * body[node, 2]
-        if node:
-            length += math.sqrt((body[node, 0] - body[node - 1, 0]) ** 2 + (body[node, 1] - body[node - 1, 1]) ** 2)
-    return x / total, y / total, 2 * total * length / (NODES - 1)

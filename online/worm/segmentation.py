@@ -1,0 +1,60 @@
+"""How worms are told from the plate: the settings of the segmentation, and the background of one frame."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...core.image import Image
+
+BACKGROUND_SAMPLES_PER_LENGTH = 10
+"""The background is sampled this often along a worm's length, so that its two median filters span about a worm."""
+MIN_BACKGROUND_SAMPLES = 12
+"""The fewest samples along a side of the frame, however long the worms are."""
+NO_CLUTTER = np.zeros((0, 0), np.uint8)
+CLUTTER_STEP = 1 / 32
+"""The contrast of clutter is stored in bytes, in steps of this share of the threshold."""
+
+
+class Segmentation(NamedTuple):
+    """How contrast is measured, and how much of it makes a worm."""
+
+    is_dark: bool
+    threshold: float
+    usual_background: float
+    """A dark worm takes away a share of the light, so its contrast is scaled to a background of this brightness."""
+    pitch_px: int
+    """Contours follow a grid of this pitch."""
+    side_px: int
+    """Each value of that grid is the mean of a square of pixels with this side."""
+    width_px: float
+    """The width of a typical worm."""
+    length_px: float
+    """The length of a typical worm."""
+
+
+class LocalBackground(NamedTuple):
+    """The brightness of the plate without its worms, estimated from a single frame."""
+
+    levels: np.ndarray
+    """The brightness above black, at every `pitch_px`-th pixel from `first_px`."""
+    first_px: float
+    pitch_px: float
+    black: float
+    clutter: np.ndarray
+    """The contrast of the specks that are known to lie on the plate; see `Clutter`. It may be empty."""
+
+    @classmethod
+    def of(cls, image: Image, length_px: float, clutter: np.ndarray = NO_CLUTTER) -> "LocalBackground":
+        """Take medians over about the length of a worm, in which worms disappear."""
+        size = image.format
+        black = size.zero_levels[0]
+        longest_step = min(size.width, size.height) // MIN_BACKGROUND_SAMPLES
+        step = max(1, min(round(length_px / BACKGROUND_SAMPLES_PER_LENGTH), longest_step))
+        first = step // 2
+        samples = image.buffers[0][first : size.height : step, first : size.width : step]
+        halved = cv2.medianBlur(samples, 3)[::2, ::2]
+        levels = cv2.medianBlur(halved, 5).astype(np.float32)
+        if black:
+            levels -= np.float32(black)
+        return cls(levels, float(first), 2.0 * step, black, clutter)
