@@ -1,9 +1,10 @@
 """What the animals look like."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from ...core.appearance import SurveyedAppearance
 from ...core.image import ImageFormat
 from ..linking.records import Build
 
@@ -30,15 +31,15 @@ class Appearance(NamedTuple):
         ratios = np.array([self.threshold / other.threshold, self.build.area_px / other.build.area_px])
         return bool(np.dot(self.weights, other.weights) > 0.7 and np.all(np.abs(np.log(ratios)) < np.log(factor)))
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> SurveyedAppearance:
         """In the terms of the rig file."""
-        return {
-            "polarity": polarity_of(self.weights),
-            "threshold": round(self.threshold, 1),
-            "area_px": round(self.build.area_px, 1),
-            "length_px": round(self.build.length_px, 1),
-            "seen_moving": self.seen_moving,
-        }
+        return SurveyedAppearance(
+            polarity=polarity_of(self.weights),
+            threshold=round(self.threshold, 1),
+            area_px=round(self.build.area_px, 1),
+            length_px=round(self.build.length_px, 1),
+            seen_moving=self.seen_moving,
+        )
 
 
 def polarity_of(weights: Weights) -> str:

@@ -12,6 +12,7 @@ from ...core.config.rig import TrackingSettings
 from ...core.image import Image
 from ...core.tracks import Event
 from ..common.background_job import BackgroundJob
+from ..common.events import appearance_event
 from ..common.samples import History
 from ..common.shift import LEAST_MOVE_PX, travel_px
 from ..linking.linker import Linker
@@ -119,7 +120,7 @@ class SceneKeeper:
             y, x = tracks["seen_y"].clip(0, height - 1).astype(int), tracks["seen_x"].clip(0, width - 1).astype(int)
             is_disowned = scene.sight.background[y, x] - old.sight.background[y, x] > old.appearance.threshold
         self.events += self._linker.start_afresh(is_disowned)
-        self.events.append(Event("appearance", scene.appearance.describe()))
+        self.events.append(appearance_event(scene.appearance.describe()))
         self.scene, self._anchor, self._is_outdated = scene, None, False
 
     def _carry(self, since_s: float, change: Change) -> None:

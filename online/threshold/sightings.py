@@ -5,6 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ...core.animals import ANIMALS
 from ...core.config.rig import TrackingSettings
 from ..common.pictures import dilate, local_floor, median_of, pixel_rows, placed, regions, spread, touches_edge, widen
 from .appearance import Weights, polarity_of
@@ -159,7 +160,7 @@ def _leaders(
         build = build_of(pixel_rows(mask, contrast[box]), cutoff)
         if build.length_px < 12 * build.width_px and (area_px is None or 0.3 < build.area_px / area_px < 3):
             # Dust is round and small, and only a count can rule it out.
-            may_be_round = settings.animal != "ant" and (most < MAX_GUESSED or build.area_px >= 80)
+            may_be_round = ANIMALS[settings.animal].may_be_round and (most < MAX_GUESSED or build.area_px >= 80)
             is_shaped = build.area_px >= 12 and (may_be_round or build.length_px > 1.6 * build.width_px)
             sighting = Sighting(-1, x, y, max(mask.shape), float(values.sum()), values.max(keepdims=True)[0])
             blobs.append((sighting, is_shaped and values.max() > 1.4 * cutoff))

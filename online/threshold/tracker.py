@@ -3,10 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from typing import Any
 
 import numpy as np
 
+from ...core.appearance import SurveyedAppearance
 from ...core.config.arena import Arena
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
@@ -60,7 +60,7 @@ class ThresholdTracker:
         return self._linker.outlines_px
 
     @property
-    def appearance(self) -> dict[str, Any] | None:
+    def appearance(self) -> SurveyedAppearance | None:
         return self._keeper.scene and self._keeper.scene.appearance.describe()
 
     @property

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from ...behaviour.posture import length_of, mismatches
+from ...behaviour.posture import mismatches
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image
 from ..common.pictures import grey_level, spread
-from ..linking.records import Build
+from .appearance import WormAppearance
 from .blobs import SegmentedFrame
-from .body import NODES, BodyPrior, footprint
+from .body import footprint
 from .outlines import MAX_POINTS
 from .segmentation import LocalBackground, Segmentation
 from .shape import Shape
@@ -28,83 +28,6 @@ STILL_WEIGHT = 0.02
 """A hair or a scratch can look more like a worm than the worm does, but keeps its shape."""
 
 
-class Looks(NamedTuple):
-    segmentation: Segmentation
-    typical: BodyPrior
-    """A typical worm, the same from either end, lying nowhere in particular."""
-    area_px: float
-    height: float
-    seen_moving: bool
-
-    @classmethod
-    def of(cls, lens: Segmentation, shapes: Sequence[Shape], seen_moving: bool) -> "Looks":
-        radii_px = np.median([shape.body[::way, 2] for shape in shapes for way in (1, -1)], axis=0)
-        link_px, length_px, area_px, height = np.median(
-            [
-                (length_of(one.body) / (NODES - 1), one.length_px, footprint(one.body)[2], one.contrast)
-                for one in shapes
-            ],
-            0,
-        ).tolist()
-        radius_px = float(radii_px.max())
-        typical = BodyPrior(np.column_stack([np.zeros((NODES, 2)), radii_px]), link_px, radius_px, 0.5, 0.5, 0.0, 6.0)
-        return cls(lens._replace(width_px=2 * radius_px, length_px=length_px), typical, area_px, height, seen_moving)
-
-    @property
-    def build(self) -> Build:
-        return Build(self.area_px, self.segmentation.length_px, self.segmentation.width_px, self.height)
-
-    def admits(self, shape: Shape) -> bool:
-        """Whether a newcomer could be one of these worms, if older or younger."""
-        length, width = shape.length_px / self.segmentation.length_px, 2 * shape.radius_px / self.segmentation.width_px
-        return (
-            shape.is_on_background
-            and shape.contrast > 0.55 * self.height
-            and 0.5 < length < 2
-            and 0.7 < length / width < 1.5
-        )
-
-    def scaled(self, grown: float, brightened: float, moves_threshold: bool) -> "Looks":
-        lens, typical = self.segmentation, self.typical
-        return Looks(
-            lens._replace(
-                threshold=lens.threshold * (brightened if moves_threshold else 1),
-                width_px=lens.width_px * grown,
-                length_px=lens.length_px * grown,
-            ),
-            typical._replace(
-                body=typical.body * grown, link_px=typical.link_px * grown, radius_px=typical.radius_px * grown
-            ),
-            self.area_px * grown**2,
-            self.height * brightened,
-            True,
-        )
-
-    def has_size_of(self, other: "Looks") -> bool:
-        ratios = (
-            self.segmentation.length_px / other.segmentation.length_px,
-            self.segmentation.width_px / other.segmentation.width_px,
-        )
-        return self.segmentation.is_dark == other.segmentation.is_dark and all(
-            abs(math.log(ratio)) < 0.25 for ratio in ratios
-        )
-
-    def resembles(self, other: "Looks") -> bool:
-        return (
-            self.has_size_of(other) and abs(math.log(self.segmentation.threshold / other.segmentation.threshold)) < 0.3
-        )
-
-    def describe(self) -> dict[str, Any]:
-        """In the terms of the rig file."""
-        return {
-            "polarity": "dark" if self.segmentation.is_dark else "bright",
-            "threshold": round(self.segmentation.threshold, 1),
-            "area_px": round(self.area_px, 1),
-            "length_px": round(self.segmentation.length_px, 1),
-            "seen_moving": self.seen_moving,
-        }
-
-
 class _Find(NamedTuple):
     weight: float
     segmentation: Segmentation
@@ -112,7 +35,7 @@ class _Find(NamedTuple):
     seen_moving: bool
 
 
-def survey(images: Sequence[Image], settings: TrackingSettings, arenas: np.ndarray) -> Looks | None:
+def survey(images: Sequence[Image], settings: TrackingSettings, arenas: np.ndarray) -> WormAppearance | None:
     """None if no picture shows a worm that is free of tangles."""
     points = np.empty((MAX_POINTS, 2))
 
@@ -130,11 +53,11 @@ def survey(images: Sequence[Image], settings: TrackingSettings, arenas: np.ndarr
         return None
     best = max(finds, key=lambda find: find.weight)
     for _ in range(2):
-        looks = Looks.of(best.segmentation, best.shapes, False)
-        threshold = settings.threshold or THRESHOLD_SHARE * looks.height
+        looks = WormAppearance.of(best.segmentation, best.shapes, False)
+        threshold = settings.threshold or THRESHOLD_SHARE * looks.contrast
         again = look(_focused(looks.segmentation._replace(threshold=threshold), _noise(images[-1])), images)
         best = again if again.shapes else best
-    return Looks.of(best.segmentation, best.shapes, best.seen_moving)
+    return WormAppearance.of(best.segmentation, best.shapes, best.seen_moving)
 
 
 def _lenses(image: Image, settings: TrackingSettings) -> Iterator[Segmentation]:

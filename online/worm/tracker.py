@@ -5,27 +5,29 @@ import statistics
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any
 
 import cv2
 import numpy as np
 
 from ...behaviour.posture import POINTS
+from ...core.appearance import SurveyedAppearance
 from ...core.config.arena import Arena
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
 from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Event, Flag, Observation, join_records
 from ..common.background_job import BackgroundJob
+from ..common.events import appearance_event
 from ..common.samples import History
 from ..linking.linker import Linker
 from ..linking.records import ADRIFT, ALIVE, DETECTION
+from .appearance import WormAppearance
 from .blobs import SegmentedFrame
 from .body import footprint
 from .clutter import Clutter
 from .drift import Drift
 from .follower import MIN_BLOB_SIZE, Follower
 from .outlines import MAX_POINTS
-from .survey import Looks, survey
+from .survey import survey
 from .worm import Worm
 
 SURVEY_INTERVAL_S = 0.5, 10.0
@@ -50,7 +52,7 @@ class WormTracker:
         self._linker = Linker(arenas, settings.count, image_format.width, image_format.height)
         self._follower, self._drift = Follower(), Drift(worker)
         self._clutter = Clutter((image_format.height, image_format.width))
-        self._looks: Looks | None = None
+        self._looks: WormAppearance | None = None
         self._points = np.empty((MAX_POINTS, 2))
         self._events: list[Event] = []
         self._surveys, self._misses, self._surveyed_s, self._followed_s = 0, 0, -math.inf, 0.0
@@ -63,7 +65,7 @@ class WormTracker:
         return self._linker.outlines_px
 
     @property
-    def appearance(self) -> dict[str, Any] | None:
+    def appearance(self) -> SurveyedAppearance | None:
         return self._looks and self._looks.describe()
 
     @property
@@ -135,7 +137,7 @@ class WormTracker:
             self._history.clear()
         self._events.extend(self._errand.collect())
 
-    def _adopt(self, looks: Looks | None) -> None:
+    def _adopt(self, looks: WormAppearance | None) -> None:
         self._surveys += 1
         if looks is None or (self._looks and not self._is_outdated and not self._is_better(looks, self._looks)):
             return
@@ -143,20 +145,22 @@ class WormTracker:
         self._looks, self._follower, self._followed_s = looks, self._follower.afresh(), 0.0
         self._clutter.forget()
         self._events += self._linker.start_afresh(np.ones(len(self._linker.tracks), bool))
-        self._events.append(Event("appearance", looks.describe()))
+        self._events.append(appearance_event(looks.describe()))
 
-    def _is_better(self, new: Looks, old: Looks) -> bool:
+    def _is_better(self, new: WormAppearance, old: WormAppearance) -> bool:
         """Worms that have been followed are not given up for debris or old tracks, as when they have left."""
         is_proven = old.seen_moving or self._followed_s > PROOF_S
         if new.resembles(old) or (is_proven and not new.seen_moving):
             return False
         if self._linker.has_mover:
-            return new.height > 2 * old.height and new.area_px > old.area_px / 2
+            return new.contrast > 2 * old.contrast and new.area_px > old.area_px / 2
         return (
-            new.has_size_of(old) or new.height > old.height if is_proven else new.seen_moving or new.height > old.height
+            new.has_size_of(old) or new.contrast > old.contrast
+            if is_proven
+            else new.seen_moving or new.contrast > old.contrast
         )
 
-    def _refine(self, looks: Looks, worms: list[Worm], time_s: float) -> None:
+    def _refine(self, looks: WormAppearance, worms: list[Worm], time_s: float) -> None:
         """Worms grow, and lamps fade."""
         if time_s - self._refined_s >= REFINE_INTERVAL_S and (
             shapes := [w.shape for w in worms if w.is_alive and w.quality > 0.8]
@@ -165,7 +169,7 @@ class WormTracker:
             length_px, height = (
                 statistics.median(getattr(shape, name) for shape in shapes) for name in ("length_px", "contrast")
             )
-            grown, brightened = (length_px / looks.segmentation.length_px) ** 0.01, (height / looks.height) ** 0.3
+            grown, brightened = (length_px / looks.segmentation.length_px) ** 0.01, (height / looks.contrast) ** 0.3
             self._looks = looks.scaled(grown, brightened, moves_threshold=self._settings.threshold is None)
 
     def _carry_arenas(self, time_s: float) -> None:
@@ -180,14 +184,14 @@ class WormTracker:
         return events
 
 
-def _mask(looks: Looks, clutter: np.ndarray, image: Image) -> tuple[np.ndarray, float]:
+def _mask(looks: WormAppearance, clutter: np.ndarray, image: Image) -> tuple[np.ndarray, float]:
     picture = SegmentedFrame(
         image, looks.segmentation, np.empty((MAX_POINTS, 2)), MIN_BLOB_SIZE / 2 * looks.area_px, clutter
     )
     mask = np.zeros((image.format.height, image.format.width), np.uint8)
     for loop in picture.contours:
         cv2.fillPoly(mask, [rim[:2].T.round().astype(np.int32) for rim in picture.boundaries(loop, 1.0)], 1)
-    return mask > 0, looks.height
+    return mask > 0, looks.contrast
 
 
 def _detection(worm: Worm) -> tuple:

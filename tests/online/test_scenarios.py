@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from film import HEIGHT, WIDTH, Film, Run, circling, cluttered_floor, draw_body, present, resting, straight
 
+from rigtrack.core.appearance import appearance_details
 from rigtrack.core.config.arena import Arena
 from rigtrack.core.tracks import Event, Flag
 
@@ -254,7 +255,7 @@ def test_given_polarity_threshold_and_area_are_used(live):
     film = Film(effect=with_others)
     run = Run(film, live, count=1, polarity="dark", threshold=55, area_px=90)
     assert run.share_within(0.5) == 1
-    assert run.tracker.appearance | {"length_px": 0} == {
+    assert appearance_details(run.tracker.appearance) | {"length_px": 0} == {
         "polarity": "dark", "threshold": 55, "area_px": 90, "length_px": 0, "seen_moving": True
     }  # fmt: skip
     assert "too_large" in run.reasons
