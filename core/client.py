@@ -12,6 +12,11 @@ from .errors import RigtrackError
 from .net.keys import read_key
 from .wire import DEFAULT_ADDRESS, VERSION, Message, Tracks
 
+KEEPALIVE_IDLE_S = 5
+KEEPALIVE_INTERVAL_S = 2
+LONGEST_WAIT_MS = 200
+"""On Windows, Ctrl-C is not heard while ZeroMQ waits, so it waits for only this long at a time."""
+
 Kind = TypeVar("Kind", bound=Message)
 
 
@@ -27,8 +32,10 @@ class Subscriber(Generic[Kind]):
         for topic in self._decoders:
             self._socket.subscribe(topic)
         # A subscriber never sends, so only this tells it that a link has died.
-        self._socket.tcp_keepalive, self._socket.tcp_keepalive_idle, self._socket.tcp_keepalive_intvl = 1, 5, 2
-        self._socket.rcvtimeo = 200  # On Windows, Ctrl-C is not heard while ZeroMQ waits.
+        self._socket.tcp_keepalive = 1
+        self._socket.tcp_keepalive_idle = KEEPALIVE_IDLE_S
+        self._socket.tcp_keepalive_intvl = KEEPALIVE_INTERVAL_S
+        self._socket.rcvtimeo = LONGEST_WAIT_MS
         if secret:
             secret.present(self._socket)
         try:
@@ -40,9 +47,12 @@ class Subscriber(Generic[Kind]):
     def want(self, kind: type[Kind], is_wanted: bool) -> None:
         """Begin or cease to receive a further kind. A rig makes pictures only while someone wants them."""
         self._decoders.setdefault(kind.topic, msgspec.msgpack.Decoder(kind))
-        if is_wanted != (kind in self._further):
-            (self._socket.subscribe if is_wanted else self._socket.unsubscribe)(kind.topic)
-            self._further ^= {kind}
+        if is_wanted and kind not in self._further:
+            self._socket.subscribe(kind.topic)
+            self._further.add(kind)
+        elif not is_wanted and kind in self._further:
+            self._socket.unsubscribe(kind.topic)
+            self._further.remove(kind)
 
     def receive(self, timeout_s: float | None = None) -> Kind | None:
         """The next message, or None if none comes in time."""

@@ -37,7 +37,7 @@ class NoAnswerError(RigtrackError):
 
 
 class Controller:
-    """Takes either of the rig's two addresses. What the rig refuses is raised as a `RigtrackError`."""
+    """Commands a rig, given either of its two addresses. What the rig refuses is raised as a `RigtrackError`."""
 
     def __init__(self, address: str = DEFAULT_CONTROL, key: Path | str | None = None, timeout_s: float = 10.0) -> None:
         try:
@@ -45,8 +45,9 @@ class Controller:
         except ValueError as error:
             raise RigtrackError(f"That is no address: {error}.") from None
         self.address = str(self._address)
-        """As it was given."""
-        self._key, self._timeout_s = read_key(key) if key else None, timeout_s
+        """The address that was given, even if it is the stream's."""
+        self._key = read_key(key) if key else None
+        self._timeout_s = timeout_s
         self._context = zmq.Context()
         self._context.setsockopt(zmq.LINGER, 0)
         self._socket: zmq.Socket | None = None
@@ -62,9 +63,9 @@ class Controller:
         delay_s: float = 0.0,
         duration_s: float | None = None,
     ) -> Status:
-        """Returns at once. Without a duration it records until it is stopped."""
-        facts = {key: str(value) for key, value in (metadata or {}).items()}
-        return self.ask(Start(name, facts, delay_s, duration_s), Status)
+        """Ask for a recording, and return at once. Without a duration the rig records until it is stopped."""
+        texts = {key: str(value) for key, value in (metadata or {}).items()}
+        return self.ask(Start(name=name, metadata=texts, delay_s=delay_s, duration_s=duration_s), Status)
 
     def stop(self, recording_id: str | None = None) -> Status:
         """End the recording, or cancel one that is waited for. With a status's `recording_id`, only that one."""
@@ -79,7 +80,7 @@ class Controller:
         return self.ask(GetMarks(), list[Notice])
 
     def settings(self) -> dict[str, Any]:
-        """Those that can be changed, by their dotted names."""
+        """The settings that can be changed, by their dotted names."""
         return self.ask(GetSettings(), dict[str, Any])
 
     def change(self, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -96,11 +97,15 @@ class Controller:
 
     def wait(self) -> Status:
         """Return when nothing is being waited for, recorded or reported on."""
-        while (status := self.status()).reports_pending or (status.name and status.state != "ended"):
+        while True:
+            status = self.status()
+            is_busy = bool(status.name) and status.state != "ended"
+            if not (is_busy or status.reports_pending):
+                return status
             time.sleep(POLL_S)
-        return status
 
     def ask(self, command: Command, kind: type[Reply]) -> Reply:
+        """Send any command, and return its reply as the given type. A rig that is starting is waited for."""
         request = check_command(command)
         while True:
             try:

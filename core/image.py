@@ -13,6 +13,14 @@ from .errors import RigtrackError
 
 MIN_SIDE_PX = 16
 MAX_PIXELS = 128_000_000
+VIDEO_BLACK = 16
+VIDEO_WHITE = 235
+"""Most video files use only this range of the 256 levels."""
+
+
+def chroma_extent(luma_px: int, shift: int) -> int:
+    """How many values of a chroma plane cover so many pixels, rounded up."""
+    return (luma_px + (1 << shift) - 1) >> shift
 
 
 class ImageFormat(NamedTuple):
@@ -34,14 +42,19 @@ class ImageFormat(NamedTuple):
 
     @property
     def plane_shapes(self) -> list[tuple[int, int]]:
-        chroma = -(-self.height >> self.chroma_shift_y), -(-self.width >> self.chroma_shift_x)
-        return [(self.height, self.width), *[chroma] * (2 * self.colour)]
+        """The rows and columns of each plane."""
+        luma = self.height, self.width
+        if not self.colour:
+            return [luma]
+        chroma = chroma_extent(self.height, self.chroma_shift_y), chroma_extent(self.width, self.chroma_shift_x)
+        return [luma, chroma, chroma]
 
     @property
     def zero_levels(self) -> tuple[float, float, float]:
         """The value of each plane where there is no light."""
         neutral = float(1 << (self.bits - 1))
-        return neutral / 8 if self.video_range else 0.0, neutral, neutral
+        black = VIDEO_BLACK * neutral / 128 if self.video_range else 0.0
+        return black, neutral, neutral
 
     def check_size(self) -> None:
         if min(self.width, self.height) < MIN_SIDE_PX or self.width * self.height > MAX_PIXELS:
@@ -69,16 +82,18 @@ class Image:
 
     @classmethod
     def of_grey(cls, grey: np.ndarray, bits: int | None = None) -> Image:
-        return cls.of_planes(ImageFormat(grey.shape[1], grey.shape[0], bits or 8 * grey.itemsize), [grey])
+        height, width = grey.shape[:2]
+        return cls.of_planes(ImageFormat(width, height, bits or 8 * grey.itemsize), [grey])
 
     @classmethod
     def of_rgb(cls, rgb: np.ndarray, bits: int | None = None) -> Image:
         luma, red, blue = cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb))
         if bits and bits < 8 * rgb.itemsize:  # OpenCV puts no colour at the middle of the type's range.
-            red, blue = (
-                np.maximum(plane, 2**15 - 2 ** (bits - 1)) - (2**15 - 2 ** (bits - 1)) for plane in (red, blue)
-            )
-        return cls.of_planes(ImageFormat(rgb.shape[1], rgb.shape[0], bits or 8 * rgb.itemsize, True), [luma, blue, red])
+            excess = 2**15 - 2 ** (bits - 1)
+            red = np.maximum(red, excess) - excess
+            blue = np.maximum(blue, excess) - excess
+        height, width = luma.shape
+        return cls.of_planes(ImageFormat(width, height, bits or 8 * rgb.itemsize, colour=True), [luma, blue, red])
 
     @property
     def planes(self) -> list[np.ndarray]:
@@ -91,12 +106,15 @@ class Image:
 
     def to_rgb(self, max_side_px: int | None = None) -> np.ndarray:
         """An 8-bit picture for people to look at, shrunk to `max_side_px`. Deeper pictures are stretched to white."""
-        width, height = self.format.width, self.format.height
+        width = self.format.width
+        height = self.format.height
         scale = min(1.0, (max_side_px or max(width, height)) / max(width, height))
         size = max(1, round(width * scale)), max(1, round(height * scale))
         planes = [cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in self.planes]
         zeros = self.format.zero_levels
-        white = (235 if self.format.video_range else 255) if self.format.bits <= 8 else int(planes[0].max())
+        white = VIDEO_WHITE if self.format.video_range else 255
+        if self.format.bits > 8:
+            white = int(planes[0].max())
         gain = 255 / max(white - zeros[0], 1)
         luma, *chroma = (
             cv2.addWeighted(plane, gain, plane, 0, middle - gain * zero, dtype=cv2.CV_8U)
@@ -104,7 +122,8 @@ class Image:
         )
         if not chroma:
             return cv2.cvtColor(luma, cv2.COLOR_GRAY2RGB)
-        return cv2.cvtColor(cv2.merge([luma, chroma[1], chroma[0]]), cv2.COLOR_YCrCb2RGB)
+        blue, red = chroma
+        return cv2.cvtColor(cv2.merge([luma, red, blue]), cv2.COLOR_YCrCb2RGB)
 
     def to_jpeg(self, max_side_px: int | None = None, quality: int = 85) -> bytes:
         bgr = cv2.cvtColor(self.to_rgb(max_side_px), cv2.COLOR_RGB2BGR)

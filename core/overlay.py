@@ -8,17 +8,35 @@ import numpy as np
 
 from .tracks import Flag
 
+Colour = tuple[int, int, int]
+Points = Sequence | np.ndarray
+
 TRACK_COLOURS = (
     (0, 114, 178), (213, 94, 0), (0, 158, 115), (204, 121, 167), (230, 159, 0), (86, 180, 233), (240, 228, 66)
 )  # fmt: skip
 """Okabe and Ito's, which colour-blind readers can tell apart."""
-_OUTLINE, _REJECTED = (255, 255, 255), (220, 30, 30)
-_ZONE, _MASK = (240, 228, 66), (190, 0, 170)
+_WHITE = 255, 255, 255
+_REJECTED = 220, 30, 30
+_ZONE = 240, 228, 66
+_MASK = 190, 0, 170
 _BITS = 4
 """OpenCV takes sub-pixel coordinates as integers with this many binary places."""
 
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_LABEL_SIZE = 0.4
+_ZONE_NAME_SIZE = 0.45
+_CAPTION_SIZE = 0.5
+_MAX_ZONE_NAME_LETTERS = 40
+_MAX_CAPTION_LETTERS = 200
+_RING_PER_ROOT_AREA = 1.3
+"""A ring of this radius clears a body that is up to five times as long as it is wide."""
+_LEAST_RING_PX = 5
+_TICK_END_RADII = 1.5
+_LABEL_OFFSET_RADII = 0.8
+_DOT_RADIUS_PX = 2
 
-def track_colour(track: int) -> tuple[int, int, int]:
+
+def track_colour(track: int) -> Colour:
     return TRACK_COLOURS[track % len(TRACK_COLOURS)]
 
 
@@ -29,31 +47,34 @@ class Overlay:
         self.rgb = rgb
         self._scale = rgb.shape[1] / frame_width
 
-    def outlines(self, outlines_px: Iterable[Sequence | np.ndarray]) -> None:
-        cv2.polylines(self.rgb, [self._points(line) for line in outlines_px], True, _OUTLINE, 1, cv2.LINE_AA, _BITS)
+    def outlines(self, outlines_px: Iterable[Points]) -> None:
+        for outline_px in outlines_px:
+            self._line(outline_px, _WHITE, is_closed=True)
 
-    def zone(self, name: str, outline_px: Sequence | np.ndarray) -> None:
-        cv2.polylines(self.rgb, [points := self._points(outline_px)], True, _ZONE, 1, cv2.LINE_AA, _BITS)
-        x, y = (points[points[:, 1].argmin()] >> _BITS).tolist()
-        cv2.putText(self.rgb, name[:40], (x + 3, y - 4), cv2.FONT_HERSHEY_SIMPLEX, 0.45, _ZONE, 1, cv2.LINE_AA)
+    def zone(self, name: str, outline_px: Points) -> None:
+        """Draw a zone, with its name just above its topmost corner."""
+        self._line(outline_px, _ZONE, is_closed=True)
+        corners = self._fixed_point(outline_px)
+        x, y = (corners[corners[:, 1].argmin()] >> _BITS).tolist()
+        self._text(name[:_MAX_ZONE_NAME_LETTERS], (x + 3, y - 4), _ZONE_NAME_SIZE, _ZONE)
 
     def mask(self, is_set: np.ndarray) -> None:
         """Tint the pixels of a mask of any size."""
-        fitted = cv2.resize(is_set.astype(np.uint8), self.rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST) > 0
+        height, width = self.rgb.shape[:2]
+        fitted = cv2.resize(is_set.astype(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST) > 0
         self.rgb[fitted] = self.rgb[fitted] // 4 + np.array(_MASK, np.uint8)
 
-    def trail(self, track: int, points_px: Sequence | np.ndarray) -> None:
-        cv2.polylines(self.rgb, [self._points(points_px)], False, track_colour(track), 1, cv2.LINE_AA, _BITS)
+    def trail(self, track: int, points_px: Points) -> None:
+        self._line(points_px, track_colour(track))
 
     def animals(self, columns: Mapping[str, Sequence] | np.ndarray) -> None:
-        """A ring with a tick for the heading, labelled with the track; `+` if touching and `?` if unconfirmed."""
+        """Draw a ring around each animal, with a tick for its heading and its track as the label."""
         names = "track", "x_px", "y_px", "area_px", "heading_rad", "flags"
         for track, x, y, area_px, heading, flags in zip(*(columns[name] for name in names), strict=True):
-            colour, radius_px = track_colour(track), self._radius_px(area_px)
-            tick = [(x + r * math.cos(heading), y + r * math.sin(heading)) for r in (radius_px, 1.5 * radius_px)]
-            cv2.polylines(self.rgb, [self._points(tick)], False, colour, 1, cv2.LINE_AA, _BITS)
-            marks = "+" * bool(flags & Flag.TOUCHING) + "?" * bool(flags & Flag.UNCONFIRMED)
-            self._ring(x, y, radius_px, colour, f"{track}{marks}")
+            radius_px = self._radius_px(area_px)
+            reaches_px = radius_px, _TICK_END_RADII * radius_px
+            self.trail(track, [(x + reach * math.cos(heading), y + reach * math.sin(heading)) for reach in reaches_px])
+            self._ring((x, y), radius_px, track_colour(track), _label(track, flags))
 
     def bodies(
         self,
@@ -62,33 +83,60 @@ class Overlay:
         y_px: Sequence[Sequence[float]],
         edges: Sequence[tuple[int, int]] | None = None,
     ) -> None:
-        """Each animal's centerline with a dot on its head or, given the `edges` that join them, its keypoints."""
+        """Draw each animal's centerline with a dot on its head or, given the `edges` that join them, its keypoints."""
         for track, x, y in zip(tracks, x_px, y_px, strict=True):
             points = np.column_stack([x, y])
-            for line in [points] if edges is None else [points[list(edge)] for edge in edges]:
+            if edges is None:
+                lines = [points]
+                dots = points[:1]
+            else:
+                lines = [points[list(edge)] for edge in edges]
+                dots = points
+            for line in lines:
                 if np.isfinite(line).all():
                     self.trail(track, line)
-            dots = points[:1] if edges is None else points
-            for dot in self._points(dots[np.isfinite(dots).all(axis=1)]).tolist():
-                cv2.circle(self.rgb, dot, 2 << _BITS, track_colour(track), -1, cv2.LINE_AA, _BITS)
+            for dot in dots[np.isfinite(dots).all(axis=1)]:
+                self._circle(dot, _DOT_RADIUS_PX, track_colour(track), thickness=cv2.FILLED)
 
     def rejected(self, x_px: float, y_px: float, area_px: float, reason: str) -> None:
-        self._ring(x_px, y_px, self._radius_px(area_px), _REJECTED, reason.replace("_", " "))
+        self._ring((x_px, y_px), self._radius_px(area_px), _REJECTED, reason.replace("_", " "))
 
     def caption(self, text: str) -> None:
-        """White on black, in the top-left corner."""
-        (width, height), below = cv2.getTextSize(text := text[:200], cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
+        """Write in white on a darkened box, in the top-left corner."""
+        text = text[:_MAX_CAPTION_LETTERS]
+        (width, height), below = cv2.getTextSize(text, _FONT, _CAPTION_SIZE, thickness=1)
         self.rgb[: height + below + 6, : width + 8] //= 3
-        cv2.putText(self.rgb, text, (4, height + 3), cv2.FONT_HERSHEY_SIMPLEX, 0.5, _OUTLINE, 1, cv2.LINE_AA)
+        self._text(text, (4, height + 3), _CAPTION_SIZE, _WHITE)
 
-    def _ring(self, x: float, y: float, radius_px: float, colour: tuple[int, int, int], label: str) -> None:
-        centre, corner = self._points([(x, y), (x + 0.8 * radius_px, y - 0.8 * radius_px)]).tolist()
-        cv2.circle(self.rgb, centre, round(radius_px * self._scale * 2**_BITS), colour, 1, cv2.LINE_AA, _BITS)
-        place = corner[0] >> _BITS, corner[1] >> _BITS
-        cv2.putText(self.rgb, label, place, cv2.FONT_HERSHEY_SIMPLEX, 0.4, colour, 1, cv2.LINE_AA)
+    def _ring(self, centre_px: tuple[float, float], radius_px: float, colour: Colour, label: str) -> None:
+        self._circle(centre_px, radius_px * self._scale, colour, thickness=1)
+        x, y = centre_px
+        offset_px = _LABEL_OFFSET_RADII * radius_px
+        corner = self._fixed_point((x + offset_px, y - offset_px)) >> _BITS
+        self._text(label, corner.tolist(), _LABEL_SIZE, colour)
 
     def _radius_px(self, area_px: float) -> float:
-        return max(1.3 * math.sqrt(area_px), 5 / self._scale)
+        return max(_RING_PER_ROOT_AREA * math.sqrt(area_px), _LEAST_RING_PX / self._scale)
 
-    def _points(self, points_px: Sequence | np.ndarray) -> np.ndarray:
+    def _line(self, points_px: Points, colour: Colour, is_closed: bool = False) -> None:
+        cv2.polylines(self.rgb, [self._fixed_point(points_px)], is_closed, colour, lineType=cv2.LINE_AA, shift=_BITS)
+
+    def _circle(self, centre_px: Points, shown_radius: float, colour: Colour, thickness: int) -> None:
+        centre = self._fixed_point(centre_px).tolist()
+        cv2.circle(self.rgb, centre, round(shown_radius * 2**_BITS), colour, thickness, cv2.LINE_AA, shift=_BITS)
+
+    def _text(self, text: str, place: Sequence[int], size: float, colour: Colour) -> None:
+        cv2.putText(self.rgb, text, place, _FONT, size, colour, thickness=1, lineType=cv2.LINE_AA)
+
+    def _fixed_point(self, points_px: Points) -> np.ndarray:
+        """From the frame's coordinates to the picture's, as OpenCV takes them. Both put a pixel's centre at 0."""
         return np.round(((np.asarray(points_px) + 0.5) * self._scale - 0.5) * 2**_BITS).astype(np.int32)
+
+
+def _label(track: int, flags: int) -> str:
+    label = str(track)
+    if flags & Flag.TOUCHING:
+        label += "+"
+    if flags & Flag.UNCONFIRMED:
+        label += "?"
+    return label

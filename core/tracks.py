@@ -46,7 +46,7 @@ class Flag(IntFlag):
     AT_EDGE = 16
     """It touches the picture's edge, so part of it may be out of view."""
     INFERRED = 32
-    """A worm touches itself, another or a speck, so its centerline rests on its known build and its last shape."""
+    """A worm touches itself, another or a speck, so its centerline rests on its known size and its last shape."""
     NO_CENTERLINE = 64
     """A worm is there, but no centerline fits it."""
 
@@ -84,7 +84,7 @@ class Skeleton:
     names: list[str]
     edges: list[tuple[int, int]]
     classes: list[str]
-    """If it has any, a track's class is its number modulo theirs."""
+    """For a model that tells kinds of animal apart. A track's class is its number modulo the number of classes."""
 
 
 class Event(NamedTuple):
@@ -107,6 +107,12 @@ class Observation(NamedTuple):
 ROUND = 1.25
 """An animal whose length is under this many widths has no axis to speak of, and heads where it goes."""
 
+_CELL_PX = 16
+"""Rejected blobs in one square of this side are taken for the same blob."""
+_CELLS_A_SIDE = 4096
+_REASON_SLOTS = 16
+"""Both exceed any real number, so that a period, a cell and a reason fit into one integer without overlap."""
+
 NO_ANIMALS = np.empty(0, ANIMAL)
 NO_REJECTED = np.empty(0, REJECTED)
 
@@ -118,7 +124,8 @@ def join_records(arrays: Sequence[np.ndarray], dtype: np.dtype) -> np.ndarray:
 
 def distinct_rejections(rejected: np.ndarray, period: np.ndarray | int = 0) -> np.ndarray:
     """The indices that list a blob once in each period, although it was turned down in many frames."""
-    cell_px = 16
-    column, row = (rejected[axis].astype(np.int64) // cell_px for axis in ("x_px", "y_px"))
-    key = ((np.int64(4096) * period + row) * 4096 + column) * 16 + rejected["reason"]
+    column = rejected["x_px"].astype(np.int64) // _CELL_PX
+    row = rejected["y_px"].astype(np.int64) // _CELL_PX
+    cell = (np.int64(_CELLS_A_SIDE) * period + row) * _CELLS_A_SIDE + column
+    key = cell * _REASON_SLOTS + rejected["reason"]
     return np.sort(np.unique(key, return_index=True)[1])

@@ -12,6 +12,8 @@ from pydantic import Field, model_validator
 from ..errors import RigtrackError
 from .settings import Count, Settings
 
+CIRCLE_CORNERS = 180
+
 Coordinate = Annotated[float, Field(ge=-100_000, le=100_000)]
 
 
@@ -27,7 +29,8 @@ class Region(Settings):
 
     @model_validator(mode="after")
     def _has_one_shape(self) -> Self:
-        if sum(shape is not None for shape in (self.rectangle_px, self.circle_px, self.polygon_px)) != 1:
+        shapes = [shape for shape in (self.rectangle_px, self.circle_px, self.polygon_px) if shape is not None]
+        if len(shapes) != 1:
             raise ValueError("give exactly one of rectangle_px, circle_px and polygon_px")
         sizes = (self.rectangle_px or self.circle_px or ())[2:]
         if min(sizes, default=1) <= 0 or cv2.contourArea(self.outline_px().astype(np.float32)) < 1:
@@ -35,13 +38,13 @@ class Region(Settings):
         return self
 
     def outline_px(self) -> np.ndarray:
-        """The corners as rows of x and y; 180 of them stand for a circle."""
+        """The corners as rows of x and y. A circle is given as a polygon."""
         if self.rectangle_px:
             left, top, width, height = self.rectangle_px
             return np.array([(left, top), (left + width, top), (left + width, top + height), (left, top + height)])
         if self.circle_px:
             x, y, radius = self.circle_px
-            angle = np.linspace(0, 2 * np.pi, 180, endpoint=False)
+            angle = np.linspace(0, 2 * np.pi, CIRCLE_CORNERS, endpoint=False)
             return np.column_stack([x + radius * np.cos(angle), y + radius * np.sin(angle)])
         return np.array(self.polygon_px, float)
 
@@ -53,7 +56,7 @@ class Arena(Region):
 
 
 class Zone(Region):
-    """Entering it and leaving it are events."""
+    """A region whose entering and leaving are events."""
 
     name: Annotated[str, Field(min_length=1, max_length=200)]
 
@@ -74,8 +77,10 @@ def label_arenas(outlines_px: Sequence[np.ndarray], width: int, height: int) -> 
 def check_arenas(arenas: Sequence[Arena], width: int, height: int) -> None:
     """Refuse an arena in which no animal could ever be seen."""
     labels = label_arenas([arena.outline_px() for arena in arenas], width, height)
-    pixels = cv2.calcHist([(labels + 1).view(np.uint16)], [0], None, [len(arenas) + 1], [0, len(arenas) + 1]).ravel()
-    if unseen := [arena.name or f"number {index + 1}" for index, arena in enumerate(arenas) if not pixels[index + 1]]:
+    bins = len(arenas) + 1  # The first counts the pixels outside every arena.
+    pixel_counts = cv2.calcHist([(labels + 1).view(np.uint16)], [0], None, [bins], [0, bins]).ravel()[1:]
+    unseen = [arena.name or f"number {index + 1}" for index, arena in enumerate(arenas) if not pixel_counts[index]]
+    if unseen:
         raise RigtrackError(
             f"Arena {', '.join(unseen)} lies outside the {width}×{height} px picture or under another arena. "
             "Move it, or remove it."

@@ -19,7 +19,9 @@ def load_rig(path: Path | None, base: dict[str, Any] | None = None, **overrides:
 
     An override with a `kind` replaces its section.
     """
-    sections = (base or {}) | ({"name": path.stem} | _read_toml(path) if path else {})
+    sections = dict(base or {})
+    if path:
+        sections |= {"name": path.stem} | _read_toml(path)
     for name, values in overrides.items():
         kept = sections.get(name) if "kind" not in values else None
         given = {key: value for key, value in values.items() if value is not None}

@@ -4,6 +4,9 @@ import ipaddress
 import re
 from typing import NamedTuple
 
+MAX_PORT = 65535
+_HOSTS_BY_NICKNAME = {"localhost": "127.0.0.1", "*": "0.0.0.0"}
+
 
 class Address(NamedTuple):
     host: str
@@ -11,11 +14,12 @@ class Address(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        """Raises `ValueError` with the remedy."""
+        """Read an address as people type it. Raises `ValueError` with the remedy."""
         found = re.fullmatch(r"(?:tcp://)?(\*|[a-z0-9][a-z0-9._-]*):([0-9]{1,5})/?", text.strip().lower())
-        if not (found and 0 < int(found[2]) < 65536):
+        if not (found and 0 < int(found[2]) <= MAX_PORT):
             raise ValueError(f"write an address as tcp://HOST:PORT, such as tcp://127.0.0.1:5555, not {text!r}")
-        return cls({"localhost": "127.0.0.1", "*": "0.0.0.0"}.get(found[1], found[1]), int(found[2]))
+        host, port = found.groups()
+        return cls(_HOSTS_BY_NICKNAME.get(host, host), int(port))
 
     @property
     def is_loopback(self) -> bool:

@@ -169,7 +169,7 @@ class Description(msgspec.Struct):
 
 
 def check_command(command: Command) -> bytes:
-    """Returns it as it is sent."""
+    """Refuse a command that a rig would refuse unread, and return the bytes to send."""
     try:
         request = msgspec.msgpack.encode(command)
         msgspec.msgpack.decode(request, type=AnyCommand)
@@ -184,7 +184,7 @@ def check_command(command: Command) -> bytes:
 
 
 def is_plain_name(name: str) -> bool:
-    """Whether it is one folder's name on every system, and no path."""
+    """Whether the text is one folder's name on every system, and no path."""
     if not name or _is_combining_mark(name[0]):
         return False
     letters = "".join(character for character in name if not _is_combining_mark(character))

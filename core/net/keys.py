@@ -26,8 +26,9 @@ class Key(msgspec.Struct, omit_defaults=True):
         return zmq.curve_public(self.secret.encode()).decode()
 
     def present(self, socket: zmq.Socket) -> None:
-        """Use it on a socket that is about to connect."""
-        socket.curve_secretkey, socket.curve_publickey = self.secret.encode(), self.public.encode()
+        """Use this key on a socket that is about to connect."""
+        socket.curve_secretkey = self.secret.encode()
+        socket.curve_publickey = self.public.encode()
         socket.curve_serverkey = self.rig.encode()
 
 
@@ -36,13 +37,25 @@ def make_keys(folder: Path) -> list[Path]:
     paths = [folder / f"{name}.key" for name in ("rig", "watch", "control")]
     if there := [path for path in paths if path.exists()]:
         raise RigtrackError(f"{there[0]} exists, and keys are not overwritten. Give another folder.")
-    rig, watch, control = ([half.decode() for half in zmq.curve_keypair()] for _ in paths)
-    keys = Key(rig[1], rig[0], [watch[0]], [control[0], rig[0]]), Key(watch[1], rig[0]), Key(control[1], rig[0])
+    rig_public, rig_secret = _new_pair()
+    watch_public, watch_secret = _new_pair()
+    control_public, control_secret = _new_pair()
+    keys = [
+        Key(secret=rig_secret, rig=rig_public, watchers=[watch_public], controllers=[control_public, rig_public]),
+        Key(secret=watch_secret, rig=rig_public),
+        Key(secret=control_secret, rig=rig_public),
+    ]
     folder.mkdir(0o700, parents=True, exist_ok=True)
     for path, key in zip(paths, keys, strict=True):
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(msgspec.json.format(msgspec.json.encode(key)) + b"\n")
     return paths
+
+
+def _new_pair() -> tuple[str, str]:
+    """A public key and its secret one."""
+    public, secret = zmq.curve_keypair()
+    return public.decode(), secret.decode()
 
 
 def read_key(path: Path | str) -> Key:

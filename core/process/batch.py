@@ -1,26 +1,21 @@
 """Many independent jobs, on this machine's cores or on a Dask cluster. One that fails costs only itself."""
 
-import hashlib
 import os
 import queue
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any, TypeVar
-
-import msgspec
-import numpy as np
 
 from ..errors import RigtrackError
 from .children import Child
+from .fingerprints import code_digest
 
 CONNECT_TIMEOUT_S = 30
-SOURCE_ROOT = Path(__file__).parents[2]
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -28,7 +23,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Workers:
-    """With more than one, a script needs the `if __name__ == "__main__"` guard."""
+    """Where jobs run. With more than one worker, a script needs the `if __name__ == "__main__"` guard."""
 
     count: int = 1
     scheduler: str | None = None
@@ -51,33 +46,12 @@ class Workers:
 
 
 def usable_cores() -> int:
-    """On a cluster's node, only those that this job was given."""
+    """How many cores this program may use. On a cluster's node that is only those that its job was given."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-def fingerprint(settings: Any, files: Iterable[Path]) -> str:
-    """It changes with the settings, and with any file's size or time of change."""
-    stats = [(os.fsencode(path.resolve()), (stat := path.stat()).st_size, stat.st_mtime_ns) for path in sorted(files)]
-    return hashlib.sha256(msgspec.msgpack.encode([settings, stats], enc_hook=_plain)).hexdigest()[:32]
-
-
-@cache
-def code_digest() -> str:
-    """Of all of rigtrack's source, since a checkout changes without its version."""
-    digest, root = hashlib.sha256(), SOURCE_ROOT
-    for layer in ("acquisition", "behaviour", "core", "daemon", "offline", "online"):
-        for path in sorted((root / layer).rglob("*.py"), key=Path.as_posix):
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
-    return digest.hexdigest()
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return value.tobytes()
-    return os.fsencode(value) if isinstance(value, Path) else dict(value)
-
-
 def _attempt(work: Callable[[Job], Result], job: Job, digest: str | None = None) -> Result | RigtrackError:
+    """Do a job, and return its error instead of raising it. `digest` is that of the code which sent the job."""
     try:
         if digest and digest != code_digest():
             return RigtrackError("The worker has another rigtrack than this one. Install the same one on both.")
@@ -94,7 +68,8 @@ def _attempt(work: Callable[[Job], Result], job: Job, digest: str | None = None)
 
 def _in_processes(count: int, work: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[tuple[int, Any]]:
     """Each process has one job at a time, so it is known which one killed it."""
-    waiting, finished = queue.SimpleQueue[int](), queue.SimpleQueue[tuple[int, Any]]()
+    waiting = queue.SimpleQueue[int]()
+    finished = queue.SimpleQueue[tuple[int, Any]]()
     for index in range(len(jobs)):
         waiting.put(index)
     children: set[Child] = set()
@@ -106,11 +81,14 @@ def _in_processes(count: int, work: Callable[[Job], Result], jobs: Sequence[Job]
             while not is_abandoned.is_set():
                 index = waiting.get_nowait()
                 try:
-                    children.add(child := child or Child("worker", _serve, work))
+                    if child is None:
+                        child = Child("worker", _serve, work)
+                        children.add(child)
                     child.pipe.send(jobs[index])
                     finished.put((index, child.pipe.recv()))
                 except (EOFError, OSError):
-                    code, child = child and child.end(1), None
+                    code = child.end(patience_s=1) if child else None
+                    child = None
                     text = f"Its process died (exit code {code}). If memory ran short, use fewer --workers."
                     finished.put((index, RigtrackError(text)))
         if child:

@@ -24,7 +24,7 @@ LOWEST_PRIORITY = 19
 
 
 class Child:
-    """Runs `target(pipe, *arguments)`. After the parent's death it has `grace_s` to close its files."""
+    """A process that runs `target(pipe, *arguments)`. After the parent's death it has `grace_s` to close its files."""
 
     def __init__(
         self, name: str, target: Callable[..., None], *arguments: Any, niceness: int = 0, grace_s: float = 0.0
@@ -41,11 +41,11 @@ class Child:
                 _lower(psutil.Process(self._process.pid), niceness)
 
     def kill(self) -> None:
-        """From any thread."""
+        """End the process at once. Any thread may call this."""
         self._process.kill()
 
     def end(self, patience_s: float = 0.0) -> int | None:
-        """Close the pipe, kill it if it does not take the hint, and return its exit code."""
+        """Close the pipe, kill the process if it has not ended after `patience_s`, and return its exit code."""
         self.pipe.close()
         self._process.join(patience_s)
         self._process.kill()
@@ -75,7 +75,7 @@ def _lower(process: psutil.Process, niceness: int) -> None:
 
 @contextmanager
 def _signals_blocked() -> Iterator[None]:
-    """A child inherits this, and so is safe from Ctrl-C while it is still loading."""
+    """Block the stop signals. A child inherits that, and so is safe from Ctrl-C while it is still loading."""
     if sys.platform == "win32":
         yield
         return

@@ -16,26 +16,32 @@ def to_arrow(values: np.ndarray) -> pa.Array:
     is_known = ~np.isnan(values).all(axis=1)
     offsets = np.append(0, np.cumsum(is_known) * values.shape[1]).astype(np.int32)
     buffers = [pa.py_buffer(np.packbits(is_known, bitorder="little")), pa.py_buffer(offsets)]
-    flat = (values if is_known.all() else values[is_known]).astype(np.float32, copy=False).reshape(-1)
+    known = values if is_known.all() else values[is_known]
+    flat = known.astype(np.float32, copy=False).reshape(-1)
     return pa.Array.from_buffers(LIST, len(values), buffers, children=[to_arrow(flat)])
 
 
 def to_rows(column: pa.ChunkedArray) -> np.ndarray:
     """Lists of one length as rows, with NaN for those that are null."""
-    parts, start, rows = [chunk for chunk in column.chunks if len(chunk)], 0, None
-    for chunk in parts:
-        if known := len(chunk) - chunk.null_count:
-            values = chunk.flatten().to_numpy(zero_copy_only=False).reshape(known, -1)
-            rows = np.full((len(column), values.shape[1]), np.nan, np.float32) if rows is None else rows
-            rows[start : start + len(chunk)][chunk.is_valid().to_numpy(zero_copy_only=False)] = values
+    rows = None
+    start = 0
+    for chunk in column.chunks:
+        known_count = len(chunk) - chunk.null_count
+        if known_count:
+            values = chunk.flatten().to_numpy(zero_copy_only=False).reshape(known_count, -1)
+            if rows is None:
+                rows = np.full((len(column), values.shape[1]), np.nan, np.float32)
+            is_known = chunk.is_valid().to_numpy(zero_copy_only=False)
+            rows[start : start + len(chunk)][is_known] = values
         start += len(chunk)
     return np.empty((len(column), 0), np.float32) if rows is None else rows
 
 
 def rows_with(column: pa.ChunkedArray, *words: str) -> np.ndarray:
     """Which rows of a column of text are one of these."""
-    encoded = (column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()).dictionary_encode("encode")
-    return np.array([word in words for word in encoded.dictionary.to_pylist()], bool)[encoded.indices.to_numpy()]
+    encoded = _in_one_piece(column).dictionary_encode(null_encoding="encode")
+    is_wanted = np.array([word in words for word in encoded.dictionary.to_pylist()], bool)
+    return is_wanted[encoded.indices.to_numpy()]
 
 
 def points_of(tracks: pa.Table) -> np.ndarray:
@@ -54,12 +60,15 @@ def with_columns(table: pa.Table, **columns: np.ndarray | pa.Array) -> pa.Table:
 def gathered(columns: Iterable[tuple[str, pa.ChunkedArray]]) -> pa.Table:
     """A table whose columns are each in one piece, so that NumPy needs no copy. They are taken one at a time, and so
     a day's recording is never in memory twice."""
-    whole, empty = {}, {}
+    whole = {}
+    nulls_by_type = {}
     for name, column in columns:
         if column.null_count == len(column):
-            whole[name] = empty[column.type] = empty.get(column.type) or pa.nulls(len(column), column.type)
+            if column.type not in nulls_by_type:
+                nulls_by_type[column.type] = pa.nulls(len(column), column.type)
+            whole[name] = nulls_by_type[column.type]
         else:
-            whole[name] = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+            whole[name] = _in_one_piece(column)
         del column
         pa.default_memory_pool().release_unused()
     return pa.table(whole)
@@ -71,3 +80,7 @@ def completed(table: pa.Table, schema: pa.Schema) -> pa.Table:
         if field.name not in table.column_names:
             table = table.append_column(field, pa.nulls(len(table), field.type))
     return table
+
+
+def _in_one_piece(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

@@ -62,6 +62,7 @@ def checksum_of(message: pa.ipc.Message) -> bytes:
 
 
 def batch_of(name: str, records: np.ndarray, **more: np.ndarray) -> pa.RecordBatch:
+    """Rows of the table `name` from records and further columns. A column that is not given is null."""
     given = {field: records[field] for field in records.dtype.names or ()} | more
     columns = [
         to_arrow(given[field.name]) if field.name in given else pa.nulls(len(records), field.type)
@@ -71,9 +72,10 @@ def batch_of(name: str, records: np.ndarray, **more: np.ndarray) -> pa.RecordBat
 
 
 def tracks_batch(numbers: np.ndarray, times_s: np.ndarray, observations: Sequence[Observation]) -> pa.RecordBatch:
-    """The rows of the frames with these numbers and times."""
+    """The tracks' rows for the frames with these numbers and times."""
     seen = [one for one in observations if len(one.animals)]
-    body = {name: np.concatenate([one.body[name] for one in seen]) for name in (seen[0].body if seen else ())}
+    body_columns = seen[0].body if seen else ()
+    body = {name: np.concatenate([one.body[name] for one in seen]) for name in body_columns}
     owner = np.repeat(np.arange(len(numbers)), [len(one.animals) for one in observations])
     animals = join_records([one.animals for one in seen], ANIMAL)
     return batch_of("tracks", animals, frame=numbers[owner], time_s=times_s[owner], **body)

@@ -19,7 +19,10 @@ from ..tracks import Skeleton
 from .recorded_rig import RecordedRig
 
 FORMAT_VERSION = 3
-MANIFEST, EVENTS, PICTURE, JOURNAL = "recording.json", "events.jsonl", "arena.jpg", "journal"
+MANIFEST = "recording.json"
+EVENTS = "events.jsonl"
+PICTURE = "arena.jpg"
+JOURNAL = "journal"
 LOCK = f"{JOURNAL}/lock"
 """Held by the program that is writing or finishing the recording."""
 STREAMS = {name: f"{JOURNAL}/{name}.arrows" for name in ("tracks", "rejected", "frames")}
@@ -28,12 +31,16 @@ COPY_MARKER = f"{JOURNAL}/copy"
 """Marks a collector's copy that is not complete yet. The rest of it is on the rig, so nothing else may finish it."""
 DAMAGED = "damaged"
 """The folder that keeps a journal which could not be read whole."""
-EDITS, REPORT, RESULTS = "edits.jsonl", "report.html", "results.json"
+EDITS = "edits.jsonl"
+REPORT = "report.html"
+RESULTS = "results.json"
 
 Ending = Literal["duration", "end_of_file", "stopped", "interrupted", "error", "cut_off"]
 
 
-class CameraFacts(msgspec.Struct):
+class CameraDescription(msgspec.Struct):
+    """The camera as it was opened."""
+
     name: str
     width: int
     height: int
@@ -51,15 +58,17 @@ class CameraFacts(msgspec.Struct):
 
 
 class Manifest(msgspec.Struct, kw_only=True):
+    """How a recording was made, and how it ended."""
+
     format_version: int = FORMAT_VERSION
     name: str
     id: str = ""
-    """Tells it from others of the same name."""
+    """Tells the recording from others of the same name."""
     started_utc: str
     ended_utc: str | None = None
     """When its tables were written. Until then the journal is the record."""
     ending: Ending | None = None
-    """None on the disk until then."""
+    """None on the disk until the tables are written."""
     error: str | None = None
     frames_seen: int = 0
     frames_dropped: int = 0
@@ -76,7 +85,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     """How its video was read, where that is in doubt, in whole sentences. Nothing is missing on their account."""
     clock: Clock
     mm_per_px: float | None
-    camera: CameraFacts
+    camera: CameraDescription
     skeleton: Skeleton | None = None
     rig: dict[str, Any]
     """The whole configuration. It is plain data; read it through `recorded_rig`."""
@@ -98,7 +107,7 @@ class Manifest(msgspec.Struct, kw_only=True):
             started_utc=now_utc(),
             clock=camera.clock,
             mm_per_px=rig.calibration.mm_per_px,
-            camera=CameraFacts(camera.name, fps=camera.fps, features=camera.features, **camera.format._asdict()),
+            camera=CameraDescription(camera.name, fps=camera.fps, features=camera.features, **camera.format._asdict()),
             skeleton=skeleton,
             rig=rig.model_dump(mode="json"),
             versions={"python": platform.python_version()} | {library: version(library) for library in libraries},
@@ -142,7 +151,8 @@ def read_manifest(folder: Path) -> Manifest:
 def parse_manifest(content: bytes, folder: Path) -> Manifest:
     try:
         fields = msgspec.json.decode(content, type=dict[str, Any])
-        if isinstance(found := fields.get("format_version"), int) and found > FORMAT_VERSION:
+        found = fields.get("format_version")
+        if isinstance(found, int) and found > FORMAT_VERSION:
             raise RigtrackError(f"{folder} is in format {found}, from a later rigtrack. Upgrade rigtrack to open it.")
         manifest = msgspec.convert(fields, Manifest)
         RecordedRig(manifest.rig)

@@ -49,10 +49,12 @@ class RemoteRecording:
                 put_in_place(self._fetch(folder, file), folder / file)
 
     def whole(self, file: str) -> bytes:
-        content = chunk = self._read(file, 0)
-        while len(chunk) == CHUNK_BYTES:
-            content += (chunk := self._read(file, len(content)))
-        return content
+        content = b""
+        while True:
+            chunk = self._read(file, len(content))
+            content += chunk
+            if len(chunk) < CHUNK_BYTES:
+                return content
 
     def _fetch_table(self, folder: Path, file: str, checksum: str | None) -> Path:
         """A part that had come earlier may have been damaged since, so a table gets a second, fresh try."""

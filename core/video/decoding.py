@@ -147,7 +147,8 @@ def _layout(name: str, width: int, height: int, full_range: bool) -> tuple[str, 
 
 
 def to_image(picture: av.VideoFrame) -> Image:
-    own, full_range = picture.format.name, picture.color_range == 2
+    own = picture.format.name
+    full_range = picture.color_range == 2
     name, image_format = _layout(own, picture.width, picture.height, full_range)
     if name != own:
         picture = picture.reformat(format=name, dst_color_range="JPEG")

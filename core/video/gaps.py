@@ -69,7 +69,9 @@ def _without_sixties(counter: np.ndarray) -> np.ndarray:
     readings = [counter]
     for per_second in (1, 1000, 1_000_000):
         clock, fraction = np.divmod(counter, per_second)
-        hours, minutes, seconds = clock // 10_000 % 100, clock // 100 % 100, clock % 100
+        hours = clock // 10_000 % 100
+        minutes = clock // 100 % 100
+        seconds = clock % 100
         if hours.max() < 24 and minutes.max() < 60 and seconds.max() < 60:
             days = clock // 1_000_000
             readings.append((((days * 24 + hours) * 60 + minutes) * 60 + seconds) * per_second + fraction)

@@ -10,7 +10,8 @@ import numpy as np
 from ..appending import AppendFile
 
 VIDEO = "video"
-MOVIE, PATCHES = ".mkv", ".patches"
+MOVIE = ".mkv"
+PATCHES = ".patches"
 ENTRY = np.dtype([("frame", "i8"), ("time_s", "f8"), ("position", "i8"), ("is_whole", "i1")])
 """The position is a timestamp in milliseconds in a movie, and an offset in bytes in a file of patches."""
 _LINE = re.compile(rb"(\d{1,18},\d+(?:\.\d+)?(?:e-\d+)?,\d{1,18},[01]\r?\n)|[^\n]*\n")
@@ -25,10 +26,15 @@ class IndexWriter:
     def __init__(self, video: Path) -> None:
         self._file = AppendFile(index_of(video))
         self._file.pending += f"{','.join(ENTRY.names or ())}\n".encode()
-        self.sync, self.close = self._file.sync, self._file.close
 
     def add(self, number: int, time_s: float, position: int, is_whole: bool) -> None:
         self._file.pending += f"{number},{float(time_s)!r},{position},{is_whole:d}\n".encode()
+
+    def sync(self) -> None:
+        self._file.sync()
+
+    def close(self) -> None:
+        self._file.close()
 
 
 def segment_path(folder: Path, first_frame: int, suffix: str) -> Path:

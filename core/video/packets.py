@@ -83,7 +83,8 @@ def _checked_singly(container: InputContainer) -> Iterator[tuple[CheckedPacket, 
             if checksums and packet.pos is not None and not checksums.is_intact(packet.pos):
                 is_sound = False
             is_after_cut = not packet.size and _is_cut_transport_stream(container)
-            yield CheckedPacket(packet, is_sound), (is_wiped and ended_in_zero) or follows_skip or is_after_cut
+            follows_wipe = is_wiped and ended_in_zero
+            yield CheckedPacket(packet, is_sound), follows_wipe or follows_skip or is_after_cut
             ended_in_zero = content.endswith(b"\0")
 
 

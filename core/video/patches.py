@@ -10,7 +10,7 @@ import imagecodecs
 import numpy as np
 
 from ..appending import AppendFile
-from ..image import Image, ImageFormat
+from ..image import Image, ImageFormat, chroma_extent
 from .index import PATCHES, IndexWriter, segment_path
 
 LONGEST_S = 600.0
@@ -18,16 +18,21 @@ Box = Sequence[int]
 """Left, top, right and bottom; the last two lie just outside."""
 _HEADER = struct.Struct("<III")
 """The number of boxes, the length of the compressed pixels, and the CRC-32 of both boxes and pixels."""
+_BOX_BYTES = 16
 
 
 def cut(image: Image, boxes: Sequence[Box]) -> bytes:
+    """The boxes' pixels, as `PatchWriter.add` takes them."""
     return b"".join([part.tobytes() for part in _parts(image.planes, image.format, boxes)])
 
 
 class PatchWriter:
     def __init__(self, folder: Path, number: int, time_s: float, image_format: ImageFormat) -> None:
-        path, self._origin_s, self._dtype = segment_path(folder, number, PATCHES), time_s, image_format.dtype
-        self._file, self._index = AppendFile(path), IndexWriter(path)
+        path = segment_path(folder, number, PATCHES)
+        self._origin_s = time_s
+        self._dtype = image_format.dtype
+        self._file = AppendFile(path)
+        self._index = IndexWriter(path)
         self._whole = [(0, 0, image_format.width, image_format.height)]
 
     def takes(self, time_s: float) -> bool:
@@ -37,9 +42,10 @@ class PatchWriter:
         self.add(number, time_s, self._whole, cut(image, self._whole))
 
     def add(self, number: int, time_s: float, boxes: Sequence[Box], pixels: bytes) -> None:
-        self._index.add(number, time_s, self._file.size, boxes is self._whole)
+        self._index.add(number, time_s, self._file.size, is_whole=boxes is self._whole)
         values = np.frombuffer(pixels, self._dtype)
-        packed = imagecodecs.zstd_encode(np.diff(values, prepend=self._dtype.type(0)).tobytes(), level=1)
+        steps = np.diff(values, prepend=self._dtype.type(0))  # Neighbours are alike, so steps compress better.
+        packed = imagecodecs.zstd_encode(steps.tobytes(), level=1)
         corners = np.array(boxes, "<u4").tobytes()
         self._file.pending += _HEADER.pack(len(boxes), len(packed), zlib.crc32(packed, zlib.crc32(corners)))
         self._file.pending += corners + packed
@@ -82,27 +88,33 @@ def read_patches(path: Path, entries: np.ndarray, image_format: ImageFormat) -> 
 def _read_record(file: BinaryIO, position: int, file_size: int) -> tuple[Sequence[Box], bytes]:
     file.seek(position)
     count, length, checksum = _HEADER.unpack(file.read(_HEADER.size))
-    content = file.read(min(16 * count + length, file_size))
+    content = file.read(min(_BOX_BYTES * count + length, file_size))
     if zlib.crc32(content) != checksum:
         raise ValueError("a checksum is wrong")
-    return np.frombuffer(content, "<u4", 4 * count).reshape(-1, 4).tolist(), content[16 * count :]
+    return np.frombuffer(content, "<u4", 4 * count).reshape(-1, 4).tolist(), content[_BOX_BYTES * count :]
 
 
 def _paste(parts: list[np.ndarray], packed: bytes, image_format: ImageFormat) -> None:
-    total, dtype = sum(part.size for part in parts), image_format.dtype
+    total = sum(part.size for part in parts)
+    dtype = image_format.dtype
     if not 0 < total <= 3 * image_format.width * image_format.height:
         raise ValueError("its boxes do not fit the picture")
     steps = np.frombuffer(imagecodecs.zstd_decode(packed, out=total * dtype.itemsize), dtype)
-    values, start = np.cumsum(steps, dtype=dtype), 0
+    values = np.cumsum(steps, dtype=dtype)
+    start = 0
     for part in parts:
         part[:] = values[start : start + part.size].reshape(part.shape)
         start += part.size
 
 
 def _parts(planes: Sequence[np.ndarray], image_format: ImageFormat, boxes: Sequence[Box]) -> Iterator[np.ndarray]:
+    """Each box's part of each plane, in the order in which they are stored."""
     for left, top, right, bottom in boxes:
         yield planes[0][top:bottom, left:right]
-    x, y = image_format.chroma_shift_x, image_format.chroma_shift_y
+    x_shift = image_format.chroma_shift_x
+    y_shift = image_format.chroma_shift_y
     for plane in planes[1:]:
         for left, top, right, bottom in boxes:
-            yield plane[top >> y : -(-bottom >> y), left >> x : -(-right >> x)]
+            yield plane[
+                top >> y_shift : chroma_extent(bottom, y_shift), left >> x_shift : chroma_extent(right, x_shift)
+            ]

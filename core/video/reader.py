@@ -47,7 +47,8 @@ class StoredVideo:
 
         Frames that are damaged, or that build on a damaged one, are left out and noted in `damaged_frames`.
         """
-        self.damaged_frames = damaged = []
+        damaged: list[int] = []
+        self.damaged_frames = damaged
         listed = self.entries["frame"]
         place = int(np.searchsorted(listed, start))
         for number, image in heapq.merge(self._whole(start), self._patched(start), key=lambda pair: pair[0]):

@@ -9,10 +9,12 @@ from .patches import Box, PatchWriter
 
 
 class VideoWriter:
-    """Frames' numbers rise. Patches need a background before them."""
+    """Takes frames in the order of their numbers. Patches need a background before them."""
 
     def __init__(self, folder: Path, fps: float | None, is_lossless: bool) -> None:
-        self._folder, self._fps, self._is_lossless = folder, fps, is_lossless
+        self._folder = folder
+        self._fps = fps
+        self._is_lossless = is_lossless
         self._movie: MovieWriter | None = None
         self._patches: PatchWriter | None = None
 

@@ -13,7 +13,7 @@ from ...core.config.loading import load_rig
 from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.frame import Frame
-from ...core.process.batch import fingerprint
+from ...core.process.fingerprints import fingerprint
 from ...core.process.stopping import stop_signals
 from ...core.recording.manifest import MANIFEST, Ending, read_manifest
 from ...core.recording.writer import check_unused

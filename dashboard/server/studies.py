@@ -13,7 +13,7 @@ import msgspec
 
 from ...core.errors import RigtrackError
 from ...core.files import replacing
-from ...core.process.batch import code_digest
+from ...core.process.fingerprints import code_digest
 from ...core.recording.manifest import REPORT
 from .entries import Entry
 from .jobs import Job, JobQueue, run_in_process

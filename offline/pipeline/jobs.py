@@ -15,7 +15,8 @@ from ...core.config.head_swing import HeadSwingSettings
 from ...core.config.run_tumble import RunTumbleSettings
 from ...core.errors import RigtrackError
 from ...core.files import replacing
-from ...core.process.batch import Workers, code_digest, fingerprint, usable_cores
+from ...core.process.batch import Workers, usable_cores
+from ...core.process.fingerprints import code_digest, fingerprint
 from ...core.recording.missing import missing_from
 from ...core.recording.reader import Recording
 from ..formats.animals import ReadOptions, TrackedAnimal
