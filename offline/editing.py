@@ -28,7 +28,7 @@ from ..core.recording.edits import (
 from ..core.recording.manifest import Manifest, read_manifest
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
-from .study.facts import key_of
+from .metadata import key_of
 
 MOST_TRACKS_LISTED = 30
 _OPPOSITES = {"forward": "backward", "backward": "forward"}

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..core.config.settings import Settings
 from ..core.errors import RigtrackError
-from .pipeline.input_records import InputRecord
+from .input_records import InputRecord
 from .trial import Trial
 from .worm_trial import WormTrial
 

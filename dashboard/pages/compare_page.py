@@ -7,7 +7,7 @@ from functools import partial
 
 import streamlit as st
 
-from ...offline.study.facts import in_order, key_of, same_as, tidy
+from ...offline.metadata import in_order, key_of, same_as, tidy
 from ..server.entries import Entry
 from ..server.jobs import Job
 from ..server.recordings_folder import STUDIES

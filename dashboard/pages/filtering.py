@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import streamlit as st
 
-from ...offline.study.facts import in_order, key_of, same_as, tidy
+from ...offline.metadata import in_order, key_of, same_as, tidy
 from ..server.entries import Entry
 from .choosing import all_chosen, choose_several, chosen, set_choice
 

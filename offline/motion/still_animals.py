@@ -9,7 +9,7 @@ from ...core.config.arena import Arena, counts_of
 from ...core.recording.edits import Exclude
 from ...core.recording.reader import Recording
 from ...core.tracks import Flag
-from ..pipeline.input_records import some_of
+from ..wording import some_of
 from .kinematics import part_of, rows_by_track
 
 LEAST_PRESENCE = 0.5

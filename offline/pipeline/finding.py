@@ -12,8 +12,8 @@ from ...core.own_files import BOOKKEEPING, written_names
 from ...core.recording.manifest import JOURNAL, MANIFEST, REPORT, RESULTS
 from ...core.video.index import VIDEO
 from ..formats.reading import is_tracks_file
+from ..input_records import InputRecord, left_out_inputs
 from ..report.folder import holds_report, report_files
-from .input_records import InputRecord, left_out_inputs
 from .inputs import is_recording
 from .jobs import CACHE
 

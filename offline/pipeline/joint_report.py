@@ -12,19 +12,19 @@ from ...core.errors import RigtrackError
 from ...core.process.batch import Workers
 from ...core.recording.manifest import Manifest, read_manifest
 from ..formats.clocks import kept_times_notes
+from ..input_records import InputRecord
+from ..metadata import key_of, same_as, tidy_metadata
 from ..motion.still_animals import debris_notes, doubts_about, moving_lengths
 from ..report.page import write_report
 from ..study.design import USUAL_FACTORS, Entry
-from ..study.facts import key_of, same_as, tidy_facts
-from ..study.sheet import Listing, Sheet
 from ..study.study import study_of
 from .duplicates import Duplicate, duplicates_among
 from .finding import Search
-from .input_records import InputRecord
 from .inputs import Input, inputs_of
 from .jobs import CachedJobs, InputResult, Job
 from .pooling import pooled
 from .report_options import ReportOptions, job_for, settings_for
+from .sample_sheet import Listing, Sheet
 
 SAME_RATE = 0.01
 """A sheet's rate agrees with a recording's within this share, as 30 does with 29.97."""
@@ -189,7 +189,7 @@ def _check_same_group(
 
 def _values_of(analyses: Sequence[Any], key: str) -> Iterator[str]:
     for analysis in analyses:
-        if value := tidy_facts(analysis.entry["metadata"]).get(key):
+        if value := tidy_metadata(analysis.entry["metadata"]).get(key):
             yield same_as(value)
 
 

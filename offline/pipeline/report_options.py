@@ -17,9 +17,9 @@ from ..formats.animals import ReadOptions
 from ..formats.reading import is_of_worms
 from ..plate import Stage
 from ..recordings import animal_of, recorded_settings
-from ..study.sheet import Listing
 from .inputs import Input
 from .jobs import Job
+from .sample_sheet import Listing
 
 Analysis = Literal["run-tumble", "head-swing"]
 AnySettings = RunTumbleSettings | HeadSwingSettings

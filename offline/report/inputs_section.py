@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..pipeline.input_records import InputRecord, incomplete_inputs, left_out_inputs, notes_on_inputs
+from ..input_records import InputRecord, incomplete_inputs, left_out_inputs, notes_on_inputs
 
 TABLE = "inputs"
 

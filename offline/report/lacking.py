@@ -5,7 +5,8 @@ from pathlib import Path
 import msgspec
 
 from ...core.recording.manifest import RESULTS
-from ..pipeline.input_records import InputRecord, incomplete_inputs, left_out_inputs, notes_on_inputs, some_of
+from ..input_records import InputRecord, incomplete_inputs, left_out_inputs, notes_on_inputs
+from ..wording import some_of
 
 
 class _Quality(msgspec.Struct):

@@ -10,8 +10,8 @@ from ...core.recording.reader import Recording
 from ...core.tracks import REASON_TEXT, Flag
 from ..motion.still_animals import expected_animals
 from ..overview import Overview
-from ..pipeline.input_records import some_of
 from ..recordings import animal_of
+from ..wording import some_of
 from . import overview_figures
 from .numbers import percent
 

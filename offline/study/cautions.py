@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..pipeline.input_records import some_of
+from ..wording import some_of
 from .design import Design, Entry, Group
 from .measuring import ByAnimal, Measuring
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.errors import RigtrackError
-from .facts import in_order, key_of, same_as, tidy, tidy_facts
+from ..metadata import in_order, key_of, same_as, tidy, tidy_metadata
 
 MAX_LEVELS, MAX_GROUPS = 50, 300
 USUAL_FACTORS = "strain", "genotype", "condition", "treatment", "pretreatment", "group", "age"
@@ -65,7 +65,7 @@ class Design:
 
 def design_of(entries: list[Entry], by: Sequence[str], control: str | None, sheet_keys: Sequence[str]) -> Design | None:
     """None if nothing is asked for, and the usual facts do not divide the trials."""
-    facts = [tidy_facts(entry.get("metadata", {})) for entry in entries]
+    facts = [tidy_metadata(entry.get("metadata", {})) for entry in entries]
     notes = _unify_spellings(facts)
     counts = {
         key: len({one[key] for one in facts if key in one})

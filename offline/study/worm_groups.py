@@ -9,8 +9,8 @@ from ...core.config.head_swing import HeadSwingSettings
 from ..head_swing.analysis import WormAnalysis
 from ..head_swing.group import WormGroup
 from ..head_swing.histograms import MEASURES, PEAK_MEASURES, GroupHistogram, Peak, bin_centres, peak_in_samples, peak_of
+from ..metadata import number_in
 from .design import Design, Group
-from .facts import number_in
 
 STUDIED_KINDS = "sl1", "sl2_5", "sl2_50"
 

@@ -6,7 +6,7 @@ from studies import reported
 
 from rigtrack.core.errors import RigtrackError
 from rigtrack.offline.pipeline.inputs import Input
-from rigtrack.offline.study.sheet import Sheet
+from rigtrack.offline.pipeline.sample_sheet import Sheet
 
 SCALES = {
     "0.05": "mm_per_px|mm/px|MM/PX|mm / pixel|mm per pixel|mmPerPx|mmperpx|Scale (mm/px)|scale_mm_per_px|mm px-1"

@@ -25,12 +25,12 @@ from rigtrack.offline.head_swing.analysis import DEFAULTS, analyse
 from rigtrack.offline.head_swing.group import sum_up_worms
 from rigtrack.offline.pipeline.inputs import Input
 from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
+from rigtrack.offline.pipeline.sample_sheet import Sheet
 from rigtrack.offline.run_tumble.cleaning import centre, clean
 from rigtrack.offline.run_tumble.estimates import estimate
 from rigtrack.offline.run_tumble.runs import discretise
 from rigtrack.offline.study.comparisons import holm, t_test
 from rigtrack.offline.study.design import design_of
-from rigtrack.offline.study.sheet import Sheet
 from rigtrack.offline.study.study import study_of
 
 

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from ...core.errors import RigtrackError
 from ..formats.grids import MAX_TITLE_LINES, SEPARATORS, in_first_sheet, split
 from ..formats.reading import SUFFIXES
-from ..pipeline.inputs import Input
-from .facts import key_of, same_as, tidy, tidy_facts
+from ..metadata import key_of, same_as, tidy, tidy_metadata
+from .inputs import Input
 from .sheet_numbers import RATE, SCALE, conversion_of, converted
 
 MAX_SHEET_BYTES = 20_000_000
@@ -82,7 +82,7 @@ class Listing:
         """Put its facts over the trials' own, and return where the two differ."""
         notes, unused = [], {row.line: row for row in self.rows if row.track}
         for entry in (one.entry for one in analyses):
-            own = facts = tidy_facts(entry["metadata"])
+            own = facts = tidy_metadata(entry["metadata"])
             for row in sorted(self.rows, key=lambda row: bool(row.track)):
                 if not row.track or same_as(row.track) == same_as(tidy(entry["label"])):
                     facts, entry["excluded"] = facts | row.facts, row.excluded or entry["excluded"]

@@ -1,18 +1,18 @@
 """What became of everything that a joint report was given, and the sentences that say so on its page and terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Literal
 
 import msgspec
 
-MOST_NAMES = 6
+from .wording import some_of
 
 Use = Literal["used", "failed", "excluded", "duplicate", "passed_over"]
 
 
 class InputRecord(msgspec.Struct):
-    """As under `inputs` in results.json."""
+    """One input, as under `inputs` in results.json."""
 
     input: str
     use: Use
@@ -32,6 +32,7 @@ def incomplete_inputs(records: Iterable[InputRecord]) -> list[str]:
 
 
 def notes_on_inputs(records: Iterable[InputRecord]) -> list[str]:
+    """A line for each input that is used and has notes."""
     return [f"{one.input}: {' '.join(one.notes)}" for one in records if one.notes and one.use == "used"]
 
 
@@ -42,9 +43,3 @@ def left_out_inputs(records: Iterable[InputRecord]) -> list[str]:
         if record.use in ("duplicate", "passed_over"):
             by_reason[record.reason].append(record.input)
     return [f"{some_of(names)}: {reason}" for reason, names in by_reason.items()]
-
-
-def some_of(names: Sequence[str]) -> str:
-    """The first few names, and the number of the others."""
-    listed = "; ".join(names[:MOST_NAMES])
-    return f"{listed}; and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else listed

@@ -6,7 +6,7 @@ import unicodedata
 from typing import NamedTuple
 
 from ..formats.units import size_of
-from .facts import number_in, tidy
+from ..metadata import number_in, tidy
 
 SCALE, RATE = "mm_per_px", "fps"
 
