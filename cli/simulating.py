@@ -28,7 +28,7 @@ def simulate(
 ) -> None:
     """Simulate run-and-tumble walks, by default the paper's ants with no walls."""
     from ..behaviour.walk import Walls
-    from ..offline.run_tumble.simulated_files import read_parameters, write_trials
+    from ..offline.simulated_files import read_parameters, write_trials
 
     parameters = read_parameters(fitted, pairs(changes, "--set"))
     write_trials(out, parameters, walls_from(arena_mm, circle_mm, polygon_mm) or Walls(), trials, duration_s, fps, seed)

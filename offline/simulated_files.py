@@ -9,13 +9,13 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, ValidationError, model_validator
 
-from ...behaviour.walk import WalkModel, Walls
-from ...core.config.settings import Settings, explain
-from ...core.errors import RigtrackError
-from ...core.recording.manifest import RESULTS
-from ...core.recording.writer import check_unused
-from ..export import write_csv
-from .simulation import simulate
+from ..behaviour.walk import WalkModel, Walls
+from ..core.config.settings import Settings, explain
+from ..core.errors import RigtrackError
+from ..core.recording.manifest import RESULTS
+from ..core.recording.writer import check_unused
+from .export import write_csv
+from .run_tumble.simulation import simulate
 
 MAX_POSITIONS, MAX_DURATION_S = 30_000_000, 1_000_000
 _PAPER = WalkModel()
