@@ -17,6 +17,7 @@ from rigtrack.core.recording.reader import Recording
 from rigtrack.core.tracks import Event
 from rigtrack.core.video.patches import cut
 from rigtrack.core.video.writer import VideoWriter
+from rigtrack.daemon.finishing import finish
 from rigtrack.offline.recordings import settled
 
 FRAMES = 200
@@ -59,6 +60,12 @@ def write_journal(folder, speed_px_s=12.5):
             writer.note(number, 2.0, Event("mark", {"text": MARK}))
     video.close()
     return writer
+
+
+def reported(folder):
+    write_journal(folder).close("duration")
+    finish(folder)
+    return folder
 
 
 def another(template, folder, rig="bench", **metadata):

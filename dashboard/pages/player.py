@@ -75,7 +75,7 @@ def playback_of(entry: Entry) -> "Playback":
 def show_player(entry: Entry, playback: "Playback", uses: Mapping[str, Callable[[float], None]] | None = None) -> None:
     """Draw the player. Each of `uses` adds a button with that label, which passes on the time of the frame shown."""
     if not len(playback.times_s):
-        st.info("The recording has no frame yet.")
+        st.info("The recording has no frame to show.")
         return
     uses = uses or {}
     key = f"player {entry.token}"

@@ -2,9 +2,11 @@
 
 from urllib.parse import quote
 
+import msgspec
 import streamlit as st
 
-from ...core.recording.manifest import REPORT
+from ...core.recording.manifest import REPORT, Manifest
+from ...core.recording.missing import missing_from
 from ..server.entries import Entry
 from ..server.jobs import Job
 from ..server.site import current
@@ -70,7 +72,7 @@ def _show_recording(entry: Entry, job: Job | None, view: str) -> None:
         missing = list(entry.missing)
         if view in ("Video", "Correct") and not entry.damage:
             playback = playback_of(entry)
-            missing += playback.recording.manifest.losses  # Those of a journal show only when it is read.
+            missing += _missing_when_read(playback.recording.manifest)
         if missing:
             say("Incomplete", "\n".join(map(on_page, dict.fromkeys(missing))), "orange")
     with st.container(key=f"{view}-{entry.token}"):
@@ -86,6 +88,13 @@ def _show_recording(entry: Entry, job: Job | None, view: str) -> None:
             from .corrections import show_corrections  # It loads Numba, which no other view needs.
 
             show_corrections(entry, playback)
+
+
+def _missing_when_read(manifest: Manifest) -> list[str]:
+    """What a journal lacks is known only once it has been read. Whether it is cut off or running is said already."""
+    if manifest.ending == "cut_off" and not manifest.ended_utc:
+        manifest = msgspec.structs.replace(manifest, ending=None)
+    return missing_from(manifest)
 
 
 def _show_stage(entry: Entry, job: Job | None) -> None:

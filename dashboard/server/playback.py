@@ -43,7 +43,7 @@ class Playback:
         later = int(np.searchsorted(self.times_s, time_s))
         neighbours = [index for index in (later - 1, later) if 0 <= index < len(self.times_s)]
         if not neighbours:
-            raise RigtrackError("The recording has no frame yet.")
+            raise RigtrackError("The recording has no frame to show.")
         nearest = min(neighbours, key=lambda index: abs(self.times_s[index] - time_s))
         return min(max(nearest + steps, 0), len(self.times_s) - 1)
 

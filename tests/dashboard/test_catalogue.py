@@ -7,7 +7,7 @@ import threading
 from dataclasses import replace
 
 import pytest
-from reviewed import another, spoil, unreported, write_journal
+from reviewed import another, reported, spoil, unreported, write_journal
 from rigs import ROOT, eventually
 
 from rigtrack.core.errors import RigtrackError
@@ -23,10 +23,7 @@ from rigtrack.offline.pipeline.reporting import report_again
 
 @pytest.fixture(scope="module")
 def template(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("template") / "trial"
-    write_journal(folder).close("duration")
-    finish(folder)
-    return folder
+    return reported(tmp_path_factory.mktemp("template") / "trial")
 
 
 @pytest.fixture

@@ -8,21 +8,7 @@ from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import pytest
-from browser import (
-    COUNT_PIXELS,
-    button,
-    choose,
-    double_click,
-    enter,
-    enter_metadata,
-    field,
-    go_to,
-    pick,
-    press,
-    see,
-    settle,
-    shot,
-)
+from browser import button, choose, double_click, enter, enter_metadata, field, go_to, pick, press, see, settle, shot
 from daemons import daemon
 from film import Film
 from playwright.sync_api import expect
@@ -38,6 +24,7 @@ from reviewed import (
     edits_of,
     level_of,
     query_of,
+    reported,
     see_row,
     spoil,
     unreported,
@@ -49,7 +36,6 @@ from rigs import eventually, rigtrack, running
 from rigtrack.core.net.ports import free_port
 from rigtrack.core.recording.edits import Exclude, Metadata, append_edits
 from rigtrack.core.recording.manifest import read_manifest
-from rigtrack.daemon.recording.finalising import finish
 from rigtrack.dashboard.server.launching import Setup, serving
 from rigtrack.offline.recordings import open_recording
 
@@ -63,10 +49,7 @@ CORNER_LEVEL = """image => {
 
 @pytest.fixture(scope="module")
 def template(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("template") / "trial"
-    write_journal(folder).close("duration")
-    finish(folder)
-    return folder
+    return reported(tmp_path_factory.mktemp("template") / "trial")
 
 
 @pytest.fixture(scope="module")
@@ -294,11 +277,12 @@ def test_the_player_plays_steps_and_keeps_its_place_through_a_correction(url, la
 
 
 def test_a_recording_that_was_tracked_from_a_file_plays_that_file(url, lab, page):
-    assert rigtrack("track", Film(seconds=1).save(lab / "film.mkv"), "--out", lab / "blob").returncode == 0
+    film = Film(seconds=1, effect=lambda picture, time_s: picture + 30 * time_s, noise=0)
+    assert rigtrack("track", film.save(lab / "film.mkv"), "--out", lab / "blob").returncode == 0
     visit(page, f"{url}/recordings", recording="lab/blob", view="Video", at=0.5)
     see_frame(page, 15)
     expect(page.locator(".player .notice")).to_be_empty()
-    assert page.get_by_alt_text("The recording's frame").evaluate(COUNT_PIXELS, "blue") > 100
+    assert corner_shown(page) == pytest.approx(int(film.pixels(15)[270, 360]), abs=3)
 
 
 def test_an_old_report_is_never_shown_or_sent_as_current_and_downloads_are_named(url, lab, template, page):
@@ -346,6 +330,13 @@ def test_a_running_recording_is_corrected_and_once_cut_off_is_finished_from_the_
     see_notice(page, "It was cut off")
     see_row(page, "incomplete", "0:04")
     assert read_manifest(folder).frames_seen == FRAMES
+
+
+def test_what_a_journal_lacks_is_named_before_it_is_finished(url, lab, page):
+    write_journal(lab / "trial").close("cut_off")
+    spoil(lab / "trial" / "journal" / "tracks.arrows")
+    visit(page, f"{url}/recordings", view="Video")
+    see_notice(page, "Frames lost from its journal")
 
 
 def test_damaged_recordings_are_listed_with_their_damage_and_hold_up_no_study(url, lab, template, page):
