@@ -6,7 +6,7 @@ import streamlit as st
 
 from ..server.catalogue import is_chosen
 from ..server.entries import Entry
-from .choosing import chosen, set_choice
+from .choosing import chosen, set_choice, widget_key
 from .widgets import say
 
 PATH = "recording"
@@ -47,16 +47,16 @@ def show_chooser(listed: Sequence[Entry], entry: Entry | None) -> None:
     options = {one.path: one for one in listed}
     if entry is not None:
         options.setdefault(entry.path, entry)
-    key = f"recording {hash(tuple(one.token for one in options.values()))}"
     path = entry.path if entry else None
-    if st.session_state.get(key) != path:
-        st.session_state[key] = path
+    key = widget_key(PATH, {one.path: one.token for one in options.values()}, path)
 
     def take_choice() -> None:
         if st.session_state[key] in options:
             choose_recording(options[st.session_state[key]])
 
-    st.selectbox("Recording", list(options), 0 if entry else None, key=key, on_change=take_choice)
+    st.selectbox(
+        "Recording", list(options), None if path is None else list(options).index(path), key=key, on_change=take_choice
+    )
 
 
 def say_gone(entries: Sequence[Entry]) -> None:

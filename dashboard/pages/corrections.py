@@ -17,7 +17,7 @@ from ..server.playback import Playback
 from ..server.site import current
 from .choosing import choose_one, chosen
 from .chosen_recording import TRACK
-from .fields import metadata_table, number_field, text_field
+from .fields import TypedNumber, metadata_table, number_field, text_field
 from .forms import Form
 from .player import show_player
 from .widgets import say_if_watching
@@ -137,11 +137,17 @@ class _Corrections:
         def fill(label: str, rounded: Callable[[float], int], time_s: float) -> None:
             """The time is rounded outwards, so that the flip takes in the frame shown and not its neighbour."""
             steps_per_s = 1000 if (self._recording.manifest.camera.fps or 0) < 500 else 1_000_000
-            st.session_state[form.key(label)] = f"{rounded(time_s * steps_per_s) / steps_per_s:.12g}"
+            form.kept(label, []).append(rounded(time_s * steps_per_s) / steps_per_s)
+
+        def time_field(label: str, placeholder: str) -> TypedNumber:
+            """Each time from the player makes a new field, whatever was typed in the old one."""
+            times_s: list[float] = form.kept(label, [])
+            time_s = times_s[-1] if times_s else None
+            return number_field(form, label, time_s, least=0, name=f"{label} {len(times_s)}", placeholder=placeholder)
 
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            start = number_field(form, _FROM, least=0, placeholder="The start")
-            end = number_field(form, _TO, least=0, placeholder="The end")
+            start = time_field(_FROM, "The start")
+            end = time_field(_TO, "The end")
             form.button("Flip head and tail", flip, seen=self._edit_count)
         form.show_outcome()
         return {"Use as From": partial(fill, _FROM, math.floor), "Use as To": partial(fill, _TO, math.ceil)}

@@ -9,12 +9,11 @@ import streamlit as st
 
 from ...offline.metadata import in_order, key_of, same_as, tidy
 from ..server.entries import Entry
-from .choosing import all_chosen, choose_several, chosen, set_choice
+from .choosing import all_chosen, choose_several, chosen, set_choice, widget_key
 
 WORDS = "find"
 PICKS = "with"
 """The names of the filter's two choices. A pick is a key and a value, as in strain=n2."""
-_WORDS_KEY = "filter words"
 
 
 def filtered(entries: Sequence[Entry]) -> list[Entry]:
@@ -66,13 +65,13 @@ def _plain(text: str) -> str:
 
 def _words_field() -> str:
     words = chosen(WORDS) or ""
-    if st.session_state.get(_WORDS_KEY) != words:
-        st.session_state[_WORDS_KEY] = words
+    key = widget_key(WORDS, {}, words)
     st.text_input(
         "Filter",
-        key=_WORDS_KEY,
+        words,
+        key=key,
         placeholder="Words of a name, date or value",
-        on_change=lambda: set_choice(WORDS, st.session_state[_WORDS_KEY] or None),
+        on_change=lambda: set_choice(WORDS, st.session_state[key] or None),
     )
     return words
 
