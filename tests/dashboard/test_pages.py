@@ -21,7 +21,7 @@ from browser import (
 from daemons import are_gone, daemon
 from lab import daemons_ended
 from playwright.sync_api import expect
-from rigs import SMALL_ANT, eventually, running
+from rigs import SMALL_ANT, running
 
 from rigtrack.core.config.loading import load_rig
 from rigtrack.core.controller import Controller
@@ -36,6 +36,12 @@ def folder(tmp_path):
         yield tmp_path
 
 
+def see_pixels(page, colour, least):
+    """One picture with that many is enough, since the next may be half loaded when it is counted."""
+    counting = f"image => ({COUNT_PIXELS})(image, '{colour}') > {least}"
+    page.wait_for_function(counting, arg=picture(page).element_handle(), polling=100)
+
+
 def test_a_new_user_gets_from_a_camera_to_a_report(folder, page):
     address = f"tcp://127.0.0.1:{free_port()}"
     with serving(Setup(str(folder), {address: None}, free_port())) as url, Controller(address) as rig:
@@ -47,7 +53,7 @@ def test_a_new_user_gets_from_a_camera_to_a_report(folder, page):
         shot(page, "new rig")
         press(page, "Start a daemon for it")
         see(page, "Contrast to noise")
-        assert eventually(lambda: picture(page).evaluate(COUNT_PIXELS, "magenta") > 20)
+        see_pixels(page, "magenta", 20)
         shot(page, "setup")
         enter(page, "Exposure", 2)
         press(page, "Apply")
@@ -102,7 +108,7 @@ def test_a_new_user_gets_from_a_camera_to_a_report(folder, page):
         press(page, "Mark")
         see(page, "Marks so far")
         see(page, "Running speed")
-        assert eventually(lambda: picture(page).evaluate(COUNT_PIXELS, "blue") > 400)
+        see_pixels(page, "blue", 400)
         shot(page, "live")
         go_to(page, "Rigs")
         see(page, "Disk left")
@@ -192,7 +198,7 @@ def test_the_demo_shows_a_growing_trail_on_loopback_and_says_where_the_report_is
     with running("demo", "--duration", 600, "--out", tmp_path / "demo") as demo:
         page.goto(re.fullmatch(r"Dashboard: (\S+)\n", demo.stdout.readline())[1])
         see(page, str(tmp_path / "demo" / "report.html"))
-        assert eventually(lambda: picture(page).evaluate(COUNT_PIXELS, "blue") > 600)
+        see_pixels(page, "blue", 600)
         family = [psutil.Process(demo.pid), *psutil.Process(demo.pid).children(recursive=True)]
         links = [link for process in family for link in process.net_connections()]
         assert {end.ip for link in links for end in (link.laddr, link.raddr) if end} == {"127.0.0.1"}
