@@ -42,7 +42,7 @@ def write_worm(path: Path, strain: str, age: int, seed: int) -> None:
     worm = TrackedAnimal(
         "1", time_s, lines + rng.normal(0, 0.001, lines.shape), "mm", is_spine=True, is_head_first=True, metadata=facts
     )
-    write_wcon([worm], Origin(path.stem, datetime.now(UTC), "", None, None), path)
+    write_wcon([worm], Origin(path.stem, datetime.now(UTC), [], None, None), path)
 
 
 def worms(folder: Path) -> Iterator[tuple[Path, str, int]]:

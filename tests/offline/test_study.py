@@ -97,7 +97,7 @@ def plates(tmp_path_factory):
         strain = ("N2", "=<b>twin$", "unc-25")[index // 12]
         worm = crawled(index, 0.8 if strain == "unc-25" else 0.3)
         animal = TrackedAnimal("1", worm.time_s, worm.lines[:, ::2], "mm", is_spine=True, is_head_first=True)
-        write_wcon([animal], Origin("", datetime.now(UTC), "", None, None), folder / f"{index:03d}.wcon")
+        write_wcon([animal], Origin("", datetime.now(UTC), [], None, None), folder / f"{index:03d}.wcon")
         book.active.append(
             [index, "n2 " if index == 3 else strain, 10 if index % 2 else 2.0, index == 0, "burrowed" * (not index)]
         )
