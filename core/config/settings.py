@@ -1,5 +1,6 @@
 """The base of everything that a user configures."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,7 +22,8 @@ def lower_case(value: Any) -> Any:
 
 
 def _beside_rig_file(path: Path, info: ValidationInfo) -> Path:
-    return ((info.context or Path()) / path.expanduser()).absolute()
+    # Path.expanduser would raise for a user who does not exist. Such a name is taken as it is written.
+    return ((info.context or Path()) / os.path.expanduser(path)).absolute()  # noqa: PTH111
 
 
 RigPath = Annotated[Path, AfterValidator(_beside_rig_file)]

@@ -1,6 +1,7 @@
 """Copying a recording from a rig, by asking for the bytes that the copy lacks."""
 
 import os
+import tempfile
 from pathlib import Path
 
 from ..controller import Controller
@@ -9,6 +10,7 @@ from ..files import put_in_place, replacing
 from ..net.commands import CHUNK_BYTES, SHARED_FILE, Files, Read
 from ..video.index import VIDEO
 from .checksums import TABLE_FILES, is_as_written
+from .edits import changing_edits, read_edits
 from .manifest import EDITS, EVENTS, PICTURE, STREAMS, Manifest
 
 
@@ -37,9 +39,10 @@ class RemoteRecording:
         """Nothing in the copy is replaced until every table has arrived and matches the rig's manifest."""
         if absent := [file for file in TABLE_FILES.values() if file not in self._sizes]:
             raise DamagedOnRigError(f"{absent[0]} is missing on the rig. Restore it there from a copy.")
-        others = [EVENTS, PICTURE] if (folder / EDITS).exists() else [EVENTS, PICTURE, EDITS]
         drafts = {file: self._fetch_table(folder, file, manifest.checksums.get(file)) for file in TABLE_FILES.values()}
-        drafts |= {file: self._fetch(folder, file) for file in others if file in self._sizes}
+        drafts |= {file: self._fetch(folder, file) for file in (EVENTS, PICTURE) if file in self._sizes}
+        if EDITS in self._sizes:
+            self._bring_edits(folder)
         for file, draft in drafts.items():
             put_in_place(draft, folder / file)
 
@@ -55,6 +58,14 @@ class RemoteRecording:
             content += chunk
             if len(chunk) < CHUNK_BYTES:
                 return content
+
+    def _bring_edits(self, folder: Path) -> None:
+        """The copy may have been corrected too. The rig's edits go before its own, which so have the last word."""
+        with tempfile.TemporaryDirectory() as scratch:
+            (Path(scratch) / EDITS).write_bytes(self.whole(EDITS))
+            of_the_rig = read_edits(Path(scratch))
+        with changing_edits(folder) as edits:
+            edits[:0] = [edit for edit in of_the_rig if edit not in edits]
 
     def _fetch_table(self, folder: Path, file: str, checksum: str | None) -> Path:
         """A part that had come earlier may have been damaged since, so a table gets a second, fresh try."""

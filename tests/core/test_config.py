@@ -57,3 +57,8 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, message):
 def test_an_arena_that_cannot_be_seen_is_refused():
     with pytest.raises(RigtrackError, match="Arena far lies outside the 100×80"):
         check_arenas([Arena(circle_px=(50, 50, 20)), Arena(name="far", circle_px=(500, 50, 20))], 100, 80)
+
+
+def test_a_path_that_begins_with_an_unknown_users_name_is_taken_as_written():
+    rig = load_rig(None, camera={"kind": "file", "path": "~nobody123/film.avi"})
+    assert rig.camera.path.parts[-2:] == ("~nobody123", "film.avi")
