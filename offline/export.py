@@ -18,8 +18,8 @@ from .formats.clocks import kept_times_notes
 from .formats.csv_writer import table_of_animals, table_of_recording, write_table
 from .formats.films import Pictures, films_of
 from .formats.reading import read_animals, stem_of
-from .formats.recorded_animals import animals_of_recording
 from .formats.writers import Film, Origin, check_installed, write_nwb, write_slp, write_wcon
+from .recorded_animals import animals_of_recording
 from .recordings import open_recording
 
 Format = Literal["csv", "wcon", "slp", "nwb"]

@@ -12,6 +12,8 @@ from ...core.errors import RigtrackError
 MAX_VALUE = 1e12
 MAX_NUMBERS = 500_000_000
 """In any array of a file."""
+CENTRE = "centre"
+"""The name of an animal's only point."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class TrackedAnimal:
     """As sample, point, and x or y, in `unit`. NaN where missing."""
     unit: str = "px"
     """Or "mm"."""
-    point_names: list[str] = field(default_factory=lambda: ["centre"])
+    point_names: list[str] = field(default_factory=lambda: [CENTRE])
     frame: np.ndarray | None = None
     scores: np.ndarray | None = None
     edges: list[tuple[int, int]] = field(default_factory=list)
@@ -98,6 +100,16 @@ class TrackedAnimal:
                 "with more decimals."
             )
         return animal.at(np.delete(np.arange(len(animal.time_s)), twice))
+
+
+def numbered_points(count: int) -> list[str]:
+    """Names for the points of a centerline, which have none of their own."""
+    return [f"point_{index}" for index in range(count)]
+
+
+def chain_of_edges(count: int) -> list[tuple[int, int]]:
+    """The edges that join each point of a centerline to the next."""
+    return [(index, index + 1) for index in range(count - 1)]
 
 
 def check_size(path: Path, numbers: int) -> None:
