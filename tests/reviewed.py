@@ -17,7 +17,7 @@ from rigtrack.core.recording.reader import Recording
 from rigtrack.core.tracks import Event
 from rigtrack.core.video.patches import cut
 from rigtrack.core.video.writer import VideoWriter
-from rigtrack.daemon.finishing import finish
+from rigtrack.daemon.recording.finalising import finish
 from rigtrack.offline.recordings import settled
 
 FRAMES = 200

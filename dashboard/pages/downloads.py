@@ -19,7 +19,7 @@ from ...core.video.index import MOVIE, VIDEO
 from ..server.entries import Entry
 from ..server.recordings_folder import REPORT_FILE
 from ..server.site import current
-from .wording import explain
+from ..server.wording import explain
 
 DOWNLOAD_ROUTE = "/download"
 MOST_MOVIES_LISTED = 200

@@ -25,8 +25,8 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from ...core.errors import RigtrackError
+from ..server.wording import explain
 from .widgets import check_right, may_control, say
-from .wording import explain
 
 Seen = TypeVar("Seen")
 Kept = TypeVar("Kept")

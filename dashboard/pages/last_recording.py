@@ -10,10 +10,10 @@ from ...core.wire import Status
 from ..server.entries import Entry
 from ..server.rigs import KnownRig
 from ..server.site import current
+from ..server.wording import on_page
 from .choosing import set_choice
 from .chosen_recording import choose_recording
 from .widgets import clock, say
-from .wording import on_page
 
 
 def show_marks(rig: KnownRig) -> None:

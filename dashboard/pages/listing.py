@@ -9,8 +9,8 @@ import streamlit as st
 
 from ..server.entries import Entry
 from ..server.site import current
+from ..server.wording import on_page
 from .widgets import clock
-from .wording import on_page
 
 MOST_METADATA_COLUMNS = 12
 WATCH_EVERY_S = 2

@@ -10,12 +10,12 @@ from ..server.feed import TRAIL_S, Feed
 from ..server.rigs import KnownRig
 from ..server.running_report import RunningReport
 from ..server.site import current
+from ..server.wording import on_page
 from .last_recording import show_last_recording, show_marks
 from .live_controls import show_mark_field, show_outcome, show_start, show_stop
 from .picture import show_picture
 from .rig_widgets import choose_rig, list_version, show_figures, show_problems, show_state
 from .widgets import clock, say_if_watching, show_pairs
-from .wording import on_page
 
 STATUS_REFRESH_S = 0.5
 FIGURES_REFRESH_S = 2.0

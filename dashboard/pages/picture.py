@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from ..server.camera_region import Point
 from ..server.rigs import KnownRig
 
 _HTML = (
@@ -25,8 +26,6 @@ p { display: grid; place-items: center; padding: 1em;
 .stale img { filter: grayscale(1) brightness(0.35); }
 .clickable { cursor: crosshair; }
 """
-
-Point = tuple[float, float]
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,9 @@ from starlette.responses import PlainTextResponse, Response
 from ...core.errors import RigtrackError
 from ..server.entries import Entry
 from ..server.site import current
+from ..server.wording import explain
 from .choosing import chosen, set_choice
 from .chosen_recording import PLACE
-from .wording import explain
 
 if TYPE_CHECKING:
     from ..server.playback import Playback

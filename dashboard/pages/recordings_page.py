@@ -10,6 +10,7 @@ from ...core.recording.missing import missing_from
 from ..server.entries import Entry
 from ..server.jobs import Job
 from ..server.site import current
+from ..server.wording import on_page
 from .choosing import choose_tab
 from .chosen_recording import choose_ticked, chosen_entry, say_gone, show_chooser
 from .downloads import show_downloads
@@ -18,7 +19,6 @@ from .forms import Form
 from .listing import all_entries, redraw_on_change, show_table
 from .player import playback_of, show_player
 from .widgets import explaining, say
-from .wording import on_page
 
 VIEWS = "Report", "Video", "Correct", "Download"
 REPORT_HEIGHT_PX = 900

@@ -7,9 +7,9 @@ import streamlit as st
 from ...core.wire import Status
 from ..server.rigs import KnownRig
 from ..server.site import current
+from ..server.wording import on_page
 from .choosing import choose_one
 from .widgets import clock, say, show_pairs
-from .wording import on_page
 
 _STATE_COLOURS: dict[str, Any] = {"previewing": "blue", "waiting": "orange", "recording": "green", "ended": "gray"}
 _CHOOSER_WIDTH_PX = 380

@@ -11,14 +11,14 @@ from ...core.config.rig import Rig
 from ...core.config.rig_files import settings_by_name
 from ...core.errors import RigtrackError
 from ...core.net.commands import CameraState
+from ..server.camera_region import REGION, RULED_BY_PIXELS, following_region, held_by, offset_of, region_between
+from ..server.rig_changes import Versions, change_in_file
 from ..server.rig_folder import MODELS
-from .camera_region import REGION, RULED_BY_PIXELS, following_region, held_by, offset_of, region_between
+from ..server.wording import SETTING_LABELS, labels_of
 from .fields import TypedNumber, option_field, text_field
 from .forms import Form
 from .picture import Clicks
-from .rig_changes import Versions, change_in_file
 from .setup_steps import RigSetup, StepView, setting_field, show_discard
-from .wording import SETTING_LABELS, labels_of
 
 _RATE = "camera.fps"
 _TRIGGER = "camera.trigger"

@@ -11,10 +11,10 @@ import streamlit as st
 from ...core.config.rig_files import scale_from
 from ...core.errors import RigtrackError
 from ...core.net.commands import Description
+from ..server.camera_region import Point
+from ..server.rig_changes import Versions
 from .fields import number_field, text_field
 from .forms import Form
-from .picture import Point
-from .rig_changes import Versions
 from .setup_steps import RigSetup, StepView, show_discard, with_daemon
 
 MOST_LISTED = 100

@@ -5,6 +5,7 @@ import streamlit as st
 from ...core.errors import RigtrackError
 from ..server.rigs import KnownRig
 from ..server.site import current
+from ..server.wording import explain
 from . import setup_camera, setup_drawing, setup_tuning
 from .choosing import choose_tab
 from .forms import Form
@@ -15,7 +16,6 @@ from .setup_new_rig import show_new_rig
 from .setup_saving import show_saving
 from .setup_steps import RigSetup, StepView
 from .widgets import may_control, say, say_if_watching
-from .wording import explain
 
 REFRESH_S = 1.0
 ABOVE_PICTURE_PX = 340

@@ -4,13 +4,13 @@ import streamlit as st
 
 from ...core.net.commands import Quit, Save
 from ...core.wire import RigFileState, Status
+from ..server.rig_changes import Versions, undo
 from ..server.rigs import Change
+from ..server.wording import labels_of, on_page
 from .choosing import set_choice
 from .forms import Form
-from .rig_changes import Versions, undo
 from .setup_steps import RigSetup
 from .widgets import may_control
-from .wording import labels_of, on_page
 
 
 def show_saving(setup: RigSetup, unapplied_steps: list[str]) -> None:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from ...core.net.commands import Description
+from ..server.camera_region import offset_of
+from ..server.rig_changes import Versions, change_in_use
 from ..server.rigs import KnownRig, Rigs
-from .camera_region import offset_of
+from ..server.wording import SETTING_LABELS
 from .fields import TypedNumber, number_field
 from .forms import Form
 from .picture import Clicks
-from .rig_changes import Versions, change_in_use
-from .wording import SETTING_LABELS
 
 
 class StepView(NamedTuple):

@@ -6,11 +6,11 @@ import streamlit as st
 
 from ...core.config.settings import MAX_ANIMALS
 from ...core.net.commands import Description
+from ..server.rig_changes import Versions
+from ..server.wording import SETTING_LABELS, labels_of
 from .fields import TypedNumber, option_field
 from .forms import Form
-from .rig_changes import Versions
 from .setup_steps import RigSetup, StepView, setting_field, show_discard, with_daemon
-from .wording import SETTING_LABELS, labels_of
 
 _BRIGHTNESS = "camera.exposure_us", "camera.gain_db", "camera.exposure", "camera.gain"
 _POLARITY = "tracking.polarity"

@@ -9,7 +9,7 @@ import streamlit as st
 
 from ...core.errors import RigtrackError
 from ..server.gate import RIGHT_HEADER
-from .wording import explain
+from ..server.wording import explain
 
 
 def may_control() -> bool:

@@ -15,7 +15,7 @@ from ...core.recording.edits import CutShort, Edit, edited_manifest, read_edits
 from ...core.recording.manifest import EDITS, EVENTS, JOURNAL, MANIFEST, REPORT, RESULTS, Manifest, read_manifest
 from ...core.recording.missing import missing_from
 from ...core.recording.stage import Stage, stage_of
-from ..pages.wording import explain
+from .wording import explain
 
 _DATA_FILES = MANIFEST, EDITS, EVENTS, *TABLE_FILES.values()
 _WATCHED_FILES = {*_DATA_FILES, RESULTS, REPORT, JOURNAL}

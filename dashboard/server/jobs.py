@@ -9,7 +9,7 @@ from typing import Any
 
 from ...core.errors import RigtrackError
 from ...core.process.children import Child
-from ..pages.wording import explain
+from .wording import explain
 
 LOWEST_PRIORITY = 19
 EXIT_PATIENCE_S = 5

@@ -12,10 +12,10 @@ from ...core.image import Image, decode_jpeg
 from ...core.recording.reader import Recording
 from ...offline.motion.still_animals import candidates_of, doubts_about
 from ...offline.overlay_video import Painter
-from ..pages.wording import explain
 from .recordings_folder import RecordingsFolder
 from .video_cursors import VideoCursors
 from .video_sources import video_of
+from .wording import explain
 
 JPEG_QUALITY = 88
 _STAND_IN = "The tracks are drawn on a still picture of the arena."

@@ -11,8 +11,8 @@ from ...core.config.loading import MAX_RIG_FILE_BYTES, load_rig
 from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.net.addresses import Address
-from ..pages.wording import explain
 from .recordings_folder import RecordingsFolder
+from .wording import explain
 
 RIGS = "rigs"
 """Holds the rig files, and their daemons' logs."""

@@ -9,8 +9,8 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from ...core.errors import RigtrackError
-from ..pages.wording import explain, on_page
 from . import site
+from .wording import explain, on_page
 
 WAIT_S = 0.7
 POLL_S = 0.01

@@ -23,7 +23,6 @@ BUSY_SHARE = 0.2
 """As a recording grows, its figures are made less often, so that they take no more than this of one core."""
 LINGER_S = 20.0
 """They are made until this long after someone last looked."""
-_ANALYSED = "maps", "distributions", "msd", "states", "histograms"
 
 
 class Sofar(NamedTuple):
@@ -89,7 +88,7 @@ class RunningReport:
 def _serve(pipe: Connection, address: str, key: str | None, name: str) -> None:
     from ...core.recording.manifest import JOURNAL, MANIFEST
     from ...core.recording.remote import RemoteRecording, put_changed
-    from ...offline.pipeline import reporting  # noqa: F401  It loads before the clock starts.
+    from ...offline.pipeline import preview  # noqa: F401  It loads before the clock starts.
 
     with tempfile.TemporaryDirectory(prefix="rigtrack-") as scratch, Controller(address, key) as rig:
         (copy := Path(scratch)).joinpath(JOURNAL).mkdir()
@@ -107,20 +106,6 @@ def _serve(pipe: Connection, address: str, key: str | None, name: str) -> None:
 
 
 def figures_so_far(name: str, folder: Path) -> Sofar:
-    from ...offline.head_swing.group import WormGroup
-    from ...offline.pipeline.reporting import ReportOptions, analyse_recording
-    from ...offline.recordings import open_for_report
-    from ...offline.report import head_swing_section, overview_section, run_tumble_section, study_section
-    from ...offline.report.files import render
-    from ...offline.report.numbers import three_figures
+    from ...offline.pipeline.preview import preview_of
 
-    overview, analysed = analyse_recording(open_for_report(folder), ReportOptions(), is_quick=True)
-    figures, values, notes = overview_section.figures(overview, ("speed", "runs_and_waits", "occupation")), [], []
-    if analysed:
-        section = head_swing_section if isinstance(analysed, WormGroup) else run_tumble_section
-        figures |= section.figures(analysed, [name for name in _ANALYSED if name in section.FIGURES])  # pyright: ignore[reportArgumentType]
-        summary, labels = analysed.summary, study_section.labels(analysed)
-        values = [(label, three_figures(summary[key])) for key, label in labels.items() if key in summary]
-        notes = list(dict.fromkeys(filter(None, summary["reasons"].values())))[:2]
-    drawn = tuple((name, render(figure, "jpeg")) for name, figure in figures.items())
-    return Sofar(name, overview.results["quality"]["duration_s"], drawn, tuple(values), tuple(notes))
+    return Sofar(name, *preview_of(folder))

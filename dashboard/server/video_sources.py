@@ -15,8 +15,8 @@ from ...core.video.picture_folder import PictureFolder
 from ...core.video.presentation import Presentation
 from ...core.video.reader import StoredVideo
 from ...core.video.tiff_stack import TiffStack
-from ..source_movie import SourceMovie
 from .recordings_folder import RecordingsFolder
+from .source_movie import SourceMovie
 from .video_cursors import Video
 
 _TIFF_SUFFIXES = ".tif", ".tiff"

@@ -10,13 +10,13 @@ import numpy as np
 from av.container import InputContainer
 from av.error import FFmpegError
 
-from ..core.errors import RigtrackError
-from ..core.image import Image
-from ..core.recording.reader import Recording
-from ..core.video.decoding import Decoded, Decoder, has_invented_times, to_image
-from ..core.video.movie import KEY_INTERVAL
-from ..core.video.presentation import Presentation
-from ..core.video.video_stamps import VideoStamps
+from ...core.errors import RigtrackError
+from ...core.image import Image
+from ...core.recording.reader import Recording
+from ...core.video.decoding import Decoded, Decoder, has_invented_times, to_image
+from ...core.video.movie import KEY_INTERVAL
+from ...core.video.presentation import Presentation
+from ...core.video.video_stamps import VideoStamps
 
 _FORMATS = "matroska,mov,avi,asf,flv,mpegts,mpeg,mxf,nut,ogg,dv,cine,gif,yuv4mpegpipe,h264,hevc,mjpeg,m4v,mpegvideo"
 """Those that hold their own pictures. A playlist could name a file outside the dashboard's folder."""

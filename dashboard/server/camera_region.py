@@ -9,7 +9,9 @@ from ...core.config.cameras import GenicamSettings
 from ...core.config.rig import Rig
 from ...core.config.rig_files import settings_by_name
 from ...core.net.commands import CameraState
-from .picture import Point
+
+Point = tuple[float, float]
+"""A place in the camera's picture, as x and y in pixels."""
 
 REGION = "camera.width", "camera.height", "camera.offset_x", "camera.offset_y"
 RULED_BY_PIXELS = "arenas", "zones", "calibration.mm_per_px"

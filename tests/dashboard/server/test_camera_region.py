@@ -5,7 +5,7 @@ import pytest
 from rigtrack.core.config.loading import load_rig
 from rigtrack.core.config.rig_files import change_settings, written_settings
 from rigtrack.core.net.commands import CameraState
-from rigtrack.dashboard.pages.camera_region import following_region, held_by, region_between
+from rigtrack.dashboard.server.camera_region import following_region, held_by, region_between
 
 OUTLINES = """
 [calibration]

@@ -6,7 +6,7 @@ import re
 import pytest
 from rigs import ROOT
 
-from rigtrack.dashboard.pages.wording import PAGE_WORDS, on_page, with_labels
+from rigtrack.dashboard.server.wording import PAGE_WORDS, on_page, with_labels
 
 LAYERS = "acquisition", "core", "daemon", "offline", "online"
 

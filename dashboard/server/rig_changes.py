@@ -15,9 +15,9 @@ from ...core.config.rig_files import change_settings, written_settings
 from ...core.errors import RigtrackError
 from ...core.net.commands import Quit, Save, Set
 from ...core.wire import Status
-from ..server.daemons import is_listening
-from ..server.rig_folder import RigFile
-from ..server.rigs import Change, KnownRig, Rigs
+from .daemons import is_listening
+from .rig_folder import RigFile
+from .rigs import Change, KnownRig, Rigs
 from .wording import labels_of, with_labels
 
 KEPT_CHANGES = 100
