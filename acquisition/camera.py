@@ -1,82 +1,34 @@
-"""What every camera does, and how one is opened."""
+"""The table of cameras. Importing it is quick, and each kind loads its own libraries only when it is used.
 
-import time
-from collections.abc import Iterator
-from typing import Protocol
+To add a camera, write a class that follows `protocols.Camera` and a subclass of `CameraSettings`. Enter the first here,
+and the second under the same name in `CAMERA_SETTINGS`.
+"""
 
-from ..core.config.cameras import FileSettings, GenicamSettings, SimulatedSettings, UsbSettings
-from ..core.config.rig import Rig
-from ..core.frame import CameraInfo, Frame
-from ..core.recording.manifest import MANIFEST
-from .files.file_source import AFRESH, FileSource, Reading
-from .pacing import Pacer
+from typing import TYPE_CHECKING
 
+from ..core.table import Table
 
-class Camera(Protocol):
-    """Opened by its constructor. Whatever goes wrong with the device is a `RigtrackError`."""
+if TYPE_CHECKING:
+    from ..core.config.rig import Rig
+    from .protocols import Camera
 
-    @property
-    def info(self) -> CameraInfo: ...
-
-    def frames(self) -> Iterator[Frame]:
-        """Start, and yield frames as they arrive until there are no more. Call it once.
-
-        Numbers rise, and times do unless its clock jumps. A camera does not wait for a late reader: it drops frames,
-        and skips their numbers.
-        """
-        ...
-
-    def close(self) -> None: ...
+DEFAULT_CAMERA = "genicam"
+CAMERAS = Table["type[Camera]"](
+    "camera",
+    {
+        "genicam": "rigtrack.acquisition.cameras.genicam_camera:GenicamCamera",
+        "usb": "rigtrack.acquisition.cameras.usb_camera:UsbCamera",
+        "file": "rigtrack.acquisition.cameras.file_camera:FileCamera",
+        "simulated": "rigtrack.acquisition.simulated:SimulatedCamera",
+    },
+)
 
 
-def open_camera(rig: Rig) -> Camera:
-    """The rig's camera, running in real time. Each kind loads its own libraries only."""
-    match rig.camera:
-        case SimulatedSettings():
-            from ..behaviour.crawl import CrawlModel
-            from .simulated import SimulatedCamera
-
-            crawl = CrawlModel(irregularity=rig.camera.irregularity, forward_s=rig.camera.forward_s)
-            model = crawl if rig.tracking.animal == "worm" else None
-            return SimulatedCamera(rig.camera, rig.arenas, rig.tracking.count, model=model)
-        case GenicamSettings():
-            from .cameras.genicam_camera import GenicamCamera
-
-            return GenicamCamera(rig.camera)
-        case UsbSettings():
-            from .cameras.usb_camera import UsbCamera
-
-            return UsbCamera(rig.camera)
-        case FileSettings():
-            return Replay(open_file(rig.camera))
+def open_camera(rig: "Rig") -> "Camera":
+    """Open the camera that a rig names."""
+    return CAMERAS[rig.camera.kind].open(rig)
 
 
-def open_file(settings: FileSettings, reading: Reading = AFRESH) -> FileSource:
-    if (settings.path / MANIFEST).exists():
-        from .files.recorded_video import RecordedFilm
-
-        return RecordedFilm(settings, open_file)
-    if settings.path.is_dir() or settings.path.suffix.lower() in (".tif", ".tiff"):
-        from .files.picture_files import PictureFiles
-
-        return PictureFiles(settings, reading)
-    from .files.video_file import VideoFile
-
-    return VideoFile(settings, reading)
-
-
-class Replay:
-    """A file at its own speed."""
-
-    def __init__(self, source: FileSource) -> None:
-        self._source, self.info = source, source.info
-
-    def close(self) -> None:
-        self._source.close()
-
-    def frames(self) -> Iterator[Frame]:
-        pacer = Pacer()
-        for frame in self._source.frames():
-            if not pacer.is_overdue(frame.time_s):
-                pacer.wait_for(frame.time_s)
-                yield frame._replace(grabbed_ns=time.perf_counter_ns())
+def kinds_for_new_rig() -> tuple[str, ...]:
+    """The kinds that `rigtrack init` offers. A file is left out, since its settings are not valid without a path."""
+    return tuple(kind for kind in CAMERAS if kind != "file")

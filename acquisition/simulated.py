@@ -1,25 +1,30 @@
-"""A camera that films simulated ants or worms, and knows where they truly are."""
+"""A camera that shows simulated animals, and knows where they truly are."""
 
 import itertools
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Self
 
 import cv2
 import numpy as np
 
-from ..behaviour.crawl import CrawlModel
-from ..behaviour.walk import WalkModel
-from ..core.config.arena import Arena, counts_of
+from ..core.config.arena import Arena
 from ..core.config.cameras import SimulatedSettings
+from ..core.config.rig import Rig
 from ..core.frame import CameraInfo, Frame
 from ..core.image import Image
 from .pacing import Pacer
-from .simulation.ant_scene import AntScene
-from .simulation.worm_scene import WormScene
+from .protocols import Device
+from .simulation.scenes import scene_of_animal, scene_of_model
 
 
 class SimulatedCamera:
-    """Films `count` animals in each arena: worms if `model` is theirs, else ants. A seed always gives the same film."""
+    """Shows `count` animals in each arena. One seed always gives the same frames.
+
+    The scene is that of `animal` or, without one, that of the `model` of behaviour, such as worms for a `CrawlModel`.
+    Unless the camera is `paced`, frames come as fast as they are asked for.
+    """
 
     def __init__(
         self,
@@ -27,22 +32,33 @@ class SimulatedCamera:
         arenas: Sequence[Arena] = (),
         count: int | None = None,
         *,
-        model: WalkModel | CrawlModel | None = None,
+        animal: str | None = None,
+        model: object | None = None,
         paced: bool = True,
     ) -> None:
-        seeds, given = (
-            np.random.SeedSequence(settings.seed),
-            settings.worms if isinstance(model, CrawlModel) else settings.ants,
+        scene_type = scene_of_animal(animal) if animal else scene_of_model(model)
+        self.scene = scene_type(settings, arenas, count, model)
+        self._paced = paced
+        self._fps = settings.fps
+        self._exposure = settings.exposure
+        self.info = CameraInfo(
+            name=self.scene.name,
+            format=self.scene.format,
+            fps=settings.fps,
+            clock="camera",
+            mm_per_px=self.scene.mm_per_px,
+            arenas=self.scene.arenas,
         )
-        counts = [(own or 1) if given is None else given for own in counts_of(arenas, count)]
-        self.scene = scene = (
-            WormScene(settings, arenas, counts, seeds, model)
-            if isinstance(model, CrawlModel)
-            else AntScene(settings, arenas, counts, seeds, model or WalkModel())
-        )
-        self._paced, self._fps, self._exposure = paced, settings.fps, settings.exposure
-        self.info = CameraInfo(scene.name, scene.backdrop.format, settings.fps, "camera", scene.mm_per_px, scene.arenas)
-        scene.render(0)  # Compiles the drawing before the clock starts.
+        self.scene.render(0)  # Compiles the drawing before the clock starts.
+
+    @classmethod
+    def open(cls, rig: Rig) -> Self:
+        assert isinstance(rig.camera, SimulatedSettings)
+        return cls(rig.camera, rig.arenas, rig.tracking.count, animal=rig.tracking.animal)
+
+    @staticmethod
+    def list_devices(producer: Path | None) -> list[Device]:
+        return []
 
     @property
     def truth_px(self) -> np.ndarray:
@@ -57,11 +73,17 @@ class SimulatedCamera:
                 continue
             image = self.scene.render(number)
             if self._exposure != 1:
-                luma = np.minimum(cv2.multiply(image.planes[0], (self._exposure,)), 2**image.format.bits - 1)
-                image = Image.of_planes(image.format, [luma, *image.planes[1:]])
+                image = _exposed(image, self._exposure)
             if self._paced:
                 pacer.wait_for(time_s)
             yield Frame(number, time_s, time.perf_counter_ns(), image)
 
     def close(self) -> None:
         """There is no device to release."""
+
+
+def _exposed(image: Image, exposure: float) -> Image:
+    """The picture with its brightness multiplied by `exposure`, and clipped at white."""
+    white = 2**image.format.bits - 1
+    luma = np.minimum(cv2.multiply(image.planes[0], (exposure,)), white)
+    return Image.of_planes(image.format, [luma, *image.planes[1:]])

@@ -92,7 +92,7 @@ def _tell(exported: "Exported") -> None:
 
 def _opened_film(folder: Path) -> "closing[RecordedFilm]":
     """A recording's own video, or the file that it was tracked from."""
-    from ..acquisition.camera import open_file
+    from ..acquisition.files.opening import open_file
     from ..acquisition.files.recorded_video import RecordedFilm
     from ..core.config.cameras import FileSettings
 

@@ -5,15 +5,17 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from genicam.genapi import GenericException as FeatureError
 from genicam.gentl import GenericException as TransportError
 from harvesters.core import Callback, Harvester
 
 from ...core.config.cameras import GenicamSettings
+from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Clock, Frame
+from ..protocols import Device
 from .genicam_features import Features, configure, free_running, rate_of
 from .pixel_formats import parse_format, to_image
 
@@ -52,6 +54,15 @@ class GenicamCamera:
         )
         self._incomplete = _Counter()
         self._acquirer.add_callback(self._acquirer.Events.INCOMPLETE_BUFFER, self._incomplete)
+
+    @classmethod
+    def open(cls, rig: Rig) -> Self:
+        assert isinstance(rig.camera, GenicamSettings)
+        return cls(rig.camera)
+
+    @staticmethod
+    def list_devices(producer: Path | None) -> list[Device]:
+        return [Device(*found) for found in list_devices(producer)]
 
     def frames(self) -> Iterator[Frame]:
         number, previous_id = -1, None

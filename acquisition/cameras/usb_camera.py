@@ -2,16 +2,19 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, Self
 
 import cv2
 import numpy as np
 
 from ...core.config.cameras import UsbSettings
+from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Frame
 from ...core.image import Image
 from ...core.video.presentation import keep_upper_field
+from ..protocols import Device
 
 PROBE_FRAMES, MOST_DEVICES = 6, 10
 _PROPERTIES = {
@@ -43,6 +46,15 @@ class UsbCamera:
         self.info = CameraInfo(
             f"USB camera {settings.device}", images[-1].format, values["fps"] or None, clock, features=values
         )
+
+    @classmethod
+    def open(cls, rig: Rig) -> Self:
+        assert isinstance(rig.camera, UsbSettings)
+        return cls(rig.camera)
+
+    @staticmethod
+    def list_devices(producer: Path | None) -> list[Device]:
+        return [Device(*found) for found in list_devices()]
 
     def frames(self) -> Iterator[Frame]:
         """These drivers do not number their frames, so a gap in their timestamps tells how many were dropped. The

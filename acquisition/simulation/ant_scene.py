@@ -12,6 +12,7 @@ from ...core.config.cameras import SimulatedSettings
 from ...core.image import Image
 from ...core.jit import kernel, lean_kernel
 from .backdrop import Backdrop
+from .scene import Scene, counts_to_simulate
 
 ANT_LENGTH_MM = 5.0
 ARENA_MM = 210.0, 150.0
@@ -28,19 +29,19 @@ _ORANGE_ANT = (-0.04, -0.14, 0.12)
 """What an ant adds to each plane, as a share of the floor's brightness. The orange one hardly shows in grey."""
 
 
-class AntScene:
+class AntScene(Scene):
     """With no arenas it has the paper's."""
 
     name = "simulated ants"
+    demo_keypoint_model = "simulated_ant"
+    model_type = WalkModel
 
     def __init__(
-        self,
-        settings: SimulatedSettings,
-        arenas: Sequence[Arena],
-        counts: Sequence[int],
-        seeds: np.random.SeedSequence,
-        model: WalkModel,
+        self, settings: SimulatedSettings, arenas: Sequence[Arena], count: int | None, model: WalkModel | None = None
     ) -> None:
+        model = model or WalkModel()
+        seeds = np.random.SeedSequence(settings.seed)
+        counts = counts_to_simulate(arenas, count, settings.ants)
         self.mm_per_px = max(ARENA_MM[0] / settings.width, ARENA_MM[1] / settings.height) / ARENA_SHARE
         width, height = (side_mm / self.mm_per_px for side_mm in ARENA_MM)
         left, top = (settings.width - 1 - width) / 2, (settings.height - 1 - height) / 2
@@ -49,6 +50,7 @@ class AntScene:
         self._tint = np.array(_ORANGE_ANT if settings.colour else _GREY_ANT)
         rng = np.random.default_rng(seeds.spawn(1)[0])
         self.backdrop = Backdrop(settings, _paint_floor(settings, self.arenas, self._length_px, rng), rng)
+        self.format = self.backdrop.format
         self._walkers = [
             Walker(model, _walls(arena, self.mm_per_px), seed)
             for arena, count in zip(self.arenas, counts, strict=True)

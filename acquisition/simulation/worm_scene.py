@@ -13,6 +13,7 @@ from ...core.config.cameras import SimulatedSettings
 from ...core.image import Image
 from ...core.jit import kernel
 from .backdrop import Backdrop
+from .scene import Scene, counts_to_simulate
 
 WORM_LENGTH_MM = 1.0
 _ALONG = np.linspace(0, 1, POINTS)
@@ -23,21 +24,22 @@ _OPACITY = np.interp(_ALONG, (0, 0.12, 0.18, 0.45, 0.85, 1), (0.62, 0.62, 0.85, 
 """The pharynx is clearer than the gut."""
 
 
-class WormScene:
+class WormScene(Scene):
     name = "simulated worms"
+    demo_duration_s = 60
+    model_type = CrawlModel
 
     def __init__(
-        self,
-        settings: SimulatedSettings,
-        arenas: Sequence[Arena],
-        counts: Sequence[int],
-        seeds: np.random.SeedSequence,
-        model: CrawlModel,
+        self, settings: SimulatedSettings, arenas: Sequence[Arena], count: int | None, model: CrawlModel | None = None
     ) -> None:
+        model = model or CrawlModel(irregularity=settings.irregularity, forward_s=settings.forward_s)
+        seeds = np.random.SeedSequence(settings.seed)
+        counts = counts_to_simulate(arenas, count, settings.worms)
         self._length_px = settings.worm_length_px or min(settings.width, settings.height) / 6
         self.mm_per_px, self.arenas = WORM_LENGTH_MM / self._length_px, tuple(arenas)
         rng = np.random.default_rng(seeds.spawn(1)[0])
         self.backdrop = Backdrop(settings, paint_plate(settings, self._length_px, rng), rng)
+        self.format = self.backdrop.format
         self._is_dark_field, self._fps = settings.dark_field, settings.fps
         self._crawlers = [
             Crawler(model, seed, arena.outline_px() / self._length_px)

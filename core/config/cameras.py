@@ -1,6 +1,8 @@
 """The section `[camera]` of a rig file, for each kind of camera."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo
 
@@ -11,21 +13,79 @@ Side = Annotated[int, Field(ge=16, le=16384)]
 Name = Annotated[str, Field(pattern=r"^\w{1,100}$")]
 Rate = Annotated[float, Field(gt=0, le=1e7)]
 
+_GENICAM_TEMPLATE = """\
+# producer = 'vendor.cti'   # Else found on GENICAM_GENTL64_PATH.
+# device = "22814567"       # From: rigtrack cameras. Needless with one camera.
+# pixel_format = "Mono8"    # Whatever is left out stays as it is on the camera.
+# width = 1280
+# height = 720
+# fps = 60
+# exposure_us = 2000        # Short enough that the animal does not blur.
+# gain_db = 0
+# trigger = "Line1"         # For frames that start on a pulse.
+"""
+_USB_TEMPLATE = """\
+device = 0                  # From: rigtrack cameras.
+# width = 1280
+# height = 720
+# fps = 30
+# fourcc = "MJPG"           # Many webcams need it for their full rate.
+# interlaced = true         # For an analogue camera through a frame grabber.
+"""
+_SIMULATED_TEMPLATE = """\
+# width = 1280
+# height = 720
+# fps = 60
+"""
+_SETTING_OF_GENICAM_FEATURE = {
+    "Width": "width",
+    "Height": "height",
+    "OffsetX": "offset_x",
+    "OffsetY": "offset_y",
+    "AcquisitionFrameRate": "fps",
+    "AcquisitionFrameRateAbs": "fps",
+}
+
 
 class CameraSettings(Settings):
-    """The base of each kind's settings."""
+    """The base of each kind's settings. Its class variables and methods tell other layers all they know of a kind."""
+
+    template: ClassVar[str] = ""
+    """The lines that follow `kind` in a new rig file."""
+    label_without_device: ClassVar[str | None] = None
+    """For a kind that needs no device, the words with which the dashboard always offers it."""
+    brightness_settings: ClassVar[Mapping[str, str]] = {}
+    """The settings that may change over the wire, each with its label. None may be a path, or anything else to load."""
+    has_end: ClassVar[bool] = False
+    """Whether it plays stored frames. Then it has no region or rate to set, and is not opened again when it fails."""
+    crops_sensor: ClassVar[bool] = False
+    """Whether a smaller picture is a part of the larger one. If not, the camera may scale it by an unknown factor."""
 
     kind: str
     """Its name in the tables of cameras."""
+
+    @property
+    def claimed_device(self) -> str | None:
+        """Text that identifies the physical device, which only one daemon may open. None if there is no device."""
+        return None
 
     @property
     def animals_shown(self) -> int | None:
         """How many animals it puts into each arena, for a camera that makes its own scene."""
         return None
 
+    @classmethod
+    def kept_by_device(cls, features: Mapping[str, Any], is_triggered: bool) -> dict[str, Any]:
+        """The settings that a camera with these features keeps after the rig file has stopped naming them."""
+        return {}
+
 
 class SimulatedSettings(CameraSettings):
     """Worms if that is the rig's animal, else ants. The rig's arenas and counts say where, and how many."""
+
+    template = _SIMULATED_TEMPLATE
+    label_without_device = "A simulated camera"
+    brightness_settings: ClassVar = {"exposure": "Exposure"}
 
     kind: str = "simulated"
     width: Annotated[int, Field(ge=160, le=8192)] = 1280
@@ -59,6 +119,12 @@ class SimulatedSettings(CameraSettings):
 
 
 class GenicamSettings(CameraSettings):
+    """An industrial or scientific camera, through its vendor's GenTL producer."""
+
+    template = _GENICAM_TEMPLATE
+    brightness_settings: ClassVar = {"exposure_us": "Exposure (µs)", "gain_db": "Gain (dB)"}
+    crops_sensor = True
+
     kind: str = "genicam"
     producer: RigPath | None = None
     """The vendor's GenTL producer, a .cti file. Otherwise those on GENICAM_GENTL64_PATH are used."""
@@ -80,9 +146,23 @@ class GenicamSettings(CameraSettings):
     features: Annotated[dict[Name, bool | int | float | str], Field(max_length=500)] = Field(default_factory=dict)
     """Any others by their GenICam names, set last and in this order."""
 
+    @property
+    def claimed_device(self) -> str:
+        return _device_identity(self.kind, self.device, self.producer)
+
+    @classmethod
+    def kept_by_device(cls, features: Mapping[str, Any], is_triggered: bool) -> dict[str, Any]:
+        kept = {key: features[name] for name, key in _SETTING_OF_GENICAM_FEATURE.items() if name in features}
+        if "TriggerMode" in features:
+            kept["trigger"] = features.get("TriggerSource") if is_triggered else "off"
+        return kept
+
 
 class UsbSettings(CameraSettings):
     """A webcam, or the frame grabber of an analogue CCD or HDMI camera."""
+
+    template = _USB_TEMPLATE
+    brightness_settings: ClassVar = {"exposure": "Exposure", "gain": "Gain"}
 
     kind: str = "usb"
     device: Annotated[int, Field(ge=0, le=99)] | Annotated[str, Field(pattern=r"^/dev/(video\d+|v4l/[\w.:/+-]+)$")] = 0
@@ -99,8 +179,16 @@ class UsbSettings(CameraSettings):
     interlaced: bool = False
     """Keep one field of each frame, as a moving animal is in another place in the other."""
 
+    @property
+    def claimed_device(self) -> str:
+        return _device_identity(self.kind, self.device)
+
 
 class FileSettings(CameraSettings):
+    """Frames that were stored earlier."""
+
+    has_end = True
+
     kind: str = "file"
     path: RigPath
     """A video, a Phantom .cine, a TIFF stack, a folder of pictures, or a recording."""
@@ -123,6 +211,15 @@ CAMERA_SETTINGS = Table[type[CameraSettings]](
 )
 
 
+def brightness_labels() -> dict[str, str]:
+    """The label of every camera setting that may change over the wire, of any kind, by its dotted name."""
+    labels = {}
+    for kind in CAMERA_SETTINGS:
+        for key, label in CAMERA_SETTINGS[kind].brightness_settings.items():
+            labels.setdefault(f"camera.{key}", label)
+    return labels
+
+
 def validate_camera(section: Any, info: ValidationInfo) -> CameraSettings:
     """Check a section against the settings of the kind that it names."""
     if isinstance(section, CameraSettings):
@@ -132,3 +229,13 @@ def validate_camera(section: Any, info: ValidationInfo) -> CameraSettings:
         *others, last = (f'"{name}"' for name in CAMERA_SETTINGS)
         raise ValueError(f"under [camera], set kind to {', '.join(others)} or {last}")
     return CAMERA_SETTINGS[kind].model_validate(section | {"kind": kind}, context=info.context)
+
+
+def _device_identity(kind: str, device: int | str | None, producer: Path | None = None) -> str:
+    """A camera that is not named is known by its producer.
+
+    The text names a lock file, so it must stay the same in every release for their daemons to exclude each other.
+    """
+    if device is None:
+        return f"{kind} None {producer}"
+    return f"{kind} {device} False"

@@ -9,38 +9,13 @@ import tomlkit
 
 from ..errors import RigtrackError
 from ..files import replacing
+from .cameras import CAMERA_SETTINGS
 from .loading import load_rig
 from .rig import Rig
 from .settings import Settings
 
 LEAST_RULER_PX = 20
 
-_CAMERAS = {
-    "genicam": """\
-# producer = 'vendor.cti'   # Else found on GENICAM_GENTL64_PATH.
-# device = "22814567"       # From: rigtrack cameras. Needless with one camera.
-# pixel_format = "Mono8"    # Whatever is left out stays as it is on the camera.
-# width = 1280
-# height = 720
-# fps = 60
-# exposure_us = 2000        # Short enough that the animal does not blur.
-# gain_db = 0
-# trigger = "Line1"         # For frames that start on a pulse.
-""",
-    "usb": """\
-device = 0                  # From: rigtrack cameras.
-# width = 1280
-# height = 720
-# fps = 30
-# fourcc = "MJPG"           # Many webcams need it for their full rate.
-# interlaced = true         # For an analogue camera through a frame grabber.
-""",
-    "simulated": """\
-# width = 1280
-# height = 720
-# fps = 60
-""",
-}
 _TEMPLATE = """\
 # A rig for: rigtrack daemon THIS_FILE, or rigtrack record THIS_FILE --duration SECONDS --out FOLDER
 # Remove the # before a setting to use it.
@@ -82,7 +57,7 @@ def write_new(path: Path, kind: str, animal: str) -> None:
     if path.exists():
         raise RigtrackError(f"{path} exists, and is not overwritten. Give another name.")
     with path.open("x", encoding="utf-8") as file:
-        file.write(_TEMPLATE.format(kind=kind, camera=_CAMERAS[kind], animal=animal))
+        file.write(_TEMPLATE.format(kind=kind, camera=CAMERA_SETTINGS[kind].template, animal=animal))
 
 
 def scale_from(one_px: Sequence[float], other_px: Sequence[float], distance_mm: float) -> float:

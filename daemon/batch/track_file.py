@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from typing import Any
 
-from ...acquisition.camera import open_file
 from ...acquisition.files.file_source import FileSource
+from ...acquisition.files.opening import open_file
 from ...core.config.cameras import FileSettings
 from ...core.config.loading import load_rig
 from ...core.config.rig import Rig

@@ -10,7 +10,7 @@ import pytest
 import tifffile
 from film import numbered_picture, read_film, write_video
 
-from rigtrack.acquisition.camera import open_file
+from rigtrack.acquisition.files.opening import open_file
 from rigtrack.core.config.cameras import FileSettings
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.video.gaps import frame_numbers, picture_numbers

@@ -7,8 +7,8 @@ import tifffile
 from film import Film
 from rigs import VIKY, rigtrack
 
-from rigtrack.acquisition.camera import open_file
 from rigtrack.acquisition.cameras import usb_camera
+from rigtrack.acquisition.files.opening import open_file
 from rigtrack.core.config.cameras import FileSettings, UsbSettings
 from rigtrack.core.config.loading import load_rig
 from rigtrack.core.errors import RigtrackError

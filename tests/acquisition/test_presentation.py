@@ -10,7 +10,7 @@ import pytest
 import tifffile
 from film import HEIGHT, WIDTH, Film, Run, circling, write_video
 
-from rigtrack.acquisition.camera import open_file
+from rigtrack.acquisition.files.opening import open_file
 from rigtrack.core.config.cameras import FileSettings
 from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.online.threshold.tracker import ThresholdTracker

@@ -13,8 +13,8 @@ import pytest
 from film import HEIGHT, WIDTH, Film, write_video
 from rigs import PATIENCE_S, add_frame, eventually, new_writer, rigtrack, running
 
-from rigtrack.acquisition.camera import open_file
 from rigtrack.acquisition.files.file_source import Reading
+from rigtrack.acquisition.files.opening import open_file
 from rigtrack.acquisition.files.recorded_video import RecordedFilm
 from rigtrack.core.config.cameras import FileSettings
 from rigtrack.core.errors import RigtrackError

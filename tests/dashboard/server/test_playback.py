@@ -10,7 +10,7 @@ import tifffile
 from film import write_video
 from reviewed import FIRST_PATCHED, FIRST_UNKEPT, FPS, FRAMES, corner_level, level_of, spoil, write_journal
 
-from rigtrack.acquisition.camera import open_file
+from rigtrack.acquisition.files.opening import open_file
 from rigtrack.core.config.loading import load_rig
 from rigtrack.core.recording.manifest import Manifest
 from rigtrack.core.recording.reader import Recording
