@@ -1,11 +1,12 @@
 """`rigtrack report`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from ..core.errors import RigtrackError
+from .choices import AnalysisName
 from .options import (
     ArenaDiameter,
     ArenaPolygons,
@@ -19,8 +20,8 @@ from .options import (
     Scheduler,
     Unit,
     WorkerCount,
+    key_values,
     names_in,
-    pairs,
     walls_from,
 )
 
@@ -33,7 +34,7 @@ def report(
         Path | None, typer.Option(metavar="DIR", help="Where to write; else into the one recording.")
     ] = None,
     analysis: Annotated[
-        Literal["run-tumble", "head-swing"] | None,
+        AnalysisName | None,
         typer.Option(case_sensitive=False, help="By default, the one that suits the animal."),
     ] = None,
     sheet: Annotated[
@@ -74,22 +75,35 @@ def report(
     from ..offline.pipeline.inputs import is_recording
     from ..offline.pipeline.joint_report import InputsFailedError
     from ..offline.pipeline.reporting import ReportOptions, report_inputs
-    from ..offline.plate import Stage
+    from ..offline.stage_table import read_stage
     from .progress import workers_with_progress
 
-    if not (inputs := inputs or []) and not sheet:
+    inputs = inputs or []
+    if not inputs and not sheet:
         raise RigtrackError("There is nothing to report on. Give recordings or files, or a --sheet that names them.")
-    if out is None and not (len(inputs) == 1 and is_recording(inputs[0]) and not (sheet or by)):
+    if out is None and (sheet or by or len(inputs) != 1 or not is_recording(inputs[0])):
         raise RigtrackError("Only a single recording has a place for its report. Give a folder with --out.")
-    settings: dict[str, object] = {
-        key.lower().replace("-", "_"): value for key, value in pairs(changes, "--set").items()
-    }
-    if wall_margin_mm is not None:
-        settings["wall_margin_mm"] = wall_margin_mm
-    walls, excluded = walls_from(arena_mm, circle_mm, polygon_mm), pairs(exclude, "--exclude")
-    reading = ReadOptions(fps, mm_per_px, unit, names_in(columns), wide_pairs, names_in(keypoints), min_score)
-    facts, placed = names_in(",".join(by or ())), Stage.read(stage) if stage else None
-    options = ReportOptions(analysis, mm_per_px, walls, settings, excluded, placed, reading, sheet, facts, control)
+    reading = ReadOptions(
+        fps=fps,
+        mm_per_px=mm_per_px,
+        unit=unit,
+        columns=names_in(columns),
+        pairs=wide_pairs,
+        keypoints=names_in(keypoints),
+        min_score=min_score,
+    )
+    options = ReportOptions(
+        analysis=analysis,
+        mm_per_px=mm_per_px,
+        settings=_changed_settings(changes, wall_margin_mm),
+        walls=walls_from(arena_mm, circle_mm, polygon_mm),
+        exclude=key_values(exclude, "--exclude"),
+        stage=read_stage(stage) if stage else None,
+        reading=reading,
+        sheet=sheet,
+        by=names_in(",".join(by or ())),
+        control=control,
+    )
     try:
         with workers_with_progress(workers, scheduler) as pool:
             written = report_inputs(inputs, out or inputs[0], options, pool)
@@ -98,6 +112,16 @@ def report(
         raise
     _say_what_is_lacking(written)
     print(f"Report: {written}")
+
+
+def _changed_settings(changes: list[str] | None, wall_margin_mm: float | None) -> dict[str, object]:
+    """The analysis's settings that the options change, by their keys in a rig file."""
+    settings: dict[str, object] = {}
+    for key, value in key_values(changes, "--set").items():
+        settings[key.lower().replace("-", "_")] = value
+    if wall_margin_mm is not None:
+        settings["wall_margin_mm"] = wall_margin_mm
+    return settings
 
 
 def _say_what_is_lacking(report: Path) -> None:

@@ -9,7 +9,8 @@ import typer
 
 from ..core.errors import RigtrackError
 from ..core.wire import DEFAULT_CONTROL, Status
-from .options import Delay, Duration, KeyFile, Metadata, pairs
+from .options import Delay, Duration, KeyFile, Metadata, key_values
+from .plurals import counted
 
 if TYPE_CHECKING:
     from ..core.controller import Controller
@@ -35,12 +36,13 @@ def start(
 ) -> None:
     """Have the daemon make a recording."""
     with _controller(rig, address, key) as daemon:
-        begun = daemon.start(name, metadata=pairs(metadata, "--metadata"), delay_s=delay_s, duration_s=duration_s)
-        when = f"in {delay_s:g} s" if delay_s else "now"
-        _say(
-            f"{begun.name} starts {when}, and runs {f'for {duration_s:g} s' if duration_s else 'until it is stopped'}."
+        started = daemon.start(
+            name, metadata=key_values(metadata, "--metadata"), delay_s=delay_s, duration_s=duration_s
         )
-        _sum_up(daemon.wait() if wait else begun, wait)
+        when = f"in {delay_s:g} s" if delay_s else "now"
+        how_long = f"for {duration_s:g} s" if duration_s else "until it is stopped"
+        _say(f"{started.name} starts {when}, and runs {how_long}.")
+        _sum_up(daemon.wait() if wait else started, has_waited=wait)
 
 
 def stop(wait: Wait = False, rig: RigFile = None, address: RigAddress = None, key: KeyFile = None) -> None:
@@ -48,7 +50,7 @@ def stop(wait: Wait = False, rig: RigFile = None, address: RigAddress = None, ke
     with _controller(rig, address, key) as daemon:
         stopped = daemon.stop()
         _say("Stopped." if stopped.report else "Cancelled before its first frame.")
-        _sum_up(daemon.wait() if wait else stopped, wait)
+        _sum_up(daemon.wait() if wait else stopped, has_waited=wait)
 
 
 def status(
@@ -61,17 +63,13 @@ def status(
     with _controller(rig, address, key) as daemon:
         now = daemon.status()
     if as_json:
-        return print(msgspec.json.encode(now).decode())
-    length = f" of {now.duration_s:g}" if now.duration_s else ""
-    doing = {
-        "recording": f"recording {now.name}, {now.time_s:.0f}{length} s",
-        "waiting": f"waiting {now.starts_in_s or 0:.0f} s to record {now.name}",
-    }
-    _say(f"{now.rig}: {doing.get(now.state, now.state)}")
+        print(msgspec.json.encode(now).decode())
+        return
+    _say(f"{now.rig}: {_activity(now)}")
     _say(f"{now.fps:.1f} Hz, {now.animals} tracked, latency {now.latency_ms:.2f} ms")
     if now.state == "recording":
         _say(f"{now.frames_dropped:,} frames dropped, {now.frames_skipped:,} skipped, video: {now.video}")
-    _say(f"{now.disk_free_gb or 0:.1f} GB free, {now.reports_pending} report{'s' * (now.reports_pending != 1)} pending")
+    _say(f"{now.disk_free_gb or 0:.1f} GB free, {counted(now.reports_pending, 'report')} pending")
     _tell_alerts(now)
 
 
@@ -97,23 +95,38 @@ def change(
     key: KeyFile = None,
 ) -> None:
     """Change the daemon's settings, and list them."""
-    wanted = {name: _value(text) for name, text in pairs(changes, "A setting").items()}
+    wanted = {name: _parse_value(text) for name, text in key_values(changes, "A setting").items()}
     with _controller(rig, address, key) as daemon:
-        for name, value in (daemon.change(wanted) if wanted else daemon.settings()).items():
-            _say(f"{name} = {'auto' if value is None else msgspec.json.encode(value).decode()}")
+        settings = daemon.change(wanted) if wanted else daemon.settings()
+        for name, value in settings.items():
+            shown = "auto" if value is None else msgspec.json.encode(value).decode()
+            _say(f"{name} = {shown}")
         if save:
             daemon.save()
 
 
-def _value(text: str) -> Any:
-    """As it would be written in a rig file, where a word needs no quotes."""
+def _activity(now: Status) -> str:
+    """What the daemon is doing, in a few words."""
+    if now.state == "recording":
+        length = f" of {now.duration_s:g}" if now.duration_s else ""
+        return f"recording {now.name}, {now.time_s:.0f}{length} s"
+    if now.state == "waiting":
+        return f"waiting {now.starts_in_s or 0:.0f} s to record {now.name}"
+    return now.state
+
+
+def _parse_value(text: str) -> Any:
+    """Read a value as a rig file would, except that a word needs no quotes and "auto" gives None."""
+    if text.lower() == "auto":
+        return None
     try:
-        return None if text.lower() == "auto" else tomllib.loads(f"value = {text}")["value"]
+        return tomllib.loads(f"value = {text}")["value"]
     except (tomllib.TOMLDecodeError, RecursionError):
         return text
 
 
 def _controller(rig_file: Path | None, address: str | None, key: Path | None) -> "Controller":
+    """Connect to the daemon that the options name."""
     from ..core.controller import Controller
 
     if rig_file is None:
@@ -127,6 +140,7 @@ def _controller(rig_file: Path | None, address: str | None, key: Path | None) ->
 
 
 def _sum_up(now: Status, has_waited: bool) -> None:
+    """Print how a recording went, and raise if it was waited for and has failed."""
     _tell_alerts(now)
     for sentence in now.missing:
         _say(f"Incomplete: {sentence}")
@@ -138,7 +152,9 @@ def _sum_up(now: Status, has_waited: bool) -> None:
 
 def _tell_alerts(now: Status) -> None:
     for alert in now.alerts:
-        _say(f"{'Earlier' if alert.is_over else 'ALERT'} ({alert.since_utc[11:19]} UTC) {alert.kind}: {alert.text}")
+        heading = "Earlier" if alert.is_over else "ALERT"
+        time_of_day = alert.since_utc.partition("T")[2][: len("hh:mm:ss")]
+        _say(f"{heading} ({time_of_day} UTC) {alert.kind}: {alert.text}")
 
 
 def _say(line: str) -> None:
@@ -146,5 +162,5 @@ def _say(line: str) -> None:
 
 
 def _printable(text: str) -> str:
-    """What came over the wire cannot command the terminal."""
+    """Replace control characters with spaces, so that text from the wire cannot command the terminal."""
     return "".join(character if character.isprintable() else " " for character in text)

@@ -1,12 +1,14 @@
 """`rigtrack edit`."""
 
 import math
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
 from ..core.errors import RigtrackError
-from .options import RecordingArgument, pairs, positive
+from .options import RecordingArgument, key_value, positive
+
+Value = TypeVar("Value")
 
 
 def edit(
@@ -40,13 +42,13 @@ def edit(
     reasons = _every_pair(exclude, "--exclude")
     if not all(track.isdecimal() for track, _ in reasons):
         raise RigtrackError('--exclude takes a track\'s number and a reason, as in "0=left the agar".')
-    edits: list[Edit] = [Flip(track=track, from_s=from_s, to_s=to_s) for track in dict.fromkeys(flip or ())]
+    edits: list[Edit] = [Flip(track=track, from_s=from_s, to_s=to_s) for track in _without_repeats(flip)]
     if mm_per_px:
         edits.append(Scale(mm_per_px=mm_per_px))
-    edits += [RemoveMetadata(key=key.strip()) for key in dict.fromkeys(remove_metadata or ())]
+    edits += [RemoveMetadata(key=key.strip()) for key in _without_repeats(remove_metadata)]
     edits += [Metadata(key=key, value=value) for key, value in _every_pair(metadata, "--metadata")]
     edits += [Exclude(track=int(track), reason=reason) for track, reason in reasons]
-    edits += [Exclude(track=track, reason=None) for track in dict.fromkeys(include or ())]
+    edits += [Exclude(track=track, reason=None) for track in _without_repeats(include)]
 
     opened = open_recording(recording)
     if not edits:
@@ -58,5 +60,9 @@ def edit(
 
 
 def _every_pair(texts: list[str] | None, option: str) -> list[tuple[str, str]]:
-    """A key that is given two values is kept twice, for `add_edits` to refuse."""
-    return [pair for text in dict.fromkeys(texts or ()) for pair in pairs([text], option).items()]
+    """The values of a repeated KEY=VALUE option. A key with two values is kept twice, for `add_edits` to refuse."""
+    return [key_value(text, option) for text in _without_repeats(texts)]
+
+
+def _without_repeats(values: list[Value] | None) -> list[Value]:
+    return list(dict.fromkeys(values or ()))

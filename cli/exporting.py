@@ -58,16 +58,27 @@ def export(
     if no_video and to != "slp":
         raise RigtrackError("--no-video is for slp. Leave it out.")
     if to == "mp4":
-        _export_video(source, out, from_s, from_s + (duration_s or math.inf), fps)
+        to_s = from_s + duration_s if duration_s else math.inf
+        _export_video(source, out, from_s, to_s, fps)
         return
     if from_s or duration_s:
         raise RigtrackError("--from and --duration are for mp4. Leave them out.")
-    reading = ReadOptions(fps, mm_per_px, unit, names_in(columns), wide_pairs, names_in(keypoints), min_score)
-    _tell(exporting.export(source, to, out, reading, partial(_pictures, source), may_write_video=not no_video))
+    reading = ReadOptions(
+        fps=fps,
+        mm_per_px=mm_per_px,
+        unit=unit,
+        columns=names_in(columns),
+        pairs=wide_pairs,
+        keypoints=names_in(keypoints),
+        min_score=min_score,
+    )
+    exported = exporting.export(source, to, out, reading, partial(_pictures, source), may_write_video=not no_video)
+    _tell(exported)
     print(f"Wrote {out}")
 
 
 def _export_video(folder: Path, out: Path, from_s: float, to_s: float, fps: float | None) -> None:
+    """Write a recording's video between two times, with its tracks drawn on it."""
     from ..offline.export import Exported, missing_from_video, without_excluded
     from ..offline.formats.clocks import kept_times_notes
     from ..offline.overlay_video import export_mp4
@@ -75,10 +86,10 @@ def _export_video(folder: Path, out: Path, from_s: float, to_s: float, fps: floa
 
     recording = open_recording(folder)
     missing = missing_from_video(recording, from_s, to_s)
-    with _opened_film(folder) as film:
-        frames = takewhile(lambda frame: frame.time_s < to_s, film.frames(from_s))
+    with _opened_video(folder) as video:
+        frames = takewhile(lambda frame: frame.time_s < to_s, video.frames(from_s))
         written = export_mp4(without_excluded(recording), frames, out, missing)
-        missing += [loss for loss in film.losses if loss not in missing]
+        missing += [loss for loss in video.losses if loss not in missing]
     _tell(Exported(missing, list(kept_times_notes(fps, recording.manifest.camera.fps))))
     print(f"Wrote {written:,} frames to {out}")
 
@@ -90,7 +101,7 @@ def _tell(exported: "Exported") -> None:
         print(f"Incomplete: {sentence}")
 
 
-def _opened_film(folder: Path) -> "closing[RecordedFilm]":
+def _opened_video(folder: Path) -> "closing[RecordedFilm]":
     """A recording's own video, or the file that it was tracked from."""
     from ..acquisition.files.opening import open_file
     from ..acquisition.files.recorded_video import RecordedFilm
@@ -100,5 +111,8 @@ def _opened_film(folder: Path) -> "closing[RecordedFilm]":
 
 
 def _pictures(folder: Path, first_frame: int) -> "Iterator[tuple[int, Image]]":
-    with _opened_film(folder) as film:
-        yield from ((frame.number, frame.image) for frame in film.frames(0.0) if frame.number >= first_frame)
+    """The number and the picture of each frame of a recording, from `first_frame` on."""
+    with _opened_video(folder) as video:
+        for frame in video.frames():
+            if frame.number >= first_frame:
+                yield frame.number, frame.image

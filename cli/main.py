@@ -6,7 +6,22 @@ import sys
 import typer
 
 from ..core.errors import RigtrackError
-from . import analysing, controlling, editing, exporting, finishing, running, serving, setting_up, simulating
+from . import (
+    analysing,
+    controlling,
+    editing,
+    exporting,
+    finishing,
+    running,
+    serving,
+    setting_up,
+    simulating,
+    tracking,
+    watching,
+)
+
+_RENAMED = {"change": "set"}
+"""A command has its function's name, unless that would hide one of Python's own."""
 
 app = typer.Typer(
     help="Track animals live at the rig, stream and record their trajectories, and report.",
@@ -30,18 +45,19 @@ for command in (
     controlling.change,
     serving.keys,
     serving.collect,
-    running.track,
+    tracking.track,
     finishing.finish,
     analysing.report,
     editing.edit,
     exporting.export,
     simulating.simulate,
-    running.dashboard,
+    watching.dashboard,
 ):
-    app.command("set" if command is controlling.change else None)(command)
+    app.command(_RENAMED.get(command.__name__))(command)
 
 
 def main() -> None:
+    """Run the command that was typed, and show a failure as a message with no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may have letters that a pipe's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

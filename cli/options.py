@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the reading of their values."""
 
 import math
 from pathlib import Path
@@ -9,12 +9,16 @@ import typer
 from ..core.errors import RigtrackError
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from ..behaviour.walk import Walls
 
+MAX_CORNERS = 1000
 _FILES = "Other trackers' files"
 
 
 def positive(value: float | None) -> float | None:
+    """Check that an option's value, if one is given, is finite and above 0."""
     if value is not None and not 0 < value < math.inf:
         raise typer.BadParameter("give a number above 0")
     return value
@@ -85,37 +89,56 @@ ArenaPolygons = Annotated[
 
 
 def names_in(text: str | None) -> tuple[str, ...]:
-    return tuple(name.strip() for name in text.split(",")) if text else ()
+    """The names in a list that was typed with commas."""
+    if not text:
+        return ()
+    return tuple(name.strip() for name in text.split(","))
 
 
-def pairs(texts: list[str] | None, option: str) -> dict[str, str]:
-    split = [[part.strip() for part in text.split("=", 1)] for text in texts or ()]
-    if not all(len(parts) == 2 and all(parts) for parts in split):
+def key_value(text: str, option: str) -> tuple[str, str]:
+    """Split KEY=VALUE. `option` is what an error message calls it."""
+    key, _, value = text.partition("=")
+    if not key.strip() or not value.strip():
         raise RigtrackError(f"{option} takes two parts with = between them. See --help.")
-    return dict(split)
+    return key.strip(), value.strip()
+
+
+def key_values(texts: list[str] | None, option: str) -> dict[str, str]:
+    """The values of a repeated KEY=VALUE option. A key that is given twice has its last value."""
+    return dict(key_value(text, option) for text in texts or ())
 
 
 def walls_from(
     size_mm: tuple[float, float] | None, diameter_mm: float | None, polygons_mm: list[str] | None
 ) -> "Walls | None":
-    """Polygons that follow a rectangle are obstacles in it."""
+    """The arena that the three options describe, if any. Polygons that follow a rectangle are obstacles in it."""
     import numpy as np
 
     from ..behaviour.walk import Walls
 
-    if diameter_mm and (size_mm or polygons_mm):
-        raise RigtrackError("A round arena takes no other shape. Give --circle-mm alone.")
     if diameter_mm:
-        return Walls(circle_mm=(diameter_mm / 2, diameter_mm / 2, diameter_mm / 2))
-    if size_mm and not 0 < min(size_mm) <= sum(size_mm) < math.inf:
-        raise RigtrackError("The arena is empty. Give --arena-mm a width and a height above 0.")
-    polygons = [np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * size_mm] if size_mm else []
-    for text in polygons_mm or ():
-        try:
-            corners = np.array(text.replace(",", " ").split(), float).reshape(-1, 2)
-        except ValueError:
-            corners = np.empty((0, 2))
-        if not (3 <= len(corners) <= 1000 and np.isfinite(corners).all()):
-            raise RigtrackError(f'{text!r} is no polygon. Give 3 to 1,000 corners, as in "0,0 100,0 50,80".')
-        polygons.append(corners)
+        if size_mm or polygons_mm:
+            raise RigtrackError("A round arena takes no other shape. Give --circle-mm alone.")
+        radius_mm = diameter_mm / 2
+        return Walls(circle_mm=(radius_mm, radius_mm, radius_mm))
+    polygons = []
+    if size_mm:
+        if not all(0 < side_mm < math.inf for side_mm in size_mm):
+            raise RigtrackError("The arena is empty. Give --arena-mm a width and a height above 0.")
+        unit_square = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+        polygons.append(unit_square * size_mm)
+    polygons += [_corners_in(text) for text in polygons_mm or ()]
     return Walls(tuple(polygons)) if polygons else None
+
+
+def _corners_in(text: str) -> "np.ndarray":
+    """The corners of a polygon that was typed as "X,Y X,Y ...", as rows of x and y."""
+    import numpy as np
+
+    try:
+        corners = np.array(text.replace(",", " ").split(), float).reshape(-1, 2)
+    except ValueError:
+        corners = np.empty((0, 2))
+    if not (3 <= len(corners) <= MAX_CORNERS and np.isfinite(corners).all()):
+        raise RigtrackError(f'{text!r} is no polygon. Give 3 to {MAX_CORNERS:,} corners, as in "0,0 100,0 50,80".')
+    return corners

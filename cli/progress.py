@@ -15,53 +15,85 @@ from ..core.process.batch import Workers, usable_cores
 from ..core.recording.manifest import RESULTS
 from ..core.wire import Status
 from .logs import log_to_terminal
+from .plurals import counted
 
 _STARTING = "Starting (the first run compiles for about a minute)"
 
 
-def record_with_progress(rig: Rig, folder: Path, order: Start) -> None:
+class _Quality(msgspec.Struct):
+    frames_seen: int
+    frames_dropped: int
+    frames_skipped: int
+    frames_filled: int
+    duration_s: float
+    share_tracked: float
+    missing: list[str]
+    notes: list[str]
+
+
+class _Results(msgspec.Struct):
+    """The part of `results.json` that is printed when a recording ends."""
+
+    quality: _Quality
+    trials: list[msgspec.Raw]
+
+
+def record_with_progress(rig: Rig, folder: Path, start: Start) -> None:
+    """Make one live recording in `folder` under a progress bar, and print how it went."""
     from ..daemon.service import record
 
-    check_command(order)
+    check_command(start)
     print(f"Stream: {rig.stream.address}", flush=True)
     with showing_status("Writing the report") as show:
-        report = record(rig, folder, order, show)
+        report = record(rig, folder, start, show)
     sum_up(report)
 
 
 @contextmanager
 def showing_status(afterwards: str) -> Iterator[Callable[[Status], None]]:
+    """Yield a function that shows a status on a progress bar. `afterwards` is shown once the recording has ended."""
     log_to_terminal(logging.WARNING)
     with _bar() as bar:
         task = bar.add_task(_STARTING, total=None)
 
         def show(status: Status) -> None:
-            facts = (
-                f"{status.starts_in_s or status.time_s:.0f} s, {status.fps:.0f} Hz, {status.animals} tracked, "
-                f"{status.frames_dropped} dropped" + f", {status.frames_skipped} skipped" * bool(status.frames_skipped)
-            )
-            text = afterwards if status.state == "ended" else f"{status.state.capitalize()}: {facts}"
+            text = afterwards if status.state == "ended" else _describe(status)
             done_s = status.time_s if status.recording else 0
             bar.update(task, description=text, total=status.duration_s, completed=done_s)
 
         yield show
 
 
+def _describe(status: Status) -> str:
+    seconds = status.starts_in_s or status.time_s
+    parts = [
+        f"{seconds:.0f} s",
+        f"{status.fps:.0f} Hz",
+        f"{status.animals} tracked",
+        f"{status.frames_dropped} dropped",
+    ]
+    if status.frames_skipped:
+        parts.append(f"{status.frames_skipped} skipped")
+    return f"{status.state.capitalize()}: {', '.join(parts)}"
+
+
 def track_with_progress(rig: Rig, folder: Path) -> None:
+    """Track the rig's file into `folder` under a progress bar, and print how it went."""
     from ..daemon.batch.track_file import track_file
 
     with _bar() as bar:
         task = bar.add_task(_STARTING, total=None)
-        report = track_file(
-            rig,
-            folder,
-            lambda done, total: bar.update(task, description=f"Frame {done:,}", completed=done, total=total),
-        )
+
+        def show(done: int, total: int | None) -> None:
+            bar.update(task, description=f"Frame {done:,}", completed=done, total=total)
+
+        report = track_file(rig, folder, show)
     sum_up(report)
 
 
 @contextmanager
 def workers_with_progress(count: int | None, scheduler: str | None) -> Iterator[Workers]:
+    """Yield workers whose finished jobs are counted on a progress bar."""
     with _bar() as bar:
         task = bar.add_task("Working", total=None)
 
@@ -78,17 +110,17 @@ def _bar() -> Progress:
 
 
 def sum_up(report: Path) -> None:
-    results = msgspec.json.decode(report.with_name(RESULTS).read_bytes())
-    quality, tracks = results["quality"], len(results["trials"])
-    counts = {"skipped": quality["frames_skipped"], "filled in": quality["frames_filled"]}
-    skipped = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
-    print(
-        f"{quality['frames_seen']:,} frames in {quality['duration_s']:.1f} s, {quality['frames_dropped']:,} dropped"
-        f"{skipped}; {tracks} track{'s' * (tracks != 1)}, "
-        f"{quality['share_tracked']:.1%} tracked."
-    )
-    for sentence in quality["missing"]:
+    """Print the counts of frames and tracks behind a report, whatever is missing from it, and its path."""
+    results = msgspec.json.decode(report.with_name(RESULTS).read_bytes(), type=_Results)
+    quality = results.quality
+    frames = f"{quality.frames_seen:,} frames in {quality.duration_s:.1f} s, {quality.frames_dropped:,} dropped"
+    if quality.frames_skipped:
+        frames += f", {quality.frames_skipped:,} skipped"
+    if quality.frames_filled:
+        frames += f", {quality.frames_filled:,} filled in"
+    print(f"{frames}; {counted(len(results.trials), 'track')}, {quality.share_tracked:.1%} tracked.")
+    for sentence in quality.missing:
         print(f"Incomplete: {sentence}")
-    for sentence in quality["notes"]:
+    for sentence in quality.notes:
         print(f"Note: {sentence}")
     print(f"Report: {report.absolute()}", flush=True)

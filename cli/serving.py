@@ -21,7 +21,8 @@ def daemon(
     from ..daemon.service import serve
 
     log_to_terminal()
-    serve(load_rig(rig_file, recording={"folder": out and out.absolute()}), rig_file)
+    folder = out.absolute() if out else None
+    serve(load_rig(rig_file, recording={"folder": folder}), rig_file)
 
 
 def collect(
@@ -36,7 +37,7 @@ def collect(
     from ..daemon.network import collector
 
     log_to_terminal()
-    # It may be killed at any moment, whereas a KeyboardInterrupt can get lost in a library.
+    # Ctrl-C ends the collector outright. It is safe to kill, and a KeyboardInterrupt can get lost in a library.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with Controller(address, key) as rig:
         collector.collect(rig, out, video, once)

@@ -3,11 +3,14 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
+from ..acquisition.camera import CAMERAS, DEFAULT_CAMERA
+from ..core.animals import DEFAULT_ANIMAL
 from ..core.errors import RigtrackError
+from .choices import AnimalName, CameraKind
 from .options import RigArgument, positive
 
 
@@ -18,31 +21,29 @@ def cameras(
     as_json: Annotated[bool, typer.Option("--json", help="As a list of kind, device and description.")] = False,
 ) -> None:
     """List the cameras that can be opened, each with what to put under the rig file's camera section."""
-    from ..acquisition.cameras import genicam_camera, usb_camera
-
-    found: list[tuple[str, int | str, str]] = [("usb", number, text) for number, text in usb_camera.list_devices()]
-    try:
-        found += [("genicam", device, text) for device, text in genicam_camera.list_devices(producer)]
-    except RigtrackError as error:
-        if producer:
-            raise
-        print(error, file=sys.stderr if as_json else None)
+    found = []
+    for kind in reversed(CAMERAS.names):  # This puts webcams before GenICam cameras.
+        try:
+            found += [(kind, *device) for device in CAMERAS[kind].list_devices(producer)]
+        except RigtrackError as error:
+            if producer:  # The user has asked for this very driver.
+                raise
+            print(error, file=sys.stderr if as_json else sys.stdout)
     if as_json:
-        return print(json.dumps(found))
-    for kind, device, text in found:
-        print(f'kind = "{kind}"  device = {json.dumps(device)}  # {text}')
+        print(json.dumps(found))
+        return
+    for kind, device, description in found:
+        print(f'kind = "{kind}"  device = {json.dumps(device)}  # {description}')
     if not found:
         print("No camera was found. Check its cable and power, and close other camera programs.")
 
 
 def init(
     rig_file: Annotated[Path, typer.Argument(metavar="RIG.toml", help="The file to write.")] = Path("rig.toml"),
-    camera: Annotated[
-        Literal["genicam", "usb", "simulated"], typer.Option(case_sensitive=False, help="Its kind.")
-    ] = "genicam",
+    camera: Annotated[CameraKind, typer.Option(case_sensitive=False, help="Its kind.")] = DEFAULT_CAMERA,
     animal: Annotated[
-        Literal["ant", "worm", "blob"], typer.Option(case_sensitive=False, help="blob is any other.")
-    ] = "blob",
+        AnimalName, typer.Option(case_sensitive=False, help=f"{DEFAULT_ANIMAL} is any other.")
+    ] = DEFAULT_ANIMAL,
 ) -> None:
     """Write a rig file with the usual settings and comments on them."""
     from ..core.config.rig_files import write_new
@@ -66,7 +67,8 @@ def calibrate(
     from ..core.config.loading import load_rig
     from ..core.config.rig_files import change_settings, scale_from
 
-    if (points is None) != (mm is None) or not (points or picture):
+    is_half_given = (points is None) != (mm is None)
+    if is_half_given or not (points or picture):
         raise RigtrackError(
             "Lay a ruler in view and save a frame with --picture FILE.png. Then give --points and --mm."
         )
@@ -101,7 +103,8 @@ def doctor(
     with showing_status("Trying the disk") as show:
         findings = examine(rig, out or rig.recording.folder, trial_s, duration_s, show)
     for grade, subject, text in findings:
-        print(f"{grade if grade == 'ok' else grade.upper():8}{subject:12}{text}")
+        shown_grade = grade if grade == "ok" else grade.upper()
+        print(f"{shown_grade:8}{subject:12}{text}")
     if any(finding.grade == "fault" for finding in findings):
         raise RigtrackError("This rig cannot be sustained as it is. Mend the faults above.")
     print("This machine, camera and disk sustain the rig.")

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from .options import ArenaDiameter, ArenaPolygons, ArenaSize, pairs, positive, walls_from
+from .options import ArenaDiameter, ArenaPolygons, ArenaSize, key_values, positive, walls_from
+from .plurals import counted
 
 
 def simulate(
@@ -30,6 +31,7 @@ def simulate(
     from ..behaviour.walk import Walls
     from ..offline.simulated_files import read_parameters, write_trials
 
-    parameters = read_parameters(fitted, pairs(changes, "--set"))
-    write_trials(out, parameters, walls_from(arena_mm, circle_mm, polygon_mm) or Walls(), trials, duration_s, fps, seed)
-    print(f"Wrote {trials} trial{'s' * (trials > 1)} to {out}")
+    parameters = read_parameters(fitted, key_values(changes, "--set"))
+    walls = walls_from(arena_mm, circle_mm, polygon_mm) or Walls()
+    write_trials(out, parameters, walls, trials=trials, duration_s=duration_s, fps=fps, seed=seed)
+    print(f"Wrote {counted(trials, 'trial')} to {out}")

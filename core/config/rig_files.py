@@ -15,6 +15,7 @@ from .rig import Rig
 from .settings import Settings
 
 LEAST_RULER_PX = 20
+"""Between marks that are any closer, an error of one pixel would change the scale by more than 5%."""
 
 _TEMPLATE = """\
 # A rig for: rigtrack daemon THIS_FILE, or rigtrack record THIS_FILE --duration SECONDS --out FOLDER
@@ -54,6 +55,7 @@ animal = "{animal}"             # ant, worm, or blob for any other.
 
 
 def write_new(path: Path, kind: str, animal: str) -> None:
+    """Write a rig file for a kind of camera and an animal, with the usual settings as comments."""
     if path.exists():
         raise RigtrackError(f"{path} exists, and is not overwritten. Give another name.")
     with path.open("x", encoding="utf-8") as file:
@@ -62,7 +64,8 @@ def write_new(path: Path, kind: str, animal: str) -> None:
 
 def scale_from(one_px: Sequence[float], other_px: Sequence[float], distance_mm: float) -> float:
     """Millimetres per pixel, from two marks on a ruler."""
-    if not LEAST_RULER_PX <= (distance_px := math.dist(one_px, other_px)) < math.inf:
+    distance_px = math.dist(one_px, other_px)
+    if not LEAST_RULER_PX <= distance_px < math.inf:
         raise RigtrackError(f"The points are {distance_px:g} px apart. Choose two at least {LEAST_RULER_PX} px apart.")
     return float(f"{distance_mm / distance_px:.6g}")
 
@@ -95,20 +98,20 @@ def written_settings(path: Path, names: Iterable[str]) -> dict[str, Any]:
 
 
 def change_settings(path: Path, settings: Mapping[str, Any]) -> None:
-    """By their dotted names; None removes one. The file must be valid before and after, and keeps its comments, order
-    and letter case."""
+    """Change settings in a rig file, given by their dotted names. A value of None removes a setting.
+
+    The file must be valid before and after. It keeps its comments, its order and its letter case.
+    """
     load_rig(path)
     document: Any = tomlkit.parse(path.read_text(encoding="utf-8-sig"))
     for name, value in settings.items():
         section, _, key = name.rpartition(".")
-        table = document.setdefault(_spelt(document, section), tomlkit.table()) if section else document
-        if isinstance(value, list) and not section:
-            table.pop(_spelt(table, key), None)
-            value = [{own: one for own, one in region.items() if one is not None} for region in value] or None
-        if value is None:
-            table.pop(_spelt(table, key), None)
+        if section:
+            _set(document.setdefault(_spelt(document, section), tomlkit.table()), key, value)
+        elif isinstance(value, list):
+            _replace_regions(document, key, value)
         else:
-            table[_spelt(table, key)] = value
+            _set(document, key, value)
     with replacing(path.resolve()) as draft:
         draft.write_text(tomlkit.dumps(document), encoding="utf-8")
         try:
@@ -117,5 +120,21 @@ def change_settings(path: Path, settings: Mapping[str, Any]) -> None:
             raise RigtrackError(str(error).replace(f"The rig file {draft}", "The settings")) from None
 
 
+def _set(table: Any, key: str, value: Any) -> None:
+    if value is None:
+        table.pop(_spelt(table, key), None)
+    else:
+        table[_spelt(table, key)] = value
+
+
+def _replace_regions(document: Any, name: str, regions: list[dict[str, Any]]) -> None:
+    """Remove the arenas or the zones, and write new ones. TOML has no None, so keys without a value are left out."""
+    _set(document, name, None)
+    if regions:
+        written = [{key: value for key, value in region.items() if value is not None} for region in regions]
+        _set(document, name, written)
+
+
 def _spelt(table: Mapping[str, Any], key: str) -> str:
+    """A key in the letter case in which the file has it."""
     return next((name for name in table if name.lower() == key), key)
