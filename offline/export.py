@@ -70,14 +70,15 @@ def export(
         films, film_notes = films_of(recording, path, source_pictures, may_write_video)
         notes += film_notes
     began = datetime.fromisoformat(manifest.started_utc)
-    origin = Origin(manifest.name, began, films, options.mm_per_px or manifest.mm_per_px, None, missing)
+    mm_per_px = options.mm_per_px or manifest.mm_per_px
+    origin = Origin(manifest.name, began, films, mm_per_px=mm_per_px, fps=None, missing=missing)
     with replacing_own(path) as draft:
         _WRITERS[to](animals, origin, draft)
     return Exported(missing, notes)
 
 
 def export_csv(recording: Recording, path: Path, mm_per_px: float | None = None) -> Exported:
-    """A row per animal and frame, with millimetres beside pixels if the recording is calibrated."""
+    """Write a row per animal and frame, with millimetres beside pixels if the recording is calibrated."""
     _check_target(path, "csv", recording.folder)
     missing = missing_from(recording.manifest)
     with replacing_own(path) as draft:
@@ -96,8 +97,9 @@ def missing_from_video(recording: Recording, from_s: float, to_s: float) -> list
     time_s = recording.frames["time_s"].to_numpy()
     is_wanted = (time_s >= from_s) & (time_s < to_s)
     has_no_picture = recording.frames["video"].to_numpy() == "none"
+    count = np.count_nonzero(has_no_picture & is_wanted)
     # A recording that was tracked from a file has all its pictures there.
-    if not has_no_picture.all() and (count := np.count_nonzero(has_no_picture & is_wanted)):
+    if count and not has_no_picture.all():
         missing.append(f"Frames left out because no picture was kept: {count:,} of {is_wanted.sum():,}.")
     return missing
 
@@ -128,7 +130,7 @@ def _export_file(source: Path, to: Format, path: Path, options: ReadOptions) -> 
     _check_any(source, animals, missing)
     began = datetime.fromtimestamp(source.stat().st_mtime, UTC)
     films = [Film(Path(f"{stem_of(source)}.mp4"), first_frame=0)]
-    origin = Origin(stem_of(source), began, films, options.mm_per_px, options.fps, missing)
+    origin = Origin(stem_of(source), began, films, mm_per_px=options.mm_per_px, fps=options.fps, missing=missing)
     with replacing_own(path) as draft:
         if to == "csv":
             write_table(table_of_animals(animals, origin), draft)

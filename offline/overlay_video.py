@@ -1,4 +1,4 @@
-"""A recording's tracks drawn on its frames, and written as a film for people to watch."""
+"""A recording's tracks drawn on its frames, and written as a video for people to watch."""
 
 import math
 from bisect import bisect_right
@@ -12,7 +12,6 @@ import av
 import cv2
 import numpy as np
 
-from ..core.config.arena import Zone
 from ..core.errors import RigtrackError
 from ..core.frame import Frame
 from ..core.overlay import Overlay
@@ -24,10 +23,15 @@ from .motion.kinematics import MAX_GAP_S, rows_by_track
 from .motion.steadying import transforms_after
 from .plate import measured_origins_px
 
-TRAIL_S, MARK_S = 2.0, 2.0
-MIN_SIDE_PX, MAX_SIDE_PX = 480, 1920
-MAX_RATE_HZ, SLOWED_RATE_HZ = 125, 60
-"""A faster film is played in slow motion, at the second of these rates."""
+TRAIL_S = 2.0
+MARK_S = 2.0
+"""How long a mark's text stays in the caption."""
+MIN_SIDE_PX = 480
+MAX_SIDE_PX = 1920
+"""A picture's longer side is brought within these, so that labels can be read and any player can show it."""
+MAX_RATE_HZ = 125
+SLOWED_RATE_HZ = 60
+"""A video that is faster than the first of these rates is played in slow motion, at the second."""
 USUAL_RATE_HZ = 30
 """For a camera that states none. The frames keep their own times whatever the rate."""
 _TICK_S = Fraction(1, 90_000)
@@ -37,50 +41,66 @@ class Painter:
     """Draws any of a recording's frames."""
 
     def __init__(self, recording: Recording) -> None:
-        self._tracks, self._frame = recording.tracks, recording.tracks["frame"].to_numpy()
+        skeleton = recording.manifest.skeleton
+        self._tracks = recording.tracks
+        self._frame = recording.tracks["frame"].to_numpy()
         self._columns = {name: recording.tracks[name].to_numpy() for name in ("time_s", *(ANIMAL.names or ()))}
-        self._edges = recording.manifest.skeleton and recording.manifest.skeleton.edges
+        self._edges = skeleton.edges if skeleton else None
         self._outlines_px = _outlines_at_start(recording)
         origins_px = measured_origins_px(recording)
         self._plate_shifts_px = origins_px[:1] - origins_px
         moves = [event for event in recording.events if event.kind == "scene_moved"]
-        self._moved_at, self._transforms = [event.frame for event in moves], transforms_after(moves)
+        self._frames_of_moves = [event.frame for event in moves]
+        self._transforms = transforms_after(moves)
         self._marks = [event for event in recording.events if event.kind == "mark"]
 
     def paint(self, frame: Frame) -> np.ndarray:
-        """As RGB, at a size that suits a screen."""
-        rgb, columns = frame.image.to_rgb(MAX_SIDE_PX), self._columns
-        if (factor := math.ceil(MIN_SIDE_PX / max(rgb.shape[:2]))) > 1:
-            rgb = cv2.resize(rgb, None, None, factor, factor, cv2.INTER_CUBIC)
+        """Return the frame's picture with its arenas, trails, animals and caption, as RGB of a size for a screen."""
+        rgb = frame.image.to_rgb(MAX_SIDE_PX)
+        enlargement = math.ceil(MIN_SIDE_PX / max(rgb.shape[:2]))
+        if enlargement > 1:
+            rgb = cv2.resize(rgb, None, fx=enlargement, fy=enlargement, interpolation=cv2.INTER_CUBIC)
         overlay = Overlay(rgb, frame.image.format.width)
-        transform = self._transforms[bisect_right(self._moved_at, frame.number)]
-        shift_px = transform[:2, 2] + self._plate_shifts_px[frame.number]
-        overlay.outlines(one @ transform[:2, :2].T + shift_px for one in self._outlines_px)
         first, end = np.searchsorted(self._frame, (frame.number, frame.number + 1)).tolist()
-        recent = np.arange(min(np.searchsorted(columns["time_s"], frame.time_s - TRAIL_S), first), end)
-        for rows in rows_by_track(columns["track"], recent):
-            is_break = (columns["flags"][rows[1:]] & Flag.JUMPED > 0) | (np.diff(columns["time_s"][rows]) > MAX_GAP_S)
-            rows = rows[np.flatnonzero(is_break).max(initial=-1) + 1 :]
-            overlay.trail(
-                columns["track"][rows[0]], np.column_stack([columns[axis][rows] for axis in ("x_px", "y_px")])
-            )
-        overlay.animals({name: values[first:end].tolist() for name, values in columns.items()})
-        now = self._tracks.slice(first, end - first)
-        x_px, y_px = (to_rows(now[name]).tolist() for name in ("points_x_px", "points_y_px"))
-        if x_px and x_px[0]:
-            overlay.bodies(columns["track"][first:end].tolist(), x_px, y_px, self._edges)
+        self._draw_outlines(overlay, frame.number)
+        self._draw_trails(overlay, frame.time_s, slice(first, end))
+        self._draw_animals(overlay, slice(first, end))
         marks = [mark.details["text"] for mark in self._marks if 0 <= frame.time_s - mark.time_s < MARK_S]
         overlay.caption("  ".join([f"{frame.time_s:.3f} s", f"frame {frame.number}", *marks]))
         return rgb
 
+    def _draw_outlines(self, overlay: Overlay, frame_number: int) -> None:
+        """Draw the arenas and zones where knocks and the plate's movement have taken them."""
+        transform = self._transforms[bisect_right(self._frames_of_moves, frame_number)]
+        shift_px = transform[:2, 2] + self._plate_shifts_px[frame_number]
+        overlay.outlines(outline @ transform[:2, :2].T + shift_px for outline in self._outlines_px)
+
+    def _draw_trails(self, overlay: Overlay, time_s: float, present: slice) -> None:
+        """Draw each track's way up to the `present` rows, from its latest jump or gap on."""
+        columns = self._columns
+        first = min(np.searchsorted(columns["time_s"], time_s - TRAIL_S), present.start)
+        for rows in rows_by_track(columns["track"], np.arange(first, present.stop)):
+            has_jumped = columns["flags"][rows[1:]] & Flag.JUMPED > 0
+            is_break = has_jumped | (np.diff(columns["time_s"][rows]) > MAX_GAP_S)
+            rows = rows[np.flatnonzero(is_break).max(initial=-1) + 1 :]
+            overlay.trail(columns["track"][rows[0]], np.column_stack([columns["x_px"][rows], columns["y_px"][rows]]))
+
+    def _draw_animals(self, overlay: Overlay, present: slice) -> None:
+        overlay.animals({name: values[present].tolist() for name, values in self._columns.items()})
+        tracks = self._tracks[present]
+        x_px = to_rows(tracks["points_x_px"])
+        y_px = to_rows(tracks["points_y_px"])
+        if x_px.size:
+            overlay.bodies(self._columns["track"][present].tolist(), x_px.tolist(), y_px.tolist(), self._edges)
+
 
 def _outlines_at_start(recording: Recording) -> list[np.ndarray]:
-    """Its arenas and zones. A daemon's may have been knocked since it read the rig file."""
+    """The recording's arenas and zones. A daemon's may have been knocked since it read the rig file."""
     start = recording.last_details("start")
     if "zones_px" in start:
         zones_px = start["zones_px"].values()
     else:
-        zones_px = [Zone(**zone).outline_px() for zone in recording.manifest.rig.get("zones", ())]
+        zones_px = [zone.outline_px() for zone in recording.manifest.recorded_rig.zones]
     return [np.array(outline) for outline in (*start.get("outlines_px", ()), *zones_px)]
 
 

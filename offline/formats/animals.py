@@ -10,6 +10,7 @@ from ...behaviour.walk import Walls
 from ...core.errors import RigtrackError
 
 MAX_VALUE = 1e12
+"""No real time or position is this large, so such a value stands for one that is not known."""
 MAX_NUMBERS = 500_000_000
 """In any array of a file."""
 CENTRE = "centre"
@@ -18,6 +19,8 @@ CENTRE = "centre"
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """What a file may not say of itself. Each field is the command's option of that name; see docs/formats.md."""
+
     fps: float | None = None
     """For a file that counts frames and has no times. See `clocks`."""
     mm_per_px: float | None = None
@@ -34,7 +37,7 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class TrackedAnimal:
-    """Build one with `tidied`."""
+    """One animal's points over time. A reader makes it as the file has it, and `read_animals` calls `tidied`."""
 
     label: str
     """What its file calls it; empty if that is nothing."""
@@ -60,12 +63,12 @@ class TrackedAnimal:
     """What the reader has assumed, or left out."""
 
     def at(self, rows: np.ndarray) -> "TrackedAnimal":
-        """With only these samples."""
+        """Return the animal with only these samples."""
         parts = {name: getattr(self, name) for name in ("time_s", "points", "frame", "scores")}
         return replace(self, **{name: values[rows] for name, values in parts.items() if values is not None})
 
     def with_points(self, chosen: list[int], **changes: Any) -> "TrackedAnimal":
-        """With only these points, in this order."""
+        """Return the animal with only these points, in this order, and with any changes to its other fields."""
         edges = [(chosen.index(one), chosen.index(other)) for one, other in self.edges if {one, other} <= set(chosen)]
         scores = None if self.scores is None else self.scores[:, chosen]
         names = [self.point_names[index] for index in chosen]
@@ -75,7 +78,7 @@ class TrackedAnimal:
         return replace(self, notes=(*self.notes, note))
 
     def tidied(self, path: Path) -> "TrackedAnimal":
-        """In the order of time, with no sample that is empty or there twice."""
+        """Return the animal in the order of time, with no sample that is empty or there twice."""
         is_missing = np.isnan(self.points[..., 0]) | np.isnan(self.points[..., 1])
         self.points[is_missing] = np.nan
         is_seen = ~is_missing.all(axis=1)
@@ -90,16 +93,20 @@ class TrackedAnimal:
                 )
         if np.all(np.diff(animal.time_s) > 0):
             return animal
-        animal = animal.at(np.argsort(animal.time_s, kind="stable"))
-        twice = np.flatnonzero(np.diff(animal.time_s) == 0)
-        one, other = (np.nan_to_num(animal.points[twice + step]) for step in (0, 1))
-        if len(clashes := twice[(one != other).any(axis=(1, 2))]):
+        return animal.at(np.argsort(animal.time_s, kind="stable"))._without_repeats(path)
+
+    def _without_repeats(self, path: Path) -> "TrackedAnimal":
+        """Drop each sample that the next one repeats, and refuse two different positions at one time."""
+        repeats = np.flatnonzero(np.diff(self.time_s) == 0)
+        differs = np.nan_to_num(self.points[repeats]) != np.nan_to_num(self.points[repeats + 1])
+        clashes = repeats[differs.any(axis=(1, 2))]
+        if len(clashes):
+            whose = f" of {self.label}" if self.label else ""
             raise RigtrackError(
-                f"{path} has two positions{f' of {self.label}' * bool(self.label)} at {animal.time_s[clashes[0]]:g} s. "
-                "Give each animal its own id (in a table, name that column with --columns NAME=track), or save times "
-                "with more decimals."
+                f"{path} has two positions{whose} at {self.time_s[clashes[0]]:g} s. Give each animal its own id (in a "
+                "table, name that column with --columns NAME=track), or save times with more decimals."
             )
-        return animal.at(np.delete(np.arange(len(animal.time_s)), twice))
+        return self.at(np.delete(np.arange(len(self.time_s)), repeats))
 
 
 def numbered_points(count: int) -> list[str]:

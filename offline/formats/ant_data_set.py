@@ -12,14 +12,14 @@ from .animals import ReadOptions, TrackedAnimal
 from .clocks import Times, kept_times_notes, times_of_frames
 from .hdf5 import text_of, whole
 
-_NOT_FACTS = "dataset", "fps", "converted_to_mm", "mm_per_pixel", "outlier"
+_NOT_METADATA = "dataset", "fps", "converted_to_mm", "mm_per_pixel", "outlier"
 GUESSED_WALLS = (
     "Its file has no arena, so the box around its path was taken for the walls, much as the paper's code does."
 )
 
 
 def segments_by_trial(file: Any) -> dict[str, list[str]]:
-    """Empty for any other file."""
+    """The names of each trial's groups. It is empty for a file of any other kind."""
     trials = defaultdict(list)
     for name, group in file.items():
         if hasattr(group, "keys") and {"points", "frames"} <= set(group.keys()):
@@ -28,28 +28,28 @@ def segments_by_trial(file: Any) -> dict[str, list[str]]:
 
 
 def read_trial(path: Path, file: Any, trial: str, segments: list[str], options: ReadOptions) -> TrackedAnimal:
-    """Its segments are one animal's, and so make one trial."""
+    """Join a trial's segments, which are all of one animal."""
     parts = []
     units = set()
     notes: tuple[str, ...] = ()
     is_outlier = False
     for group in (file[name] for name in segments):
-        facts: Mapping[str, Any] = group["points"].attrs
+        stated: Mapping[str, Any] = group["points"].attrs
         frame = whole(path, group["frames"]).astype(np.int64)
         xy = whole(path, group["points"]).astype(float)
-        scale = 1.0 if _is_true(facts.get("converted_to_mm")) else options.mm_per_px or facts.get("mm_per_pixel")
-        if "fps" in facts:
-            times = Times(frame / float(facts["fps"]), kept_times_notes(options.fps, float(facts["fps"])))
+        scale = 1.0 if _is_true(stated.get("converted_to_mm")) else options.mm_per_px or stated.get("mm_per_pixel")
+        if "fps" in stated:
+            times = Times(frame / float(stated["fps"]), kept_times_notes(options.fps, float(stated["fps"])))
         else:
             times = times_of_frames(path, frame, options.fps)
         notes = times.notes
         parts.append((times.time_s, xy.reshape(len(frame), 1, 2) * float(scale or 1), frame))
         units.add("mm" if scale else "px")
-        is_outlier |= _is_true(facts.get("outlier"))
+        is_outlier |= _is_true(stated.get("outlier"))
     (unit,) = units
     time_s, points, frame = map(np.concatenate, zip(*parts, strict=True))
     attributes = file[segments[0]]["points"].attrs.items()
-    metadata = {key: text_of(value) for key, value in attributes if key not in _NOT_FACTS and np.ndim(value) == 0}
+    metadata = {key: text_of(value) for key, value in attributes if key not in _NOT_METADATA and np.ndim(value) == 0}
     walls = _box_around(points[:, 0]) if unit == "mm" else None
     if walls:
         notes = (*notes, GUESSED_WALLS)

@@ -16,6 +16,8 @@ from ...core.errors import RigtrackError
 SAME_RATE_SHARE = 1e-4
 """Rates that differ by less than this are one rate, rounded in two ways."""
 RATE_SAMPLES = 100_000
+GAP_INTERVALS = 1.5
+"""A step in time of this many usual intervals or more has left a frame out."""
 MAX_DRIFT_SHARE = 0.005
 """Frames are evenly timed if they stray from the clock by under this share of the duration, beyond its rounding."""
 
@@ -56,7 +58,7 @@ def usual_rate_hz(time_s: np.ndarray) -> float | None:
     steps_s = steps_s[np.isfinite(steps_s)]
     if not len(steps_s):
         return None
-    return float(1 / steps_s[steps_s < 1.5 * np.median(steps_s)].mean())
+    return float(1 / steps_s[steps_s < GAP_INTERVALS * np.median(steps_s)].mean())
 
 
 def is_coarse(clock: np.ndarray, frames: np.ndarray, rows_of_animals: Sequence[np.ndarray | slice]) -> bool:

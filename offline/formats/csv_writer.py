@@ -40,7 +40,7 @@ _compute: Any = pyarrow.compute  # Its functions are made at run time.
 
 
 def table_of_recording(recording: Recording, mm_per_px: float | None, missing: Sequence[str]) -> pa.Table:
-    """A row per animal and frame, with millimetres beside pixels if there is a scale."""
+    """A recording's table: a row per animal and frame, with millimetres beside pixels if there is a scale."""
     tracks = recording.tracks
     numbers = {name: tracks[name].to_numpy() for name in ("frame", "time_s", "track", "x_px", "y_px")}
     if mm_per_px:

@@ -2,8 +2,9 @@
 
 import io
 import pickle
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -15,31 +16,47 @@ from .table_animals import animals_of
 
 
 class _PlainData(pickle.Unpickler):
-    """Gives lists, tuples and texts, and calls nothing."""
+    """An unpickler that gives lists, tuples and texts, and calls nothing."""
 
     def find_class(self, module: str, name: str, /) -> NoReturn:
         raise pickle.UnpicklingError("its names of columns hold code, which is not run")
 
 
+class _Columns(NamedTuple):
+    frames: np.ndarray
+    names: list[Sequence[str]]
+    """Each is a scorer, perhaps an individual, a body part, and x, y or likelihood."""
+    values: list[np.ndarray]
+
+
 def read_deeplabcut(path: Path, group: Any, options: ReadOptions) -> list[TrackedAnimal]:
-    names, values = [], []
-    if "table" in group:
-        table = whole(path, group["table"])
-        frames = table["index"]
-        for block in (name for name in table.dtype.names or () if name.startswith("values_block")):
-            names += _PlainData(io.BytesIO(group["table"].attrs[f"{block}_kind"])).load()
-            values += list(table[block].T)
-    else:
-        frames = whole(path, group["axis1"])
-        for block in (f"block{number}" for number in range(group.attrs["nblocks"])):
-            levels = (
-                whole(path, group[f"{block}_items_level{level}"])[whole(path, group[f"{block}_items_label{level}"])]
-                for level in range(group.attrs[f"{block}_items_nlevels"])
-            )
-            names += [[one.decode() for one in column] for column in zip(*levels, strict=True)]
-            values += list(whole(path, group[f"{block}_values"]).T)
+    """The animals in the group of an HDF5 file that holds a pandas data frame, in either of pandas's two formats."""
+    frames, names, values = _in_table_format(path, group) if "table" in group else _in_fixed_format(path, group)
     layout = deeplabcut_layout(names)
     if not layout.pairs:
         raise KeyError("x and y")
     columns = {index: np.asarray(column, float) for index, column in enumerate([frames, *values])}
     return animals_of(path, layout._replace(pairs=chosen_pairs(layout.pairs, options)), columns, options)
+
+
+def _in_table_format(path: Path, group: Any) -> _Columns:
+    table = whole(path, group["table"])
+    columns = _Columns(table["index"], [], [])
+    for block in table.dtype.names or ():
+        if block.startswith("values_block"):
+            columns.names.extend(_PlainData(io.BytesIO(group["table"].attrs[f"{block}_kind"])).load())
+            columns.values.extend(table[block].T)
+    return columns
+
+
+def _in_fixed_format(path: Path, group: Any) -> _Columns:
+    columns = _Columns(whole(path, group["axis1"]), [], [])
+    for number in range(group.attrs["nblocks"]):
+        block = f"block{number}"
+        levels = []
+        for level in range(group.attrs[f"{block}_items_nlevels"]):
+            words = whole(path, group[f"{block}_items_level{level}"])
+            levels.append(words[whole(path, group[f"{block}_items_label{level}"])])
+        columns.names.extend([word.decode() for word in name] for name in zip(*levels, strict=True))
+        columns.values.extend(whole(path, group[f"{block}_values"]).T)
+    return columns

@@ -77,7 +77,8 @@ def _bonsai(names: Sequence[str]) -> Layout | None:
     layout = layout_of(renamed)
     pairs = []
     for x in centroids:
-        if (y := _index(plain, plain[x][:-1] + "y")) is not None:
+        y = _index(plain, plain[x][:-1] + "y")
+        if y is not None:
             label = ".".join(re.findall(r"(?i)item\d", names[x])) if len(centroids) > 1 else ""
             pairs.append(Pair(label, "", x, y, unit="px"))
     return layout._replace(pairs=pairs, are_pairs_known=True) if pairs else layout
@@ -88,7 +89,8 @@ def _animalta(names: Sequence[str]) -> Layout | None:
     plain = [name.lower() for name in names]
     pairs = []
     for x, name in enumerate(plain):
-        if re.match(r"x_arena\d+_", name) and (y := _index(plain, "y" + name[1:])) is not None:
+        y = _index(plain, "y" + name[1:]) if re.match(r"x_arena\d+_", name) else None
+        if y is not None:
             pairs.append(Pair(names[x][2:], "", x, y))
     is_long = {"arena", "ind", "x", "y"} <= set(plain)
     if not (pairs or is_long):

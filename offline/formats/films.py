@@ -21,10 +21,8 @@ from ...core.recording.reader import Recording
 from ...core.video.index import MOVIE, read_indexes
 from ...core.video.presentation import AS_STORED, Presentation
 from ...core.video.reader import StoredVideo
-from .writers import Film
+from .writers import MAX_OFFSET_FRAMES, Film
 
-MAX_OFFSET_FRAMES = 0.3
-"""How far a picture's time may lie from that of its number. At half a frame, a reader would take its neighbour."""
 DEFAULT_RATE_HZ = 30
 MAX_RATE_HZ = 1000
 """A recording's movies are timed in milliseconds."""
@@ -109,10 +107,9 @@ def _parts_of_own_video(recording: Recording) -> list[_Part]:
 
 def _source_of(recording: Recording) -> Path | None:
     """What the recording was tracked from: where that was, or else beside the recording."""
-    camera = recording.manifest.rig["camera"]
-    if camera["kind"] != "file":
+    path = recording.manifest.recorded_rig.camera.file
+    if path is None:
         return None
-    path = Path(camera["path"])
     return next(filter(Path.exists, (path, recording.folder.absolute().parent / path.name)), path)
 
 

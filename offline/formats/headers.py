@@ -132,7 +132,8 @@ def _pairs(names: Sequence[str], words: list[list[str]], is_by_point: bool) -> l
             axes.setdefault((marks[0], tuple(key), " ".join(unit)), index)
     pairs = []
     for (axis, key, unit), x in axes.items():
-        if axis == "x" and (y := axes.get(("y", key, unit))) is not None:
+        y = axes.get(("y", key, unit))
+        if axis == "x" and y is not None:
             owner, point = owner_and_point(list(key))
             score = scores.get(key) if key or is_by_point else None
             pairs.append(Pair(owner, as_spelt(names[x], point) if point else "", x, y, score, unit))

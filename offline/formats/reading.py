@@ -54,17 +54,19 @@ def read_included(path: Path | str, options: ReadOptions | None = None) -> list[
 
 
 def in_millimetres(animal: TrackedAnimal, mm_per_px: float | None) -> TrackedAnimal:
-    """As it is, if it has them already or there is no scale."""
+    """The animal in millimetres. It stays as it is if it has them already, or if there is no scale."""
     return replace(animal, points=animal.points * mm_per_px, unit="mm") if mm_per_px and animal.unit == "px" else animal
 
 
 def trial_names(path: Path, animals: list[TrackedAnimal]) -> list[str]:
+    """Each animal's name in a report: that of its file and, if that has several animals, its own label."""
     stem = stem_of(path)
     kind = "worm" if is_of_worms(path) else "track"
     return [f"{stem}, {kind} {animal.label}" if len(animals) > 1 else stem for animal in animals]
 
 
 def stem_of(path: Path) -> str:
+    """An input's name, without the endings that tell its format."""
     if path.is_dir():
         return path.name
     if is_gzipped(path):

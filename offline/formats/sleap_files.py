@@ -1,8 +1,9 @@
 """SLEAP's project files and its analysis files, which are both HDF5."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -19,6 +20,8 @@ TRUE_TIMES = "rigtrack_times"
 """An export's rows of frame and seconds, if the frames at its video's rate would give other times."""
 _ANALYSIS_AXES = {"tracks": ["track", "xy", "node", "frame"], "point_scores": ["track", "node", "frame"]}
 """Unless the file says otherwise."""
+_CENTRED_FORMAT = 1.1
+"""Before this format, the origin was the corner of the top-left pixel and not its centre."""
 _USERS = 0
 """The type of an instance that a user has placed or corrected."""
 
@@ -31,65 +34,112 @@ class Provenance(msgspec.Struct):
     """The videos are parts of one recording, and each begins at this frame of it."""
 
 
+class _Project(NamedTuple):
+    """A project file's tables. They are used as they are, since an array of frames by tracks is huge for a file of
+    many short tracks."""
+
+    about: dict[str, Any]
+    """SLEAP's own JSON, with the skeletons."""
+    source: Provenance
+    instances: np.ndarray
+    video: np.ndarray
+    frame: np.ndarray
+    track: np.ndarray
+    """These three have an entry for each instance. One without a track has -1."""
+    points_by_type: list[np.ndarray]
+    """The user's points and the predicted ones."""
+    origin_px: float
+    track_names: list[str]
+    videos: list[dict[str, Any]]
+    true_times: np.ndarray | None
+
+
 def read_slp(path: Path, file: Any, options: ReadOptions) -> list[TrackedAnimal]:
-    """Its tables are read as they are, since an array of frames by tracks is huge for a file of many short tracks."""
-    about = json.loads(file["metadata"].attrs["json"])
-    source = msgspec.convert((about.get("provenance") or {}).get(PROVENANCE_KEY, {}), Provenance)
-    frames, instances = (whole(path, file[name]) for name in ("frames", "instances"))
-    tables = [whole(path, file[name]) for name in ("points", "pred_points")]
-    # Before format 1.1, the origin was the corner of the top-left pixel.
-    offset = 0.5 if float(file["metadata"].attrs.get("format_id", 1.1)) < 1.1 else 0.0
-    tracks = [json.loads(one)[1] for one in whole(path, file["tracks_json"])]
-    videos = [json.loads(one) for one in whole(path, file["videos_json"])]
-    owner = np.repeat(np.arange(len(frames)), (frames["instance_id_end"] - frames["instance_id_start"]).astype(int))
-    video, frame = (frames[name][owner].astype(np.int64) for name in ("video", "frame_idx"))
-    if len(source.first_frames) == len(videos):
-        frame += np.array(source.first_frames, np.int64)[video]
-        video[:] = 0
-    track = instances["track"].astype(np.int64)
-    is_users = instances["instance_type"] == _USERS
-    used_videos = np.unique(video).tolist()
-    true_times = whole(path, file[TRUE_TIMES]) if TRUE_TIMES in file else None
+    """An animal for each track of each video in a project file."""
+    project = _read_project(path, file)
+    used_videos = np.unique(project.video).tolist()
     animals = []
     for number in used_videos:
-        backend = videos[number].get("backend") or {}
-        film = Path(str(backend.get("filename", number))).stem if len(used_videos) > 1 else ""
-        rows = np.flatnonzero(video == number)
+        backend = project.videos[number].get("backend") or {}
+        video_name = Path(str(backend.get("filename", number))).stem if len(used_videos) > 1 else ""
+        rows = np.flatnonzero(project.video == number)
         notes = []
-        is_tracked = track[rows] >= 0
+        is_tracked = project.track[rows] >= 0
         if is_tracked.any() and not is_tracked.all():
             notes.append(f"{(~is_tracked).sum():,} instances have no track, and were left out.")
             rows = rows[is_tracked]
-        for own in rows_by_track(track, rows):
-            own = own[is_users[own] | ~np.isin(frame[own], frame[own[is_users[own]]])]
-            has_track = track[own[0]] >= 0
-            if not has_track and len(np.unique(frame[own])) < len(own):
-                raise RigtrackError(
-                    f"{path} has several animals in a frame, and no tracks. Run SLEAP's tracking on it."
-                )
-            names, edges = _skeleton(about, int(instances["skeleton"][own[0]]))
-            points, scores = _points(tables, instances[own], len(names))
-            if true_times is None:
-                times = times_of_frames(path, frame[own], options.fps, backend.get("fps"))
-            else:
-                time_s = np.interp(frame[own], true_times[:, 0], true_times[:, 1], left=np.nan, right=np.nan)
-                times = Times(time_s, kept_times_notes(options.fps, backend.get("fps")))
-            animal = TrackedAnimal(
-                label=" ".join(filter(None, (film, tracks[track[own[0]]] if has_track else ""))),
-                time_s=times.time_s,
-                points=points - offset,
-                point_names=names,
-                frame=frame[own],
-                scores=scores,
-                edges=edges,
-                missing=tuple(source.missing),
-                notes=(*notes, *times.notes),
-            )
-            animals.append(animal)
+        for own_rows in rows_by_track(project.track, rows):
+            animal = _animal_of(path, project, _without_corrected(project, own_rows), options.fps, backend.get("fps"))
+            label = " ".join(filter(None, (video_name, animal.label)))
+            animals.append(replace(animal, label=label, notes=(*notes, *animal.notes)))
     return animals
 
 
+def _read_project(path: Path, file: Any) -> _Project:
+    about = json.loads(file["metadata"].attrs["json"])
+    source = msgspec.convert((about.get("provenance") or {}).get(PROVENANCE_KEY, {}), Provenance)
+    frames = whole(path, file["frames"])
+    instances = whole(path, file["instances"])
+    videos = [json.loads(one) for one in whole(path, file["videos_json"])]
+    instance_counts = (frames["instance_id_end"] - frames["instance_id_start"]).astype(int)
+    video = np.repeat(frames["video"], instance_counts).astype(np.int64)
+    frame = np.repeat(frames["frame_idx"], instance_counts).astype(np.int64)
+    if len(source.first_frames) == len(videos):
+        frame += np.array(source.first_frames, np.int64)[video]
+        video[:] = 0
+    format_id = float(file["metadata"].attrs.get("format_id", _CENTRED_FORMAT))
+    return _Project(
+        about=about,
+        source=source,
+        instances=instances,
+        video=video,
+        frame=frame,
+        track=instances["track"].astype(np.int64),
+        points_by_type=[whole(path, file["points"]), whole(path, file["pred_points"])],
+        origin_px=0.5 if format_id < _CENTRED_FORMAT else 0.0,
+        track_names=[json.loads(one)[1] for one in whole(path, file["tracks_json"])],
+        videos=videos,
+        true_times=whole(path, file[TRUE_TIMES]) if TRUE_TIMES in file else None,
+    )
+
+
+def _without_corrected(project: _Project, rows: np.ndarray) -> np.ndarray:
+    """A track's instances, without the predictions in the frames where the user has placed one."""
+    is_users = project.instances["instance_type"][rows] == _USERS
+    frame = project.frame[rows]
+    return rows[is_users | ~np.isin(frame, frame[is_users])]
+
+
+def _animal_of(
+    path: Path, project: _Project, rows: np.ndarray, fps: float | None, stated_fps: float | None
+) -> TrackedAnimal:
+    """The animal that these instances of one track show."""
+    track = project.track[rows[0]]
+    frame = project.frame[rows]
+    if track < 0 and len(np.unique(frame)) < len(rows):
+        raise RigtrackError(f"{path} has several animals in a frame, and no tracks. Run SLEAP's tracking on it.")
+    names, edges = _skeleton(project.about, int(project.instances["skeleton"][rows[0]]))
+    points, scores = _points(project.points_by_type, project.instances[rows], len(names))
+    if project.true_times is None:
+        times = times_of_frames(path, frame, fps, stated_fps)
+    else:
+        time_s = np.interp(frame, project.true_times[:, 0], project.true_times[:, 1], left=np.nan, right=np.nan)
+        times = Times(time_s, kept_times_notes(fps, stated_fps))
+    return TrackedAnimal(
+        label=project.track_names[track] if track >= 0 else "",
+        time_s=times.time_s,
+        points=points - project.origin_px,
+        point_names=names,
+        frame=frame,
+        scores=scores,
+        edges=edges,
+        missing=tuple(project.source.missing),
+        notes=times.notes,
+    )
+
+
 def read_analysis(path: Path, file: Any, options: ReadOptions) -> list[TrackedAnimal]:
+    """An animal for each track of an analysis file."""
     names = [one.decode() for one in whole(path, file["node_names"])]
     edges = [tuple(edge) for edge in whole(path, file["edge_inds"]).tolist()] if "edge_inds" in file else []
     labels = [one.decode() for one in whole(path, file["track_names"])]
@@ -101,9 +151,17 @@ def read_analysis(path: Path, file: Any, options: ReadOptions) -> list[TrackedAn
         scores = _of_track(path, file, "point_scores", index)[frame] if "point_scores" in file else None
         label = labels[index] if index < len(labels) else ""
         times = times_of_frames(path, frame, options.fps, stated_fps)
-        animals.append(
-            TrackedAnimal(label, times.time_s, points[frame], "px", names, frame, scores, edges, notes=times.notes)
+        animal = TrackedAnimal(
+            label=label,
+            time_s=times.time_s,
+            points=points[frame],
+            point_names=names,
+            frame=frame,
+            scores=scores,
+            edges=edges,
+            notes=times.notes,
         )
+        animals.append(animal)
     return animals
 
 
@@ -112,8 +170,9 @@ def _axes(file: Any, name: str) -> list[str]:
 
 
 def _of_track(path: Path, file: Any, name: str, index: int) -> np.ndarray:
-    """As frame, node and, for points, x or y."""
-    axes, data = _axes(file, name), file[name]
+    """One track's part of an array, as frame, node and, for points, x or y."""
+    axes = _axes(file, name)
+    data = file[name]
     check_size(path, data.size // data.shape[axes.index("track")])
     rest = [axis for axis in axes if axis != "track"]
     values = data[tuple(index if axis == "track" else slice(None) for axis in axes)]
@@ -128,9 +187,12 @@ def _skeleton(about: dict[str, Any], index: int) -> tuple[list[str], list[tuple[
 
 
 def _points(tables: list[np.ndarray], instances: np.ndarray, nodes: int) -> tuple[np.ndarray, np.ndarray]:
-    points, scores = np.empty((len(instances), nodes, 2)), np.ones((len(instances), nodes), np.float32)
+    """The instances' points, with NaN for those that are not visible, and their scores. A user's points score 1."""
+    points = np.empty((len(instances), nodes, 2))
+    scores = np.ones((len(instances), nodes), np.float32)
     for kind, table in enumerate(tables):
-        if len(rows := np.flatnonzero(instances["instance_type"] == kind)):
+        rows = np.flatnonzero(instances["instance_type"] == kind)
+        if len(rows):
             own = table[instances["point_id_start"][rows].astype(np.int64)[:, None] + np.arange(nodes)]
             points[rows] = np.where(own["visible"][..., None], np.stack([own["x"], own["y"]], axis=2), np.nan)
             scores[rows] = 1 if kind == _USERS else own["score"]

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.errors import RigtrackError
 from ..motion.kinematics import rows_by_track
-from .animals import ReadOptions, TrackedAnimal, check_size
+from .animals import CENTRE, ReadOptions, TrackedAnimal, check_size
 from .clocks import Times, is_coarse, kept_times_notes, times_by_coarse_clock, times_of_frames, usual_rate_hz
 from .csv_marks import with_marks
 from .headers import Layout, Pair
@@ -36,6 +36,7 @@ class _Unit(NamedTuple):
 
 
 def animals_of(path: Path, layout: Layout, columns: Columns, options: ReadOptions) -> list[TrackedAnimal]:
+    """An animal for each id in a long table, and for each owner of pairs of x and y in a wide one."""
     if layout.is_trex:
         columns = _without_unmeasured(layout, columns)
     frame = None if layout.frame is None else columns[layout.frame]
@@ -59,7 +60,7 @@ def animals_of(path: Path, layout: Layout, columns: Columns, options: ReadOption
                 time_s=times.time_s[rows],
                 points=points,
                 unit=unit.base,
-                point_names=[pair.point or "centre" for pair in pairs],
+                point_names=[pair.point or CENTRE for pair in pairs],
                 frame=None if frame is None else frame[rows],
                 scores=scores,
                 notes=(*times.notes, *unit.notes),

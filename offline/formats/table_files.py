@@ -29,6 +29,7 @@ class _Header(NamedTuple):
 
 
 def read_table_file(path: Path, options: ReadOptions) -> list[TrackedAnimal]:
+    """The animals of a text table, or of the first sheet of a spreadsheet that has tracks."""
     sheets = in_each_sheet(path, lambda grid: (grid, _find_header(grid, options)))
     grid, header = next(sheets)
     _check_header(path, header)

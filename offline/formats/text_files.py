@@ -20,7 +20,7 @@ def is_gzipped(path: Path) -> bool:
 
 
 def open_text(path: Path, errors: str) -> TextIO:
-    """`errors` says what to do with bytes that are not UTF-8."""
+    """Open a plain or a gzipped file as text. `errors` says what to do with bytes that are not UTF-8."""
     if is_gzipped(path):
         return gzip.open(path, "rt", encoding="utf-8-sig", errors=errors)
     return path.open(encoding="utf-8-sig", errors=errors)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.errors import RigtrackError
 from ..motion.kinematics import rows_by_track
-from .animals import ReadOptions, TrackedAnimal
+from .animals import ReadOptions, TrackedAnimal, chain_of_edges, numbered_points
 from .clocks import Times, kept_times_notes, times_of_frames, usual_rate_hz
 from .hdf5 import text_of, whole, whole_table
 
@@ -32,6 +32,7 @@ def is_companion(path: Path) -> bool:
 
 
 def read_tierpsy(path: Path, file: Any, options: ReadOptions) -> list[TrackedAnimal]:
+    """A worm for each track that has good skeletons, on the plate if there was a stage."""
     if _RAW not in file and _SMOOTHED not in file:
         raise RigtrackError(f"{path} has no skeletons. Run Tierpsy to its end, and give the file NAME_skeletons.hdf5.")
     table = whole_table(path, file[TABLE])
@@ -45,7 +46,7 @@ def read_tierpsy(path: Path, file: Any, options: ReadOptions) -> list[TrackedAni
     um_per_px = _scale_um_per_px(file)
     stage_px = _stage_shifts_um(path, file) / (um_per_px or 1) if "stage_movement" in file else None
     is_in_mm = um_per_px is not None and not options.mm_per_px
-    names = [f"point_{index}" for index in range(skeletons.shape[1])]
+    names = numbered_points(skeletons.shape[1])
     notes = times.notes
     if unfitted := len(np.setdiff1d(worm[worm >= 0], worm[is_good])):
         notes = (*notes, f"{unfitted:,} of its tracks have no good skeleton, and were left out.")
@@ -68,7 +69,7 @@ def read_tierpsy(path: Path, file: Any, options: ReadOptions) -> list[TrackedAni
             unit="mm" if is_in_mm else "px",
             point_names=names,
             frame=frames,
-            edges=[(index, index + 1) for index in range(len(names) - 1)],
+            edges=chain_of_edges(len(names)),
             is_spine=True,
             is_head_first=True,
             excluded=_REJECTING_LABELS.get(label),
@@ -86,9 +87,9 @@ def _times(path: Path, file: Any, table: np.ndarray, fps: float | None) -> Times
         time_s = table["timestamp_time"].astype(float)
         if np.isfinite(time_s).any() and np.nanmax(time_s) > np.nanmin(time_s):
             return Times(time_s, kept_times_notes(fps, usual_rate_hz(time_s)))
-    facts = file[TABLE].attrs
-    stated_fps = float(facts.get("fps", facts.get("expected_fps", 1)))
-    is_in_frames = text_of(facts.get("time_units", "frames" if stated_fps == 1 else "seconds")) == "frames"
+    attributes = file[TABLE].attrs
+    stated_fps = float(attributes.get("fps", attributes.get("expected_fps", 1)))
+    is_in_frames = text_of(attributes.get("time_units", "frames" if stated_fps == 1 else "seconds")) == "frames"
     # The raw timestamp counts the frames that the camera dropped, too.
     has_raw = "timestamp_raw" in columns and np.isfinite(table["timestamp_raw"]).all()
     frames = table["timestamp_raw" if has_raw else "frame_number"].astype(float)
@@ -98,9 +99,9 @@ def _times(path: Path, file: Any, table: np.ndarray, fps: float | None) -> Times
 def _scale_um_per_px(file: Any) -> float | None:
     if "stage_movement" in file and "microns_per_pixel_scale" in file["stage_movement"].attrs:
         return abs(float(file["stage_movement"].attrs["microns_per_pixel_scale"].ravel()[0]))
-    facts = file[TABLE].attrs
-    scale = float(facts.get("microns_per_pixel", 1))
-    is_in_pixels = text_of(facts.get("xy_units", "pixels" if scale == 1 else "micrometers")) == "pixels"
+    attributes = file[TABLE].attrs
+    scale = float(attributes.get("microns_per_pixel", 1))
+    is_in_pixels = text_of(attributes.get("xy_units", "pixels" if scale == 1 else "micrometers")) == "pixels"
     return None if is_in_pixels or scale <= 0 else scale
 
 

@@ -39,5 +39,5 @@ def size_of(word: str, base: str) -> float | None:
 
 
 def length_unit(word: str) -> tuple[str, float] | None:
-    """Its base, and how many of that it is."""
+    """A unit of length as its base, mm or px, and how many of that it is. None if the word is no such unit."""
     return next(((base, size) for base in ("mm", "px") if (size := size_of(word, base))), None)

@@ -21,7 +21,11 @@ from .sleap_files import PROVENANCE_KEY, TRUE_TIMES, Provenance
 from .wcon_files import MISSING_KEY, OWN_KEY
 
 RECORD_SAMPLES = 10_000
+"""A worm is written in WCON records of this many samples, which keeps Python's lists of their numbers small."""
 SAME_TIME_S = 1e-5
+"""A SLEAP export gets a table of true times if its frames, at its rate, miss them by more than this."""
+MAX_OFFSET_FRAMES = 0.3
+"""How far a time may lie from that of its frame's number. At half a frame, a reader would take its neighbour."""
 _LIBRARIES = {"slp": ("sleap_io",), "nwb": ("pynwb", "ndx_pose")}
 _FRAME = "The centre of the top-left pixel is (0, 0), and y runs down."
 
@@ -53,44 +57,62 @@ def check_installed(to: str) -> None:
 
 
 def write_wcon(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
-    """A spine if the points lie along the body, and else their centre."""
+    """Write each animal's spine if its points lie along the body, and else its centre."""
     animals = [in_millimetres(animal, origin.mm_per_px) for animal in animals]
-    facts = {
-        key: value
-        for key, value in animals[0].metadata.items()
-        if all(one.metadata.get(key) == value for one in animals)
-    }
-    software = {"tracker": {"name": "rigtrack", "version": version("rigtrack")}}
-    metadata: dict[str, Any] = {"id": origin.name, "software": software}
-    metadata |= {key: facts[key] for key in ("strain", "food", "media") if key in facts} | {OWN_KEY: facts}
-    if origin.missing:
-        metadata[MISSING_KEY] = list(origin.missing)
     unit = animals[0].unit
-    head = msgspec.json.encode({"units": {"t": "s", "x": unit, "y": unit}, "metadata": metadata})
+    head = {"units": {"t": "s", "x": unit, "y": unit}, "metadata": _wcon_metadata(animals, origin)}
     with path.open("wb") as file:
-        file.write(head[:-1] + b',"data":[')
-        mark = b"\n"
+        # The records are encoded one at a time, so the document's closing brace is left for the end.
+        file.write(msgspec.json.encode(head).removesuffix(b"}") + b',"data":[')
+        separator = b"\n"
         for animal in animals:
-            points = (animal.points if animal.is_spine else centres_of(animal)).round(6 if unit == "mm" else 3)
-            for first in range(0, len(points), RECORD_SAMPLES):
-                rows = slice(first, first + RECORD_SAMPLES)
-                record = {"id": animal.label or "1", "t": animal.time_s[rows].round(7).tolist()}
-                record |= {"x": points[rows, ..., 0].tolist(), "y": points[rows, ..., 1].tolist()}
-                record |= {"head": "L" if animal.is_head_first else "?"} if animal.is_spine else {}
-                file.write(mark + msgspec.json.encode(record))
-                mark = b",\n"
+            for record in _wcon_records(animal, decimals=6 if unit == "mm" else 3):
+                file.write(separator + msgspec.json.encode(record))
+                separator = b",\n"
         file.write(b"\n]}\n")
 
 
+def _wcon_metadata(animals: list[TrackedAnimal], origin: Origin) -> dict[str, object]:
+    """WCON has metadata for a whole file only, so it gets the items that all the animals share."""
+    shared = {
+        key: value
+        for key, value in animals[0].metadata.items()
+        if all(animal.metadata.get(key) == value for animal in animals)
+    }
+    software = {"tracker": {"name": "rigtrack", "version": version("rigtrack")}}
+    metadata: dict[str, object] = {"id": origin.name, "software": software}
+    metadata |= {key: shared[key] for key in ("strain", "food", "media") if key in shared}
+    metadata[OWN_KEY] = shared
+    if origin.missing:
+        metadata[MISSING_KEY] = list(origin.missing)
+    return metadata
+
+
+def _wcon_records(animal: TrackedAnimal, decimals: int) -> Iterator[dict[str, object]]:
+    points = (animal.points if animal.is_spine else centres_of(animal)).round(decimals)
+    for first in range(0, len(points), RECORD_SAMPLES):
+        rows = slice(first, first + RECORD_SAMPLES)
+        record: dict[str, object] = {
+            "id": animal.label or "1",
+            "t": animal.time_s[rows].round(7).tolist(),
+            "x": points[rows, ..., 0].tolist(),
+            "y": points[rows, ..., 1].tolist(),
+        }
+        if animal.is_spine:
+            record["head"] = "L" if animal.is_head_first else "?"
+        yield record
+
+
 def write_slp(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
-    """Predicted instances, in the pixels and by the frames of the film."""
+    """Write the animals as predicted instances, in the pixels and by the frames of the video."""
     import h5py
     import sleap_io
 
     sleap: Any = sleap_io
     if animals[0].unit == "mm" and not origin.mm_per_px:
         raise RigtrackError("SLEAP's positions are pixels, and these are millimetres. Give --mm-per-px.")
-    if (frames := frames_of(animals, origin.fps)) is None:
+    frames = frames_of(animals, origin.fps)
+    if frames is None:
         raise RigtrackError("SLEAP counts frames, and these times are of no even rate. Give the film's with --fps.")
     scale = origin.mm_per_px if animals[0].unit == "mm" else 1.0
     fps = _rate(animals, frames)
@@ -125,44 +147,63 @@ def _slp_tables(
     skeletons: np.ndarray,
     scale: float,
 ) -> Iterator[tuple[str, dict[str, np.ndarray]]]:
-    """The columns that differ from row to row. Instances are in the order of their frames, and so are their points."""
-    order = np.argsort(np.concatenate(frames), kind="stable")
-    track = np.repeat(np.arange(len(animals)), list(map(len, frames)))
-    numbers, firsts, owner = np.unique(np.concatenate(frames)[order], return_index=True, return_inverse=True)
-    ranges = {"instance_id_start": firsts, "instance_id_end": np.append(firsts[1:], len(order))}
+    """Each of SLEAP's three tables by name, with those of its columns that differ from row to row.
+
+    An instance is one animal in one frame. Instances are in the order of their frames, and so are their points.
+    """
+    frame = np.concatenate(frames)
+    by_frame = np.argsort(frame, kind="stable")
+    numbers, first_instances, frame_ids = np.unique(frame[by_frame], return_index=True, return_inverse=True)
     video = np.searchsorted(first_frames, numbers, "right") - 1
-    pictures = {"frame_id": np.arange(len(numbers)), "video": video, "frame_idx": numbers - first_frames[video]}
-    yield "frames", pictures | ranges
-    scores, sizes = list(map(_scores, animals)), np.array([len(one.point_names) for one in animals])[track]
-    ends = np.cumsum(sizes[order])
-    ranges = {"point_id_start": ends - sizes[order], "point_id_end": ends}
-    facts = {
-        "skeleton": skeletons[track],
-        "track": track,
-        "score": np.concatenate([one.mean(axis=1) for one in scores]),
+    frame_columns = {
+        "frame_id": np.arange(len(numbers)),
+        "video": video,
+        "frame_idx": numbers - first_frames[video],
+        "instance_id_start": first_instances,
+        "instance_id_end": np.append(first_instances[1:], len(frame)),
     }
-    facts = {name: values[order] for name, values in facts.items()}
-    yield "instances", {"instance_id": np.arange(len(order)), "frame_id": owner} | facts | ranges
-    rows = np.repeat(np.cumsum(sizes)[order] - ends, sizes[order]) + np.arange(ends[-1])
-    x, y = (np.concatenate([one.points[..., axis].ravel() for one in animals])[rows] / scale for axis in (0, 1))
+    yield "frames", frame_columns
+
+    track = np.repeat(np.arange(len(animals)), list(map(len, frames)))
+    scores = list(map(_scores, animals))
+    point_counts = np.array([len(animal.point_names) for animal in animals])[track]
+    point_ends = np.cumsum(point_counts[by_frame])
+    instance_columns = {
+        "instance_id": np.arange(len(frame)),
+        "frame_id": frame_ids,
+        "skeleton": skeletons[track[by_frame]],
+        "track": track[by_frame],
+        "score": np.concatenate([own.mean(axis=1) for own in scores])[by_frame],
+        "point_id_start": point_ends - point_counts[by_frame],
+        "point_id_end": point_ends,
+    }
+    yield "instances", instance_columns
+
+    # Each instance's points move together, from their place among the animals' to their place among the frames'.
+    shifts = np.cumsum(point_counts)[by_frame] - point_ends
+    rows = np.repeat(shifts, point_counts[by_frame]) + np.arange(point_ends[-1])
+    x = np.concatenate([animal.points[..., 0].ravel() for animal in animals])[rows] / scale
+    y = np.concatenate([animal.points[..., 1].ravel() for animal in animals])[rows] / scale
     yield "pred_points", {"x": x, "y": y, "visible": np.isfinite(x), "score": np.concatenate(scores, None)[rows]}
 
 
 def write_nwb(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
-    """An ndx-pose estimation for each animal, with its true timestamps."""
+    """Write an ndx-pose estimation for each animal, with its true timestamps."""
     import ndx_pose
     import pynwb
 
     pose: Any = ndx_pose
     nwb: Any = pynwb
-    facts = msgspec.json.encode(animals[0].metadata).decode()
-    file = nwb.NWBFile(f"Tracks of {origin.name}", uuid.uuid4().hex, origin.began, session_id=origin.name, notes=facts)
+    notes = msgspec.json.encode(animals[0].metadata).decode()
+    file = nwb.NWBFile(f"Tracks of {origin.name}", uuid.uuid4().hex, origin.began, session_id=origin.name, notes=notes)
     if origin.missing:
         file.data_collection = " ".join(origin.missing)
     module = file.create_processing_module("behavior", "Animals' positions")
     skeletons = []
     for animal, label in zip(animals, safe_names([f"track_{one.label}".strip("_") for one in animals]), strict=True):
-        names, series, scores = safe_names(animal.point_names), [], _scores(animal)
+        names = safe_names(animal.point_names)
+        scores = _scores(animal)
+        series = []
         mm_per_unit = 1.0 if animal.unit == "mm" else origin.mm_per_px
         for index, name in enumerate(names):
             series.append(
@@ -186,7 +227,7 @@ def write_nwb(animals: list[TrackedAnimal], origin: Origin, path: Path) -> None:
 
 
 def frames_of(animals: list[TrackedAnimal], fps: float | None) -> list[np.ndarray] | None:
-    """Each one's own frame numbers, or else those that its times imply. None if they imply none."""
+    """Each animal's own frame numbers, or else those that its times imply. None if they imply none."""
     if all(animal.frame is not None and np.all(animal.frame >= 0) for animal in animals):
         return [np.asarray(animal.frame, np.int64) for animal in animals]
     times_s = np.unique(np.concatenate([animal.time_s for animal in animals]))
@@ -196,7 +237,7 @@ def frames_of(animals: list[TrackedAnimal], fps: float | None) -> list[np.ndarra
         steps_s = np.diff(times_s)
         usual_s = 1 / (usual_rate_hz(times_s) or 1)
         numbers = round(times_s[0] / usual_s) + np.r_[0, np.cumsum(np.round(steps_s / usual_s))]
-        if np.any(np.abs(steps_s / usual_s - np.diff(numbers)) > 0.3):
+        if np.any(np.abs(steps_s / usual_s - np.diff(numbers)) > MAX_OFFSET_FRAMES):
             return None
     if numbers[0] < 0 or np.any(np.diff(numbers) == 0):
         return None
@@ -204,10 +245,12 @@ def frames_of(animals: list[TrackedAnimal], fps: float | None) -> list[np.ndarra
 
 
 def _scores(animal: TrackedAnimal) -> np.ndarray:
+    """Each point's score. It is 0 for a point that is missing, and 1 for one that was given no score."""
     is_seen = np.isfinite(animal.points[..., 0])
     return np.where(is_seen, 1 if animal.scores is None else np.nan_to_num(animal.scores, nan=1), 0).astype(np.float32)
 
 
 def _rate(animals: list[TrackedAnimal], frames: list[np.ndarray]) -> float | None:
+    """Frames a second, as the longest track shows them."""
     animal, numbers = max(zip(animals, frames, strict=True), key=lambda pair: len(pair[1]))
     return float(np.ptp(numbers) / np.ptp(animal.time_s)) if len(numbers) > 1 else None
