@@ -156,6 +156,9 @@ PRINTED = {
     "daemon 1": r"ant 0.report\.html\n.*ant 1.report\.html",
     "formats 1": r"\(\d+, 13, 2\)",
     "head-swing 1": r"^0\.[1-4]",
+    "notebooks 1": r"(?s)sugar +ant.* +0 +\d.*water +ant.* +0 +\d",
+    "notebooks 2": r"mean_speed_mm_s\n.*\nant +0 +\d",
+    "notebooks 3": r"\(\d+, 2, 13, 2\) px",
     "run-and-tumble 1": r"run_time_s=1\.2",
 }
 
