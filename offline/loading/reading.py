@@ -65,6 +65,7 @@ def _read_recording(recording: Recording, request: Request) -> LoadedInput:
     notes = [*manifest.notes, *kept_times_notes(request.options.fps, manifest.camera.fps)]
     notes += [_exclusion_note(str(track), reason) for track, reason in recording.excluded.items()]
     notes += filter(None, map(_debris_stretch_note, tracks))
+    notes += _unplaced_notes(tracks)
     return LoadedInput(
         name=manifest.name,
         unit="px",
@@ -158,6 +159,17 @@ def _debris_stretch_note(track: LoadedTrack) -> str | None:
         f"In {count:,} of its {len(track.time_s):,} rows, track {track.name} is on something that never moved, which "
         f"may be debris. They count, as in the recording's own report, and have the flag {Flag.UNCONFIRMED.value}."
     )
+
+
+def _unplaced_notes(tracks: list[LoadedTrack]) -> list[str]:
+    count = sum(np.count_nonzero(np.isnan(track.xy[:, 0])) for track in tracks)
+    if not count:
+        return []
+    total = sum(len(track.time_s) for track in tracks)
+    return [
+        f"{count:,} of its {total:,} rows have no position, because the arena or the plate moved in a way that was not "
+        "measured. Their place in the video is in picture_x_px and picture_y_px, or in a dataset with in_picture=True."
+    ]
 
 
 def _read_file(given: Input, request: Request) -> LoadedInput:

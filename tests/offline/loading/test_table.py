@@ -98,6 +98,15 @@ def test_a_worms_moving_plate_is_taken_out(tmp_path):
     assert_agrees_with_report(slid, reported([tmp_path / "slid"], tmp_path / "out")["trials"], "px")
 
 
+def test_a_position_that_is_not_known_is_missing_and_named(tmp_path):
+    steady = walker(0)
+    record(tmp_path, lambda time_s: steady(time_s) | {"flags": Flag.DISTURBED if 2 <= time_s < 3 else 0})
+    with pytest.warns(LoadWarning, match="20 of its 120 rows have no position"):
+        table = rigtrack.load(tmp_path)
+    assert table.loc[40:59, ["x_px", "y_mm", "speed_mm_s"]].isna().all(axis=None)
+    assert table["picture_x_px"].notna().all()
+
+
 def test_excluded_tracks_and_debris_are_left_out_and_a_paralysed_animal_is_not(tmp_path):
     record(tmp_path / "mixed", walker(0), sitter(1), walker(2))
     append_edits(tmp_path / "mixed", [Exclude(track=2, reason="ill")])
