@@ -7,6 +7,8 @@ BUFFER_S = 0.25
 
 
 class Pacer:
+    """Tells when frames are due. The first time that it is asked about is taken to be now."""
+
     def __init__(self) -> None:
         self._origin_ns: int | None = None
 
@@ -15,7 +17,9 @@ class Pacer:
         return time.perf_counter_ns() - self._due_ns(time_s) > BUFFER_S * 1e9
 
     def wait_for(self, time_s: float) -> None:
-        if (early_ns := self._due_ns(time_s) - time.perf_counter_ns()) > 0:
+        """Sleep until the frame of this time is due."""
+        early_ns = self._due_ns(time_s) - time.perf_counter_ns()
+        if early_ns > 0:
             time.sleep(early_ns / 1e9)
 
     def _due_ns(self, time_s: float) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import mmap
 import os
 import sys
@@ -14,30 +15,52 @@ import numpy as np
 
 from ..core.image import Image, ImageFormat
 
-MIN_SLOTS, MAX_SLOTS = 4, 256
+MIN_SLOTS = 4
+MAX_SLOTS = 256
+SPARE_SLOTS = 8
+"""Beyond the time that a ring is to hold, so that a slow camera's ring has room too."""
+ASSUMED_FPS = 100
+"""For a camera that does not tell its rate."""
+_FLAG_BYTES = MAX_SLOTS
+"""The memory begins with a byte for each slot, which is 1 while the slot is the reader's. The planes follow."""
 _ALIGNMENT = 64
+"""Each plane begins on a line of the processor's cache."""
 
 
-class _Memory:
-    """On Linux it is anonymous, so that no crash at any moment can leave it behind, and it needs no room in /dev/shm.
-    It is all claimed at once, so that a backlog finds it there."""
+class _AnonymousMemory:
+    """Shared memory on Linux. No crash at any moment can leave it behind, and it needs no room in /dev/shm."""
 
     def __init__(self, size: int, name: str | None) -> None:
-        self.shared: SharedMemory | None = None
-        if sys.platform != "linux":
-            self.shared = SharedMemory(name, create=name is None, size=size)
-            # Its own buffer is unmapped as soon as it is collected, whatever pictures are still in it.
-            start = ctypes.addressof(ctypes.c_char.from_buffer(self.shared.buf or bytearray()))
-            view = (ctypes.c_char * size).from_address(start)
-            vars(view)["owner"] = self.shared
-            self.name, self.buffer = self.shared.name, memoryview(view)
-            return
+        assert sys.platform == "linux"
         descriptor = os.open(name, os.O_RDWR) if name else os.memfd_create("rigtrack")
         weakref.finalize(self, os.close, descriptor)
         if not name:
             os.ftruncate(descriptor, size)
         self.name = f"/proc/{os.getpid()}/fd/{descriptor}"
+        # All its pages are claimed at once, so that they are there when a backlog needs them.
         self.buffer = mmap.mmap(descriptor, size, mmap.MAP_SHARED | mmap.MAP_POPULATE)
+
+    def unlink(self) -> None:
+        """It has no name of its own to remove."""
+
+
+class _NamedMemory:
+    """Shared memory on Windows and macOS."""
+
+    def __init__(self, size: int, name: str | None) -> None:
+        self._shared = SharedMemory(name, create=name is None, size=size)
+        self.name = self._shared.name
+        # A SharedMemory is unmapped as soon as it is collected, even while pictures still point into it. So pictures
+        # are made from a second view of the same bytes, which keeps the SharedMemory alive.
+        assert self._shared.buf is not None
+        start = ctypes.addressof(ctypes.c_char.from_buffer(self._shared.buf))
+        view = (ctypes.c_char * size).from_address(start)
+        vars(view)["owner"] = self._shared
+        self.buffer = memoryview(view)
+
+    def unlink(self) -> None:
+        with suppress(FileNotFoundError):
+            self._shared.unlink()
 
 
 class FrameRing:
@@ -50,22 +73,27 @@ class FrameRing:
     def __init__(self, image_format: ImageFormat, slots: int, name: str | None = None) -> None:
         """Make a ring or, given its `name`, open one."""
         plane_bytes = _plane_bytes(image_format)
-        self._memory = _Memory(MAX_SLOTS + slots * sum(plane_bytes), name)
-        self.name, self.slots = self._memory.name, slots
+        memory_type = _AnonymousMemory if sys.platform == "linux" else _NamedMemory
+        self._memory = memory_type(_FLAG_BYTES + slots * sum(plane_bytes), name)
+        self.name = self._memory.name
+        self.slots = slots
         self._busy = np.ndarray(slots, np.uint8, self._memory.buffer)
-        offsets = iter(np.cumsum([MAX_SLOTS, *plane_bytes * slots]).tolist())
-        self._planes = [
-            [
-                np.ndarray(shape, image_format.dtype, self._memory.buffer, next(offsets))
-                for shape in image_format.plane_shapes
-            ]
-            for _ in range(slots)
-        ]
+        self._planes: list[list[np.ndarray]] = []
+        offset = _FLAG_BYTES
+        for _ in range(slots):
+            planes = []
+            for shape, size in zip(image_format.plane_shapes, plane_bytes, strict=True):
+                planes.append(np.ndarray(shape, image_format.dtype, self._memory.buffer, offset))
+                offset += size
+            self._planes.append(planes)
         self._images = [Image.of_planes(image_format, planes) for planes in self._planes]
 
     @classmethod
     def sized_for(cls, image_format: ImageFormat, fps: float | None, seconds: float, most_bytes: int) -> FrameRing:
-        slots = min(round(seconds * (fps or 100)) + 8, most_bytes // sum(_plane_bytes(image_format)), MAX_SLOTS)
+        """Make a ring that holds `seconds` of frames, or as many as fit into `most_bytes`."""
+        wanted = round(seconds * (fps or ASSUMED_FPS)) + SPARE_SLOTS
+        affordable = most_bytes // sum(_plane_bytes(image_format))
+        slots = min(wanted, affordable, MAX_SLOTS)
         return cls(image_format, max(MIN_SLOTS, slots))
 
     def put(self, image: Image) -> int | None:
@@ -91,11 +119,10 @@ class FrameRing:
 
     def unlink(self) -> None:
         """Call once both sides have it open: the memory then goes with the processes, however they end."""
-        if self._memory.shared:
-            with suppress(FileNotFoundError):
-                self._memory.shared.unlink()
+        self._memory.unlink()
 
 
 def _plane_bytes(image_format: ImageFormat) -> list[int]:
+    """The room that each plane of a picture takes in the ring."""
     sizes = (rows * columns * image_format.dtype.itemsize for rows, columns in image_format.plane_shapes)
-    return [-(-size // _ALIGNMENT) * _ALIGNMENT for size in sizes]
+    return [math.ceil(size / _ALIGNMENT) * _ALIGNMENT for size in sizes]

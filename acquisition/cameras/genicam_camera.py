@@ -1,59 +1,83 @@
 """GenICam cameras, through harvesters and the vendor's GenTL producer."""
 
-import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from genicam.genapi import GenericException as FeatureError
 from genicam.gentl import GenericException as TransportError
 from harvesters.core import Callback, Harvester
 
 from ...core.config.cameras import GenicamSettings
 from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
-from ...core.frame import CameraInfo, Clock, Frame
+from ...core.frame import CameraInfo, Frame
+from ...core.image import ImageFormat
 from ..protocols import Device
+from .genicam_devices import DRIVER_ERRORS, choose_device, describe, explaining_errors, find_devices
 from .genicam_features import Features, configure, free_running, rate_of
 from .pixel_formats import parse_format, to_image
 
 BUFFER_S = 0.5
-BUFFER_BYTES = 256_000_000
+"""The driver gets buffers for this long, within the two limits below, so that a short stall loses no frame."""
+MOST_BUFFER_BYTES = 256_000_000
+LEAST_BUFFERS = 8
+ASSUMED_FPS = 100
+ASSUMED_FRAME_BYTES = 4e6
+"""These two size the buffers of a camera that does not tell its own."""
 FIRST_FRAME_TIMEOUT_S = 10.0
 _GIGE_FRAME_IDS = 65535
 """GigE Vision 1 counts frames from 1 to this, and starts again."""
+_CHECK_CABLE = "Check its cable, and close other camera programs."
+
+
+class _Timestamps(NamedTuple):
+    """Where a buffer has its time, and in what unit."""
+
+    attribute: str | None
+    """None if the camera gives no usable time, so that the host's clock is used."""
+    ticks_per_s: float = 1e9
+
+
+class _EventCounter(Callback):
+    count = 0
+
+    def emit(self, context: object = None) -> None:
+        self.count += 1
 
 
 class GenicamCamera:
     def __init__(self, settings: GenicamSettings) -> None:
         self._harvester = Harvester()
         try:
-            with _explained("Cannot open the camera", "Check its cable and producer, and close other camera programs."):
-                device = self._choose(settings)
+            with explaining_errors(
+                "Cannot open the camera", "Check its cable and producer, and close other camera programs."
+            ):
+                device = choose_device(self._harvester, settings)
                 self._acquirer: Any = self._harvester.create(self._harvester.device_info_list.index(device))
-            with _explained("Cannot set the camera up", "Check its cable, and close other camera programs."):
-                self._features = features = Features(self._acquirer.remote_device.node_map)
-                configure(features, settings)
-                if name := features.get("PixelFormat"):  # harvesters would fail on one that it does not know.
-                    parse_format(name)
-                if (streams := len(self._acquirer.data_streams)) > 1:
-                    raise RigtrackError(f"The camera sends {streams} streams. Set it to one with its vendor's program.")
-                self._reserve_buffers(features)
+            with explaining_errors("Cannot set the camera up", _CHECK_CABLE):
+                self._features = Features(self._acquirer.remote_device.node_map)
+                configure(self._features, settings)
+                self._check_output()
+                self._reserve_buffers()
                 # Only a frame shows the true format and whether there are timestamps, and no pulse may come for long.
-                with free_running(features):
-                    image_format, clock = self._probe(rate_of(features))
-                values = features.read_back()
+                with free_running(self._features):
+                    image_format, self._timestamps = self._probe()
+                values = self._features.read_back()
         except BaseException:
             self.close()
             raise
-        is_triggered = values.get("TriggerMode") == "On"
         self.info = CameraInfo(
-            _describe(device), image_format, rate_of(features), clock, features=values, is_triggered=is_triggered
+            name=describe(device),
+            format=image_format,
+            fps=rate_of(self._features),
+            clock="camera" if self._timestamps.attribute else "host",
+            features=values,
+            is_triggered=values.get("TriggerMode") == "On",
         )
-        self._incomplete = _Counter()
-        self._acquirer.add_callback(self._acquirer.Events.INCOMPLETE_BUFFER, self._incomplete)
+        self._incomplete_buffers = _EventCounter()
+        self._acquirer.add_callback(self._acquirer.Events.INCOMPLETE_BUFFER, self._incomplete_buffers)
 
     @classmethod
     def open(cls, rig: Rig) -> Self:
@@ -62,53 +86,52 @@ class GenicamCamera:
 
     @staticmethod
     def list_devices(producer: Path | None) -> list[Device]:
-        return [Device(*found) for found in list_devices(producer)]
+        return find_devices(producer)
 
     def frames(self) -> Iterator[Frame]:
-        number, previous_id = -1, None
-        with _explained("The camera stopped", "Check its cable and power."):
+        time_attribute, ticks_per_s = self._timestamps
+        number = -1
+        previous_id = None
+        with explaining_errors("The camera stopped", "Check its cable and power."):
             self._acquirer.start()
             while True:
-                # Unlike `fetch`, this returns after an incomplete buffer.
-                if (buffer := self._acquirer.try_fetch(timeout=1.0)) is None:
+                buffer = self._acquirer.try_fetch(timeout=1.0)  # Unlike `fetch`, it returns after an incomplete buffer.
+                if buffer is None:
                     self._features.ping()  # Else an unplugged camera would pass for one that waits for its trigger.
                     continue
                 grabbed_ns = time.perf_counter_ns()
                 with buffer:
                     frame_id = _ask(buffer, "frame_id")
-                    number += max(frames_between(previous_id, frame_id), 1 + self._incomplete.count)
-                    previous_id, self._incomplete.count = frame_id, 0
-                    if stamp := _ask(buffer, self._stamp) if self._stamp else grabbed_ns:
-                        yield Frame(number, stamp / self._tick_hz, grabbed_ns, to_image(buffer.payload.components[0]))
+                    number += max(frames_between(previous_id, frame_id), 1 + self._incomplete_buffers.count)
+                    previous_id = frame_id
+                    self._incomplete_buffers.count = 0
+                    ticks = _ask(buffer, time_attribute) if time_attribute else grabbed_ns
+                    if ticks:  # A frame with no time counts as dropped.
+                        yield Frame(number, ticks / ticks_per_s, grabbed_ns, to_image(buffer.payload.components[0]))
 
     def close(self) -> None:
-        with suppress(TransportError, FeatureError):
+        with suppress(*DRIVER_ERRORS):
             self._harvester.reset()
 
-    def _choose(self, settings: GenicamSettings) -> Any:
-        devices, producers = _devices(self._harvester, settings.producer)
-        if not devices:
-            raise RigtrackError(
-                f"No camera was found through {', '.join(map(str, producers))}. Check its cable and power, "
-                "and that this is its vendor's 64-bit producer."
-            )
-        names = ("serial_number", "id_")
-        chosen = [d for d in devices if settings.device in (None, *(d.property_dict.get(name) for name in names))]
-        if len(chosen) != 1:
-            cause = (
-                f"No single camera is called {settings.device!r}" if settings.device else "There are several cameras"
-            )
-            twice = " If one is listed twice, set camera.producer to its vendor's." * (len(producers) > 1)
-            raise RigtrackError(f"{cause}. Set camera.device to one of: {'; '.join(map(_describe, devices))}.{twice}")
-        return chosen[0]
+    def _check_output(self) -> None:
+        """Refuse a pixel format or a number of streams on which harvesters would fail with no clear message."""
+        if pixel_format := self._features.get("PixelFormat"):
+            parse_format(pixel_format)
+        streams = len(self._acquirer.data_streams)
+        if streams > 1:
+            raise RigtrackError(f"The camera sends {streams} streams. Set it to one with its vendor's program.")
 
-    def _reserve_buffers(self, features: Features) -> None:
-        wanted = min(BUFFER_S * (rate_of(features) or 100), BUFFER_BYTES / (features.get("PayloadSize") or 4e6))
-        self._acquirer.num_buffers = max(int(wanted), self._acquirer.min_num_buffers, 8)
+    def _reserve_buffers(self) -> None:
+        fps = rate_of(self._features) or ASSUMED_FPS
+        frame_bytes = self._features.get("PayloadSize") or ASSUMED_FRAME_BYTES
+        wanted = int(min(BUFFER_S * fps, MOST_BUFFER_BYTES / frame_bytes))
+        self._acquirer.num_buffers = max(wanted, self._acquirer.min_num_buffers, LEAST_BUFFERS)
 
-    def _probe(self, fps: float | None) -> tuple[Any, Clock]:
-        deadline = time.monotonic() + FIRST_FRAME_TIMEOUT_S + 2 / (fps or 1)
-        with _explained("The camera does not start", "Check its cable, and close other camera programs."):
+    def _probe(self) -> tuple[ImageFormat, _Timestamps]:
+        """Take one frame, and return its format and where it has its time."""
+        period_s = 1 / (rate_of(self._features) or 1)
+        deadline = time.monotonic() + FIRST_FRAME_TIMEOUT_S + 2 * period_s
+        with explaining_errors("The camera does not start", _CHECK_CABLE):
             self._acquirer.start()
             while (buffer := self._acquirer.try_fetch(timeout=0.5)) is None:
                 if time.monotonic() > deadline:
@@ -117,52 +140,19 @@ class GenicamCamera:
                 if not (buffer.payload and buffer.payload.components):
                     raise RigtrackError("The camera sends no plain pictures. Turn its compression off.")
                 image_format = to_image(buffer.payload.components[0]).format
-                self._stamp, self._tick_hz = self._find_clock(buffer)
+                timestamps = self._find_timestamps(buffer)
             self._acquirer.stop()
         image_format.check_size()
-        return image_format, "camera" if self._stamp else "host"
+        return image_format, timestamps
 
-    def _find_clock(self, buffer: Any) -> tuple[str | None, float]:
-        """Which of a buffer's facts is its time, if any, and in what unit. Ticks serve only if their rate is known."""
+    def _find_timestamps(self, buffer: Any) -> _Timestamps:
+        """Prefer nanoseconds. The camera's own ticks serve only if their rate is known."""
         if _ask(buffer, "timestamp_ns"):
-            return "timestamp_ns", 1e9
+            return _Timestamps("timestamp_ns")
         tick_hz = _ask(self._acquirer.device, "timestamp_frequency") or self._features.get("GevTimestampTickFrequency")
-        return ("timestamp", tick_hz) if tick_hz and _ask(buffer, "timestamp") else (None, 1e9)
-
-
-class _Counter(Callback):
-    count = 0
-
-    def emit(self, context: object = None) -> None:
-        self.count += 1
-
-
-def list_devices(producer: Path | None) -> list[tuple[str, str]]:
-    """What to give as each camera's `device`, and its description."""
-    harvester = Harvester()
-    try:
-        with _explained("Cannot look for cameras", "Check the producer, and close other camera programs."):
-            devices = _devices(harvester, producer)[0]
-            return [
-                (one.property_dict.get("serial_number") or one.property_dict["id_"], _describe(one)) for one in devices
-            ]
-    finally:
-        harvester.reset()
-
-
-def _devices(harvester: Harvester, producer: Path | None) -> tuple[list[Any], list[Path]]:
-    """The cameras, and the producers through which they were sought."""
-    folders = [Path(folder) for folder in os.environ.get("GENICAM_GENTL64_PATH", "").split(os.pathsep) if folder]
-    producers = [producer] if producer else [path for folder in folders for path in sorted(folder.glob("*.cti"))]
-    if not producers or not producers[0].is_file():
-        raise RigtrackError(
-            f"There is no GenTL producer {f'at {producers[0]}' if producers else 'on GENICAM_GENTL64_PATH'}. "
-            "Install the camera's driver, and give its .cti file as the producer."
-        )
-    for path in producers:
-        harvester.add_file(str(path))
-    harvester.update()
-    return harvester.device_info_list, producers
+        if tick_hz and _ask(buffer, "timestamp"):
+            return _Timestamps("timestamp", tick_hz)
+        return _Timestamps(None)
 
 
 def frames_between(previous_id: int | None, frame_id: int | None) -> int:
@@ -175,22 +165,9 @@ def frames_between(previous_id: int | None, frame_id: int | None) -> int:
     return wrapped if 0 < wrapped < _GIGE_FRAME_IDS // 2 else 1
 
 
-def _ask(part: Any, fact: str) -> int | None:
-    """GenTL lets a producer decline any question about a buffer or a device."""
+def _ask(buffer_or_device: Any, attribute: str) -> int | None:
+    """Read an attribute from the producer, or return None if it declines, as GenTL allows it to."""
     try:
-        return getattr(part.module, fact)
+        return getattr(buffer_or_device.module, attribute)
     except TransportError:
         return None
-
-
-def _describe(device: Any) -> str:
-    facts = device.property_dict
-    return f"{facts.get('id_')} ({facts.get('vendor')} {facts.get('model')}, serial {facts.get('serial_number')})"
-
-
-@contextmanager
-def _explained(what: str, remedy: str) -> Iterator[None]:
-    try:
-        yield
-    except (TransportError, FeatureError, OSError) as error:
-        raise RigtrackError(f"{what}: {str(error).strip() or type(error).__name__}. {remedy}") from None

@@ -1,9 +1,9 @@
 """Setting a GenICam camera up, and reading back what it made of that."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from genicam import genapi
 
@@ -12,11 +12,11 @@ from ...core.errors import RigtrackError
 
 ROUNDING = 0.02
 """A camera may round a rate or a time by this share. If it is further off, it has not done what was asked."""
-_RATE, _EXPOSURE, _GAIN = (
-    ("AcquisitionFrameRate", "AcquisitionFrameRateAbs"),
-    ("ExposureTime", "ExposureTimeAbs"),
-    ("Gain", "GainAbs"),
-)
+ROUNDING_NEAR_ZERO = 0.1
+"""The same as a difference, for values such as a gain of 0 dB."""
+_RATE = "AcquisitionFrameRate", "AcquisitionFrameRateAbs"
+_EXPOSURE = "ExposureTime", "ExposureTimeAbs"
+_GAIN = "Gain", "GainAbs"
 """Each by its standard name, and by that of older GigE cameras."""
 _ALWAYS_READ = (
     "DeviceFirmwareVersion", "PixelFormat", "BinningHorizontal", "BinningVertical", "Width", "Height", "OffsetX",
@@ -25,26 +25,34 @@ _ALWAYS_READ = (
 )  # fmt: skip
 
 
+class _Request(NamedTuple):
+    key: str
+    """The setting's name in the rig file."""
+    value: Any
+
+
 class Features:
     """A camera's features by name, in any letter case."""
 
     def __init__(self, node_map: Any) -> None:
         self._node_map = node_map  # Its nodes live only as long as it does.
         self._nodes = {one.node.name.lower(): one for one in node_map.nodes}
-        self._wanted: dict[str, tuple[str, Any]] = {}
+        self._requests: dict[str, _Request] = {}
 
     def get(self, *names: str) -> Any:
         """The value of the first of these that the camera has, or None."""
         feature = self._find(names)
-        return feature.value if feature is not None and genapi.is_readable(feature) else None
+        if feature is None or not genapi.is_readable(feature):
+            return None
+        return feature.value
 
     def ping(self) -> None:
         """Read from the device itself, which raises if it is gone."""
         if (feature := self._find(("Width",))) is not None:
             feature.get_value(ignore_cache=True)
 
-    def offer(self, name: str, value: Any) -> None:
-        """Set a switch that only some cameras have."""
+    def try_to_set(self, name: str, value: Any) -> None:
+        """Set a switch that only some cameras have, and ignore a refusal."""
         with suppress(genapi.GenericException):
             if (feature := self._find((name,))) is not None:
                 feature.value = value
@@ -56,13 +64,15 @@ class Features:
         feature: Any = self._find(names)
         try:
             if isinstance(feature, genapi.ICommand):
-                return feature.execute() if value is True else None
+                if value is True:
+                    feature.execute()
+                return
             if isinstance(feature, genapi.IEnumeration):
-                value = next((one for one in feature.symbolics if one.lower() == str(value).lower()), str(value))
+                value = _spelt_as_listed(str(value), feature.symbolics)
             # A camera may lock a feature that has only one value.
             if not genapi.is_readable(feature.node) or feature.value != value:
                 feature.value = value
-            self._wanted[feature.node.name] = key, value
+            self._requests[feature.node.name] = _Request(key, value)
         except (genapi.GenericException, AttributeError, TypeError, ValueError, OverflowError):
             shown = f"{value:g}" if isinstance(value, float) else value
             raise RigtrackError(
@@ -70,15 +80,12 @@ class Features:
             ) from None
 
     def read_back(self) -> dict[str, Any]:
-        """The usual features and those that were set. One setting can silently undo another, which is an error."""
-        values = {name: value for name in (*_ALWAYS_READ, *self._wanted) if (value := self.get(name)) is not None}
-        for name, (key, wanted) in self._wanted.items():
+        """Return the usual features and those that were set. Raise if one setting has silently undone another."""
+        read = {name: self.get(name) for name in (*_ALWAYS_READ, *self._requests)}
+        values = {name: value for name, value in read.items() if value is not None}
+        for name, (key, wanted) in self._requests.items():
             value = values.get(name, wanted)
-            if not (
-                math.isclose(value, wanted, rel_tol=ROUNDING, abs_tol=0.1)
-                if isinstance(value, float)
-                else value == wanted
-            ):
+            if not _is_as_wanted(value, wanted):
                 raise RigtrackError(
                     f"The camera changed {key} from {wanted} to {value}, since its other settings do not allow it. "
                     f"Change camera.{key}, or the exposure, region or rate that limits it."
@@ -86,57 +93,85 @@ class Features:
         return values
 
     def _find(self, names: tuple[str, ...]) -> Any:
-        known = (self._nodes.get(name.lower()) for name in names)
-        return next((one for one in known if one is not None and genapi.is_available(one)), None)
+        for name in names:
+            feature = self._nodes.get(name.lower())
+            if feature is not None and genapi.is_available(feature):
+                return feature
+        return None
 
 
 def configure(features: Features, settings: GenicamSettings) -> None:
-    """In an order in which no setting is refused for one that is about to change."""
-    features.offer("AcquisitionMode", "Continuous")  # A vendor's viewer may have left it at single frames.
+    """Apply the settings, in an order in which none is refused because of another that is about to change."""
+    features.try_to_set("AcquisitionMode", "Continuous")  # A vendor's viewer may have left it at single frames.
     features.set("pixel_format", settings.pixel_format, "PixelFormat")
-    for name in ("BinningHorizontal", "BinningVertical"):
-        features.set("binning", settings.binning, name)
-    for key, offset_key, name, offset_name in (
-        ("width", "offset_x", "Width", "OffsetX"),
-        ("height", "offset_y", "Height", "OffsetY"),
-    ):
-        if getattr(settings, offset_key) is not None:
-            features.offer(offset_name, 0)
-        features.set(key, getattr(settings, key), name)
-        features.set(offset_key, getattr(settings, offset_key), offset_name)
-    for key, switch, names in (("exposure_us", "ExposureAuto", _EXPOSURE), ("gain_db", "GainAuto", _GAIN)):
-        if getattr(settings, key) is not None:
-            features.offer(switch, "Off")
-            features.set(key, getattr(settings, key), *names)
+    _set_region(features, settings)
+    if settings.exposure_us is not None:
+        features.try_to_set("ExposureAuto", "Off")
+        features.set("exposure_us", settings.exposure_us, *_EXPOSURE)
+    if settings.gain_db is not None:
+        features.try_to_set("GainAuto", "Off")
+        features.set("gain_db", settings.gain_db, *_GAIN)
     if settings.fps:
-        features.offer("AcquisitionFrameRateEnable", True)
+        features.try_to_set("AcquisitionFrameRateEnable", True)
         features.set("fps", settings.fps, *_RATE)
     if settings.trigger:
-        features.offer("TriggerSelector", "FrameStart")
-        features.offer("TriggerMode", "Off")
-        if settings.trigger.lower() != "off":
-            features.set("trigger", settings.trigger, "TriggerSource")
-            features.set("trigger_edge", f"{settings.trigger_edge}Edge", "TriggerActivation")
-            features.set("trigger", "On", "TriggerMode")
+        _set_trigger(features, settings.trigger, settings.trigger_edge)
     for name, value in settings.features.items():
         features.set(f"features.{name}", value, name)
 
 
 def rate_of(features: Features) -> float | None:
+    """The rate that the camera achieves or, if it does not tell that, the rate that it is set to."""
     rate = features.get("ResultingFrameRate", *_RATE)
     return float(rate) if rate else None
 
 
 @contextmanager
 def free_running(features: Features) -> Iterator[None]:
+    """Switch the trigger off for a while, so that frames come without pulses."""
     mode = features.get("TriggerMode")
-    features.offer("TriggerMode", "Off")
+    features.try_to_set("TriggerMode", "Off")
     yield
     if mode:
-        features.offer("TriggerMode", mode)
+        features.try_to_set("TriggerMode", mode)
+
+
+def _set_region(features: Features, settings: GenicamSettings) -> None:
+    """An old offset is cleared first, since it might leave no room for the new size."""
+    features.set("binning", settings.binning, "BinningHorizontal")
+    features.set("binning", settings.binning, "BinningVertical")
+    if settings.offset_x is not None:
+        features.try_to_set("OffsetX", 0)
+    features.set("width", settings.width, "Width")
+    features.set("offset_x", settings.offset_x, "OffsetX")
+    if settings.offset_y is not None:
+        features.try_to_set("OffsetY", 0)
+    features.set("height", settings.height, "Height")
+    features.set("offset_y", settings.offset_y, "OffsetY")
+
+
+def _set_trigger(features: Features, source: str, edge: str) -> None:
+    features.try_to_set("TriggerSelector", "FrameStart")
+    features.try_to_set("TriggerMode", "Off")
+    if source.lower() != "off":
+        features.set("trigger", source, "TriggerSource")
+        features.set("trigger_edge", f"{edge}Edge", "TriggerActivation")
+        features.set("trigger", "On", "TriggerMode")
+
+
+def _spelt_as_listed(choice: str, choices: Iterable[str]) -> str:
+    """A choice in the camera's own letter case, or as it was given if the camera does not have it."""
+    return next((listed for listed in choices if listed.lower() == choice.lower()), choice)
+
+
+def _is_as_wanted(value: Any, wanted: Any) -> bool:
+    if isinstance(value, float):
+        return math.isclose(value, wanted, rel_tol=ROUNDING, abs_tol=ROUNDING_NEAR_ZERO)
+    return value == wanted
 
 
 def _allowed(feature: Any) -> str:
+    """A sentence that says which values a feature takes."""
     if feature is None:
         return "It has no such setting."
     if not genapi.is_writable(feature):

@@ -23,8 +23,9 @@ _TO_RGB = {
 
 
 def parse_format(name: str) -> tuple[str, int]:
-    """Its family and bit depth."""
-    if not (parts := _FORMAT.fullmatch(name)):
+    """Split a pixel format's name into its family, such as Mono or BayerRG, and its bit depth."""
+    parts = _FORMAT.fullmatch(name)
+    if parts is None:
         raise RigtrackError(
             f"The camera sends {name} pixels. Set camera.pixel_format to a Mono, Bayer, RGB or BGR format of 8 to 16 "
             "bits."
@@ -33,9 +34,9 @@ def parse_format(name: str) -> tuple[str, int]:
 
 
 def to_image(component: Any) -> Image:
-    """From one of harvesters' components, which has already unpacked the packed forms. Rows may be padded."""
+    """Convert one of harvesters' components, in which packed formats are already unpacked. Rows may be padded."""
     family, bits = parse_format(component.data_format)
-    channels = len(family) if family.startswith(("RGB", "BGR")) else 1
+    channels = len(family) if family.startswith(("RGB", "BGR")) else 1  # Such a name has a letter for each.
     pixels: np.ndarray = component.data.reshape(component.height, -1)[:, : component.width * channels]
     if family == "Mono":
         return Image.of_grey(pixels, bits)

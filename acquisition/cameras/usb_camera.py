@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -16,7 +16,12 @@ from ...core.image import Image
 from ...core.video.presentation import keep_upper_field
 from ..protocols import Device
 
-PROBE_FRAMES, MOST_DEVICES = 6, 10
+PROBE_FRAMES = 6
+"""This many frames are read on opening, to see whether the driver's timestamps rise."""
+MOST_DEVICES = 10
+"""OpenCV cannot list devices, so the numbers below this are tried."""
+ROUNDING = 0.02
+"""A driver may round a rate, an exposure or a gain by this share. The picture's size must be exact."""
 _PROPERTIES = {
     "width": cv2.CAP_PROP_FRAME_WIDTH,
     "height": cv2.CAP_PROP_FRAME_HEIGHT,
@@ -27,25 +32,22 @@ _PROPERTIES = {
 _V4L2_MANUAL_EXPOSURE = 1
 
 
+class _Capture(NamedTuple):
+    image: Image
+    grabbed_ns: int
+    stamp_s: float
+    """The driver's timestamp, which some drivers leave constant."""
+
+
 class UsbCamera:
     def __init__(self, settings: UsbSettings) -> None:
-        self._settings, self._capture = settings, _open(settings.device)
+        self._settings = settings
+        self._device = _open(settings.device)
         try:
-            if not self._capture.isOpened():
-                raise RigtrackError(
-                    f"Cannot open USB camera {settings.device}. Check its cable, close other camera programs, and see "
-                    "rigtrack cameras."
-                )
-            values = self._configure()
-            stamps_s, images = zip(*(self._read()[1:] for _ in range(PROBE_FRAMES)), strict=True)
-            images[-1].format.check_size()
+            self.info = self._set_up()
         except BaseException:
             self.close()
             raise
-        clock = "camera" if np.all(np.diff(stamps_s) > 0) else "host"
-        self.info = CameraInfo(
-            f"USB camera {settings.device}", images[-1].format, values["fps"] or None, clock, features=values
-        )
 
     @classmethod
     def open(cls, rig: Rig) -> Self:
@@ -54,45 +56,84 @@ class UsbCamera:
 
     @staticmethod
     def list_devices(producer: Path | None) -> list[Device]:
-        return [Device(*found) for found in list_devices()]
+        found = []
+        for number in range(MOST_DEVICES):
+            device = _open(number)
+            if device.isOpened():
+                width, height, fps = (device.get(_PROPERTIES[key]) for key in ("width", "height", "fps"))
+                description = f"{width:.0f}×{height:.0f} at {fps:g} Hz, through {device.getBackendName()}"
+                found.append(Device(number, description))
+            device.release()
+        return found
 
     def frames(self) -> Iterator[Frame]:
-        """These drivers do not number their frames, so a gap in their timestamps tells how many were dropped. The
-        host's clock is too uneven for that."""
-        number, previous_s, is_stamped = -1, None, self.info.clock == "camera"
+        has_timestamps = self.info.clock == "camera"
+        number = -1
+        previous_s = None
         while True:
-            grabbed_ns, stamp_s, image = self._read()
-            time_s = stamp_s if is_stamped else grabbed_ns / 1e9
-            if previous_s is None or time_s != previous_s:
-                periods = (time_s - previous_s) * (self.info.fps or 0) if is_stamped and previous_s is not None else 1
-                number, previous_s = number + max(1, round(periods)), time_s
-                yield Frame(number, time_s, grabbed_ns, image)
+            image, grabbed_ns, stamp_s = self._read()
+            time_s = stamp_s if has_timestamps else grabbed_ns / 1e9
+            if time_s == previous_s:  # The driver has given the same frame again.
+                continue
+            # These drivers do not number their frames, so a gap in their timestamps tells how many were dropped. The
+            # host's clock is too uneven for that.
+            if has_timestamps and previous_s is not None and self.info.fps:
+                number += max(1, round((time_s - previous_s) * self.info.fps))
+            else:
+                number += 1
+            previous_s = time_s
+            yield Frame(number, time_s, grabbed_ns, image)
 
     def close(self) -> None:
-        self._capture.release()
+        self._device.release()
 
-    def _configure(self) -> dict[str, Any]:
-        """A driver takes the nearest that it has without complaint, so each value is read back."""
-        settings, capture = self._settings, self._capture
+    def _set_up(self) -> CameraInfo:
+        """Apply the settings, and learn the picture's format and the clock from the first frames."""
+        if not self._device.isOpened():
+            raise RigtrackError(
+                f"Cannot open USB camera {self._settings.device}. Check its cable, close other camera programs, and "
+                "see rigtrack cameras."
+            )
+        values = self._configure()
+        captures = [self._read() for _ in range(PROBE_FRAMES)]
+        image_format = captures[-1].image.format
+        image_format.check_size()
+        has_timestamps = np.all(np.diff([capture.stamp_s for capture in captures]) > 0)
+        return CameraInfo(
+            name=f"USB camera {self._settings.device}",
+            format=image_format,
+            fps=values["fps"] or None,
+            clock="camera" if has_timestamps else "host",
+            features=values | {"backend": self._device.getBackendName()},
+        )
+
+    def _configure(self) -> dict[str, float]:
+        """Apply the settings, and return them as read back. A driver silently takes the nearest value that it has."""
+        settings = self._settings
+        device = self._device
         if settings.fourcc:
-            capture.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*settings.fourcc))
-        if settings.exposure is not None and capture.getBackendName() == "V4L2":
-            capture.set(cv2.CAP_PROP_AUTO_EXPOSURE, _V4L2_MANUAL_EXPOSURE)
-        wanted = {key: value for key in _PROPERTIES if (value := getattr(settings, key)) is not None}
+            device.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*settings.fourcc))
+        if settings.exposure is not None and device.getBackendName() == "V4L2":
+            device.set(cv2.CAP_PROP_AUTO_EXPOSURE, _V4L2_MANUAL_EXPOSURE)
+        wanted = {key: getattr(settings, key) for key in _PROPERTIES if getattr(settings, key) is not None}
         for key, value in wanted.items():
-            capture.set(_PROPERTIES[key], value)
-        values = {key: capture.get(code) for key, code in _PROPERTIES.items()}
+            device.set(_PROPERTIES[key], value)
+        values = {key: device.get(code) for key, code in _PROPERTIES.items()}
         for key, value in wanted.items():
-            if abs(values[key] - value) > (0 if key in ("width", "height") else 0.02 * abs(value)):
+            tolerance = 0 if key in ("width", "height") else ROUNDING * abs(value)
+            if abs(values[key] - value) > tolerance:
                 raise RigtrackError(
                     f"The camera gives {key} = {values[key]:g} when asked for {value:g}. Change camera.{key}, or try "
                     'fourcc = "MJPG", with which many cameras reach larger sizes and higher rates.'
                 )
-        return values | {"fps": max(values["fps"], 0), "backend": capture.getBackendName()}
+        values["fps"] = max(values["fps"], 0)  # An unknown rate may be given as -1.
+        return values
 
-    def _read(self) -> tuple[int, float, Image]:
-        is_grabbed, grabbed_ns = self._capture.grab(), time.perf_counter_ns()
-        if not is_grabbed or (picture := self._capture.retrieve()[1]) is None:
+    def _read(self) -> _Capture:
+        is_grabbed = self._device.grab()
+        grabbed_ns = time.perf_counter_ns()
+        picture = self._device.retrieve()[1] if is_grabbed else None
+        if picture is None:
             raise RigtrackError("The camera stopped. Check its cable and power, and that a grabber has a signal.")
         if self._settings.interlaced:
             keep_upper_field(picture)
@@ -100,20 +141,12 @@ class UsbCamera:
             image = Image.of_rgb(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB))
         else:
             image = Image.of_grey(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY))
-        return grabbed_ns, self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, image
-
-
-def list_devices() -> list[tuple[int, str]]:
-    """The number and the description of each that can be opened."""
-    found = []
-    for number in range(MOST_DEVICES):
-        if (capture := _open(number)).isOpened():
-            width, height, fps = (capture.get(_PROPERTIES[key]) for key in ("width", "height", "fps"))
-            found.append((number, f"{width:.0f}×{height:.0f} at {fps:g} Hz, through {capture.getBackendName()}"))
-        capture.release()
-    return found
+        return _Capture(image, grabbed_ns, stamp_s=self._device.get(cv2.CAP_PROP_POS_MSEC) / 1000)
 
 
 def _open(device: int | str) -> cv2.VideoCapture:
+    """Open a device by its number or, on Linux, by its path."""
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # It would print each backend that it tries.
-    return cv2.VideoCapture(device) if isinstance(device, int) else cv2.VideoCapture(device, cv2.CAP_V4L2)
+    if isinstance(device, int):
+        return cv2.VideoCapture(device)
+    return cv2.VideoCapture(device, cv2.CAP_V4L2)

@@ -1,4 +1,4 @@
-"""What every kind of film gives, and the words for what it lacks."""
+"""What the reader of every kind of file provides, and the sentences that name the frames that a file lacks."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
@@ -27,7 +27,7 @@ class FileSource(Protocol):
         ...
 
     def frames(self) -> Iterator[Frame]:
-        """Yield its sound frames, skipping the numbers of the others. Raises after the last if its end is lost."""
+        """Yield its intact frames, skipping the numbers of the others. Raises after the last if its end is lost."""
         ...
 
     def sample(self, count: int) -> list[Image]:
@@ -38,7 +38,7 @@ class FileSource(Protocol):
 
 
 class Reading(NamedTuple):
-    """How a recording read its film. The film is read the same way again, so that the two line up."""
+    """How a recording read its file. The file is read the same way again, so that the two line up."""
 
     presentation: Presentation | None = None
     closes_gaps: bool = False
@@ -46,10 +46,11 @@ class Reading(NamedTuple):
 
 
 AFRESH = Reading()
+"""For a file that no recording has read before."""
 
 
 class LostFrames:
-    """The numbers of the frames that a film lacks or that are damaged, gathered as it is read."""
+    """The numbers of the frames that a file lacks or that are damaged, gathered as it is read."""
 
     def __init__(self, name: str, closes_gaps: bool = False) -> None:
         self._name = name

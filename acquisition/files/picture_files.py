@@ -16,6 +16,8 @@ from .file_source import AFRESH, LostFrames, Reading
 
 
 class PictureFiles:
+    """Each picture is a frame, timed by the rate that the user gave or that the stack notes."""
+
     def __init__(self, settings: FileSettings, reading: Reading = AFRESH) -> None:
         self._path = settings.path
         self._pictures = PictureFolder(self._path) if self._path.is_dir() else TiffStack(self._path)
@@ -41,11 +43,11 @@ class PictureFiles:
     def frames(self) -> Iterator[Frame]:
         previous = -1
         image = None
-        for index, due in enumerate(self._pictures.numbers.tolist()):
-            if due > previous + 1:
-                self._lost.missing.append(range(previous + 1, due))
-            previous = due
-            number = index if self._closes_gaps else due
+        for index, true_number in enumerate(self._pictures.numbers.tolist()):
+            if true_number > previous + 1:
+                self._lost.missing.append(range(previous + 1, true_number))
+            previous = true_number
+            number = index if self._closes_gaps else true_number
             image = self._image(index)
             if image is None:
                 self._lost.damaged.append(range(number, number + 1))
@@ -84,10 +86,13 @@ class PictureFiles:
         return first
 
     def _image(self, index: int) -> Image | None:
+        """Read a picture as it is to be shown, or return None if it is damaged."""
         pixels = self._pictures.pixels(index)
         if pixels is None:
             return None
-        if pixels.dtype.kind != "u" or pixels.itemsize > 2 or (pixels.ndim == 3 and pixels.shape[2] not in (3, 4)):
+        is_8_or_16_bits = pixels.dtype.kind == "u" and pixels.itemsize <= 2
+        is_grey_or_rgb = pixels.ndim != 3 or pixels.shape[2] in (3, 4)
+        if not (is_8_or_16_bits and is_grey_or_rgb):
             raise RigtrackError(
                 f"{self._path} has pixels of type {pixels.dtype} {pixels.shape}. Save it as 8 or 16 bits, grey or RGB."
             )

@@ -34,31 +34,31 @@ class RecordedFilm:
             )
         manifest = read_manifest(settings.path)
         video = StoredVideo(settings.path, manifest.camera.format)
-        self._film: _OwnVideo | _SourceFilm
+        self._reader: _OwnVideo | _SourceFile
         if video.is_empty:
-            self._film = _SourceFilm(settings.path, manifest, open_file)
+            self._reader = _SourceFile(settings.path, manifest, open_file)
         else:
-            self._film = _OwnVideo(settings.path, manifest, video)
+            self._reader = _OwnVideo(settings.path, manifest, video)
         self._fps = settings.fps
-        self.notes = self._film.notes
-        self.expected_frames = self._film.expected_frames
-        self.info = CameraInfo(manifest.camera.name, self._film.format, manifest.camera.fps, manifest.clock)
+        self.notes = self._reader.notes
+        self.expected_frames = self._reader.expected_frames
+        self.info = CameraInfo(manifest.camera.name, self._reader.format, manifest.camera.fps, manifest.clock)
         if self._fps:
             self.info = replace(self.info, fps=self._fps, clock="fps")
 
     @property
     def losses(self) -> list[str]:
-        return self._film.losses
+        return self._reader.losses
 
     def frames(self, start_s: float = 0.0) -> Iterator[Frame]:
-        for frame in self._film.frames(start_s):
+        for frame in self._reader.frames(start_s):
             yield frame._replace(time_s=frame.number / self._fps) if self._fps else frame
 
     def sample(self, count: int) -> list[Image]:
-        return self._film.sample(count)
+        return self._reader.sample(count)
 
     def close(self) -> None:
-        self._film.close()
+        self._reader.close()
 
 
 class _OwnVideo:
@@ -94,7 +94,7 @@ class _OwnVideo:
         numbers = self._video.entries["frame"]
         chosen = np.unique(numbers[np.linspace(0, len(numbers) - 1, count, dtype=int)])
         found = (next(self._video.readable_images(number), None) for number in chosen.tolist())
-        images = [pair[1].copy() for pair in found if pair]
+        images = [image.copy() for _, image in filter(None, found)]
         self._video.damaged_frames = []
         return images
 
@@ -102,20 +102,21 @@ class _OwnVideo:
         """No file stays open."""
 
 
-class _SourceFilm:
-    """The film that a recording was made from, read as it was read then."""
+class _SourceFile:
+    """The file that a recording was made from, read as it was read then."""
 
     def __init__(self, folder: Path, manifest: Manifest, open_file: OpenFile) -> None:
         camera = manifest.camera
         # rigtrack 0.2.0 stored no presentation, and also took no notice of gaps.
-        reading = Reading(Presentation.of_features(camera.features), not Presentation.is_in(camera.features))
+        reading = Reading(
+            Presentation.of_features(camera.features), closes_gaps=not Presentation.is_in(camera.features)
+        )
         settings = _source_of(folder, manifest)
-        # A film that was played live lost its first frames to the preview, and only the recording knows how many.
+        # A file that was played live lost its first frames to the preview, and only the recording knows how many.
         self._played = None if _is_tracked_from_file(manifest) else _played_frames(folder)
         self._source = open_file(settings, reading)
         info = self._source.info
-        size_in_bytes = info.features.get("bytes")
-        if info.format[:2] != camera.format[:2] or camera.features.get("bytes", size_in_bytes) != size_in_bytes:
+        if not _is_same_file(info, manifest):
             self.close()
             raise RigtrackError(f"{info.name} is not the film that {folder} was made from. Put that one back.")
         self.format = info.format
@@ -143,31 +144,41 @@ class _SourceFilm:
         self._source.close()
 
 
+def _is_same_file(info: CameraInfo, manifest: Manifest) -> bool:
+    """Whether a file has the picture size that a recording noted and, if it noted one, the size in bytes."""
+    camera = manifest.camera
+    if (info.format.width, info.format.height) != (camera.width, camera.height):
+        return False
+    return "bytes" not in camera.features or camera.features["bytes"] == info.features.get("bytes")
+
+
 def _is_tracked_from_file(manifest: Manifest) -> bool:
     return manifest.made_from is not None
 
 
 def _played_frames(folder: Path) -> dict[int, tuple[int, float]]:
-    """The recording's number and time for each number of its film."""
+    """The recording's number and time for each number of its file."""
     seen = Recording.read(folder).frames.select(["camera_frame", "frame", "time_s"]).drop_null()
-    in_film, numbers, times_s = seen.to_pydict().values()
-    return dict(zip(in_film, zip(numbers, times_s, strict=True), strict=True))
+    in_file, numbers, times_s = seen.to_pydict().values()
+    return dict(zip(in_file, zip(numbers, times_s, strict=True), strict=True))
 
 
 def _source_of(folder: Path, manifest: Manifest) -> FileSettings:
     """The file where it was, or else beside the recording, as when both have been moved."""
-    camera = manifest.rig["camera"]
-    if camera["kind"] != "file":
+    camera = manifest.recorded_rig.camera
+    path = camera.file
+    if path is None:
         raise RigtrackError(
             f"{folder} holds no video. Use the rig's copy, or fetch the video with rigtrack collect --video."
         )
-    path = Path(camera["path"])
     for place in (path, folder.absolute().parent / path.name):
-        if place.exists() and not ((place / MANIFEST).exists() and _is_no_older(place, manifest)):
-            return FileSettings(**camera | {"path": place})
+        if place.exists() and not _is_later_recording(place, manifest):
+            return FileSettings(
+                path=place, fps=camera.fps, pixel_aspect=camera.pixel_aspect, interlaced=camera.interlaced
+            )
     raise RigtrackError(f"{folder} was made from {path}, which is gone. Put it there, or beside the recording.")
 
 
-def _is_no_older(folder: Path, manifest: Manifest) -> bool:
-    """Then it has only taken the name of the recording that was tracked again, and might lead back to this one."""
-    return read_manifest(folder).started_utc >= manifest.started_utc
+def _is_later_recording(path: Path, manifest: Manifest) -> bool:
+    """Such a recording has only taken the name of the one that was tracked again, and might lead back to this one."""
+    return (path / MANIFEST).exists() and read_manifest(path).started_utc >= manifest.started_utc

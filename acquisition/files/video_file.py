@@ -20,15 +20,22 @@ from ...core.video.decoding import Decoder, has_invented_times, open_video, to_i
 from ...core.video.gaps import JITTER, frame_numbers
 from ...core.video.tags import choose_presentation, tags_of_video
 from ...core.video.video_stamps import NEXT_FRAME, TRIMMED_INTERVALS, Step, VideoStamps
-from ..sound_pictures import Numbered, judged
 from .cine import read_cine
+from .damaged_pictures import Numbered, marked_if_intact
 from .file_source import AFRESH, LostFrames, Reading
 
 MAX_FRAMES_DECODED_TO_SAMPLE = 1500
+LEAST_KEY_FRAME_SHARE = 0.6
+"""A sample is made of key frames alone if they are at least this share of the pictures that are wanted."""
+LAST_SEEK_SHARE = 0.995
+"""Of the duration. Seeking to the very end may find no frame."""
+MOST_STEP_BACK_S = 1
+"""Timestamps that go back by more are those of videos that were joined. After a smaller step, frames are dropped."""
 LIKE_RATES = 0.01
-"""A header's mean rate and its base rate differ by more than this share only if the film is uneven."""
-END_SLACK_S, END_SLACK_FRAMES = 0.5, 3
-"""A whole film's last frame may lie this far before the end that its header states."""
+"""A header's mean rate and its base rate differ by more than this share only if the video is uneven."""
+END_SLACK_S = 0.5
+END_SLACK_FRAMES = 3
+"""A whole video's last frame may lie this far before the end that its header states."""
 _STATING_DURATION = "asf", "avi", "flv", "matroska", "mxf", "nut"
 """An MP4 lists every frame instead, and FFmpeg works out the duration of other formats from what is there."""
 
@@ -69,16 +76,17 @@ class VideoFile:
         previous_s = -math.inf
         last_stamp = None
         has_b_frames = self._container.streams.video[0].codec_context.has_b_frames
-        for (number, picture, stamp, _), is_sound in judged(self._numbered(decoder), has_b_frames):
+        for numbered, is_intact in marked_if_intact(self._numbered(decoder), has_b_frames):
+            number, picture, stamp, _ = numbered
             time_s = self._time_s(number, stamp)
             if origin_s is None:
                 origin_s = time_s
-            if time_s < previous_s - 1:
+            if time_s < previous_s - MOST_STEP_BACK_S:
                 raise RigtrackError(
                     f"The timestamps of {self._path} go back at frame {number}, as when films are joined. "
                     "Track the parts one by one, or give --fps."
                 )
-            if not is_sound:
+            if not is_intact:
                 self._lost.damaged.append(range(number, number + 1))
                 continue
             if not time_s > previous_s:
@@ -91,20 +99,8 @@ class VideoFile:
     def sample(self, count: int) -> list[Image]:
         """Up to `count` pictures spread over the file: its key frames if it has enough, since those cost little."""
         images = self._key_frames(count)
-        if len(images) < 0.6 * count:
-            span = min(self.expected_frames or math.inf, MAX_FRAMES_DECODED_TO_SAMPLE)
-            stride = max(1, int(span) // count) if self.expected_frames else 1
-            kept = []
-            with open_video(self._path) as container:
-                for number, picture in enumerate(islice(Decoder(container).pictures(), MAX_FRAMES_DECODED_TO_SAMPLE)):
-                    if number % stride == 0:
-                        kept.append(self._shown_image(picture))
-                    if len(kept) >= 2 * count:
-                        kept = kept[::2]
-                        stride *= 2
-            if span == MAX_FRAMES_DECODED_TO_SAMPLE:
-                kept += images[1:]
-            images = [kept[index] for index in np.linspace(0, len(kept) - 1, min(count, len(kept)), dtype=int)]
+        if len(images) < LEAST_KEY_FRAME_SHARE * count:
+            images = self._decoded_sample(count, key_frames=images)
         return [image for image in images if image.format == self.info.format]
 
     def close(self) -> None:
@@ -112,7 +108,7 @@ class VideoFile:
             self._container.close()
 
     def _read_header(self, container: InputContainer) -> av.VideoFrame:
-        """Note the film's rate and length, and return its first picture."""
+        """Note the video's rate and length, and return its first picture."""
         stream = container.streams.video[0]
         decoder = Decoder(container)
         pictures = decoder.pictures()
@@ -145,8 +141,8 @@ class VideoFile:
         return first
 
     def _measure_uneven_rate(self, base_rate_hz: float) -> None:
-        """A header's mean rate counts only the frames that are there."""
-        is_even = self._rate_hz and abs(base_rate_hz / self._rate_hz - 1) <= LIKE_RATES
+        """Measure an uneven video's rate from its timestamps, since the header's mean rate overlooks missing frames."""
+        is_even = self._rate_hz is not None and abs(base_rate_hz / self._rate_hz - 1) <= LIKE_RATES
         if not is_even and self._stamps.mean_interval:
             self._rate_hz = 1 / (self._stamps.mean_interval * self._tick_s)
             self.expected_frames = self._stamps.frame_count
@@ -161,6 +157,7 @@ class VideoFile:
         return VideoStamps(self._path, self._least_interval)
 
     def _numbered(self, decoder: Decoder) -> Iterator[Numbered]:
+        """Number the decoded pictures, and note the frames between them that are missing or could not be decoded."""
         number = -1
         previous = None
         failures = 0
@@ -185,12 +182,14 @@ class VideoFile:
                 number += step.undecoded
             if step.missing:
                 self._lost.missing.append(range(number, number + step.missing))
-                number += 0 if self._closes_gaps else step.missing
+                if not self._closes_gaps:
+                    number += step.missing
             yield Numbered(number, picture, stamp, follows_damage=step.undecoded > 0)
             previous = stamp
             failures = 0
 
     def _step(self, previous: int, stamp: int) -> Step:
+        """How many frames were lost between two timestamps."""
         if self._cine:  # FFmpeg stamps its frames with their places in the file.
             due = int(self._cine_numbers[stamp] - self._cine_numbers[previous])
             return Step(undecoded=stamp - previous - 1, missing=due - (stamp - previous))
@@ -261,12 +260,29 @@ class VideoFile:
             return Image.of_planes(image.format._replace(bits=self._cine.bits), planes)
         return image
 
+    def _decoded_sample(self, count: int, key_frames: list[Image]) -> list[Image]:
+        """Sample by decoding from the start. Key frames stand in for the rest of a file that is too long for that."""
+        span = min(self.expected_frames or math.inf, MAX_FRAMES_DECODED_TO_SAMPLE)
+        stride = max(1, int(span) // count) if self.expected_frames else 1
+        kept = []
+        with open_video(self._path) as container:
+            for number, picture in enumerate(islice(Decoder(container).pictures(), MAX_FRAMES_DECODED_TO_SAMPLE)):
+                if number % stride == 0:
+                    kept.append(self._shown_image(picture))
+                if len(kept) >= 2 * count:
+                    kept = kept[::2]
+                    stride *= 2
+        if span == MAX_FRAMES_DECODED_TO_SAMPLE:
+            kept += key_frames[1:]
+        return [kept[index] for index in np.linspace(0, len(kept) - 1, min(count, len(kept)), dtype=int)]
+
     def _key_frames(self, count: int) -> list[Image]:
+        """The key frames at `count` even places in the file, each once."""
         found: dict[int | None, Image] = {}
         with open_video(self._path) as container:
             container.streams.video[0].thread_type = "SLICE"
             duration = container.duration or 0
-            for share in np.linspace(0, 0.995, count if duration else 0):
+            for share in np.linspace(0, LAST_SEEK_SHARE, count if duration else 0):
                 try:
                     container.seek((container.start_time or 0) + int(share * duration))
                 except FFmpegError:

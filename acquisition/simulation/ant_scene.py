@@ -1,36 +1,44 @@
-"""Pictures of simulated ants on a floor with uneven light, dust, reflections, flicker and noise."""
+"""Pictures of simulated ants, each of three ellipses, that walk by the run-and-tumble model."""
 
 import math
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from ...behaviour.walk import Walker, WalkModel, Walls
-from ...core.config.arena import Arena, label_arenas
+from ...core.config.arena import Arena
 from ...core.config.cameras import SimulatedSettings
 from ...core.image import Image
 from ...core.jit import kernel, lean_kernel
+from .ant_floor import paint_floor
 from .backdrop import Backdrop
 from .scene import Scene, counts_to_simulate
 
 ANT_LENGTH_MM = 5.0
-ARENA_MM = 210.0, 150.0
+ARENA_WIDTH_MM = 210.0
+ARENA_HEIGHT_MM = 150.0
 """The ant paper's arena, which fills `ARENA_SHARE` of the picture and so sets the scale."""
 ARENA_SHARE = 0.9
 CHUNK_FRAMES = 64
+"""Walks are simulated this many frames at a time, which is much cheaper than frame by frame."""
 
 KEYPOINTS = "head", "thorax", "abdomen"
 _BODY = np.array([(0.36, 0.14, 0.11), (0.10, 0.20, 0.085), (-0.26, 0.24, 0.14)])
-"""Head, thorax and abdomen, in body lengths: the centre along the body, the half length and the half width."""
-_BODY[:, 0] -= np.average(_BODY[:, 0], weights=_BODY[:, 1] * _BODY[:, 2])
+"""An ellipse for each of the `KEYPOINTS`, in body lengths. Its columns are named below."""
+_CENTRE = 0
+_HALF_LENGTH = 1
+_HALF_WIDTH = 2
+# An ant's position is the centroid of its three ellipses.
+_BODY[:, _CENTRE] -= np.average(_BODY[:, _CENTRE], weights=_BODY[:, _HALF_LENGTH] * _BODY[:, _HALF_WIDTH])
+_SOLID_RADIUS = 0.1
+"""Within this share of an ellipse's radius a pixel is wholly covered. The distance to the edge is unstable there."""
 _GREY_ANT = (-0.62,)
 _ORANGE_ANT = (-0.04, -0.14, 0.12)
 """What an ant adds to each plane, as a share of the floor's brightness. The orange one hardly shows in grey."""
 
 
 class AntScene(Scene):
-    """With no arenas it has the paper's."""
+    """Ants in the rig's arenas or, with none, in the paper's. `truth_px` has a row of x, y and heading for each."""
 
     name = "simulated ants"
     demo_keypoint_model = "simulated_ant"
@@ -39,43 +47,60 @@ class AntScene(Scene):
     def __init__(
         self, settings: SimulatedSettings, arenas: Sequence[Arena], count: int | None, model: WalkModel | None = None
     ) -> None:
-        model = model or WalkModel()
-        seeds = np.random.SeedSequence(settings.seed)
-        counts = counts_to_simulate(arenas, count, settings.ants)
-        self.mm_per_px = max(ARENA_MM[0] / settings.width, ARENA_MM[1] / settings.height) / ARENA_SHARE
-        width, height = (side_mm / self.mm_per_px for side_mm in ARENA_MM)
-        left, top = (settings.width - 1 - width) / 2, (settings.height - 1 - height) / 2
-        self.arenas = tuple(arenas) or (Arena(rectangle_px=(left, top, width, height)),)
-        self._length_px, self._fps = ANT_LENGTH_MM / self.mm_per_px, settings.fps
+        self.mm_per_px = max(ARENA_WIDTH_MM / settings.width, ARENA_HEIGHT_MM / settings.height) / ARENA_SHARE
+        self.arenas = tuple(arenas) or (_papers_arena(settings, self.mm_per_px),)
+        self._fps = settings.fps
+        self._length_px = ANT_LENGTH_MM / self.mm_per_px
+        self._body_px = _BODY * self._length_px
         self._tint = np.array(_ORANGE_ANT if settings.colour else _GREY_ANT)
+
+        seeds = np.random.SeedSequence(settings.seed)
         rng = np.random.default_rng(seeds.spawn(1)[0])
-        self.backdrop = Backdrop(settings, _paint_floor(settings, self.arenas, self._length_px, rng), rng)
-        self.format = self.backdrop.format
-        self._walkers = [
-            Walker(model, _walls(arena, self.mm_per_px), seed)
-            for arena, count in zip(self.arenas, counts, strict=True)
-            for seed in seeds.spawn(count)
-        ]
-        self._chunk_end, self._poses_px = 0, np.empty((CHUNK_FRAMES, len(self._walkers), 3))
+        floor = paint_floor(settings.width, settings.height, self.arenas, self._length_px, rng)
+        self._backdrop = Backdrop(settings, floor, rng)
+        self.format = self._backdrop.format
+
+        model = model or WalkModel()
+        self._walkers = []
+        for arena, ants in zip(self.arenas, counts_to_simulate(arenas, count, settings.ants), strict=True):
+            self._walkers += [Walker(model, _walls(arena, self.mm_per_px), seed) for seed in seeds.spawn(ants)]
+        self._chunk_end = 0
+        self._chunk_poses_px = np.empty((CHUNK_FRAMES, len(self._walkers), 3))
         self.truth_px = np.empty((0, 3))
-        """A row of x, y and heading for each ant in the latest frame."""
 
     @property
     def true_keypoints_px(self) -> np.ndarray:
         """The middles of each ant's `KEYPOINTS` in the latest frame, as ant, keypoint, and x or y."""
-        axes = np.column_stack([np.cos(self.truth_px[:, 2]), np.sin(self.truth_px[:, 2])])
-        return self.truth_px[:, None, :2] + self._length_px * _BODY[:, :1] * axes[:, None]
+        headings_rad = self.truth_px[:, 2]
+        forward = np.column_stack([np.cos(headings_rad), np.sin(headings_rad)])
+        return self.truth_px[:, None, :2] + self._body_px[:, _CENTRE, None] * forward[:, None]
 
     def render(self, number: int) -> Image:
         while number >= self._chunk_end:
-            for index, walker in enumerate(self._walkers):
-                walk = walker.advance(np.full(CHUNK_FRAMES, 1 / self._fps))
-                self._poses_px[:, index].T[:] = walk.x_mm, walk.y_mm, walk.heading_rad
-            self._poses_px[..., :2] /= self.mm_per_px
-            self._chunk_end += CHUNK_FRAMES
-        self.truth_px = self._poses_px[number % CHUNK_FRAMES].copy()
-        ants = self.truth_px, _BODY * self._length_px, self._tint, self.backdrop.white
-        return self.backdrop.painted(number, lambda planes: _draw_ants(planes, *ants))
+            self._walk_one_chunk()
+        self.truth_px = self._chunk_poses_px[number % CHUNK_FRAMES].copy()
+        return self._backdrop.painted(number, self._paint)
+
+    def _walk_one_chunk(self) -> None:
+        for ant, walker in enumerate(self._walkers):
+            walk = walker.advance(np.full(CHUNK_FRAMES, 1 / self._fps))
+            self._chunk_poses_px[:, ant, 0] = walk.x_mm
+            self._chunk_poses_px[:, ant, 1] = walk.y_mm
+            self._chunk_poses_px[:, ant, 2] = walk.heading_rad
+        self._chunk_poses_px[..., :2] /= self.mm_per_px
+        self._chunk_end += CHUNK_FRAMES
+
+    def _paint(self, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return _draw_ants(planes, self.truth_px, self._body_px, self._tint, self._backdrop.white)
+
+
+def _papers_arena(settings: SimulatedSettings, mm_per_px: float) -> Arena:
+    """The paper's arena, in the middle of the picture."""
+    width = ARENA_WIDTH_MM / mm_per_px
+    height = ARENA_HEIGHT_MM / mm_per_px
+    left = (settings.width - 1 - width) / 2
+    top = (settings.height - 1 - height) / 2
+    return Arena(rectangle_px=(left, top, width, height))
 
 
 def _walls(arena: Arena, mm_per_px: float) -> Walls:
@@ -85,51 +110,37 @@ def _walls(arena: Arena, mm_per_px: float) -> Walls:
     return Walls(polygons_mm=(arena.outline_px() * mm_per_px,))
 
 
-def _paint_floor(
-    size: SimulatedSettings, arenas: Sequence[Arena], ant_px: float, rng: np.random.Generator
-) -> np.ndarray:
-    """The empty scene in 8-bit grey levels."""
-    width, height = size.width, size.height
-    outlines = [arena.outline_px() for arena in arenas]
-    # Ants keep their centres inside the outline, so the wall is drawn beyond the reach of their heads.
-    floor, corners = np.full((height, width), 135, np.uint8), [outline.round().astype(np.int32) for outline in outlines]
-    for level, reach_px in ((95, 1.7 * ant_px), (170, 1.3 * ant_px)):
-        cv2.polylines(floor, corners, True, level, max(1, round(reach_px)), cv2.LINE_AA)
-    floor[label_arenas(outlines, width, height) >= 0] = 170
-    for x, y, radius, level in rng.uniform((0, 0, 0.02, 60), (width, height, 0.07, 140), (60, 4)):
-        cv2.circle(floor, (round(16 * x), round(16 * y)), round(16 * radius * ant_px), level, -1, cv2.LINE_AA, 4)
-    for x, y, dx, dy in rng.uniform((0, 0, -2, -2), (width, height, 2, 2), (6, 4)):
-        cv2.line(floor, (round(x), round(y)), (round(x + dx * ant_px), round(y + dy * ant_px)), 150, 1, cv2.LINE_AA)
-
-    across, down = np.meshgrid(np.linspace(-1, 1, 160), np.linspace(-1, 1, 100))
-    light = 1.05 - 0.15 * (across**2 + down**2) + 0.1 * across
-    for x, y in rng.uniform(-0.7, 0.7, (3, 2)):
-        light += 0.2 * np.exp(-(((across - x) / 0.1) ** 4) - ((down - y) / 0.06) ** 4)
-    return floor * cv2.resize(light.astype(np.float32), (width, height))
-
-
 @kernel
 def _draw_ants(
     planes: np.ndarray, poses_px: np.ndarray, body_px: np.ndarray, tint: np.ndarray, white: int
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Draw the ants on the planes. Return the flat indices of the pixels that changed, and their old values."""
     _, height, width = planes.shape
-    reach = np.max(np.abs(body_px[:, 0]) + body_px[:, 1]) + 1
-    half_width = np.max(body_px[:, 2]) + 1
-    most = len(poses_px) * len(planes) * int((2 * reach + 2) * (2 * half_width + 2))
-    places, values, count = np.empty(most, np.int64), np.empty(most, planes.dtype), 0
+    reach = np.max(np.abs(body_px[:, _CENTRE]) + body_px[:, _HALF_LENGTH]) + 1
+    half_width = np.max(body_px[:, _HALF_WIDTH]) + 1
+    most_changes = len(poses_px) * len(planes) * int((2 * reach + 2) * (2 * half_width + 2))
+    places = np.empty(most_changes, np.int64)
+    old_values = np.empty(most_changes, planes.dtype)
+    changes = 0
     for ant in range(len(poses_px)):
-        ant_x, ant_y, cos, sin = poses_px[ant, 0], poses_px[ant, 1], np.cos(poses_px[ant, 2]), np.sin(poses_px[ant, 2])
+        ant_x = poses_px[ant, 0]
+        ant_y = poses_px[ant, 1]
+        cos = np.cos(poses_px[ant, 2])
+        sin = np.sin(poses_px[ant, 2])
         for y in range(max(0, int(ant_y - reach)), min(height, int(ant_y + reach) + 1)):
             for x in range(max(0, int(ant_x - reach)), min(width, int(ant_x + reach) + 1)):
-                along, across = (x - ant_x) * cos + (y - ant_y) * sin, (y - ant_y) * cos - (x - ant_x) * sin
+                along = (x - ant_x) * cos + (y - ant_y) * sin
+                across = (y - ant_y) * cos - (x - ant_x) * sin
                 cover = _cover(along, across, body_px) if abs(across) < half_width else 0.0
                 if cover > 0:
                     light = cover * planes[0, y, x]
                     for plane in range(len(planes)):
-                        places[count], values[count] = (plane * height + y) * width + x, planes[plane, y, x]
-                        count += 1
-                        planes[plane, y, x] = min(max(planes[plane, y, x] + tint[plane] * light + 0.5, 0), white)
-    return places[:count], values[:count]
+                        places[changes] = (plane * height + y) * width + x
+                        old_values[changes] = planes[plane, y, x]
+                        changes += 1
+                        rounded = planes[plane, y, x] + tint[plane] * light + 0.5
+                        planes[plane, y, x] = min(max(rounded, 0), white)
+    return places[:changes], old_values[:changes]
 
 
 @lean_kernel
@@ -137,10 +148,18 @@ def _cover(along: float, across: float, body_px: np.ndarray) -> float:
     """The share of a pixel that the body covers, from the pixel's distance to the nearest ellipse."""
     cover = 0.0
     for part in range(len(body_px)):
-        if abs(along - body_px[part, 0]) > body_px[part, 1] + 0.5 or abs(across) > body_px[part, 2] + 0.5:
+        from_centre = along - body_px[part, _CENTRE]
+        half_length = body_px[part, _HALF_LENGTH]
+        half_width = body_px[part, _HALF_WIDTH]
+        if abs(from_centre) > half_length + 0.5 or abs(across) > half_width + 0.5:
             continue
-        u, v = (along - body_px[part, 0]) / body_px[part, 1], across / body_px[part, 2]
+        # In u and v the ellipse is the unit circle. The gradient turns a distance there back into pixels.
+        u = from_centre / half_length
+        v = across / half_width
         radius = math.sqrt(u * u + v * v)
-        slope = math.sqrt((u / body_px[part, 1]) ** 2 + (v / body_px[part, 2]) ** 2)
-        cover = max(cover, 0.5 + (1 - radius) * radius / slope if radius > 0.1 else 1.0)
+        if radius <= _SOLID_RADIUS:
+            return 1.0
+        gradient = math.sqrt((u / half_length) ** 2 + (v / half_width) ** 2)
+        inside_px = (1 - radius) * radius / gradient
+        cover = max(cover, 0.5 + inside_px)
     return min(cover, 1.0)

@@ -1,37 +1,101 @@
-"""What every camera must do."""
+"""What every camera in the table must do. A kind that does not take the settings in `SMALL` needs `EXAMPLES`."""
 
 import time
 from contextlib import closing
 from itertools import islice, pairwise
 
+import cv2
 import numpy as np
 import pytest
 from film import Film
 from rigs import VIKY
+from toy_camera import add_toy_camera
 
-from rigtrack.acquisition.camera import open_camera
+from rigtrack.acquisition.camera import CAMERAS, open_camera
+from rigtrack.acquisition.cameras import usb_camera
+from rigtrack.acquisition.pacing import Pacer
+from rigtrack.core.config.cameras import CAMERA_SETTINGS
 from rigtrack.core.config.loading import load_rig
 
 FPS = 50
+SMALL = {"width": 400, "height": 300, "fps": FPS}
+VIDEO = "video.mkv"
+EXAMPLES = {
+    "genicam": [SMALL | {"producer": VIKY, "device": "VikyTL_DEV_red"}],
+    "usb": [{}],
+    "file": [{"path": VIDEO}],
+    "simulated": [SMALL, SMALL | {"colour": True}, SMALL | {"bits": 12}],
+}
+KINDS = *CAMERAS, "toy"
+
+
+class PlayedCapture:
+    """Stands in for a webcam: OpenCV reads a video through the same interface, at the video's own speed."""
+
+    def __init__(self, device):
+        self._capture = cv2.VideoCapture(VIDEO if device == 0 else "absent.mkv")
+        self._pacer = Pacer()
+
+    def grab(self):
+        while self._capture.grab():
+            time_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            if not self._pacer.is_overdue(time_s):
+                self._pacer.wait_for(time_s)
+                return True
+        return False
+
+    def __getattr__(self, name):
+        return getattr(self._capture, name)
 
 
 @pytest.fixture(scope="module")
 def video(tmp_path_factory):
-    return Film(fps=FPS, seconds=6).save(tmp_path_factory.mktemp("video") / "film.mkv")
+    return Film(fps=FPS, seconds=6).save(tmp_path_factory.mktemp("video") / VIDEO)
 
 
-@pytest.fixture(params=["simulated", "simulated colour", "simulated 12-bit", "file", "genicam"])
-def camera(request, video):
-    small = {"kind": "simulated", "width": 400, "height": 300, "fps": FPS}
-    settings = {
-        "simulated": small,
-        "simulated colour": small | {"colour": True},
-        "simulated 12-bit": small | {"bits": 12},
-        "file": {"kind": "file", "path": video},
-        "genicam": small | {"kind": "genicam", "producer": VIKY, "device": "VikyTL_DEV_red"},
-    }
-    with closing(open_camera(load_rig(None, camera=settings[request.param]))) as opened:
+@pytest.fixture(autouse=True)
+def devices(video, monkeypatch):
+    """Provides the video, the webcam and the toy camera, and leaves the tables as they were."""
+    monkeypatch.chdir(video.parent)
+    monkeypatch.setattr(usb_camera, "_open", PlayedCapture)
+    for table in (CAMERAS, CAMERA_SETTINGS):
+        monkeypatch.setattr(table, "_entries", dict(table._entries))
+    add_toy_camera()
+
+
+def examples_of(kind):
+    return [example | {"kind": kind} for example in EXAMPLES.get(kind, [SMALL])]
+
+
+@pytest.fixture(params=[example for kind in KINDS for example in examples_of(kind)], ids=lambda one: one["kind"])
+def camera(request):
+    with closing(open_camera(load_rig(None, camera=request.param))) as opened:
         yield opened
+
+
+def test_both_tables_have_the_same_kinds():
+    assert CAMERAS.names == CAMERA_SETTINGS.names
+    assert [CAMERA_SETTINGS[kind].model_fields["kind"].default for kind in CAMERAS] == list(CAMERAS)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_wire_can_change_only_numbers(kind):
+    settings = CAMERA_SETTINGS[kind]
+    schema = settings.model_json_schema()["properties"]
+    for key in settings.brightness_settings:
+        types = {option["type"] for option in schema[key].get("anyOf", [schema[key]])}
+        assert types <= {"number", "integer", "null"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_listed_device_opens_by_its_name(kind):
+    listed = CAMERAS[kind].list_devices(VIKY)
+    assert bool(listed) == ("device" in CAMERA_SETTINGS[kind].model_fields)
+    rigs = [load_rig(None, camera=examples_of(kind)[0] | {"device": device.name}) for device in listed]
+    for rig in rigs:
+        with closing(open_camera(rig)) as opened:
+            assert next(opened.frames()).number == 0
+    assert len({rig.camera.claimed_device for rig in rigs}) == len(rigs)
 
 
 def test_pictures_are_as_described_and_change(camera):

@@ -2,8 +2,9 @@ import re
 
 import cv2
 import pytest
-from rigs import PATIENCE_S, SMALL_ANT, hear_until, rigtrack, running, write_rig
+from rigs import PATIENCE_S, SMALL_ANT, VIKY, hear_until, rigtrack, running, write_rig
 
+from rigtrack.acquisition.camera import kinds_for_new_rig
 from rigtrack.core.client import Subscriber
 from rigtrack.core.config.loading import load_rig
 from rigtrack.core.config.rig_files import change_settings, write_new
@@ -11,7 +12,7 @@ from rigtrack.core.wire import Notice
 from rigtrack.offline.recordings import open_recording
 
 
-@pytest.mark.parametrize("kind", ["genicam", "usb", "simulated"])
+@pytest.mark.parametrize("kind", kinds_for_new_rig())
 def test_a_new_rig_file_is_valid_with_and_without_its_suggestions(tmp_path, kind):
     write_new(path := tmp_path / "rig.toml", kind, "worm")
     assert load_rig(path).camera.kind == kind
@@ -49,3 +50,9 @@ def test_a_visit_to_a_zone_is_on_the_stream_and_in_the_recording(tmp_path):
         process.communicate(timeout=PATIENCE_S)
     (saved,) = [event for event in open_recording(tmp_path / "out").events if event.kind.startswith("zone")]
     assert (saved.frame, saved.details) == (heard.frame, heard.details) == (heard.frame, {"zone": "all", "track": 0})
+
+
+def test_cameras_are_listed_as_a_rig_file_names_them():
+    done = rigtrack("cameras", "--producer", VIKY)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert 'kind = "genicam"  device = "2"  # VikyTL_DEV_blue' in done.stdout

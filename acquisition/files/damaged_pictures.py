@@ -1,4 +1,4 @@
-"""Telling the decoded pictures that are true from those that a decoder has built on damage."""
+"""Telling the decoded pictures that are intact from those that a decoder has built on damage."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -18,8 +18,8 @@ class Numbered(NamedTuple):
     """Whether frames just before it could not be decoded."""
 
 
-def judged(pictures: Iterable[Numbered], has_b_frames: bool) -> Iterator[tuple[Numbered, bool]]:
-    """Yield each picture with whether it is sound.
+def marked_if_intact(pictures: Iterable[Numbered], has_b_frames: bool) -> Iterator[tuple[Numbered, bool]]:
+    """Yield each picture with whether it is intact.
 
     A decoder paints over damage. Every picture up to the next key frame builds on that guess, and so do the B-frames
     that are shown just before it.
