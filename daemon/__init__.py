@@ -1,1 +1,1 @@
-"""Processes, and the life of a recording."""
+"""The running rig: its processes, the live loop, and the life of a recording."""

@@ -5,7 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import psutil
@@ -16,124 +16,192 @@ from ..core.recording.manifest import JOURNAL
 from ..core.recording.reader import Recording
 from ..core.video.index import VIDEO
 from ..core.wire import Status
-from .health.monitor import bytes_in, free_bytes
-from .health.notifying import apprise_services
+from .health.disk import bytes_in, free_bytes
+from .notifying import apprise_services
 from .service import OnStatus, Service
 
+LEAST_SHARE_OF_RATE = 0.97
+"""A camera rounds the rate that it is asked for, but not by more than this."""
+MAX_LATENCY_INTERVALS = 2
+"""A tracker whose median latency is over so many frame intervals has a backlog."""
+MAX_SHARE_SKIPPED = 0.01
+LEAST_SHARE_WITH_ANIMALS = 0.95
+LEAST_SHARE_WITH_VIDEO = 0.99
+MAX_LOAD_PERCENT = 85
+LEAST_FREE_MEMORY_GB = 1
+SHORTEST_TRIAL_S = 1e-3
+"""A trial of one frame has no length to divide by."""
 PROBE_BYTES = 64_000_000
 HEADROOM = 2.0
 """The disk should take this many times what the rig writes."""
 
+Grade = Literal["ok", "warning", "fault"]
+
 
 class Finding(NamedTuple):
-    grade: Literal["ok", "warning", "fault"]
+    grade: Grade
     subject: str
     text: str
 
 
 def examine(rig: Rig, root: Path, trial_s: float, planned_s: float, on_status: OnStatus = None) -> list[Finding]:
-    """Nothing is left in `root`. What keeps the rig from starting at all is raised."""
+    """Record for `trial_s`, and judge whether the rig could do so for `planned_s`.
+
+    Nothing is left in `root`. What keeps the rig from starting at all is raised.
+    """
     root.mkdir(parents=True, exist_ok=True)
     statuses: list[Status] = []
-    loads: list[float] = []
+    loads_percent: list[float] = []
 
     def watch(status: Status) -> None:
         statuses.append(status)
         if status.state == "recording":
-            loads.append(psutil.cpu_percent())
+            loads_percent.append(psutil.cpu_percent())
         if on_status:
             on_status(status)
 
     services = apprise_services(rig.alerts.apprise)
-    quiet = rig.model_copy(update={"alerts": AlertSettings(lost_after_s=rig.alerts.lost_after_s)})
+    quiet_rig = rig.model_copy(update={"alerts": AlertSettings(lost_after_s=rig.alerts.lost_after_s)})
     with tempfile.TemporaryDirectory(prefix=".doctor-", dir=root) as scratch:
         folder = Path(scratch) / "trial"
-        with Service(quiet, Path(scratch), folder) as station:
-            take = station.record(folder, Start(duration_s=trial_s), watch)
+        with Service(quiet_rig, Path(scratch), folder) as service:
+            trial = service.record(folder, Start(duration_s=trial_s), watch)
         recording = Recording.read(folder)
+        # The tables are written while the journal is still there.
+        needed_bytes = 2 * bytes_in(folder / JOURNAL) + bytes_in(folder / VIDEO)
+        bytes_s = needed_bytes / max(trial.time_s, SHORTEST_TRIAL_S)
         findings = [
-            *_camera(recording),
-            *_tracking(recording, take.least_animals),
-            *_machine(loads[1:] or loads),
-            _video(recording, rig.recording.video),
-            *_disk(folder, max(take.time_s, 1e-3), planned_s, 1e9 * rig.recording.reserve_gb),
+            *_judge_camera(recording),
+            *_judge_tracking(recording, trial.expected_animals),
+            _judge_machine(loads_percent[1:] or loads_percent),  # The first reading covers the rig's start.
+            _judge_video(recording, rig.recording.video),
+            _judge_disk_space(folder, bytes_s, planned_s, reserve_bytes=1e9 * rig.recording.reserve_gb),
+            _judge_disk_speed(folder, bytes_s),
             *(Finding("fault", alert.kind, alert.text) for alert in statuses[-1].alerts if "disk" not in alert.kind),
         ]
     if services:
-        sent = [one.notify("rigtrack doctor is trying the alerts.", rig.name, body_format="text") for one in services]
-        is_sent = all(sent)
-        text = "A trial message was sent." if is_sent else "A trial message failed. Check the URLs and the network."
-        findings.append(Finding("ok" if is_sent else "fault", "alerts", text))
+        findings.append(_judge_alerts(services, rig.name))
     return findings
 
 
-def _camera(recording: Recording) -> Iterator[Finding]:
-    manifest, times = recording.manifest, recording.frames.select(["frame", "time_s"]).drop_null()
-    camera, (number, time_s) = manifest.camera, (column[-1].as_py() for column in times.columns)
-    fps, asked = number / time_s if time_s else 0.0, manifest.rig["camera"].get("fps") or camera.fps
+def _finding(subject: str, text: str, *, is_bad: bool, grade: Grade, remedy: str) -> Finding:
+    """A finding that is ok, or that has the `grade` and the `remedy` if it is bad."""
+    if is_bad:
+        return Finding(grade, subject, f"{text} {remedy}")
+    return Finding("ok", subject, text)
+
+
+def _judge_camera(recording: Recording) -> Iterator[Finding]:
+    manifest = recording.manifest
+    camera = manifest.camera
+    seen = recording.frames.select(["frame", "time_s"]).drop_null()
+    last_number = seen["frame"][-1].as_py()
+    last_time_s = seen["time_s"][-1].as_py()
+    fps = last_number / last_time_s if last_time_s else 0.0
+    asked_fps = manifest.recorded_rig.camera.fps or camera.fps
     text = f"{camera.name}, {camera.width}×{camera.height} px, {camera.bits} bits, at {fps:.1f} Hz"
-    if asked and fps < 0.97 * asked:
-        yield Finding("fault", "camera", f"{text}, not {asked:g}. Shorten the exposure, or check the link's bandwidth.")
+    if asked_fps and fps < LEAST_SHARE_OF_RATE * asked_fps:
+        remedy = "Shorten the exposure, or check the link's bandwidth."
+        yield Finding("fault", "camera", f"{text}, not {asked_fps:g}. {remedy}")
     else:
         yield Finding("ok", "camera", f"{text}.")
     if manifest.clock == "host":
         yield Finding("warning", "clock", "The camera has no timestamps, so times are the computer's, with its jitter.")
-    remedy = " Lower the rate or the size, close other programs, or check the link." * bool(manifest.frames_dropped)
-    text = f"{manifest.frames_dropped:,} of {len(recording.frames):,} were dropped.{remedy}"
-    yield Finding("fault" if remedy else "ok", "frames", text)
+    yield _finding(
+        "frames",
+        f"{manifest.frames_dropped:,} of {len(recording.frames):,} were dropped.",
+        is_bad=manifest.frames_dropped > 0,
+        grade="fault",
+        remedy="Lower the rate or the size, close other programs, or check the link.",
+    )
 
 
-def _tracking(recording: Recording, least_animals: int) -> Iterator[Finding]:
-    manifest, frames = recording.manifest, recording.frames.to_pandas().query("status == 'tracked'")
-    if len(latency_ms := frames["latency_ms"].to_numpy()):
-        median_ms, worst_ms = np.percentile(latency_ms, (50, 99))
-        is_behind = not manifest.skeleton and float(median_ms) > 2000 / (manifest.camera.fps or 1)
-        remedy = " The tracker is behind the camera. Lower the rate, the size or the number of animals." * is_behind
-        text = f"{median_ms:.2f} ms at the median, and under {worst_ms:.2f} ms in 99% of frames.{remedy}"
-        yield Finding("fault" if remedy else "ok", "latency", text)
-    if (skipped := manifest.frames_skipped / manifest.frames_seen) > 0.01:
+def _judge_tracking(recording: Recording, expected_animals: int) -> Iterator[Finding]:
+    manifest = recording.manifest
+    frames = recording.frames.to_pandas().query("status == 'tracked'")
+    if len(frames):
+        median_ms, worst_ms = np.percentile(frames["latency_ms"].to_numpy(), (50, 99))
+        interval_ms = 1000 / (manifest.camera.fps or 1)
+        has_model = manifest.skeleton is not None  # A model skips frames, and so never has a backlog.
+        yield _finding(
+            "latency",
+            f"{median_ms:.2f} ms at the median, and under {worst_ms:.2f} ms in 99% of frames.",
+            is_bad=not has_model and float(median_ms) > MAX_LATENCY_INTERVALS * interval_ms,
+            grade="fault",
+            remedy="The tracker is behind the camera. Lower the rate, the size or the number of animals.",
+        )
+    skipped = manifest.frames_skipped / manifest.frames_seen
+    if skipped > MAX_SHARE_SKIPPED:
         yield Finding("warning", "model", f"It skips {skipped:.0%} of the frames. Filling them in will delay reports.")
-    share = float(np.mean(frames["animals"] >= least_animals)) if len(frames) else 0.0
-    remedy = " If there are animals in view, see the dashboard for why they are turned down." * (share < 0.95)
-    yield Finding(
-        "warning" if remedy else "ok", "animals", f"{least_animals} or more in {share:.0%} of frames.{remedy}"
+    share_with_animals = float(np.mean(frames["animals"] >= expected_animals)) if len(frames) else 0.0
+    yield _finding(
+        "animals",
+        f"{expected_animals} or more in {share_with_animals:.0%} of frames.",
+        is_bad=share_with_animals < LEAST_SHARE_WITH_ANIMALS,
+        grade="warning",
+        remedy="If there are animals in view, see the dashboard for why they are turned down.",
     )
     if not manifest.mm_per_px:
         yield Finding("warning", "scale", "There is none, so lengths will be in pixels. See rigtrack calibrate.")
 
 
-def _machine(loads_percent: list[float]) -> Iterator[Finding]:
-    load, free_gb = float(np.mean(loads_percent or [0])), psutil.virtual_memory().available / 1e9
-    remedy = " That leaves little for a dashboard or a report." * (load > 85 or free_gb < 1)
-    text = f"{os.cpu_count()} cores were {load:.0f}% busy, and {free_gb:.1f} GB of memory is free.{remedy}"
-    yield Finding("warning" if remedy else "ok", "machine", text)
+def _judge_machine(loads_percent: list[float]) -> Finding:
+    load_percent = float(np.mean(loads_percent or [0]))
+    free_gb = psutil.virtual_memory().available / 1e9
+    return _finding(
+        "machine",
+        f"{os.cpu_count()} cores were {load_percent:.0f}% busy, and {free_gb:.1f} GB of memory is free.",
+        is_bad=load_percent > MAX_LOAD_PERCENT or free_gb < LEAST_FREE_MEMORY_GB,
+        grade="warning",
+        remedy="That leaves little for a dashboard or a report.",
+    )
 
 
-def _video(recording: Recording, wanted: str) -> Finding:
+def _judge_video(recording: Recording, wanted: str) -> Finding:
     if wanted == "none":
         return Finding("warning", "video", "It is turned off, so recordings cannot be checked or tracked again.")
-    whole, patches = (
-        np.count_nonzero(recording.frames["video"].to_numpy() == kind) / recording.manifest.frames_seen
-        for kind in ("whole", "patches")
-    )
+    kept_as = recording.frames["video"].to_numpy()
+    whole = np.count_nonzero(kept_as == "whole") / recording.manifest.frames_seen
+    patches = np.count_nonzero(kept_as == "patches") / recording.manifest.frames_seen
     text = f"{whole:.0%} of the frames were kept whole, and {patches:.0%} as lossless patches around the animals."
-    return Finding("ok" if whole + patches > 0.99 else "warning", "video", text)
+    return Finding("ok" if whole + patches > LEAST_SHARE_WITH_VIDEO else "warning", "video", text)
 
 
-def _disk(folder: Path, trial_s: float, planned_s: float, reserve_bytes: float) -> Iterator[Finding]:
-    rate = (2 * bytes_in(folder / JOURNAL) + bytes_in(folder / VIDEO)) / trial_s
+def _judge_disk_space(folder: Path, bytes_s: float, planned_s: float, reserve_bytes: float) -> Finding:
     free = free_bytes(folder)
-    lasts_s = max(free - reserve_bytes, 0) / rate
-    remedy = f" That is less than {planned_s / 60:.0f} min. Free some space." * (lasts_s < planned_s)
-    text = f"{rate * 3600 / 1e9:.2f} GB an hour, so the {free / 1e9:.1f} GB that are free last {lasts_s / 3600:,.1f} h."
-    yield Finding("fault" if remedy else "ok", "disk space", text + remedy)
-    content = np.random.default_rng().bytes(min(PROBE_BYTES, free // 4))
+    lasts_s = max(free - reserve_bytes, 0) / bytes_s
+    return _finding(
+        "disk space",
+        f"{bytes_s * 3600 / 1e9:.2f} GB an hour, so the {free / 1e9:.1f} GB that are free last "
+        f"{lasts_s / 3600:,.1f} h.",
+        is_bad=lasts_s < planned_s,
+        grade="fault",
+        remedy=f"That is less than {planned_s / 60:.0f} min. Free some space.",
+    )
+
+
+def _judge_disk_speed(folder: Path, bytes_s: float) -> Finding:
+    """Time a write of random bytes, which no disk can compress. It takes at most a quarter of the free space."""
+    content = np.random.default_rng().bytes(min(PROBE_BYTES, free_bytes(folder) // 4))
     began_s = time.perf_counter()
     with (folder / "probe").open("wb") as probe:
         probe.write(content)
         probe.flush()
         os.fsync(probe.fileno())
-    speed = len(content) / (time.perf_counter() - began_s)
-    remedy = " Record to a faster disk, or keep less video." * (speed < HEADROOM * rate)
-    text = f"It took {speed / 1e6:,.0f} MB/s, and the rig writes {rate / 1e6:.1f}.{remedy}"
-    yield Finding("fault" if remedy else "ok", "disk speed", text)
+    disk_bytes_s = len(content) / (time.perf_counter() - began_s)
+    return _finding(
+        "disk speed",
+        f"It took {disk_bytes_s / 1e6:,.0f} MB/s, and the rig writes {bytes_s / 1e6:.1f}.",
+        is_bad=disk_bytes_s < HEADROOM * bytes_s,
+        grade="fault",
+        remedy="Record to a faster disk, or keep less video.",
+    )
+
+
+def _judge_alerts(services: list[Any], rig_name: str) -> Finding:
+    """Send a trial message to each of Apprise's services, also after one has failed."""
+    text = "rigtrack doctor is trying the alerts."
+    were_sent = [service.notify(text, rig_name, body_format="text") for service in services]
+    if all(were_sent):
+        return Finding("ok", "alerts", "A trial message was sent.")
+    return Finding("fault", "alerts", "A trial message failed. Check the URLs and the network.")

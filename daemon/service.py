@@ -1,72 +1,179 @@
 """All the parts of a running rig, put together: for `rigtrack daemon`, and for one recording."""
 
+from __future__ import annotations
+
 import gc
 import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import cv2
 
 from ..core.config.rig import Rig
 from ..core.errors import RigtrackError
 from ..core.net.commands import Start
-from ..core.process.children import lower_priority
 from ..core.process.stopping import stop_signals
 from ..core.wire import Status
+from .alerts import Alerts
 from .camera.supervisor import CameraSupervisor
-from .health.alerts import Alerts
 from .network.archive import Archive
-from .network.control import Control
+from .network.control_server import ControlServer
 from .network.sockets import Sockets
+from .recording.ending import ended_early
 from .recording.finalising import find_left_over, finish
 from .recording.report_queue import ReportQueue
+from .recording.state_machine import State
 
 if TYPE_CHECKING:
-    from .recording.active_recording import Take
+    from .recording.active_recording import ActiveRecording
 
+COLLECTOR_PRESENT_S = 20.0
+"""A collector that has asked for the list of recordings within this time is taken to be running."""
 COLLECTOR_QUIET_S = 2.0
 """A rig that is ending stays for a collector until that has asked for no file for this long."""
+COLLECTOR_POLL_S = 0.1
 MAX_NAMED_FOLDERS = 10
+SURVEY_THREADS = 2
+SWITCH_INTERVAL_S = 0.0002
+"""For how long another thread may keep the interpreter from the live loop."""
 
 OnStatus = Callable[[Status], None] | None
+
+
+class OnlyRecording(NamedTuple):
+    """The one recording that a rig is started for."""
+
+    order: Start
+    folder: Path
 
 
 def serve(rig: Rig, rig_file: Path | None = None) -> None:
     """Preview, and record when told to, until Ctrl-C or SIGTERM."""
     root = rig.recording.folder
     root.mkdir(parents=True, exist_ok=True)
-    with Service(rig, root) as station:
-        station.run(station.finisher.add_ended, rig_file=rig_file)
+    with Service(rig, root) as service:
+        service.serve(rig_file)
 
 
 def record(rig: Rig, folder: Path, order: Start, on_status: OnStatus = None) -> Path:
     """Preview, make one recording, and return its report's path."""
-    with Service(rig, folder.resolve().parent, folder.resolve()) as station:
-        take = station.record(folder, order, on_status)
-        report = finish(take.folder)
-    if take.error:
-        raise RigtrackError(f"{take.error}\nEverything up to then is saved, with its report: {report}")
+    with Service(rig, folder.resolve().parent, folder.resolve()) as service:
+        recording = service.record(folder, order, on_status)
+        recording.machine.move_to(State.REPORTING)
+        report = finish(recording.folder)
+        recording.machine.move_to(State.FINISHED)
+    if error := recording.journal.end.error:
+        raise ended_early(error, report)
     return report
 
 
 class Service:
-    """It finishes what a crash has left in `root`, and serves collectors from there, or else `only` that folder."""
+    """The parts of a rig that outlast its camera: the sockets, the alerts and the report queue.
+
+    It finishes the recordings that a crash has left in `root`. It serves collectors from there, or else `only` that
+    folder.
+    """
 
     def __init__(self, rig: Rig, root: Path, only: Path | None = None) -> None:
-        self._rig, self._root = rig, root
+        self._rig = rig
+        self._root = root
         self._archive = Archive(rig.name, lambda: [only] if only else root.glob("[!.]*"))
         with ExitStack() as stack:
-            self.alerts = stack.enter_context(Alerts(rig.name, rig.alerts.apprise))
+            self._alerts = stack.enter_context(Alerts(rig.name, rig.alerts.apprise))
             self._sockets = stack.enter_context(Sockets(rig.stream))  # A second daemon fails here, before the camera.
-            self._control = stack.enter_context(Control(self._sockets, self._archive))
+            self._control = stack.enter_context(ControlServer(self._sockets, self._archive))
             stack.push(self._wait_for_collectors)
-            self.finisher = stack.enter_context(ReportQueue(self.alerts))
+            self._reports = stack.enter_context(ReportQueue(self._alerts))
             self._finish_left_over()
             self._stack = stack.pop_all()
+
+    def serve(self, rig_file: Path | None) -> None:
+        """Run the rig until it is told to end. Each recording's report is made while the next one runs."""
+        self._run(on_end=self._reports.add_ended, rig_file=rig_file)
+
+    def record(self, folder: Path, order: Start, on_status: OnStatus) -> ActiveRecording:
+        """Run the rig for one recording, and return that when it is all on the disk. It has no report yet."""
+        ended: list[ActiveRecording] = []
+        try:
+            self._run(on_end=ended.append, on_status=on_status, only=OnlyRecording(order, folder))
+        except RigtrackError:
+            if not ended:  # Else the recording has the error.
+                raise
+        finally:
+            if ended:
+                ended[0].close(keep_trying=lambda: True)
+        recording = ended[0]
+        recording.journal.check_has_frames()
+        return recording
+
+    def _run(
+        self,
+        on_end: Callable[[ActiveRecording], None],
+        on_status: OnStatus = None,
+        only: OnlyRecording | None = None,
+        rig_file: Path | None = None,
+    ) -> None:
+        """Open the camera, the tracker and the sinks, and run the live loop."""
+        rig = self._rig
+        alerts = self._alerts
+        with ExitStack() as stack:
+            camera = stack.enter_context(CameraSupervisor(rig, alerts))
+            # No animal is found without a survey, so surveys keep the tracker's own priority however busy the machine.
+            survey_threads = stack.enter_context(ThreadPoolExecutor(SURVEY_THREADS, "surveys"))
+
+            # These load while the camera opens in its own process.
+            from ..core.recording.writer import check_unused
+            from .control.live_settings import LiveSettings
+            from .control.status import StatusReporter
+            from .health.monitor import HealthMonitor
+            from .live_loop import LiveLoop
+            from .network.publisher import Publisher
+            from .recording.manager import RecordingManager
+            from .sinks.chain import SinkChain
+            from .sinks.sink import SinkContext
+            from .sinks.table import SINKS
+            from .tracking import Tracking, completed_by
+
+            if only:
+                check_unused(only.folder)
+            info = camera.open()
+            publisher = Publisher(rig.name, self._sockets.stream)
+            recordings = RecordingManager(publisher, alerts, on_end)
+            # The sinks come before the tracker, so that their processes start while its kernels load.
+            context = SinkContext(completed_by(info, rig), info, alerts, publisher, recordings.announce)
+            sinks = stack.enter_context(SinkChain(SINKS, context))
+            health = stack.enter_context(HealthMonitor(rig, self._root, alerts))
+            settings = LiveSettings(Tracking(rig, info, survey_threads), rig_file, camera.reopen_as)
+            reporter = StatusReporter(
+                recordings=recordings,
+                reports=self._reports,
+                settings=settings,
+                disk=health.disk,
+                alerts=alerts,
+                publisher=publisher,
+                is_for_one_recording=only is not None,
+                on_status=on_status,
+            )
+            loop = LiveLoop(
+                camera=camera,
+                settings=settings,
+                sinks=sinks,
+                recordings=recordings,
+                control=self._control,
+                reporter=reporter,
+                health=health,
+                alerts=alerts,
+            )
+            with stop_signals() as stop, _low_latency():
+                if only:
+                    recordings.start(only.order, settings.tracking, only.folder)
+                else:
+                    alerts.say(f"Previewing {info.name}. Recordings go to {self._root}.")
+                loop.run(stop)
 
     def _finish_left_over(self) -> None:
         left = find_left_over(self._root, self._rig.name)
@@ -79,70 +186,17 @@ class Service:
                 "Restore it from a copy."
             )
         if sentences:
-            self.alerts.happened("unfinished", " ".join(sentences))
+            self._alerts.happened("unfinished", " ".join(sentences))
         for folder in left.unfinished:
-            self.finisher.add_left_over(folder)
+            self._reports.add_left_over(folder)
 
-    def record(self, folder: Path, order: Start, on_status: OnStatus) -> "Take":
-        """Returns when its journal is closed."""
-        ended: list[Take] = []
-        try:
-            self.run(ended.append, on_status, (order, folder))
-        except RigtrackError:
-            if not ended:  # Else the recording has the error.
-                raise
-        finally:
-            has_frames = bool(ended) and ended[0].close(lambda: True)
-        if not has_frames:
-            raise RigtrackError(ended[0].error or "It ended before its first frame, so nothing was recorded.")
-        return ended[0]
-
-    def run(
-        self,
-        on_end: Callable[["Take"], None],
-        on_status: OnStatus = None,
-        first: tuple[Start, Path] | None = None,
-        rig_file: Path | None = None,
-    ) -> None:
-        rig, alerts = self._rig, self.alerts
-        with (
-            CameraSupervisor(rig, alerts) as camera,
-            # No animal is found without a survey, so surveys keep the tracker's own priority however busy the machine.
-            ThreadPoolExecutor(2, "surveys") as surveyor,
-            ThreadPoolExecutor(1, "previews", lower_priority) as previewer,
-        ):
-            # These load while the camera opens in its own process.
-            from ..core.recording.writer import check_unused
-            from .health.monitor import Health
-            from .live_loop import LiveLoop
-            from .network.publisher import Publisher
-            from .recording.state_machine import Recorder
-            from .tracking import Tracking
-            from .video.encoder import Encoder
-
-            if first:
-                check_unused(first[1])
-            info, video = camera.open(), rig.recording.video
-            with (
-                nullcontext() if video == "none" else Encoder(info, video == "lossless", alerts) as encoder,
-                Health(rig, self._root, alerts) as health,
-            ):
-                publisher = Publisher(rig, self._sockets.stream, previewer)
-                recorder = Recorder(Tracking(rig, info, surveyor), encoder, publisher, alerts, on_end, rig_file)
-                pending = self.finisher.count_pending
-                loop = LiveLoop(recorder, camera, publisher, self._control, health, alerts, pending, on_status)
-                with stop_signals() as stop, _low_latency():
-                    if first:
-                        recorder.start(*first)
-                    else:
-                        alerts.say(f"Previewing {info.name}. Recordings go to {self._root}.")
-                    loop.run(stop)
-
-    def _wait_for_collectors(self, kind: type | None, *_: object) -> None:
+    def _wait_for_collectors(self, error_kind: type | None, *_: object) -> None:
+        """Give a running collector time to fetch the last recording, unless the rig is ending with an error."""
         ended_s = time.monotonic()
-        if kind is None and ended_s - self._archive.listed_s < 10 * COLLECTOR_QUIET_S:
-            while time.monotonic() - max(ended_s, self._archive.read_s) < COLLECTOR_QUIET_S:
-                time.sleep(0.1)
+        if error_kind is not None or ended_s - self._archive.listed_s >= COLLECTOR_PRESENT_S:
+            return
+        while time.monotonic() - max(ended_s, self._archive.read_s) < COLLECTOR_QUIET_S:
+            time.sleep(COLLECTOR_POLL_S)
 
     def __enter__(self) -> Self:
         return self
@@ -158,10 +212,14 @@ def _names(folders: list[Path]) -> str:
 
 @contextmanager
 def _low_latency() -> Iterator[None]:
-    """By default another thread keeps the interpreter for 5 ms, a full garbage collection takes ten times that, and
-    OpenCV spreads a survey over every core."""
-    interval_s, threads = sys.getswitchinterval(), cv2.getNumThreads()
-    sys.setswitchinterval(0.0002)
+    """Keep other work from holding up a frame.
+
+    By default another thread keeps the interpreter for 5 ms, a full garbage collection takes ten times that, and OpenCV
+    spreads a survey over every core.
+    """
+    interval_s = sys.getswitchinterval()
+    threads = cv2.getNumThreads()
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
     cv2.setNumThreads(1)
     gc.freeze()
     try:

@@ -12,7 +12,7 @@ from rigtrack.acquisition import camera
 from rigtrack.cli.main import main
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.image import Image
-from rigtrack.daemon.recording import report_queue as finisher
+from rigtrack.daemon.recording import report_queue
 from rigtrack.online.common.background_job import BackgroundJob
 
 FAULTS = Path(os.environ["FAULTS"])
@@ -29,7 +29,8 @@ class FaultyCamera:
     def __init__(self, rig, open_camera=camera.open_camera):
         self.check()
         self.camera = open_camera(rig)
-        self.info, self.close = self.camera.info, self.camera.close
+        self.info = self.camera.info
+        self.close = self.camera.close
 
     def check(self):
         if fault("unplugged"):
@@ -52,28 +53,30 @@ def is_mount(path, real=os.path.ismount):
     return real(path) and not fault("unmounted")
 
 
-def held_finish(folder, finish=finisher.finish):
+def held_finish(folder, finish=report_queue.finish):
     while fault("report_stalled"):
         time.sleep(0.05)
     return finish(folder)
 
 
-def start_held(errand, job, finish, start=BackgroundJob.start):
+def start_held(background_job, job, finish, start=BackgroundJob.start):
     def held_job():
         while fault("survey_stalled"):
             time.sleep(0.05)
         return job()
 
-    start(errand, held_job, finish)
+    start(background_job, held_job, finish)
 
 
 def disk_usage(path, real=shutil.disk_usage):
     return real(path)._replace(free=int(1e9 * (fault("free_gb") or 500)))
 
 
-camera.open_camera, os.fsync, shutil.disk_usage = FaultyCamera, slow_fsync, disk_usage
+camera.open_camera = FaultyCamera
+os.fsync = slow_fsync
+shutil.disk_usage = disk_usage
 os.path.ismount = is_mount
-finisher.finish = held_finish
+report_queue.finish = held_finish
 BackgroundJob.start = start_held
 time.time = lambda real=time.time: real() + fault("wall_clock_s")
 

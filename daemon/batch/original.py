@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
+from ...core.config.analyses import analysis_sections
 from ...core.config.arena import Region
 from ...core.errors import RigtrackError
 from ...core.recording.columns import rows_with
@@ -24,7 +25,8 @@ from ...core.video.reader import StoredVideo
 
 MOVED_PX = 0.5
 """A region that lay this far from its place in the rig file had been knocked before the recording began."""
-_SHAPES = "rectangle_px", "circle_px", "polygon_px"
+_SHAPES = ("rectangle_px", "circle_px", "polygon_px")
+_SETTINGS_OF_ANY_METHOD = ("animal", "count")
 
 
 @dataclass(frozen=True)
@@ -38,40 +40,44 @@ class Original:
     """None if its journal or tables cannot be read."""
 
     @classmethod
-    def of(cls, film: Path) -> Original | None:
-        """Read the film if it is a recording."""
-        if not (film / MANIFEST).exists():
+    def of(cls, path: Path) -> Original | None:
+        """Read the recording at `path`. Returns None if that is a plain video."""
+        if not (path / MANIFEST).exists():
             return None
-        edits = read_edits(film)
+        edits = read_edits(path)
         try:
-            recording = Recording.read(film)
+            recording = Recording.read(path)
         except RigtrackError:
-            manifest = edited_manifest(read_manifest(film), edits)
-            return cls(film, manifest, read_events(film, manifest), None)
-        return cls(film, edited_manifest(recording.manifest, edits), recording.events, recording.frames)
+            manifest = edited_manifest(read_manifest(path), edits)
+            return cls(path, manifest, read_events(path, manifest), None)
+        return cls(path, edited_manifest(recording.manifest, edits), recording.events, recording.frames)
 
     @property
     def frame_count(self) -> int:
-        """With those that were dropped."""
+        """How many frames it has, with those that were dropped."""
         if self.frames is None:
             return self.manifest.frames_seen + self.manifest.frames_dropped + self.manifest.frames_lost
         return len(self.frames)
 
     def settings(self, is_other_method: bool) -> dict[str, Any]:
-        """Its rig's settings as they were at its start. Those of one way of finding animals mean nothing to another."""
+        """The sections of a rig file with the settings of its start, as a base for `load_rig`.
+
+        With `is_other_method`, those of its way of finding animals are left out, since they mean nothing to another.
+        """
         rig = self.manifest.rig
         start = next((event.details for event in self.events if event.kind == "start"), {})
-        zones_px = start.get("zones_px", {})
         zones = rig.get("zones", [])
-        return {name: rig[name] for name in ("name", "run_tumble", "head_swing") if name in rig} | {
+        zones_px = start.get("zones_px", {})
+        zone_outlines_px = [zones_px[zone["name"]] for zone in zones if zone["name"] in zones_px]
+        tracking = dict(rig["tracking"])
+        if is_other_method:
+            tracking = {key: value for key, value in tracking.items() if key in _SETTINGS_OF_ANY_METHOD}
+        unchanged = {name: rig[name] for name in ("name", *analysis_sections()) if name in rig}
+        return unchanged | {
             "arenas": _as_they_lay(rig["arenas"], start.get("outlines_px", ())),
-            "zones": _as_they_lay(zones, [zones_px[zone["name"]] for zone in zones if zone["name"] in zones_px]),
+            "zones": _as_they_lay(zones, zone_outlines_px),
             "calibration": {"mm_per_px": self.manifest.mm_per_px},
-            "tracking": {
-                key: value
-                for key, value in rig["tracking"].items()
-                if not is_other_method or key in ("animal", "count")
-            },
+            "tracking": tracking,
         }
 
     def marks(self, fps: float | None) -> list[LoggedEvent]:
@@ -92,8 +98,8 @@ class Original:
         return np.column_stack([self.frames[name].to_numpy() for name in ("origin_x_px", "origin_y_px")])
 
     def losses(self, found_again: Sequence[str]) -> list[str]:
-        """What it lacks, in sentences for the new recording, less those that were `found_again` in its film."""
-        # The film of a recording that was tracked from a file is read to its end, however the first tracking ended.
+        """What it lacks, in sentences for the new recording, less those that were `found_again` in its video."""
+        # The video of a recording that was tracked from a file is read to its end, however the first tracking ended.
         is_live = self.manifest.made_from is None
         # Frames that its journal lost are tracked now if the video has them, and else count as dropped.
         seen = self.manifest.frames_seen + self.manifest.frames_lost
@@ -109,26 +115,27 @@ class Original:
         return [f"In {name}, from which this was made: {one}" for one in lacks if one not in found_again]
 
     @cached_property
-    def _listed(self) -> np.ndarray:
+    def _video_index(self) -> np.ndarray:
         return StoredVideo(self.folder, self.manifest.camera.format).entries
 
     def _unlisted_frames(self) -> int:
+        """How many frames had video, by its tables, that the video's index no longer has."""
         if self.frames is None:
             return 0
         kept = np.flatnonzero(~rows_with(self.frames["video"], "none"))
-        return len(np.setdiff1d(kept, self._listed["frame"]))
+        return len(np.setdiff1d(kept, self._video_index["frame"]))
 
     def _timeline(self) -> tuple[np.ndarray, np.ndarray]:
         """The numbers and times of its frames, as far as they are known."""
-        listed = self._listed
-        if len(listed) or self.frames is None:
-            return listed["frame"], listed["time_s"]
+        index = self._video_index
+        if len(index) or self.frames is None:
+            return index["frame"], index["time_s"]
         seen = self.frames.select(["frame", "time_s"]).drop_null()
         return seen["frame"].to_numpy(), seen["time_s"].to_numpy()
 
 
 def _place_among_frames(mark: LoggedEvent, numbers: np.ndarray, times_s: np.ndarray) -> float:
-    """A mark is made between two frames, or while the camera gives none."""
+    """A mark's place as a fractional frame number. It was made between two frames, or while the camera gave none."""
     if len(times_s) and times_s[0] <= mark.time_s <= times_s[-1]:
         return float(np.interp(mark.time_s, times_s, numbers))
     return mark.frame

@@ -15,18 +15,20 @@ from ...core.errors import RigtrackError
 from ...core.frame import Frame
 from ...core.process.fingerprints import fingerprint
 from ...core.process.stopping import stop_signals
-from ...core.recording.manifest import MANIFEST, Ending, read_manifest
+from ...core.recording.manifest import MANIFEST, read_manifest
 from ...core.recording.writer import check_unused
 from ...core.tracks import Event
 from ..interrupting import Interrupted
+from ..recording.ending import INTERRUPTED, OUT_OF_FRAMES, RecordingEnd, ended_early
 from ..recording.finalising import finish
-from ..recording.journal_sink import Session
+from ..recording.journal import Journal
 from ..tracking import Tracking
 from .original import Original
 
 SURVEY_SAMPLES = 15
-PROGRESS_EVERY = 32
-_THRESHOLD_SETTINGS = "polarity", "threshold", "area_px"
+"""The tracker learns from so many pictures spread over the file, before it starts on the first frame."""
+PROGRESS_EVERY_FRAMES = 32
+_THRESHOLD_SETTINGS = ("polarity", "threshold", "area_px")
 
 OnProgress = Callable[[int, int | None], None]
 """Given the frames done, and the number expected if the file says."""
@@ -47,11 +49,12 @@ def track_file(
     check_unused(folder)
     original = Original.of(rig.camera.path)
     try:
-        with closing(open_file(rig.camera)) as film:
-            tracking = Tracking(rig, film.info, worker=None)
-            tracking.tracker.prime(film.sample(SURVEY_SAMPLES))
+        with closing(open_file(rig.camera)) as video:
+            tracking = Tracking(rig, video.info, worker=None)
+            tracking.tracker.prime(video.sample(SURVEY_SAMPLES))
             with stopping() as stop:
-                folder = track_frames(tracking, _with_progress(film, on_progress), folder, stop, film, original)
+                frames = _with_progress(video, on_progress)
+                folder = track_frames(tracking, frames, folder, stop, video, original)
         report = finish(folder)
     except KeyboardInterrupt:
         if not (folder / MANIFEST).exists():
@@ -66,93 +69,107 @@ def track_frames(
     frames: Iterable[Frame],
     folder: Path,
     stop: threading.Event | None = None,
-    film: FileSource | None = None,
+    video: FileSource | None = None,
     original: Original | None = None,
 ) -> Path:
-    """Write a recording's journal, which also says how it ended and what its `film` and its `original` lacked.
+    """Write a recording's journal, which also says how it ended and what its `video` and its `original` lacked.
 
     Returns the recording's folder, which is another if it was moved meanwhile.
     """
-    known_losses = _losses(film, original)
-    origins_px = original.origins_px() if original else None
-    session = Session(tracking, folder, original.manifest.metadata if original else {})
-    writer = session.writer
-    fps = tracking.rig.camera.fps if film else None
-    ending: Ending = "error"
-    error = None
-    last_time_s = 0.0
+    known_losses = _losses(video, original)
+    journal = Journal(tracking, folder, original.manifest.metadata if original else {})
+    manifest = journal.writer.manifest
     try:
-        if film:
-            writer.manifest.made_from = made_from(tracking.rig)
-            writer.manifest.notes = film.notes
-        writer.manifest.losses = list(known_losses)
-        for mark in original.marks(fps) if original else ():
-            writer.note(mark.frame, mark.time_s, Event(mark.kind, mark.details))
-        for frame in frames:
-            if stop and stop.is_set():
-                ending = "interrupted"
-                break
-            observation = tracking.step(frame.image, frame.time_s)
-            if origins_px is not None and frame.number < len(origins_px):
-                observation = observation._replace(origin_px=tuple(origins_px[frame.number]))
-            session.add(frame.number, frame.time_s, frame, observation)
-            last_time_s = frame.time_s
-            writer.check()
-        else:
-            ending = "end_of_file"
-            if original:
-                writer.drop_until(original.frame_count, last_time_s)
-    except RigtrackError as raised:
-        error = str(raised)
+        if video:
+            manifest.made_from = made_from(tracking.rig)
+            manifest.notes = video.notes
+        manifest.losses = list(known_losses)
+        if original:
+            given_fps = tracking.rig.camera.fps if isinstance(tracking.rig.camera, FileSettings) else None
+            for mark in original.marks(given_fps):
+                journal.writer.note(mark.frame, mark.time_s, Event(mark.kind, mark.details))
+        journal.end = _track_into(journal, tracking, frames, stop, original)
+    except RigtrackError as error:
+        journal.end = RecordingEnd.caused_by(error)
     finally:
-        of_the_writer = [sentence for sentence in writer.manifest.losses if sentence not in known_losses]
-        writer.manifest.losses = _losses(film, original) + of_the_writer
-        writer.close(ending, error)
-    if not writer.frames_seen:
-        raise RigtrackError(error or "It ended before its first frame, so nothing was recorded.")
-    return writer.folder
+        # Reading the video may have found more losses, and the writer may have had its own.
+        writers_losses = [sentence for sentence in manifest.losses if sentence not in known_losses]
+        manifest.losses = _losses(video, original) + writers_losses
+        journal.close()
+    journal.check_has_frames()
+    return journal.writer.folder
 
 
-def rig_for(film: Path, rig_file: Path | None, **overrides: dict[str, Any]) -> Rig:
-    """The settings for tracking `film`. If it is a recording, its own are what the rig file and the options change."""
+def _track_into(
+    journal: Journal,
+    tracking: Tracking,
+    frames: Iterable[Frame],
+    stop: threading.Event | None,
+    original: Original | None,
+) -> RecordingEnd:
+    """Add the frames to the journal until there are no more or `stop` is set, and return which it was."""
+    origins_px = original.origins_px() if original else None
+    last_time_s = 0.0
+    for frame in frames:
+        if stop and stop.is_set():
+            return INTERRUPTED
+        observation = tracking.step(frame.image, frame.time_s)
+        if origins_px is not None and frame.number < len(origins_px):
+            observation = observation._replace(origin_px=tuple(origins_px[frame.number]))
+        journal.add(frame.number, frame.time_s, frame, observation)
+        last_time_s = frame.time_s
+        journal.writer.check()
+    if original:
+        journal.writer.drop_until(original.frame_count, last_time_s)
+    return OUT_OF_FRAMES
+
+
+def rig_for(video: Path, rig_file: Path | None, **overrides: dict[str, Any]) -> Rig:
+    """The settings for tracking `video`. If it is a recording, its own are what the rig file and the options change."""
     base: dict[str, Any] = {}
-    if original := Original.of(film):
+    if original := Original.of(video):
         tracking = overrides.get("tracking", {})
-        had_model = original.manifest.rig["tracking"].get("model")
-        is_other_method = tracking.get("model") or (had_model and any(map(tracking.get, _THRESHOLD_SETTINGS)))
-        base = original.settings(bool(is_other_method))
-    camera = overrides.get("camera", {}) | {"kind": "file", "path": film.absolute()}
+        had_model = bool(original.manifest.recorded_rig.tracking.model)
+        wants_model = bool(tracking.get("model"))
+        wants_threshold = any(tracking.get(key) for key in _THRESHOLD_SETTINGS)
+        base = original.settings(is_other_method=wants_model or (had_model and wants_threshold))
+    camera = overrides.get("camera", {}) | {"kind": "file", "path": video.absolute()}
     return load_rig(rig_file, base, **overrides | {"camera": camera})
 
 
 def made_from(rig: Rig) -> str:
+    """A fingerprint of the rig's file, its model, and the settings that bear on the tracks."""
     assert isinstance(rig.camera, FileSettings)
-    film = rig.camera.path
-    sources = [film / MANIFEST if (film / MANIFEST).exists() else film, *rig.tracking.model]
-    files = [file for path in sources for file in (path.glob("[!.]*") if path.is_dir() else [path])]
+    video = rig.camera.path
+    source = video / MANIFEST if (video / MANIFEST).exists() else video
+    files: list[Path] = []
+    for path in (source, *rig.tracking.model):
+        files += path.glob("[!.]*") if path.is_dir() else [path]
     # Options that are not given are left out, so that a batch which an earlier release began can be taken up again.
     unused = {key for key in ("pixel_aspect", "interlaced") if getattr(rig.camera, key) is None}
     unrelated = {"name": True, "stream": True, "recording": True, "alerts": True, "camera": {"path", *unused}}
     return fingerprint(rig.model_dump(mode="json", exclude=unrelated), files)
 
 
-def _with_progress(film: FileSource, on_progress: OnProgress | None) -> Iterator[Frame]:
-    for frame in film.frames():
+def _with_progress(video: FileSource, on_progress: OnProgress | None) -> Iterator[Frame]:
+    for frame in video.frames():
         yield frame
-        if on_progress and frame.number % PROGRESS_EVERY == 0:
-            on_progress(frame.number, film.expected_frames)
+        if on_progress and frame.number % PROGRESS_EVERY_FRAMES == 0:
+            on_progress(frame.number, video.expected_frames)
 
 
-def _losses(film: FileSource | None, original: Original | None) -> list[str]:
-    own = film.losses if film else []
-    return own + original.losses(own) if original else own
+def _losses(video: FileSource | None, original: Original | None) -> list[str]:
+    """What the video lacks as far as it has been read, and then what the original lacked besides."""
+    videos_losses = video.losses if video else []
+    originals_losses = original.losses(found_again=videos_losses) if original else []
+    return videos_losses + originals_losses
 
 
 def _check_ending(folder: Path, report: Path) -> None:
+    """Raise the cause if the recording ended before its video did."""
     manifest = read_manifest(folder)
     if manifest.ending == "end_of_file":
         return
     stopped_at = manifest.frames_seen + manifest.frames_dropped
     cause = manifest.error or f"It was interrupted at frame {stopped_at:,}, before the end of the film."
-    lines = [cause, *(f"Incomplete: {sentence}" for sentence in manifest.losses)]
-    raise RigtrackError("\n".join([*lines, f"Everything up to then is saved, with its report: {report}"]))
+    raise ended_early(cause, report, manifest.losses)

@@ -1,4 +1,4 @@
-"""`rigtrack track` on many films: each becomes a recording in one folder, unless it has already."""
+"""`rigtrack track` on many videos: each becomes a recording in one folder, unless it has already."""
 
 import shutil
 import tempfile
@@ -24,13 +24,14 @@ _DRAFTS = ".tracking-"
 
 
 class Order(NamedTuple):
-    """How every film is to be tracked."""
+    """How every video is to be tracked."""
 
     rig_file: Path | None
     overrides: dict[str, dict[str, Any]]
+    """The command's options, as sections of a rig file."""
 
-    def rig_for(self, film: Path) -> Rig:
-        return rig_for(film, self.rig_file, **self.overrides)
+    def rig_for(self, video: Path) -> Rig:
+        return rig_for(video, self.rig_file, **self.overrides)
 
 
 class Job(NamedTuple):
@@ -39,61 +40,63 @@ class Job(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """What became of the films."""
+    """What became of the videos."""
 
     tracked: dict[Path, Path]
-    """The recording of each film that was tracked to its end now."""
+    """The recording of each video that was tracked to its end now."""
     reused: dict[Path, Path]
-    """The recording of each film that had been before."""
+    """The recording of each video that had been before."""
     failed: dict[Path, RigtrackError]
 
     def remarks(self) -> list[str]:
-        """A line for each thing that a recording lacks, or that is doubtful about the way its film was read."""
+        """A line for each thing that a recording lacks, or that is doubtful about the way its video was read."""
         lines = []
-        for film, folder in sorted((self.tracked | self.reused).items()):
+        for video, folder in sorted((self.tracked | self.reused).items()):
             manifest = read_manifest(folder)
-            lines += [f"Incomplete: {film}: {sentence}" for sentence in missing_from(manifest)]
-            lines += [f"Note: {film}: {sentence}" for sentence in manifest.notes]
+            lines += [f"Incomplete: {video}: {sentence}" for sentence in missing_from(manifest)]
+            lines += [f"Note: {video}: {sentence}" for sentence in manifest.notes]
         return lines
 
     def check(self, out: Path) -> None:
+        """Raise an error that lists the videos which failed, if any did."""
         if not self.failed:
             return
-        listed = "".join(f"\n  {film}: {error}" for film, error in self.failed.items())
+        listed = "".join(f"\n  {video}: {error}" for video, error in self.failed.items())
         total = len(self.tracked) + len(self.reused) + len(self.failed)
         raise RigtrackError(
             f"{len(self.failed)} of {total} films could not be tracked whole:{listed}\nThe others are in {out}."
         )
 
 
-def track_many(films: Sequence[Path], order: Order, out: Path, workers: Workers) -> Batch:
-    """Track each film that has no recording in `out` yet. One that fails does not stop the others."""
-    if len(films) > 1 and (out / MANIFEST).exists():
+def track_many(videos: Sequence[Path], order: Order, out: Path, workers: Workers) -> Batch:
+    """Track each video that has no recording in `out` yet. One that fails does not stop the others."""
+    if len(videos) > 1 and (out / MANIFEST).exists():
         raise RigtrackError(f"{out} is a recording, and cannot hold others. Choose another --out.")
-    folders = [out.absolute() / name for name in _names(films)] if len(films) > 1 else [out.absolute()]
+    folders = [out.absolute() / name for name in _names(videos)] if len(videos) > 1 else [out.absolute()]
     batch = Batch(tracked={}, reused={}, failed={})
     jobs: dict[Path, Job] = {}
-    for film, folder in zip(films, folders, strict=True):
+    for video, folder in zip(videos, folders, strict=True):
         try:
-            rig = order.rig_for(film)
+            rig = order.rig_for(video)
             if _is_done(rig, folder):
-                batch.reused[film] = folder
+                batch.reused[video] = folder
             else:
-                jobs[film] = Job(rig, folder)
+                jobs[video] = Job(rig, folder)
         except RigtrackError as error:
-            batch.failed[film] = error
+            batch.failed[video] = error
         except OSError as error:
-            batch.failed[film] = RigtrackError.of(error)
-    if len(batch.failed) == len(films) and len(set(map(str, batch.failed.values()))) == 1:
-        raise batch.failed[films[0]]
+            batch.failed[video] = RigtrackError.of(error)
+    causes = {str(error) for error in batch.failed.values()}
+    if len(batch.failed) == len(videos) and len(causes) == 1:  # The settings are at fault, so say that once.
+        raise batch.failed[videos[0]]
     waiting = list(jobs)
     with _drafts_in(folders[0].parent):
         for index, error in workers.run(_track, list(jobs.values())):
-            film = waiting[index]
+            video = waiting[index]
             if error:
-                batch.failed[film] = error
+                batch.failed[video] = error
             else:
-                batch.tracked[film] = jobs[film].folder
+                batch.tracked[video] = jobs[video].folder
     return batch
 
 
@@ -114,24 +117,27 @@ def _drafts_in(root: Path) -> Iterator[None]:
         ) from None
 
 
-def _names(films: Sequence[Path]) -> list[str]:
-    """Films of the same name are told apart by their folders, and then by their suffixes."""
-    paths = [film.resolve() for film in films]
+def _names(videos: Sequence[Path]) -> list[str]:
+    """The recordings' names. Videos of the same name are told apart by their folders, and then by their suffixes."""
+    paths = [video.resolve() for video in videos]
     names = [path.name if path.is_dir() else path.stem for path in paths]
-    for longer in (
-        lambda path, name: f"{path.parent.name}-{name}",
-        lambda path, name: name + path.suffix.replace(".", "-"),
-    ):
-        counts = Counter(map(str.lower, names))
-        names = [
-            longer(path, name) if counts[name.lower()] > 1 else name for path, name in zip(paths, names, strict=True)
-        ]
-    if twice := [name for name, count in Counter(map(str.lower, names)).items() if count > 1]:
-        raise RigtrackError(f"Two films would both become {twice[0]}. Give each once, or rename one.")
+    for index in _repeated(names):
+        names[index] = f"{paths[index].parent.name}-{names[index]}"
+    for index in _repeated(names):
+        names[index] += paths[index].suffix.replace(".", "-")
+    if repeated := _repeated(names):
+        raise RigtrackError(f"Two films would both become {names[repeated[0]].lower()}. Give each once, or rename one.")
     return names
 
 
+def _repeated(names: Sequence[str]) -> list[int]:
+    """The indices of the names that occur more than once. Case does not count, as on Windows and macOS."""
+    counts = Counter(name.lower() for name in names)
+    return [index for index, name in enumerate(names) if counts[name.lower()] > 1]
+
+
 def _is_done(rig: Rig, folder: Path) -> bool:
+    """Whether `folder` has the finished recording of this video with these settings. Anything else there is raised."""
     source = made_from(rig)
     if not (folder / MANIFEST).exists():
         check_unused(folder)
@@ -150,7 +156,10 @@ def _is_done(rig: Rig, folder: Path) -> bool:
 
 
 def _track(job: Job) -> None:
-    """A recording gets its place only with its report, so a batch that is stopped leaves nothing in the next's way."""
+    """Track one video into a draft folder, on any worker.
+
+    The recording gets its place only with its report, so a batch that is stopped leaves nothing in the next one's way.
+    """
     if _is_done(job.rig, job.folder):  # A cluster runs a job again if its worker died before it could say so.
         return
     draft = Path(tempfile.mkdtemp(prefix=_DRAFTS, dir=job.folder.parent)) / job.folder.name

@@ -1,4 +1,7 @@
-"""The camera's own process, where a vendor's driver can hang or crash without taking the recording with it."""
+"""The camera's own process, where a vendor's driver can hang or crash without taking the recording with it.
+
+The process copies each picture into a ring of shared memory, and sends the frame's header: its slot, number and times.
+"""
 
 import math
 import socket
@@ -15,12 +18,18 @@ from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Frame
 from ...core.process.children import Child, ignore_stop_signals
 
-RING_S, RING_BYTES = 2.0, 400_000_000
-FIRST_SILENCE_S, SILENCE_S = 10.0, 3.0
-"""Beyond three frame intervals, how long a camera may send nothing before its first frame, and after it."""
+RING_S = 2.0
+MAX_RING_BYTES = 400_000_000
+"""The tracker can be `RING_S` behind the camera before a frame is dropped, if that fits into this much memory."""
+FIRST_SILENCE_S = 10.0
+SILENCE_S = 3.0
+SILENCE_INTERVALS = 3
+"""A camera has failed if it sends nothing for so many frame intervals and `SILENCE_S`, or at first the longer time."""
 POLL_S = 0.1
+CRASH_PATIENCE_S = 0.2
+"""A process that has broken its pipe gets this long to die, so that its own exit code is told."""
 
-_TICKET = struct.Struct("<qqdq")
+_HEADER = struct.Struct("<qqdq")
 """A frame's slot, number, time and grab time."""
 
 
@@ -28,26 +37,27 @@ class CameraProcess:
     """Starts opening the camera at once. Ask `opened` until it is, then iterate over `frames`."""
 
     def __init__(self, rig: Rig, patience_s: float) -> None:
-        # Tickets have a socket of their own, because waiting on a pipe with a timeout delays each by tens of µs.
-        self._tickets, far_tickets = socket.socketpair()
-        self._tickets.settimeout(POLL_S)
-        with far_tickets:
-            self._child = Child("camera", _serve, rig, far_tickets)
+        # Headers have a socket of their own, because waiting on a pipe with a timeout delays each by tens of µs.
+        self._headers, childs_end = socket.socketpair()
+        self._headers.settimeout(POLL_S)
+        with childs_end:
+            self._child = Child("camera", _serve, rig, childs_end)
         self._deadline_s = time.monotonic() + patience_s
         self._ring: FrameRing | None = None
         self._interval_s = math.inf
 
     def opened(self) -> CameraInfo | None:
-        """None if it is not open within `POLL_S`."""
+        """What the camera says of itself, or None if it is not open within `POLL_S`."""
         try:
             if not self._child.pipe.poll(POLL_S):
                 if time.monotonic() < self._deadline_s:
                     return None
                 raise RigtrackError("The camera's driver hangs while opening it. Unplug it, and plug it in again.")
-            if isinstance(reply := self._child.pipe.recv(), RigtrackError):
+            reply = self._child.pipe.recv()
+            if isinstance(reply, RigtrackError):
                 raise reply
-            info, name, slots = reply
-            self._ring = FrameRing(info.format, slots, name)
+            info, ring_name, slots = reply
+            self._ring = FrameRing(info.format, slots, ring_name)
         except (EOFError, OSError):
             raise self._crash() from None
         self._ring.unlink()
@@ -58,12 +68,14 @@ class CameraProcess:
         """The camera's frames, and None after each `POLL_S` without one."""
         if self._ring is None:
             raise RigtrackError("The camera could not be opened.")
-        silent_s, patience_s, ticket = 0.0, FIRST_SILENCE_S, b""
+        silent_s = 0.0
+        patience_s = FIRST_SILENCE_S
+        header = b""
         try:
             self._child.pipe.send_bytes(b"start")
-            while silent_s < patience_s + 3 * self._interval_s:
+            while silent_s < patience_s + SILENCE_INTERVALS * self._interval_s:
                 try:
-                    ticket += (received := self._tickets.recv(_TICKET.size - len(ticket)))
+                    received = self._headers.recv(_HEADER.size - len(header))
                 except TimeoutError:
                     silent_s += POLL_S
                     yield None
@@ -72,11 +84,14 @@ class CameraProcess:
                     if error := self._child.pipe.recv():
                         raise error
                     return
-                if len(ticket) == _TICKET.size:
-                    slot, number, time_s, grabbed_ns = _TICKET.unpack(ticket)
-                    silent_s, patience_s, ticket = 0.0, SILENCE_S, b""
+                header += received
+                if len(header) == _HEADER.size:
+                    slot, number, time_s, grabbed_ns = _HEADER.unpack(header)
                     yield Frame(number, time_s, grabbed_ns, self._ring.get(slot))
                     self._ring.release(slot)
+                    silent_s = 0.0
+                    patience_s = SILENCE_S
+                    header = b""
         except (EOFError, OSError):
             raise self._crash() from None
         raise RigtrackError(f"The camera has sent nothing for {silent_s:.0f} s. Check its cable, power and trigger.")
@@ -87,33 +102,36 @@ class CameraProcess:
         return self._ring is not None and self._ring.waiting > 1
 
     def close(self, patience_s: float) -> None:
-        self._tickets.close()  # The child finds that out with its next frame, and closes the camera.
+        """End the process. One that has opened the camera gets `patience_s` to close it."""
+        self._headers.close()  # The child finds that out with its next frame, and closes the camera.
         self._child.end(patience_s if self._ring else 0)
         self._ring = None
 
     def _crash(self) -> RigtrackError:
-        return RigtrackError(
-            f"The camera's process died (exit code {self._child.end(0.2)}). Check the camera's cable and driver."
-        )
+        exit_code = self._child.end(CRASH_PATIENCE_S)
+        return RigtrackError(f"The camera's process died (exit code {exit_code}). Check the camera's cable and driver.")
 
 
-def _serve(pipe: Connection, rig: Rig, tickets: socket.socket) -> None:
+def _serve(pipe: Connection, rig: Rig, headers: socket.socket) -> None:
+    """The camera's process. On the pipe it describes the camera, waits for the word to start, and says why it ends."""
     with suppress(OSError):  # On Windows the pair is joined by TCP.
-        tickets.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        headers.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     # The reason is sent before the camera is closed, since a driver may hang in that too.
     try:
         camera = open_camera(rig)
     except RigtrackError as error:
-        return pipe.send(error)
-    with closing(camera), tickets:
-        ignore_stop_signals()  # harvesters installs a handler of its own.
-        ring = FrameRing.sized_for(camera.info.format, camera.info.fps, RING_S, RING_BYTES)
+        pipe.send(error)
+        return
+    with closing(camera), headers:
+        ignore_stop_signals()  # A camera's library may have installed a handler of its own.
+        ring = FrameRing.sized_for(camera.info.format, camera.info.fps, RING_S, MAX_RING_BYTES)
         pipe.send((camera.info, ring.name, ring.slots))
         pipe.recv_bytes()
         try:
             for frame in camera.frames():
-                if (slot := ring.put(frame.image)) is not None:
-                    tickets.sendall(_TICKET.pack(slot, frame.number, frame.time_s, frame.grabbed_ns))
+                slot = ring.put(frame.image)
+                if slot is not None:
+                    headers.sendall(_HEADER.pack(slot, frame.number, frame.time_s, frame.grabbed_ns))
                 elif pipe.poll():  # The ring is full because the parent has closed the pipe.
                     return
             pipe.send(None)

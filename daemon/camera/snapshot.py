@@ -7,15 +7,17 @@ import cv2
 
 from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
-from ..health.alerts import Alerts
+from ..alerts import Alerts
 from .supervisor import CameraSupervisor
 
-SETTLE_S, PATIENCE_S = 0.5, 15.0
-"""A camera's first frames are often bad."""
+SETTLE_S = 0.5
+"""A camera's first frames are often bad, so the one that comes after this long is saved."""
+PATIENCE_S = 15.0
+"""How long to wait for any frame at all."""
 
 
 def save_snapshot(rig: Rig, path: Path) -> None:
-    """At its full size, so that coordinates read from it are the camera's."""
+    """Save a frame as a PNG at its full size, so that coordinates read from it are the camera's."""
     if path.suffix.lower() != ".png" or path.exists():
         raise RigtrackError(f"{path} exists, or is no .png. Give a new name that ends in .png.")
     rgb = None
@@ -23,10 +25,14 @@ def save_snapshot(rig: Rig, path: Path) -> None:
         camera.open()
         start_s = time.monotonic()
         for arrival in camera.arrivals():
-            rgb = arrival.frame.image.to_rgb() if arrival else rgb
-            if time.monotonic() - start_s > (PATIENCE_S if rgb is None else SETTLE_S):
+            if arrival:
+                rgb = arrival.frame.image.to_rgb()
+            wait_s = PATIENCE_S if rgb is None else SETTLE_S
+            if time.monotonic() - start_s > wait_s:
                 break
     if rgb is None:
         raise RigtrackError("The camera sent no frame. Start its trigger, or turn that off.")
+    bgr = rgb[..., ::-1]
+    _, png = cv2.imencode(".png", bgr)
     with path.open("xb") as file:
-        file.write(cv2.imencode(".png", rgb[..., ::-1])[1].tobytes())
+        file.write(png.tobytes())

@@ -11,41 +11,56 @@ from typing import NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
-from ...core.config.cameras import FileSettings, GenicamSettings, UsbSettings
 from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Frame
-from ..health.alerts import Alerts
+from ..alerts import Alerts
 from .process import POLL_S, CameraProcess
 from .timeline import Timeline
 
-OPEN_TIMEOUT_S, REOPEN_TIMEOUT_S = 120.0, 30.0
+OPEN_TIMEOUT_S = 120.0
+"""The first opening may have to load a driver from a slow disk, or compile."""
+REOPEN_TIMEOUT_S = 30.0
 RETRY_S = 1.0
+"""The pause between two attempts to open a camera that has failed."""
+CLOSE_PATIENCE_S = 3.0
+FAILED_CLOSE_PATIENCE_S = 0.2
+"""How long the process of a sound camera, and of one that has failed, may take to close it before it is killed."""
 
 
 class Arrival(NamedTuple):
+    """A frame, with its place on the timeline."""
+
     number: int
     time_s: float
     """These two run on whatever the camera's own do."""
     frame: Frame
     is_after_break: bool
+    """Whether the camera was opened again, or its clock jumped, just before this frame."""
 
 
 class CameraSupervisor:
     """Starts opening the camera at once. Wait for that with `open`, then iterate over `arrivals`."""
 
     def __init__(self, rig: Rig, alerts: Alerts) -> None:
-        self._rig, self._alerts, self._lock = rig, alerts, _claim(rig)
-        self._process, self._is_replaced = CameraProcess(rig, OPEN_TIMEOUT_S), False
+        self._rig = rig
+        self._alerts = alerts
+        self._lock = _claim(rig.camera.claimed_device)
+        self._process = CameraProcess(rig, OPEN_TIMEOUT_S)
+        self._is_replaced = False
+        """Whether `reopen_as` has put another process in the place of the one that `arrivals` was reading."""
+        self._is_in_break = False
+        """Whether the camera has failed, or been replaced, since its last frame."""
 
     def open(self) -> CameraInfo:
+        """Wait until the camera is open, and return what it says of itself."""
         while (info := self._process.opened()) is None:
             pass
         self.info = info
         return info
 
     def reopen_as(self, rig: Rig) -> CameraInfo:
-        """With other settings, between two arrivals. If the camera refuses them, it is opened as it was."""
+        """Open the camera with other settings, between two arrivals. If it refuses them, it is opened as it was."""
         before = self._rig
         try:
             return self._replace(rig)
@@ -54,56 +69,69 @@ class CameraSupervisor:
                 self._replace(before)
             raise
 
-    def _replace(self, rig: Rig) -> CameraInfo:
-        self._rig, self._is_replaced = rig, True
-        self._process.close(3)
-        for _ in self._reopen():
-            pass
-        return self.info
-
     @property
     def has_newer(self) -> bool:
+        """Whether a frame has come since the last arrival."""
         return self._process.has_newer
 
     def arrivals(self) -> Iterator[Arrival | None]:
-        """None comes after each `POLL_S` without a frame. It ends, or raises, only if the camera is a file."""
-        timeline, is_broken = Timeline(self.info), False
+        """The frames, and None after each `POLL_S` without one. This ends, or raises, only if the camera has an end."""
+        timeline = Timeline(self.info)
         while True:
+            must_reopen = self._is_in_break and not self._is_replaced
+            self._is_replaced = False
             try:
-                source = self._after_reopening() if is_broken and not self._is_replaced else self._process.frames()
-                self._is_replaced = False
-                for frame in source:
-                    yield frame and self._arrival(timeline, frame, is_broken)
-                    is_broken = (is_broken and frame is None) or self._is_replaced
+                frames = self._frames_after_reopening() if must_reopen else self._process.frames()
+                for frame in frames:
+                    yield None if frame is None else self._place(frame, timeline)
                     if self._is_replaced:
                         break
-                else:
+                if not self._is_replaced:
                     return
             except RigtrackError as error:
-                if isinstance(self._rig.camera, FileSettings):
+                if self._rig.camera.has_end:
                     raise
-                self._alerts.hold("camera", f"{error} It is being opened again, and any recording goes on.")
-                self._process.close(0.2)
-                for _ in range(round(RETRY_S / POLL_S) * is_broken):
-                    time.sleep(POLL_S)
-                    yield None
-                is_broken = True
+                yield from self._note_failure(error)
 
-    def _arrival(self, timeline: Timeline, frame: Frame, is_first: bool) -> Arrival:
-        if is_first:
+    def _place(self, frame: Frame, timeline: Timeline) -> Arrival:
+        is_after_break = self._is_in_break
+        if is_after_break:
+            self._is_in_break = False
             timeline.reconnect()
             self._alerts.clear("camera")
         number, time_s, jump_s = timeline.place(frame)
         if jump_s is not None:
+            is_after_break = True
             text = f"The camera's clock jumped by {jump_s:+.3f} s. Times run on from the computer's."
             self._alerts.happened("clock_jump", text)
-        return Arrival(number, time_s, frame, is_first or jump_s is not None)
+        return Arrival(number, time_s, frame, is_after_break)
 
-    def _after_reopening(self) -> Iterator[Frame | None]:
+    def _note_failure(self, error: RigtrackError) -> Iterator[None]:
+        """Raise the alert and end the process. After a second failure in a row, pause before the next attempt."""
+        self._alerts.hold("camera", f"{error} It is being opened again, and any recording goes on.")
+        self._process.close(FAILED_CLOSE_PATIENCE_S)
+        has_failed_before = self._is_in_break
+        self._is_in_break = True
+        if has_failed_before:
+            for _ in range(round(RETRY_S / POLL_S)):
+                time.sleep(POLL_S)
+                yield None
+
+    def _replace(self, rig: Rig) -> CameraInfo:
+        self._rig = rig
+        self._is_replaced = True
+        self._is_in_break = True
+        self._process.close(CLOSE_PATIENCE_S)
+        for _ in self._reopen():
+            pass
+        return self.info
+
+    def _frames_after_reopening(self) -> Iterator[Frame | None]:
         yield from self._reopen()
         yield from self._process.frames()
 
     def _reopen(self) -> Iterator[None]:
+        """Open the camera in a new process, yielding after each `POLL_S` until it is open."""
         try:
             self._process = CameraProcess(self._rig, REOPEN_TIMEOUT_S)
         except OSError as error:
@@ -121,19 +149,20 @@ class CameraSupervisor:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._process.close(3)
+        self._process.close(CLOSE_PATIENCE_S)
         if self._lock:
             self._lock.release()
 
 
-def _claim(rig: Rig) -> FileLock | None:
-    """Opening a camera can change its settings under the daemon that has it. A crash frees the lock."""
-    if not isinstance(camera := rig.camera, GenicamSettings | UsbSettings):
+def _claim(device: str | None) -> FileLock | None:
+    """Lock a physical device, since opening it can change its settings under the daemon that has it.
+
+    A crash frees the lock. Its name must stay the same in every release, for their daemons to exclude each other.
+    """
+    if device is None:
         return None
-    which = (
-        f"{getpass.getuser()} {camera.kind} {camera.device} {camera.device is None and dict(camera).get('producer')}"
-    )
-    lock = FileLock(Path(tempfile.gettempdir()) / f"rigtrack-{hashlib.sha256(which.encode()).hexdigest()[:16]}.lock")
+    digest = hashlib.sha256(f"{getpass.getuser()} {device}".encode()).hexdigest()[:16]
+    lock = FileLock(Path(tempfile.gettempdir()) / f"rigtrack-{digest}.lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -1,1 +1,1 @@
-"""Watching the rig, and raising alerts."""
+"""Watching the disk, the clock, the tracker and the animals, and raising alerts about them."""

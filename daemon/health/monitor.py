@@ -1,143 +1,123 @@
-"""Watching the disk, the computer's clock and the animals, and raising alerts about them."""
+"""Judging the disk, the computer's clock and the animals, and raising alerts about them."""
 
 import math
-import os
-import shutil
-import threading
 import time
-from collections import deque
-from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from ...core.config.rig import Rig
-from ...core.recording.manifest import JOURNAL
-from ...core.video.index import VIDEO
-from ..recording.active_recording import Take
-from .alerts import Alerts
+from ..alerts import Alerts
+from ..recording.active_recording import ActiveRecording
+from ..recording.state_machine import State
+from .disk import DiskWatch
 
-SAMPLE_S, RATE_WINDOW_S, LEAST_WINDOW_S = 0.5, 30.0, 2.0
 HORIZON_S = 1800.0
 """A recording without a duration is taken to have this long to go."""
-SLOW_LAG_S, RECOVERY_S = 2.0, 5.0
+SLOW_LAG_S = 2.0
+RECOVERY_S = 5.0
+"""A disk is slow once tracks take over `SLOW_LAG_S` to reach it, and until it has kept up for this long."""
 RESUME_BYTES = 200_000_000
+"""A full disk must gain this much room before video goes on, so that the alert does not come and go."""
+LOW_ENDS_FACTOR = 1.2
+"""For the same reason, a disk that is low must have this many times the room that is needed."""
 CLOCK_JUMP_S = 1.0
+ALERTS_THAT_PAUSE_VIDEO = ("disk_failed", "disk_slow", "disk_full")
 
 
-class Usage(NamedTuple):
-    time_s: float
-    journal_bytes: int
-    video_bytes: int
-
-
-class Health:
-    """A thread measures the disk, since even that can hang. `check` judges, on the live loop's thread."""
+class HealthMonitor:
+    """Call `check` a few times a second, on the live loop's thread. It never waits for the disk."""
 
     def __init__(self, rig: Rig, root: Path, alerts: Alerts) -> None:
-        self._root, self._alerts = root, alerts
-        self._reserve_bytes, self._lost_after_s = 1e9 * rig.recording.reserve_gb, rig.alerts.lost_after_s
-        self.free_bytes = free_bytes(root)
-        self._mount_point = next(filter(os.path.ismount, (root, *root.absolute().parents)), None)
-        self._is_unmounted = False
-        self._watched: tuple[Take, deque[Usage]] | None = None
-        self._slow_s, self._clock_offset_s = -math.inf, time.time() - time.monotonic()
-        self._writing: set[Take] = set()
-        """The present recording, and those that have ended with rows still waiting for the disk."""
-        self._closing = threading.Event()
-        threading.Thread(target=self._measure, name="disk", daemon=True).start()
+        self.disk = DiskWatch(root)
+        self._alerts = alerts
+        self._reserve_bytes = 1e9 * rig.recording.reserve_gb
+        self._lost_after_s = rig.alerts.lost_after_s
+        self._last_slow_s = -math.inf
+        self._clock_offset_s = time.time() - time.monotonic()
+        self._writing: set[ActiveRecording] = set()
+        """The current recording, and those that have ended with rows still waiting for a failed disk."""
 
-    def check(self, take: Take | None) -> None:
-        now_s, alerts = time.monotonic(), self._alerts
-        if abs(jump_s := time.time() - now_s - self._clock_offset_s) > CLOCK_JUMP_S:
-            alerts.happened(
-                "clock_jump",
-                f"The computer's date and time jumped by {jump_s:+.0f} s. Frames' times do not depend on them.",
-            )
+    def check(self, current: ActiveRecording | None) -> None:
+        """Raise and end alerts. `current` is the recording that runs or is waited for."""
+        running = current if current and current.state is State.RECORDING else None
+        self.disk.watch(running)
+        self._check_clock()
+        self._check_animals(running)
+        self._check_writing(current)
+        self._check_recording(current)
+        self._check_room(current)
+        text = f"The disk at {self.disk.mount_point} is no longer mounted. Mount it again before the next recording."
+        self._alerts.hold_if(self.disk.is_unmounted, "disk_gone", text)
+        if current:
+            current.is_video_paused = any(self._alerts.holds(kind) for kind in ALERTS_THAT_PAUSE_VIDEO)
+
+    def _check_clock(self) -> None:
+        jump_s = time.time() - time.monotonic() - self._clock_offset_s
         self._clock_offset_s += jump_s
-        recording = take if take and take.origin else None
-        if recording is None:
-            self._watched = None
-        elif self._watched is None or self._watched[0] is not recording:
-            self._watched = recording, deque(maxlen=round(RATE_WINDOW_S / SAMPLE_S))
-        lost_s = recording.time_s - recording.complete_s if recording else 0
+        if abs(jump_s) > CLOCK_JUMP_S:
+            text = f"The computer's date and time jumped by {jump_s:+.0f} s. Frames' times do not depend on them."
+            self._alerts.happened("clock_jump", text)
+
+    def _check_animals(self, running: ActiveRecording | None) -> None:
+        lost_s = running.time_s - running.all_seen_s if running else 0
         text = f"An animal has been missing for {lost_s:.0f} s. Check the arena, the light and the focus."
-        alerts.set("animal_lost", text if lost_s > self._lost_after_s else None)
-        self._check_writing(take, now_s)
-        self._check_recording(take)
-        self._check_room(take)
-        text = f"The disk at {self._mount_point} is no longer mounted. Mount it again before the next recording."
-        alerts.set("disk_gone", text if self._is_unmounted else None)
-        if take and take.video:
-            take.video.is_paused = any(map(alerts.holds, ("disk_failed", "disk_slow", "disk_full")))
+        self._alerts.hold_if(lost_s > self._lost_after_s, "animal_lost", text)
 
-    def _check_writing(self, take: Take | None, now_s: float) -> None:
-        self._writing = {one for one in self._writing if one.writer.failure} | ({take} if take else set())
-        failure = next(filter(None, (one.writer.failure for one in self._writing)), None)
-        self._alerts.set(
-            "disk_failed",
-            failure
-            and f"Cannot write: {failure}. Video has stopped, and tracks wait in memory. Free some space or "
-            "mend the disk before you end the program.",
+    def _check_writing(self, current: ActiveRecording | None) -> None:
+        self._writing = {recording for recording in self._writing if recording.writer.failure}
+        if current:
+            self._writing.add(current)
+        failures = (recording.writer.failure for recording in self._writing)
+        failure = next(filter(None, failures), None)
+        text = (
+            f"Cannot write: {failure}. Video has stopped, and tracks wait in memory. Free some space or mend the disk "
+            "before you end the program."
         )
-        if take and not failure and take.writer.lag_s > SLOW_LAG_S:
-            self._slow_s = now_s
-        text = "The disk is too slow, so video has stopped for now. Tracks go on. Stop whatever else uses it."
-        self._alerts.set("disk_slow", text if now_s - self._slow_s < RECOVERY_S else None)
+        self._alerts.hold_if(failure is not None, "disk_failed", text)
 
-    def _check_recording(self, take: Take | None) -> None:
-        """These alerts hold until the recording ends."""
-        if take:
-            take.follow_folder()
-        self._alerts.set("folder_gone", take.relocation if take else None)
-        if take and take.writer.fault:
-            text = f"A fault kept something out of the recording: {take.writer.fault}. Please report this."
+        now_s = time.monotonic()
+        if current and not failure and current.writer.lag_s > SLOW_LAG_S:
+            self._last_slow_s = now_s
+        text = "The disk is too slow, so video has stopped for now. Tracks go on. Stop whatever else uses it."
+        self._alerts.hold_if(now_s - self._last_slow_s < RECOVERY_S, "disk_slow", text)
+
+    def _check_recording(self, current: ActiveRecording | None) -> None:
+        """Raise the alerts that hold until the recording ends."""
+        if current:
+            current.follow_folder()
+        if current and current.relocation:
+            self._alerts.hold("folder_gone", current.relocation)
+        else:
+            self._alerts.clear("folder_gone")
+        if current and current.writer.fault:
+            text = f"A fault kept something out of the recording: {current.writer.fault}. Please report this."
             self._alerts.hold("journal_fault", text)
         else:
             self._alerts.clear("journal_fault")
 
-    def _check_room(self, take: Take | None) -> None:
-        usage = list(self._watched[1]) if self._watched else []
-        left_s = take.duration_s - take.time_s if take and take.duration_s else HORIZON_S
-        journal_bytes = journal_rate = video_rate = 0.0
-        if usage and (span_s := usage[-1].time_s - usage[0].time_s) >= LEAST_WINDOW_S:
-            journal_bytes = usage[-1].journal_bytes
-            journal_rate, video_rate = (
-                (last - first) / span_s for first, last in zip(usage[0][1:], usage[-1][1:], strict=True)
-            )
-        # The tables are written while the journal is still there.
-        room = self.free_bytes - self._reserve_bytes - journal_bytes - 2 * journal_rate * left_s
-        free = f"The disk has {self.free_bytes / 1e9:.1f} GB left"
-        is_full = room < RESUME_BYTES * self._alerts.holds("disk_full")
-        is_low = room < max(self._reserve_bytes, video_rate * left_s) * (1.2 if self._alerts.holds("disk_low") else 1)
-        soon = f", so video will stop in about {room / video_rate / 60:.0f} min" if video_rate > 0 and room > 0 else ""
-        self._alerts.set("disk_low", f"{free}{soon}. Free some space." if is_low or is_full else None)
-        self._alerts.set(
-            "disk_full", f"{free}, so no video is kept. Tracks go on. Free some space." if is_full else None
-        )
+    def _check_room(self, current: ActiveRecording | None) -> None:
+        """Compare the room that is left for video, once the tracks have theirs, with what the video will need."""
+        growth = self.disk.growth()
+        free_bytes = self.disk.free_bytes
+        left_s = current.duration_s - current.time_s if current and current.duration_s else HORIZON_S
+        # The tables are written while the journal is still there, so the tracks need their room twice.
+        room_bytes = free_bytes - self._reserve_bytes - growth.journal_bytes - 2 * growth.journal_bytes_s * left_s
+        full_below_bytes = RESUME_BYTES if self._alerts.holds("disk_full") else 0
+        low_below_bytes = max(self._reserve_bytes, growth.video_bytes_s * left_s)
+        if self._alerts.holds("disk_low"):
+            low_below_bytes *= LOW_ENDS_FACTOR
+        is_full = room_bytes < full_below_bytes
+        is_low = is_full or room_bytes < low_below_bytes
 
-    def _measure(self) -> None:
-        while not self._closing.wait(SAMPLE_S):
-            self._is_unmounted = self._mount_point is not None and not os.path.ismount(self._mount_point)
-            with suppress(OSError):  # A disk that has gone is noticed by the journal.
-                if (watched := self._watched) is None:
-                    self.free_bytes = free_bytes(self._root)
-                    continue
-                take, usage = watched
-                self.free_bytes = free_bytes(take.folder)
-                usage.append(Usage(time.monotonic(), bytes_in(take.folder / JOURNAL), bytes_in(take.folder / VIDEO)))
-                take.open_video.hold_newest(take.folder)
+        free = f"The disk has {free_bytes / 1e9:.1f} GB left"
+        forecast = ""
+        if growth.video_bytes_s > 0 and room_bytes > 0:
+            forecast = f", so video will stop in about {room_bytes / growth.video_bytes_s / 60:.0f} min"
+        self._alerts.hold_if(is_low, "disk_low", f"{free}{forecast}. Free some space.")
+        self._alerts.hold_if(is_full, "disk_full", f"{free}, so no video is kept. Tracks go on. Free some space.")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._closing.set()
-
-
-def free_bytes(folder: Path) -> int:
-    """On the disk that holds it, or will."""
-    return shutil.disk_usage(next(filter(Path.exists, (folder, *folder.absolute().parents)))).free
-
-
-def bytes_in(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.glob("*"))
+        self.disk.close()

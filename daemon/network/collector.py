@@ -24,28 +24,48 @@ log = logging.getLogger("rigtrack")
 
 
 def collect(rig: Controller, out: Path, with_video: bool, is_once: bool) -> None:
-    """It may be interrupted at any moment. With `is_once` it brings what there is now, and raises what goes wrong."""
+    """Keep copies of a rig's recordings in `out`, until interrupted, which may be at any moment.
+
+    With `is_once` it brings what there is now, and raises what goes wrong.
+    """
     out.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(out / f".collect-{_digest(rig.address)}.lock", blocking=False):
-            collector, told = _Collector(rig, out, with_video), []
-            while not is_once:
-                if (problems := collector.catch_up()) != told:
-                    log.warning("%s", " ".join([*problems, "Trying again."]) if problems else "Collecting again.")
-                told = problems
-                time.sleep(POLL_S)
-            problems = collector.catch_up()
-            for folder in collector.unfinished:
-                log.warning("Incomplete: %s: The rig has not finished it. Collect again when it has.", folder)
-            if problems:
-                raise RigtrackError("\n".join(problems))
+            collector = _Collector(rig, out, with_video)
+            if is_once:
+                _collect_once(collector)
+            else:
+                _collect_for_ever(collector)
     except Timeout:
         raise RigtrackError(f"Another collector is bringing this rig's recordings to {out}. Use that one.") from None
 
 
+def _collect_once(collector: "_Collector") -> None:
+    problems = collector.catch_up()
+    for folder in collector.unfinished:
+        log.warning("Incomplete: %s: The rig has not finished it. Collect again when it has.", folder)
+    if problems:
+        raise RigtrackError("\n".join(problems))
+
+
+def _collect_for_ever(collector: "_Collector") -> None:
+    """Problems are logged only when they change."""
+    logged: list[str] = []
+    while True:
+        problems = collector.catch_up()
+        if problems and problems != logged:
+            log.warning("%s Trying again.", " ".join(problems))
+        elif logged and not problems:
+            log.warning("Collecting again.")
+        logged = problems
+        time.sleep(POLL_S)
+
+
 class _Collector:
     def __init__(self, rig: Controller, out: Path, with_video: bool) -> None:
-        self._rig, self._out, self._with_video = rig, out, with_video
+        self._rig = rig
+        self._out = out
+        self._with_video = with_video
         self.unfinished: list[Path] = []
         """The copies of what the rig had not finished at the last look."""
         self._done: set[str] = set()
@@ -55,7 +75,7 @@ class _Collector:
         """By the recordings' ids, so that a copy may be renamed."""
 
     def catch_up(self) -> list[str]:
-        """Returns what went wrong. One bad recording holds up no other."""
+        """Bring whatever the copies lack, and return what went wrong. One bad recording holds up no other."""
         problems = []
         self.unfinished = []
         try:
@@ -74,6 +94,7 @@ class _Collector:
         return [*self._damaged.values(), *problems]
 
     def _bring(self, listed: Listed) -> None:
+        """Bring one copy up to date, and report on it if the rig has finished the recording."""
         original = RemoteRecording(self._rig, listed.name)
         content = original.whole(MANIFEST)
         manifest = parse_manifest(content, Path(listed.name))
@@ -90,7 +111,8 @@ class _Collector:
                 original.bring_journal(folder)
             put_changed(folder / MANIFEST, content)
         if is_new:
-            folder = self._copies[listed.id] = folder.rename(self._free_name(listed))
+            folder = folder.rename(self._free_name(listed))
+            self._copies[listed.id] = folder
             log.info("Receiving %s", folder)
         if not manifest.ended_utc:
             self.unfinished.append(folder)
@@ -102,7 +124,7 @@ class _Collector:
         self._done.add(listed.id)
 
     def _folder_for(self, listed: Listed) -> Path:
-        """Its copy or, until that has a manifest, a hidden folder."""
+        """The folder of a recording's copy or, until that has a manifest, a hidden folder."""
         if not (listed.id in self._copies and self._copies[listed.id].exists()):
             self._copies = {identity: folder for identity, folder in self._copies.items() if folder.exists()}
             for folder in set(self._out.glob("[!.]*")) - set(self._copies.values()):
@@ -110,13 +132,16 @@ class _Collector:
                     self._copies[read_manifest(folder).identity] = folder
         if listed.id in self._copies:
             return self._copies[listed.id]
-        (hidden := self._out / f".{_digest(listed.id)}.fetching").mkdir(exist_ok=True)
+        hidden = self._out / f".{_digest(listed.id)}.fetching"
+        hidden.mkdir(exist_ok=True)
         (hidden / MANIFEST).unlink(missing_ok=True)
         return hidden
 
     def _free_name(self, listed: Listed) -> Path:
         name = listed.name if is_plain_name(listed.name) else "recording"
-        return self._out / (f"{name}-{_digest(listed.id)}" if (self._out / name).exists() else name)
+        if (self._out / name).exists():
+            name = f"{name}-{_digest(listed.id)}"
+        return self._out / name
 
 
 def _is_up_to_date(folder: Path, original: Manifest) -> bool:
@@ -132,7 +157,10 @@ def _is_up_to_date(folder: Path, original: Manifest) -> bool:
 
 
 def _report_on(folder: Path, manifest: Manifest) -> None:
-    """Where the rig could not read all of its journal, the copy of that may be the only whole one, and is kept."""
+    """Make a copy's report, and clear its journal.
+
+    Where the rig could not read all of its journal, the copy of that may be the only whole one, and is kept.
+    """
     from ...offline.pipeline.reporting import report_again
 
     clear_streams(folder, should_keep=manifest.is_journal_kept)

@@ -1,52 +1,64 @@
-"""One live recording, from the moment it is asked for to its last frame."""
+"""One live recording, from the moment it is asked for until it is finished."""
 
 import math
-import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 
+from ...core.frame import Frame
 from ...core.net.commands import Start
-from ...core.recording.manifest import REPORT, Ending
-from ...core.tracks import Flag, Observation
-from ..camera.supervisor import Arrival
+from ...core.recording.manifest import REPORT
+from ...core.tracks import Observation
 from ..tracking import Tracking
 from ..video.open_video import OpenVideo
-from ..video.sink import VideoFeed
+from ..video.recording_video import RecordingVideo
+from .ending import INTERRUPTED, OUT_OF_FRAMES, STOPPED, RecordingEnd
 from .finalising import Outcome
-from .journal_sink import Session
+from .journal import Journal
+from .state_machine import State, StateMachine
 
 LATE_S = 1.0
 """A frame that has not come this long after its time will not come."""
-MISSED_S = 2.0
-"""Where animals come and go, one that has gone may merely be lost for this long."""
-_DOUBTS = Flag.UNCONFIRMED.value | Flag.DISTURBED.value
+ROUNDING_S = 1e-7
+"""A frame that is this close to the recording's duration is at the duration, and so is the first after the end."""
+ROUNDING_FRAMES = 1e-3
+"""A count of frames that is this little over a whole number is that number."""
+VIDEO_CLOSING_PATIENCE_S = 30.0
 
 
-class Take:
-    def __init__(self, tracking: Tracking, folder: Path, order: Start, video: VideoFeed | None) -> None:
-        self._session, self._tracking = Session(tracking, folder, order.metadata), tracking
-        self.writer = self._session.writer
-        self.video = video
+class ActiveRecording:
+    """A recording in the daemon's memory. The live loop has it up to `end`, and another thread may then `close` it."""
+
+    def __init__(self, machine: StateMachine, tracking: Tracking, folder: Path, order: Start) -> None:
+        self.journal = Journal(tracking, folder, order.metadata)
+        self.writer = self.journal.writer
+        self.name = self.writer.manifest.name
+        self.camera = tracking.camera
+        self.expected_animals = tracking.expected_animals
+        self.duration_s = order.duration_s
+        self.due_s = time.monotonic() + order.delay_s
+        """When its delay is over, by the monotonic clock."""
+        self.time_s = 0.0
+        """The time of its latest frame."""
+        self.all_seen_s = 0.0
+        """The time of the latest frame in which no animal was missing."""
+        self.video: RecordingVideo | None = None
+        """Set by the video's sink at the first frame, if video is kept."""
+        self.is_video_paused = False
+        """Set while the disk is needed for the tracks."""
         self.open_video = OpenVideo()
         self.relocation: str | None = None
         """What last became of its folder, if that was moved or has gone."""
         self.outcome: Outcome | None = None
         """Set when the daemon has finished it, or failed to."""
-        self.name, self.duration_s, self.due_s = (
-            self.writer.manifest.name,
-            order.duration_s,
-            time.monotonic() + order.delay_s,
-        )
-        self.least_animals = tracking.least_animals
-        self.origin: tuple[int, float] | None = None
-        """The timeline's number and time of frame 0, once that has come."""
-        self.time_s = self.complete_s = 0.0
-        """Of the latest frame, and of the latest in which no animal was missing."""
-        self.ending: Ending | None = None
-        self.error: str | None = None
-        self._number, self._grabbed_ns, self._most, self._is_unsure = 0, 0, (0, 0.0), True
-        self._video_closed: threading.Event | None = None
+        self._last_number = 0
+        self._last_grabbed_ns = 0
+        self.machine = machine
+        machine.move_to(State.WAITING)
+
+    @property
+    def state(self) -> State:
+        return self.machine.state
 
     @property
     def folder(self) -> Path:
@@ -54,9 +66,41 @@ class Take:
 
     @property
     def report(self) -> Path | None:
-        """Where its report is, or will be."""
+        """Where its report is, or will be. None if it has been finished without one."""
         report = self.outcome.report if self.outcome else self.folder / REPORT
         return report.absolute() if report else None
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether its duration is up, although no frame has come to say so."""
+        if self.state is not State.RECORDING or not self.duration_s:
+            return False
+        return self.time_at(time.perf_counter_ns()) > self.duration_s + LATE_S
+
+    def time_at(self, host_ns: int) -> float:
+        """The recording's time at a moment of `time.perf_counter_ns` that is near its latest frame."""
+        return max(self.time_s + (host_ns - self._last_grabbed_ns) / 1e9, 0.0)
+
+    def add(self, number: int, time_s: float, frame: Frame, observation: Observation | None, latency_ms: float) -> None:
+        """Put a frame into the journal. A frame without an observation was skipped."""
+        self.journal.add(number, time_s, frame, observation, latency_ms)
+        self.time_s = time_s
+        self._last_number = number
+        self._last_grabbed_ns = frame.grabbed_ns
+        if observation is not None and len(observation.animals) >= self.expected_animals:
+            self.all_seen_s = time_s
+
+    def is_past_end(self, number: int, time_s: float) -> bool:
+        """Whether a frame is too late for the duration. The first frame never is."""
+        if not self.duration_s or number == 0:
+            return False
+        return time_s > self.duration_s - ROUNDING_S
+
+    def count_drops_before(self, number: int, time_s: float) -> None:
+        """Given the first frame past the end, count those that were dropped just before it and within the duration."""
+        assert self.duration_s
+        share_within = (self.duration_s - self.time_s) / (time_s - self.time_s)
+        self._drop_after_last((number - self._last_number) * share_within, self.duration_s)
 
     def follow_folder(self) -> str | None:
         """If the journal has gone on in another folder, send the video there too, and return what happened."""
@@ -64,64 +108,37 @@ class Take:
             return None
         while self.writer.relocations:
             self.relocation = self.writer.relocations.popleft().describe()
-        if self.video and not self.ending:
+        if self.video and self.state is State.RECORDING:
             self.video.move_to(self.folder)
         return self.relocation
 
-    def time_at(self, host_ns: int) -> float:
-        """The recording's time at a moment near its latest frame."""
-        return max(self.time_s + (host_ns - self._grabbed_ns) / 1e9, 0.0)
+    def end(self, end: RecordingEnd) -> None:
+        """Take no more frames. This does not wait for the disk."""
+        if self.state is State.RECORDING and end != OUT_OF_FRAMES:
+            self._count_drops_of_silent_camera()
+        is_cut_short = end == STOPPED and self.duration_s is not None
+        self.journal.end = INTERRUPTED if is_cut_short else end
+        self.machine.move_to(State.CLOSING)
 
-    def is_past_end(self, number: int, time_s: float) -> bool:
-        if not (self.duration_s and number and time_s > self.duration_s - 1e-7):
-            return False
-        # Of any frames dropped just now, those that fell within the duration are the recording's.
-        share = (self.duration_s - self.time_s) / (time_s - self.time_s)
-        self.writer.drop_until(self._number + math.ceil((number - self._number) * share - 1e-3), self.duration_s)
-        return True
-
-    @property
-    def is_overdue(self) -> bool:
-        """Whether its time is up though no frame has come to say so."""
-        return bool(self.origin and self.duration_s and self.time_at(time.perf_counter_ns()) > self.duration_s + LATE_S)
-
-    def add(
-        self, number: int, time_s: float, arrival: Arrival, observation: Observation | None, latency_ms: float
-    ) -> None:
-        frame = arrival.frame
-        self._session.add(number, time_s, frame, observation, latency_ms)
-        self._number, self.time_s, self._grabbed_ns = number, time_s, frame.grabbed_ns
-        if observation is not None:
-            flags = observation.animals["flags"].tolist()
-            if len(flags) >= self._most[0] or time_s - self._most[1] > MISSED_S:
-                self._most = len(flags), time_s
-            if len(flags) >= self.least_animals:
-                self.complete_s = time_s
-            self._is_unsure = (
-                self.complete_s < time_s or len(flags) < self._most[0] or all(flag & _DOUBTS for flag in flags)
-            )
+    def close(self, keep_trying: Callable[[], bool]) -> None:
+        """Return when everything is on the disk. A disk that fails is tried again for as long as `keep_trying` says."""
         if self.video:
-            self.video.add(number, time_s, frame.image, observation, self._is_unsure)
-
-    def end(self, ending: Ending, error: str | None = None) -> None:
-        """Count as dropped the frames that a silent camera owes. Then `close` it, on any thread."""
-        camera, now_s = self._tracking.camera, self.time_at(time.perf_counter_ns())
-        is_silent = (
-            self.origin and camera.fps and not camera.is_triggered and now_s - self.time_s > LATE_S + 1 / camera.fps
-        )
-        if is_silent and ending != "end_of_file":
-            end_s = min(now_s, self.duration_s or math.inf)
-            self.writer.drop_until(self._number + math.ceil((end_s - self.time_s) * (camera.fps or 0) - 1e-3), end_s)
-        self.ending, self.error = "interrupted" if ending == "stopped" and self.duration_s else ending, error
-        self._video_closed = self.video and self.video.close()
-
-    def close(self, is_patient: Callable[[], bool]) -> bool:
-        """Returns when all is on the disk, and says if there was any frame. It waits for one that is full for as
-        long as `is_patient` says."""
-        if self._video_closed:
-            self._video_closed.wait(30)
+            self.video.wait_until_closed(VIDEO_CLOSING_PATIENCE_S)
         try:
-            self.writer.close(self.ending, self.error, is_patient)
+            self.journal.close(keep_trying)
         finally:
             self.open_video.restore_and_close(self.folder)
-        return self.writer.frames_seen > 0
+
+    def _count_drops_of_silent_camera(self) -> None:
+        """A camera that runs freely and has sent nothing for a while owes frames. A triggered camera owes none."""
+        fps = self.camera.fps
+        if not fps or self.camera.is_triggered:
+            return
+        now_s = self.time_at(time.perf_counter_ns())
+        if now_s - self.time_s > LATE_S + 1 / fps:
+            end_s = min(now_s, self.duration_s or math.inf)
+            self._drop_after_last((end_s - self.time_s) * fps, end_s)
+
+    def _drop_after_last(self, intervals: float, end_s: float) -> None:
+        """Count as dropped the frames between the latest and `end_s`, which is that many frame intervals later."""
+        self.writer.drop_until(self._last_number + math.ceil(intervals - ROUNDING_FRAMES), end_s)

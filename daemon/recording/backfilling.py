@@ -1,88 +1,160 @@
-"""Tracking afterwards, from the video, the frames that a model was too slow for."""
+"""Tracking afterwards, from the video, the frames that a model was too slow for.
 
+Each animal is sought between where it last was and where it was next seen live, and so keeps its identity.
+"""
+
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 
+from ...core.appearance import ModelAppearance
 from ...core.config.loading import load_rig
 from ...core.errors import RigtrackError
+from ...core.image import Image
 from ...core.recording.columns import to_arrow, with_columns
 from ...core.recording.journal import tracks_batch
 from ...core.recording.reader import Recording
-from ...core.tracks import ANIMAL, Flag
+from ...core.tracks import ANIMAL, Flag, Observation
 from ...core.video.reader import StoredVideo
+
+if TYPE_CHECKING:
+    from ...online.keypoints.tracker import KeypointTracker
+
+BATCH_FRAMES = 1000
+"""So many observations are gathered at a time, since they take far more memory than their rows."""
+_FLAGS_OF_ONE_STEP = (Flag.JUMPED | Flag.DISTURBED).value
+"""These say something about the step to a frame, and so are not passed on to the next."""
 
 
 def filled(recording: Recording) -> Recording:
-    """The recording as it was streamed, with those frames added. If that cannot be done, its manifest says why."""
-    status, video = (recording.frames[name].to_numpy() for name in ("status", "video"))
-    if not (is_wanted := (status == "skipped") & (video != "none")).any():
+    """The recording as it was streamed, with the skipped frames added. If that fails, its manifest says why."""
+    status = recording.frames["status"].to_numpy()
+    has_video = recording.frames["video"].to_numpy() != "none"
+    is_wanted = (status == "skipped") & has_video
+    if not is_wanted.any():
         return recording
     try:
-        numbers, rows = _track(recording, np.flatnonzero(status == "tracked"), is_wanted)
+        numbers, batches = _track_skipped(recording, np.flatnonzero(status == "tracked"), is_wanted)
     except RigtrackError as error:
         return replace(recording, manifest=msgspec.structs.replace(recording.manifest, filling_error=str(error)))
-    tracks = pa.concat_tables([recording.tracks, pa.Table.from_batches(rows, recording.tracks.schema)])
+    tracks = pa.concat_tables([recording.tracks, pa.Table.from_batches(batches, recording.tracks.schema)])
+    in_frame_order = to_arrow(np.argsort(tracks["frame"].to_numpy(), kind="stable"))
     status[numbers] = "filled"
-    counts = {"frames_filled": len(numbers), "frames_skipped": recording.manifest.frames_skipped - len(numbers)}
+    manifest = msgspec.structs.replace(
+        recording.manifest,
+        frames_filled=len(numbers),
+        frames_skipped=recording.manifest.frames_skipped - len(numbers),
+    )
     return replace(
         recording,
-        manifest=msgspec.structs.replace(recording.manifest, **counts),
-        tracks=tracks.take(to_arrow(np.argsort(tracks["frame"].to_numpy(), kind="stable"))).combine_chunks(),
+        manifest=manifest,
+        tracks=tracks.take(in_frame_order).combine_chunks(),
         frames=with_columns(recording.frames, status=pa.array(status, pa.string())),
     )
 
 
-def _track(recording: Recording, tracked: np.ndarray, is_wanted: np.ndarray) -> tuple[list[int], list[pa.RecordBatch]]:
-    """Each animal is sought between where it last was and where it was next seen live, and so keeps its identity."""
+class _LiveTracks:
+    """The animals of each frame, as they were tracked live."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.times_s = recording.frames["time_s"].to_numpy()
+        self._animals = np.empty(len(recording.tracks), ANIMAL)
+        for name in ANIMAL.names or ():
+            self._animals[name] = recording.tracks[name].to_numpy()
+        self._first_row = np.searchsorted(recording.tracks["frame"].to_numpy(), np.arange(len(self.times_s) + 1))
+
+    def animals_in(self, number: int) -> np.ndarray:
+        return self._animals[self._first_row[number] : self._first_row[number + 1]]
+
+
+class _Gap:
+    """A run of skipped frames between the tracked frames `before` and `after`. At either end, the two are the same."""
+
+    def __init__(self, live: _LiveTracks, before: int, after: int) -> None:
+        self._known = live.animals_in(before).copy()
+        """Each animal as it was last found."""
+        self._known["flags"] &= ~_FLAGS_OF_ONE_STEP
+        self._known_s = np.full(len(self._known), live.times_s[before])
+        later = live.animals_in(after) if after > before else self._known[:0]
+        self._later = later[(later["flags"] & Flag.JUMPED) == 0]
+        self._later_s = live.times_s[after]
+
+    def track(self, tracker: "KeypointTracker", image: Image, time_s: float) -> Observation:
+        """Find the animals in the gap's next frame."""
+        expected, reach_px = self._expected_at(time_s)
+        observation = tracker.refind(image, expected, reach_px)
+        is_found = np.isin(self._known["track"], observation.animals["track"])
+        self._known[is_found] = observation.animals
+        self._known_s[is_found] = time_s
+        return observation
+
+    def _expected_at(self, time_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """Where the animals would be if they went straight to where they are next seen, and how far off that may be."""
+        known = self._known
+        _, known_rows, later_rows = np.intersect1d(known["track"], self._later["track"], return_indices=True)
+        known_s = self._known_s[known_rows]
+        share = (time_s - known_s) / (self._later_s - known_s)
+        step_x_px = self._later["x_px"][later_rows] - known["x_px"][known_rows]
+        step_y_px = self._later["y_px"][later_rows] - known["y_px"][known_rows]
+        expected = known.copy()
+        expected["x_px"][known_rows] += share * step_x_px
+        expected["y_px"][known_rows] += share * step_y_px
+        reach_px = np.zeros(len(known))
+        reach_px[known_rows] = share * np.hypot(step_x_px, step_y_px)
+        return expected, reach_px
+
+
+def _track_skipped(
+    recording: Recording, tracked: np.ndarray, is_wanted: np.ndarray
+) -> tuple[list[int], list[pa.RecordBatch]]:
+    """Returns the numbers of the wanted frames that the video has, and their rows for the table of tracks."""
+    tracker = _open_same_model(recording)
+    live = _LiveTracks(recording)
+    observed = _observe(recording, tracker, live, tracked, is_wanted)
+    numbers: list[int] = []
+    batches = []
+    while batch := dict(islice(observed, BATCH_FRAMES)):
+        batch_numbers = np.array(list(batch), np.int64)
+        batches.append(tracks_batch(batch_numbers, live.times_s[batch_numbers], list(batch.values())))
+        numbers.extend(batch)
+    return numbers, batches
+
+
+def _observe(
+    recording: Recording, tracker: "KeypointTracker", live: _LiveTracks, tracked: np.ndarray, is_wanted: np.ndarray
+) -> Iterator[tuple[int, Observation]]:
+    """Each wanted frame's number and observation. `tracked` has the numbers of the frames that were tracked live."""
+    if not len(tracked):
+        return
+    video = StoredVideo(recording.folder, recording.manifest.camera.format)
+    gap = None
+    gap_index = None
+    for number, image in video.readable_images(int(is_wanted.argmax())):
+        if number >= len(is_wanted) or not is_wanted[number]:
+            continue
+        index = int(np.searchsorted(tracked, number))
+        if gap is None or index != gap_index:
+            gap = _Gap(live, before=tracked[max(index - 1, 0)], after=tracked[min(index, len(tracked) - 1)])
+            gap_index = index
+        yield number, gap.track(tracker, image, live.times_s[number])
+
+
+def _open_same_model(recording: Recording) -> "KeypointTracker":
+    """A tracker with the very model and zoom that tracked the other frames."""
     from ...online.keypoints.tracker import KeypointTracker
 
-    learnt = recording.last_details("start", "appearance")
-    learnt, image_format = learnt.get("appearance", learnt), recording.manifest.camera.format
-    rig = load_rig(None, recording.manifest.rig, tracking={"model_zoom": learnt["model_zoom"]})
-    tracker = KeypointTracker(image_format, rig.tracking, rig.arenas)
-    if tracker.appearance["sha256"] != learnt["sha256"]:
+    learnt = recording.appearance
+    if not isinstance(learnt, ModelAppearance):
+        raise RigtrackError(
+            "Its events do not say which model was used. Track the recording again with rigtrack track."
+        )
+    rig = load_rig(None, recording.manifest.rig, tracking={"model_zoom": learnt.model_zoom})
+    tracker = KeypointTracker(recording.manifest.camera.format, rig.tracking, rig.arenas)
+    if tracker.appearance.sha256 != learnt.sha256:
         raise RigtrackError("The model has been replaced since. Track the recording again with rigtrack track.")
-    animals = np.empty(len(recording.tracks), ANIMAL)
-    for name in ANIMAL.names or ():
-        animals[name] = recording.tracks[name].to_numpy()
-    first = np.searchsorted(recording.tracks["frame"].to_numpy(), np.arange(len(is_wanted) + 1))
-    times_s, numbers, rows, observations = recording.frames["time_s"].to_numpy(), [], [], []
-    gap, known, known_s = -1, animals[:0], np.empty(0)
-    for number, image in StoredVideo(recording.folder, image_format).readable_images(int(is_wanted.argmax())):
-        if not (number < len(is_wanted) and is_wanted[number] and len(tracked)):
-            continue
-        place = int(np.searchsorted(tracked, number))
-        before, after = tracked[max(place - 1, 0)], tracked[min(place, len(tracked) - 1)]
-        if place != gap:
-            gap, known = place, animals[first[before] : first[before + 1]].copy()
-            known["flags"] &= ~(Flag.JUMPED | Flag.DISTURBED).value
-            known_s = np.full(len(known), times_s[before])
-        later = animals[first[after] : first[after + 1]] if after > before else animals[:0]
-        observation = tracker.refind(image, *_expected(known, known_s, later, times_s[after], times_s[number]))
-        is_found = np.isin(known["track"], observation.animals["track"])
-        known[is_found], known_s[is_found] = observation.animals, times_s[number]
-        numbers.append(number)
-        observations.append(observation)
-        if len(observations) == 1000:
-            rows.append(tracks_batch(np.array(numbers[-1000:]), times_s[numbers[-1000:]], observations))
-            observations = []
-    last = np.array(numbers[len(numbers) - len(observations) :], np.int64)
-    return numbers, [*rows, tracks_batch(last, times_s[last], observations)]
-
-
-def _expected(
-    known: np.ndarray, known_s: np.ndarray, later: np.ndarray, later_s: float, time_s: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Where the animals should be at `time_s`, and how far off that may be."""
-    expected, reach_px = known.copy(), np.zeros(len(known))
-    later = later[later["flags"] & Flag.JUMPED == 0]
-    _, own, other = np.intersect1d(known["track"], later["track"], return_indices=True)
-    share = (time_s - known_s[own]) / (later_s - known_s[own])
-    steps_px = [later[axis][other] - known[axis][own] for axis in ("x_px", "y_px")]
-    for axis, step_px in zip(("x_px", "y_px"), steps_px, strict=True):
-        expected[axis][own] += share * step_px
-    reach_px[own] = share * np.hypot(*steps_px)
-    return expected, reach_px
+    return tracker

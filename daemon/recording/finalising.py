@@ -74,7 +74,7 @@ def find_left_over(root: Path, rig_name: str) -> LeftOver:
         try:
             manifest = read_manifest(folder)
             # Format 1 has no id, and took no lock that would show whether it is running.
-            is_own = manifest.rig.get("name") == rig_name and manifest.id
+            is_own = manifest.recorded_rig.name == rig_name and bool(manifest.id)
             if is_own and stage_of(folder, manifest) in ("cut_off", "unreported"):
                 found.unfinished.append(folder)
         except (RigtrackError, OSError):
@@ -85,6 +85,7 @@ def find_left_over(root: Path, rig_name: str) -> LeftOver:
 
 
 def _complete_tables(folder: Path) -> None:
+    """Write the tables if there are none, or if they are damaged and the journal is whole. Then clear the journal."""
     from ...core.recording.reader import Recording
     from ...offline.recordings import settled
     from .backfilling import filled
@@ -93,9 +94,10 @@ def _complete_tables(folder: Path) -> None:
         if draft.suffix == ".parquet":  # Another program may be writing a report.
             draft.unlink()
     manifest = read_manifest(folder)
+    has_streams = all((folder / stream).exists() for stream in STREAMS.values())
     if not manifest.ended_utc:
         settled(filled(Recording.read(folder))).write_tables()
-    elif not has_sound_tables(folder, manifest) and all((folder / stream).exists() for stream in STREAMS.values()):
+    elif not has_sound_tables(folder, manifest) and has_streams:
         manifest.ended_utc = None
         manifest.frames_filled = 0
         settled(filled(Recording.from_journal(folder, manifest))).write_tables()

@@ -1,4 +1,6 @@
-"""Finishing recordings one at a time, in a process of low priority, while the next one runs."""
+"""Closing ended recordings, and making their reports one at a time in a process of low priority."""
+
+from __future__ import annotations
 
 import os
 from concurrent.futures import ThreadPoolExecutor
@@ -10,83 +12,100 @@ from ...core.errors import RigtrackError
 from ...core.process.children import Child
 from ...core.recording.manifest import JOURNAL, MANIFEST, read_manifest
 from ...core.recording.missing import missing_from
-from ..health.alerts import Alerts
+from ..alerts import Alerts
 from .finalising import Outcome, finish
+from .state_machine import State, StateMachine
 
-if TYPE_CHECKING:
-    from .active_recording import Take
+if TYPE_CHECKING:  # It loads the trackers, which the service leaves until the camera is opening.
+    from .active_recording import ActiveRecording
 
 ATTEMPTS = 2
+"""A report's process that dies is started once more."""
 NICENESS = 10
 """The next recording comes first. At the lowest priority, though, a busy machine would never make the report."""
 MAX_CLOSING = 8
+"""So many recordings can wait for a failing disk at once."""
 EXIT_PATIENCE_S = 5.0
 
 
 class ReportQueue:
-    """Leaving it waits for all its work, unless that is cut short by another Ctrl-C."""
+    """Takes recordings from closing to finished, on other threads, while the next one runs.
+
+    Leaving its `with` block waits for all its work, unless that is cut short by another Ctrl-C.
+    """
 
     def __init__(self, alerts: Alerts) -> None:
         self._alerts = alerts
         self._is_abandoned = False
-        self._pending: set[Path | Take] = set()
+        self._machines: list[StateMachine] = []
         self._child: Child | None = None
         # A recording's last rows do not wait for the report of the one before.
-        self._closers = ThreadPoolExecutor(MAX_CLOSING, "closing")
-        self._reporter = ThreadPoolExecutor(1, "finishing")
+        self._closing_threads = ThreadPoolExecutor(MAX_CLOSING, "closing")
+        self._reporting_thread = ThreadPoolExecutor(1, "reporting")
 
     def count_pending(self) -> int:
-        return len(self._pending)
+        """The recordings that are closing or reporting."""
+        self._machines = [machine for machine in self._machines if machine.state is not State.FINISHED]
+        return len(self._machines)
 
     def add_left_over(self, folder: Path) -> None:
-        self._pending.add(folder)
-        self._reporter.submit(self._finish, folder).add_done_callback(lambda _: self._pending.discard(folder))
+        """Report on a recording that a crash cut off."""
+        machine = StateMachine()
+        machine.move_to(State.REPORTING)
+        self._machines.append(machine)
+        reporting = self._reporting_thread.submit(self._make_report, folder)
+        reporting.add_done_callback(lambda _: machine.move_to(State.FINISHED))
 
-    def add_ended(self, take: "Take") -> None:
-        """Close it and finish it. It gets its `outcome` before it ceases to be pending."""
-        self._pending.add(take)
-        self._closers.submit(self._close, take)
+    def add_ended(self, recording: ActiveRecording) -> None:
+        """Close a recording and report on it. It has its `outcome` by the time that it is finished."""
+        self._machines.append(recording.machine)
+        self._closing_threads.submit(self._close, recording)
 
-    def _close(self, take: "Take") -> None:
+    def _close(self, recording: ActiveRecording) -> None:
         try:
-            has_frames = take.close(lambda: not self._is_abandoned)
-            if relocation := take.follow_folder():
+            recording.close(keep_trying=lambda: not self._is_abandoned)
+            if relocation := recording.follow_folder():
                 self._alerts.happened("folder_gone", relocation)
-            if has_frames:
-                self._reporter.submit(self._finish_take, take)
+            if recording.journal.has_frames:
+                recording.machine.move_to(State.REPORTING)
+                self._reporting_thread.submit(self._report_on, recording)
                 return
-            take.outcome = Outcome(error=take.error)
+            recording.outcome = Outcome(error=recording.journal.end.error)
         except Exception as error:
-            take.outcome = self._failed(take.folder, _explain(error))
-        self._pending.discard(take)
+            recording.outcome = self._note_failure(recording.folder, _explain(error))
+        recording.machine.move_to(State.FINISHED)
 
-    def _finish_take(self, take: "Take") -> None:
-        outcome = self._finish(take.folder)
-        take.outcome = outcome._replace(error=outcome.error or take.error)
-        self._pending.discard(take)
+    def _report_on(self, recording: ActiveRecording) -> None:
+        outcome = self._make_report(recording.folder)
+        recording.outcome = outcome._replace(error=outcome.error or recording.journal.end.error)
+        recording.machine.move_to(State.FINISHED)
 
-    def _finish(self, folder: Path) -> Outcome:
-        result: Outcome | str = "The program was ended."
-        for _ in range(ATTEMPTS):
-            if self._is_abandoned:
-                break
-            try:
-                self._child = Child("report", _serve, folder, niceness=NICENESS)
-                result = self._child.pipe.recv()
-                break
-            except (EOFError, OSError):
-                result = "Its process died."
-            finally:
-                if self._child:
-                    self._child.end(EXIT_PATIENCE_S)
+    def _make_report(self, folder: Path) -> Outcome:
+        result = self._run_report_process(folder)
         if isinstance(result, str):
-            return self._failed(folder, result)
+            return self._note_failure(folder, result)
         self._alerts.say(f"Report: {result.report}")
         for sentence in result.missing:
             self._alerts.say(f"Incomplete: {sentence}")
         return result
 
-    def _failed(self, folder: Path, cause: str) -> Outcome:
+    def _run_report_process(self, folder: Path) -> Outcome | str:
+        """Returns the outcome, or why there is no report."""
+        cause = "The program was ended."
+        for _ in range(ATTEMPTS):
+            if self._is_abandoned:
+                break
+            try:
+                self._child = Child("report", _finish_in_child, folder, niceness=NICENESS)
+                return self._child.pipe.recv()
+            except (EOFError, OSError):
+                cause = "Its process died."
+            finally:
+                if self._child:
+                    self._child.end(EXIT_PATIENCE_S)
+        return cause
+
+    def _note_failure(self, folder: Path, cause: str) -> Outcome:
         # Path.exists would raise on a disk that fails.
         if os.path.exists(folder / MANIFEST) and os.path.exists(folder / JOURNAL):  # noqa: PTH110
             text = f"{folder} has no report. {cause} The next start tries again."
@@ -104,18 +123,19 @@ class ReportQueue:
     def __exit__(self, kind: type | None, *_: object) -> None:
         try:
             if kind is not KeyboardInterrupt:
-                self._closers.shutdown()
-                self._reporter.shutdown()
+                self._closing_threads.shutdown()
+                self._reporting_thread.shutdown()
         finally:
             self._is_abandoned = True
             if self._child:
                 self._child.kill()
 
 
-def _serve(pipe: Connection, folder: Path) -> None:
-    """Answers with the outcome, or with why there is no report."""
+def _finish_in_child(pipe: Connection, folder: Path) -> None:
+    """The report's process. It answers with the outcome, or with why there is no report."""
     try:
-        pipe.send(Outcome(finish(folder), missing=tuple(missing_from(read_manifest(folder)))))
+        report = finish(folder)
+        pipe.send(Outcome(report, missing=tuple(missing_from(read_manifest(folder)))))
     except (RigtrackError, OSError) as error:
         pipe.send(_explain(error))
 

@@ -19,7 +19,7 @@ from rigtrack.core.controller import Controller
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.net.commands import Files, Mark, Quit, ReadReport, Recordings, Save, Set, Start
 from rigtrack.core.wire import Notice, Status, Tracks
-from rigtrack.daemon.network.control import Control
+from rigtrack.daemon.network.control_server import ControlServer
 from rigtrack.daemon.network.sockets import Sockets
 from rigtrack.offline.recordings import open_recording
 
@@ -204,7 +204,7 @@ def test_a_fault_in_answering_is_a_refusal_and_the_next_command_is_answered(tmp_
             return {name: 1}
 
     stream = load_rig(write_rig(tmp_path)[0]).stream
-    with Sockets(stream) as sockets, Control(sockets, BrokenArchive()), Controller(stream.control) as rig:
+    with Sockets(stream) as sockets, ControlServer(sockets, BrokenArchive()), Controller(stream.control) as rig:
         with pytest.raises(RigtrackError, match="met a fault: KeyError"):
             rig.ask(Recordings(), list)
         assert rig.ask(Files("one"), dict) == {"one": 1}

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from rigs import eventually
 
-from rigtrack.daemon.health import notifying
-from rigtrack.daemon.health.alerts import Alerts
+from rigtrack.daemon import notifying
+from rigtrack.daemon.alerts import Alerts
 
 pytestmark = pytest.mark.filterwarnings("ignore:.imghdr. is deprecated")  # Apprise imports it.
 OVER = "This is over."
@@ -55,7 +55,7 @@ def test_a_fault_that_comes_and_goes_sends_few_messages_and_ends_on_the_truth(ho
         for _ in range(200):
             alerts.hold("camera", "unplugged")
             alerts.clear("camera")
-        alerts.set("camera", "unplugged" if holds_at_last else None)
+        alerts.hold_if(holds_at_last, "camera", "unplugged")
     assert hook.texts["/a"][-1] == ("unplugged" if holds_at_last else OVER)
     assert len(hook.texts["/a"]) <= 4
 
@@ -71,7 +71,7 @@ def test_a_message_that_fails_is_sent_again_and_only_where_it_failed(hook):
 
 
 def test_of_what_keeps_happening_the_first_and_the_last_are_sent(hook, monkeypatch):
-    monkeypatch.setattr("rigtrack.daemon.health.alerts.REPEAT_S", -1.0)
+    monkeypatch.setattr("rigtrack.daemon.alerts.REPEAT_S", -1.0)
     with Alerts("bench", [f"{hook.url}/a"]) as alerts:
         alerts.happened("report_failed", "trial 0")
         assert eventually(lambda: hook.texts)

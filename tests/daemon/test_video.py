@@ -1,6 +1,7 @@
 """What a live recording keeps of its pixels, and what can be done with that."""
 
 import shutil
+from contextlib import closing
 from itertools import islice
 
 import av
@@ -18,10 +19,10 @@ from rigtrack.core.overlay import track_colour
 from rigtrack.core.recording.edits import Scale, append_edits
 from rigtrack.core.tracks import ANIMAL, NO_REJECTED, Observation
 from rigtrack.core.video.reader import StoredVideo
-from rigtrack.daemon.health.alerts import Alerts
-from rigtrack.daemon.video.encoder import Encoder
+from rigtrack.daemon.alerts import Alerts
+from rigtrack.daemon.video.encoder import EncoderSupervisor
 from rigtrack.daemon.video.patch_boxes import PatchBoxes
-from rigtrack.daemon.video.sink import VideoFeed
+from rigtrack.daemon.video.recording_video import RecordingVideo
 from rigtrack.offline.recordings import open_recording
 
 
@@ -87,14 +88,13 @@ def test_an_encoder_that_falls_behind_gets_patches_and_whole_frames_while_the_an
 def test_frames_that_a_model_skips_are_kept_across_the_change_to_patches(tmp_path):
     camera, animals = SimulatedCamera(SimulatedSettings(width=320, height=240), paced=False), np.zeros(1, ANIMAL)
     animals["x_px"], animals["y_px"], animals["length_px"] = 100, 100, 10
-    with Alerts("rig") as alerts, Encoder(camera.info, False, alerts) as encoder:
-        feed, image = (
-            VideoFeed(encoder, tmp_path, camera.info, "h264", alerts, [].append),
-            next(camera.frames()).image,
-        )
+    with Alerts("rig") as alerts, closing(EncoderSupervisor(camera.info, False, alerts)) as encoder:
+        video = RecordingVideo(encoder, tmp_path, camera.info.format, "h264", alerts, [].append)
+        image = next(camera.frames()).image
         for number in range(100):  # The encoder is still starting, so it falls behind.
-            feed.add(number, number / 500, image, None if number else Observation(animals, NO_REJECTED), False)
-        assert (feed.mode, feed.close().wait(PATIENCE_S)) == ("patches", True)
+            video.add(number, number / 500, image, None if number else Observation(animals, NO_REJECTED), False)
+        video.close()
+        assert (video.mode, video.wait_until_closed(PATIENCE_S)) == ("patches", True)
     assert [number for number, _ in StoredVideo(tmp_path, camera.info.format).images()] == list(range(100))
 
 

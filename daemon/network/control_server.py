@@ -29,27 +29,36 @@ from .archive import Archive
 from .sockets import Sockets
 
 PATIENCE_S = 5.0
+"""A command that the live loop has not taken up within this time is refused."""
+REPLY_POLL_S = 0.1
+SOCKET_POLL_S = 0.05
 PAUSE_S = 0.001
 """After each message, so that a flood of requests leaves the interpreter to the tracker."""
 REMEMBERED_REQUESTS = 200
 """A repeat follows its request within seconds, so few others come between them."""
+MAX_QUOTED_CHARACTERS = 200
 
 
-class Order(NamedTuple):
+class PendingCommand(NamedTuple):
+    """A command that waits for the live loop."""
+
     command: Command
     received_ns: int
     reply: Future[Any]
 
 
-class Control:
-    """Serves files itself, and leaves the other commands in `orders` for the live loop."""
+class ControlServer:
+    """Serves files itself, and leaves the other commands in `pending` for the live loop."""
 
     def __init__(self, sockets: Sockets, archive: Archive) -> None:
-        self.orders: deque[Order] = deque()
+        self.pending: deque[PendingCommand] = deque()
         self.is_live = False
+        """Set while the live loop runs."""
         self.last_status: Status | None = None
         """Set once the live loop has ended."""
-        self._sockets, self._archive, self._is_closing = sockets, archive, False
+        self._sockets = sockets
+        self._archive = archive
+        self._is_closing = False
         self._answers: dict[bytes, Any] = {}
         """To the latest requests that had an id and were obeyed, from the oldest."""
         self._thread = threading.Thread(target=self._serve, name="control", daemon=True)
@@ -63,17 +72,25 @@ class Control:
         self._thread.join()
 
     def _serve(self) -> None:
-        gate, control = self._sockets.gate, self._sockets.control
+        authenticator = self._sockets.authenticator
+        control = self._sockets.control
         while not self._is_closing:
-            ready = zmq.select([gate, control], [], [], 0.05)[0]
-            if gate in ready:
-                self._sockets.admit()
-            if control in ready:
-                parts = control.recv_multipart(copy=False)
-                # A request follows its envelope, which ends with an empty part.
-                if body := next((place for place in range(2, len(parts)) if not len(parts[place - 1])), None):
-                    control.send_multipart([*parts[:body], self._encoded_answer(parts[body])])
+            readable, _, _ = zmq.select([authenticator, control], [], [], SOCKET_POLL_S)
+            if authenticator in readable:
+                self._sockets.authenticate()
+            if control in readable:
+                self._answer_next_message()
                 time.sleep(PAUSE_S)
+
+    def _answer_next_message(self) -> None:
+        """A request follows its envelope, which is the sender's address and an empty part. All else is ignored."""
+        parts = self._sockets.control.recv_multipart(copy=False)
+        for index in range(1, len(parts) - 1):
+            if len(parts[index]) == 0:
+                envelope = parts[: index + 1]
+                request = parts[index + 1]
+                self._sockets.control.send_multipart([*envelope, self._encoded_answer(request)])
+                return
 
     def _encoded_answer(self, request: zmq.Frame) -> bytes:
         """No fault may end this thread, since nothing could then stop a recording."""
@@ -87,7 +104,8 @@ class Control:
         try:
             command = msgspec.msgpack.decode(request.bytes, type=AnyCommand)
         except (msgspec.DecodeError, RecursionError, UnicodeDecodeError, TypeError) as error:
-            return Refusal(f"That is no command: {str(error)[:200]}. Send a map such as {{command: status}}.")
+            cause = str(error)[:MAX_QUOTED_CHARACTERS]
+            return Refusal(f"That is no command: {cause}. Send a map such as {{command: status}}.")
         if command.needs_control and not self._sockets.may_control(request):
             return Refusal("This key may only watch. Use the rig's control.key.")
         try:
@@ -100,13 +118,15 @@ class Control:
             return Refusal(f"The rig cannot use {error.filename or 'a file'}: {error.strerror}. Check its disk.")
 
     def _obey_once(self, command: Action, request: bytes) -> Any:
+        """Obey a request that has an id, unless it is a repeat, which only gets the same answer."""
         if request in self._answers:
             return self._answers[request]
         answer = self._obey(command)
         if not isinstance(answer, Refusal):
             self._answers[request] = answer
             if len(self._answers) > REMEMBERED_REQUESTS:
-                del self._answers[next(iter(self._answers))]
+                oldest = next(iter(self._answers))
+                del self._answers[oldest]
         return answer
 
     def _read_report(self, command: ReadReport) -> bytes | Refusal:
@@ -133,17 +153,24 @@ class Control:
                 return self._read_report(command)
             case GetStatus() if self.last_status:
                 return self.last_status
+        return self._ask_live_loop(command)
+
+    def _ask_live_loop(self, command: Command) -> Any:
+        """Wait for the live loop's reply. A command that is refused here has been taken back, so nothing was done."""
         if not self.is_live:
-            return Refusal("The rig is ending." if self.last_status else "The rig is starting.", not self.last_status)
-        self.orders.append(order := Order(command, time.perf_counter_ns(), Future()))
+            if self.last_status:
+                return Refusal("The rig is ending.")
+            return Refusal("The rig is starting.", is_starting=True)
+        pending = PendingCommand(command, time.perf_counter_ns(), Future())
+        self.pending.append(pending)
         deadline_s = time.monotonic() + PATIENCE_S
         while True:
             try:
-                return order.reply.result(0.1)
+                return pending.reply.result(REPLY_POLL_S)
             except TimeoutError:
-                if (not self.is_live or time.monotonic() > deadline_s) and order.reply.cancel():
-                    return (
-                        Refusal("The rig is busy, and has done nothing. Try again.")
-                        if self.is_live
-                        else self._obey(command)
-                    )
+                should_give_up = not self.is_live or time.monotonic() > deadline_s
+                if should_give_up and pending.reply.cancel():
+                    break
+        if self.is_live:
+            return Refusal("The rig is busy, and has done nothing. Try again.")
+        return self._obey(command)

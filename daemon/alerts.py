@@ -11,9 +11,9 @@ from typing import Self
 
 import msgspec
 
-from ...core.recording.manifest import now_utc
-from ...core.tracks import Event
-from ...core.wire import Alert
+from ..core.recording.manifest import now_utc
+from ..core.tracks import Event
+from ..core.wire import Alert
 from .notifying import Channel, Message, apprise_services
 
 REPEAT_S = 1.0
@@ -26,7 +26,7 @@ log = logging.getLogger("rigtrack")
 
 
 class Alerts:
-    """For any thread. Nothing here waits for a terminal or a network."""
+    """The rig's alerts, one of each kind. Any thread may use it, and nothing waits for a terminal or a network."""
 
     def __init__(self, rig_name: str, apprise_urls: Sequence[str] = ()) -> None:
         self.events: deque[Event] = deque(maxlen=MAX_WAITING_LINES)
@@ -46,10 +46,12 @@ class Alerts:
             return list(self._alerts.values())
 
     def holds(self, kind: str) -> bool:
-        return (alert := self._alerts.get(kind)) is not None and not alert.is_over
+        """Whether the alert has been raised, and is not over."""
+        alert = self._alerts.get(kind)
+        return alert is not None and not alert.is_over
 
     def hold(self, kind: str, text: str) -> None:
-        """Raise it, or just bring its text up to date."""
+        """Raise an alert that lasts until it is cleared. If it holds already, only its text is brought up to date."""
         with self._lock:
             if self.holds(kind):
                 self._alerts[kind] = msgspec.structs.replace(self._alerts[kind], text=text)
@@ -57,6 +59,7 @@ class Alerts:
                 self._raise(Alert(kind, text, now_utc()))
 
     def clear(self, kind: str) -> None:
+        """Say that an alert is over, if it holds."""
         with self._lock:
             if self.holds(kind):
                 self._alerts[kind] = msgspec.structs.replace(self._alerts[kind], is_over=True)
@@ -64,14 +67,15 @@ class Alerts:
                 self.say(f"The alert {kind} is over.", logging.WARNING)
                 self._notify(kind, Message("over", "This is over."))
 
-    def set(self, kind: str, text: str | None) -> None:
-        if text:
+    def hold_if(self, condition: bool, kind: str, text: str) -> None:
+        """Hold the alert if the condition is true, and else clear it."""
+        if condition:
             self.hold(kind, text)
         else:
             self.clear(kind)
 
     def happened(self, kind: str, text: str) -> None:
-        """Something that is over as soon as it is told."""
+        """Raise an alert about something that is over as soon as it is told."""
         with self._lock:
             if time.monotonic() - self._happened_s.get(kind, -math.inf) > REPEAT_S:
                 self._happened_s[kind] = time.monotonic()
@@ -79,11 +83,12 @@ class Alerts:
                 self._raise(Alert(kind, text, now_utc(), is_over=True))
 
     def forget_past(self) -> None:
+        """Take the alerts that are over off the list."""
         with self._lock:
             self._alerts = {kind: alert for kind, alert in self._alerts.items() if not alert.is_over}
 
     def say(self, text: str, level: int = logging.INFO) -> None:
-        """Only to the log."""
+        """Write a line to the log, and nowhere else."""
         if self._log_lines.qsize() < MAX_WAITING_LINES:
             self._log_lines.put((level, text))
 

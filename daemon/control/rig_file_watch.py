@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from ..core.config.loading import load_rig
-from ..core.config.rig import Rig
-from ..core.config.rig_files import change_settings, path_on_wire, settings_by_name
-from ..core.errors import RigtrackError
-from ..core.wire import RigFileState
-from .tracking import Tracking, completed_by
+from ...core.config.loading import load_rig
+from ...core.config.rig import Rig
+from ...core.config.rig_files import change_settings, path_on_wire, settings_by_name
+from ...core.errors import RigtrackError
+from ...core.wire import RigFileState
+from ..tracking import Tracking, completed_by
 
 POLL_S = 0.5
 _NO_FILE = "This rig has no rig file to save to, since it was started for one recording only."
@@ -61,6 +61,7 @@ class RigFileWatch:
         self._compare()
 
     def _watch(self, path: Path) -> None:
+        """Read the file again whenever its time, size or identity changes."""
         known = None
         while True:
             time.sleep(POLL_S)
@@ -82,6 +83,7 @@ class RigFileWatch:
             self._problem = str(error).encode(errors="backslashreplace").decode()
 
     def _compare(self) -> None:
+        """Bring `state` up to date."""
         with self._comparing:
             unsaved = _differing(self._changed, self._in_use, self._expected)
             if self._path is None or self._problem:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from ...core.errors import RigtrackError
+from ..core.errors import RigtrackError
 
 FIRST_WAIT_S = 2.0
 LONGEST_WAIT_S = 300.0

@@ -1,0 +1,118 @@
+"""Obeying the commands that need the running rig. That is done on the live loop's thread, between two frames."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from ...core.errors import RigtrackError
+from ...core.net.commands import (
+    Action,
+    CameraState,
+    Command,
+    Describe,
+    Description,
+    GetMarks,
+    GetSettings,
+    Mark,
+    Quit,
+    RecordingAction,
+    Save,
+    Set,
+    SettingsAction,
+    Start,
+    Stop,
+)
+from ...core.tracks import Event
+from ...core.wire import Notice, Status
+from ..network.control_server import PendingCommand
+from ..recording.manager import RecordingManager
+from ..recording.state_machine import State
+from .live_settings import LiveSettings
+from .status import StatusReporter
+
+Answer = Status | Description | Notice | list[Notice] | dict[str, JsonValue]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommandHandler:
+    recordings: RecordingManager
+    settings: LiveSettings
+    reporter: StatusReporter
+    stop_recording: Callable[[], None]
+    quit_rig: Callable[[], None]
+
+    def obey(self, pending: PendingCommand) -> None:
+        """Carry out a command and give it its reply, unless the control server has given up waiting for that."""
+        reply = pending.reply
+        if not reply.set_running_or_notify_cancel():
+            return
+        try:
+            self._check_target(pending.command)
+            reply.set_result(self._carry_out(pending.command, pending.received_ns))
+        except (RigtrackError, OSError) as error:
+            reply.set_exception(error)
+        except BaseException:
+            reply.set_exception(RigtrackError("The rig has met a fault, and is ending. See its log."))
+            raise
+
+    def _check_target(self, command: Command) -> None:
+        """Refuse a command that names another rig, recording or version of the settings than the present one."""
+        name = self.settings.tracking.rig.name
+        if isinstance(command, Action) and command.rig not in (None, name):
+            raise RigtrackError(f"The rig at this address is {name!r}, not {command.rig!r}. Check which daemon runs.")
+        current = self.recordings.current
+        current_id = current.writer.manifest.identity if current else None
+        if isinstance(command, RecordingAction) and command.recording_id not in (None, current_id):
+            raise RigtrackError("That recording has already ended. Look at what the rig is doing now.")
+        if isinstance(command, SettingsAction) and command.settings_version not in (None, self.settings.version):
+            raise RigtrackError("Someone has changed the settings in the meantime. Look at them, and try again.")
+
+    def _carry_out(self, command: Command, received_ns: int) -> Answer:
+        """A command that has no answer of its own is answered with the status."""
+        match command:
+            case Mark():
+                return self.recordings.mark(command.text, received_ns)
+            case GetMarks():
+                return list(self.recordings.marks)
+            case Describe():
+                return self._describe()
+            case GetSettings():
+                return self.settings.changeable.by_name
+            case Set():
+                is_recording = self.recordings.state is not State.IDLE
+                changes = self.settings.change(command.settings, is_recording)
+                self.recordings.announce(Event("settings", changes))
+                return self.settings.changeable.by_name
+            case Start():
+                self.recordings.start(command, self.settings.tracking)
+            case Stop():
+                if not self.recordings.machine.can_move_to(State.CLOSING):
+                    raise RigtrackError("Nothing is being recorded or waited for.")
+                self.stop_recording()
+            case Save():
+                self.recordings.check_idle()
+                self.settings.rig_file.save()
+            case Quit():
+                self.recordings.check_idle()
+                self.quit_rig()
+        return self.reporter.status()
+
+    def _describe(self) -> Description:
+        rig = self.settings.tracking.rig
+        camera = self.settings.tracking.camera
+        camera_state = CameraState(
+            kind=rig.camera.kind,
+            name=camera.name,
+            width=camera.format.width,
+            height=camera.format.height,
+            fps=camera.fps,
+            is_triggered=camera.is_triggered,
+            features=camera.features,
+        )
+        return Description(
+            status=self.reporter.status(),
+            settings=self.settings.changeable.by_name,
+            camera=camera_state,
+            has_model=bool(rig.tracking.model),
+        )
