@@ -130,9 +130,9 @@ def rig_for(video: Path, rig_file: Path | None, **overrides: dict[str, Any]) -> 
     if original := Original.of(video):
         tracking = overrides.get("tracking", {})
         had_model = bool(original.manifest.recorded_rig.tracking.model)
-        wants_model = bool(tracking.get("model"))
-        wants_threshold = any(tracking.get(key) for key in _THRESHOLD_SETTINGS)
-        base = original.settings(is_other_method=wants_model or (had_model and wants_threshold))
+        is_model_given = bool(tracking.get("model"))
+        is_threshold_given = any(tracking.get(key) for key in _THRESHOLD_SETTINGS)
+        base = original.settings(is_other_method=is_model_given or (had_model and is_threshold_given))
     camera = overrides.get("camera", {}) | {"kind": "file", "path": video.absolute()}
     return load_rig(rig_file, base, **overrides | {"camera": camera})
 

@@ -32,7 +32,7 @@ class WarmUp:
 
     def is_over(self, grabbed_ns: int, are_sinks_ready: bool) -> bool:
         """Whether a recording may begin with the frame that was grabbed then."""
-        is_ready = self._tracker.is_settled and are_sinks_ready
+        is_ready = are_sinks_ready and self._tracker.is_settled
         previewed_s = grabbed_ns / 1e9 - self._previewed_since_s
         return previewed_s >= (MIN_PREVIEW_S if is_ready else MAX_PREVIEW_S)
 

@@ -150,9 +150,7 @@ def _open_same_model(recording: Recording) -> "KeypointTracker":
 
     learnt = recording.appearance
     if not isinstance(learnt, ModelAppearance):
-        raise RigtrackError(
-            "Its events do not say which model was used. Track the recording again with rigtrack track."
-        )
+        raise RigtrackError("Its events do not name the model. Track the recording again with rigtrack track.")
     rig = load_rig(None, recording.manifest.rig, tracking={"model_zoom": learnt.model_zoom})
     tracker = KeypointTracker(recording.manifest.camera.format, rig.tracking, rig.arenas)
     if tracker.appearance.sha256 != learnt.sha256:
