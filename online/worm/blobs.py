@@ -1,104 +1,80 @@
 """A frame's blobs, and the worm that one of them shows if it is not tangled."""
 
-import math
-
 import cv2
 import numpy as np
 
-from ...behaviour.posture import POINTS, length_of, resample
+from ...behaviour.posture import resample
 from ...core.image import Image
-from ...core.jit import Record, Records, kernel
-from .body import NODES, BodyPrior
-from .fitting import fit, tip_to_tip
-from .outlines import cross_sections, find_loops, note_clutter
-from .segmentation import NO_CLUTTER, LocalBackground, Segmentation
-from .shape import Shape
-from .tracing import rim_of, sharpness_of, trace
+from ...core.jit import Record, Records
+from .boundary import boundary_of
+from .outlines import find_contours, note_clutter
+from .segmentation import NO_CLUTTER, Box, ContrastImage, Segmentation
+from .shape import Shape, measure_shape
+from .tracing import trace_tube
 
-RIM_POINTS = 128
-"""Around one worm. Larger blobs get them as densely."""
-SLENDERNESS = 4.5, 32.0
-"""The least and the greatest length of a worm, in its widths."""
-_NO_RIVALS = np.full(RIM_POINTS, np.inf, np.float32)
+SCAN_SPACING_WIDTHS = 0.6
+"""The rows that are probed for blobs are this many worm widths apart, so that no worm fits between two."""
+SMALLEST_HOLE_WIDTHS = 0.15
+"""A hole that is smaller than a square of this side is noise."""
+MIN_RING_POINTS = 4
 
 
 class SegmentedFrame:
-    """One frame as seen through a lens. It is valid until `points` is used for another."""
+    """One frame with the contours of what stands out in it. It is valid until `points` is used for another frame."""
 
     def __init__(
         self,
         image: Image,
-        lens: Segmentation,
+        segmentation: Segmentation,
         points: np.ndarray,
         least_area_px: float,
         clutter: np.ndarray = NO_CLUTTER,
     ) -> None:
-        self.segmentation, self.points = lens, points
-        self._source = image.buffers[0], image.format.width, LocalBackground.of(image, lens.length_px, clutter), lens
-        inset = (lens.side_px - 1) / 2
-        self.view = (
-            inset,
-            inset,
-            image.format.width - inset - lens.pitch_px,
-            image.format.height - inset - lens.pitch_px,
-        )
-        stride = max(1, int(0.6 * lens.width_px / lens.pitch_px))
-        self.contours: Records = find_loops(*self._source, self.view, stride, least_area_px, points)
-        self._spare = points[self.contours[-1]["end"] if len(self.contours) else 0 :]
+        """`points` is the room for the contours, as `MAX_POINTS` rows of x and y."""
+        self.segmentation = segmentation
+        self.points = points
+        self._image = ContrastImage.of(image, segmentation, clutter)
+        inset_px = (segmentation.side_px - 1) / 2
+        right_px = image.format.width - inset_px - segmentation.pitch_px
+        bottom_px = image.format.height - inset_px - segmentation.pitch_px
+        self.view: Box = (inset_px, inset_px, right_px, bottom_px)
+        """The part of the frame that the grid covers. Nothing is known beyond it."""
+        stride = max(1, int(SCAN_SPACING_WIDTHS * segmentation.width_px / segmentation.pitch_px))
+        self.contours: Records = find_contours(self._image, self.view, stride, least_area_px, points)
 
-    def outline(self, loop: Record) -> np.ndarray:
-        return self.points[loop["first"] : loop["end"]]
+    def outline(self, contour: Record) -> np.ndarray:
+        """A contour's rows of x and y."""
+        return self.points[contour["first"] : contour["end"]]
 
     def note_clutter(self, left: int, top: int, is_hidden: np.ndarray) -> None:
-        note_clutter(*self._source, left, top, is_hidden)
+        """Store as clutter what is not hidden in a box. The box has the size of `is_hidden`."""
+        note_clutter(self._image, left, top, is_hidden)
 
-    def boundaries(self, loop: Record, spacing_px: float) -> list[np.ndarray]:
-        """The blob's outline, and then those of its holes."""
-        outline, box = self.outline(loop), (loop["left"], loop["top"], loop["right"], loop["bottom"])
-        rings = [(outline, loop["perimeter"])]
-        for hole in find_loops(*self._source, box, 1, (0.15 * self.segmentation.width_px) ** 2, self._spare):
-            ring = self._spare[hole["first"] : hole["end"]]
+    def boundaries(self, contour: Record, spacing_px: float) -> list[np.ndarray]:
+        """The boundary of a blob's outline, and then those of its holes."""
+        outline = self.outline(contour)
+        boundaries = [_spaced_boundary(outline, contour["perimeter"], spacing_px)]
+        box = (contour["left"], contour["top"], contour["right"], contour["bottom"])
+        least_area_px = (SMALLEST_HOLE_WIDTHS * self.segmentation.width_px) ** 2
+        spare_points = self.points[self.contours[-1]["end"] :]
+        for hole in find_contours(self._image, box, 1, least_area_px, spare_points):
+            ring = spare_points[hole["first"] : hole["end"]]
             if hole["area"] < 0 and cv2.pointPolygonTest(outline.astype(np.float32), ring[0].tolist(), False) > 0:
-                rings.append((ring, hole["perimeter"]))
-        return [rim_of(resample(ring, max(round(perimeter / spacing_px), 4) + 1)) for ring, perimeter in rings]
+                boundaries.append(_spaced_boundary(ring, hole["perimeter"], spacing_px))
+        return boundaries
 
-    def traced(self, loop: Record) -> Shape | None:
-        """The worm that the blob is, if it is a plain tube: a coil or a contact makes a bulge or a branch."""
-        width_px = 2 * loop["area"] / loop["perimeter"]
-        slenderness = loop["perimeter"] / 2 / (1.25 * width_px)
-        if loop["at_edge"] or not SLENDERNESS[0] < slenderness < SLENDERNESS[1]:
+    def traced(self, contour: Record) -> Shape | None:
+        """The worm that a blob is, if the blob is a plain tube."""
+        body = trace_tube(contour, self.outline(contour), self.view, self.segmentation.pitch_px)
+        if body is None:
             return None
-        rim = rim_of(resample(self.outline(loop), RIM_POINTS + 1))
-        start = resample(trace(rim, sharpness_of(rim, max(3, round(RIM_POINTS / 2 / slenderness)))), NODES)
-        guess = BodyPrior(start, length_of(start) / (NODES - 1), 0.6 * width_px, 0.01, 0.01, 0.0, 1.0)
-        body, gaps, _ = fit(start, rim, _NO_RIVALS, guess, self.view, 3)
-        return self.measured(body) if _is_tube(body, gaps, self.segmentation.pitch_px) else None
+        return measure_shape(self._image, body)
 
     def measured(self, body: np.ndarray) -> Shape:
-        """Edges are put at half the contrast, where blur leaves them, whatever the threshold."""
-        skirt_px = _skirt_px(body, cross_sections(*self._source, body[NODES // 4 : -NODES // 4 : 2].copy()))
-        line = resample(tip_to_tip(body, skirt_px), POINTS)
-        sections = cross_sections(*self._source, line)
-        return Shape(body, line[:, :2].copy(), sections[:, 0], length_of(line), *_summary(line, sections))
+        """The shape of a body that was fitted to this frame."""
+        return measure_shape(self._image, body)
 
 
-@kernel
-def _is_tube(body: np.ndarray, gaps: np.ndarray, pitch_px: int) -> bool:
-    usual = np.median(body[NODES // 5 : -NODES // 5, 2])
-    roughness = math.sqrt(np.mean(gaps * gaps))
-    is_smooth = roughness < 0.07 * usual + 0.07 * pitch_px and np.abs(gaps).max() < 0.35 * usual + 0.3 * pitch_px
-    return bool(is_smooth and body[:, 2].max() < 1.22 * usual + 0.1 * pitch_px)
-
-
-@kernel
-def _skirt_px(body: np.ndarray, sections: np.ndarray) -> float:
-    return float(np.median(body[NODES // 4 : -NODES // 4 : 2, 2] - sections[:, 0] / 2))
-
-
-@kernel
-def _summary(line: np.ndarray, sections: np.ndarray) -> tuple[float, float, float, float, bool]:
-    trunk, head, tail = sections[POINTS // 4 : -POINTS // 4], sections[2:7], sections[-7:-2]
-    height = np.median(trunk[:, 1])
-    look = math.log((head[:, 0].sum() * tail[:, 1].sum() + 1e-9) / (tail[:, 0].sum() * head[:, 1].sum() + 1e-9))
-    one, other = np.median(trunk[:, 2]), np.median(trunk[:, 3])
-    return float(np.median(trunk[:, 0])), line[:, 2].max(), float(height), look, bool(abs(one - other) < 0.5 * height)
+def _spaced_boundary(ring: np.ndarray, perimeter_px: float, spacing_px: float) -> np.ndarray:
+    count = max(round(perimeter_px / spacing_px), MIN_RING_POINTS)
+    return boundary_of(resample(ring, count + 1))

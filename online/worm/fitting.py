@@ -1,184 +1,293 @@
-"""Fitting a worm to an outline by Gauss-Newton steps.
+"""Fitting a body to a boundary by Gauss-Newton steps.
 
-A body is a chain of `NODES` discs, as rows of x, y and radius. A rim has a column of x, y and outward normal for each
-point of an outline and of its holes. Each point should lie on the surface of some body, and no disc outside. Costs are
-in units of the worm's greatest radius, so they mean the same at any magnification.
+Each point of the boundary should lie on the surface of some body, and no disc outside the blob. A point's gap is how
+far outside a body it lies. Lengths that are given in radii are in the worm's greatest, so they mean the same at any
+magnification. Weights are relative to that of one point of the boundary.
+
+Indices are cast to `np.uint64` in the inner loops, which spares Numba's test for negative ones and lets them vectorise.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy import float32
 
 from ...core.jit import kernel, lean_kernel
-from .body import NODES, BodyPrior
+from .body import LINKS, NODES, RADIUS, BodyPrior, X, Y
+from .boundary import NORMAL_X, NORMAL_Y
+from .segmentation import Box
 
-TOLERANCE = 0.35
-"""A point of the rim that is further than this from the surface is more likely a speck's or another worm's."""
-_BAND = 12
-"""Unknowns are coupled over at most four nodes."""
-SHARPEST_RAD = 0.42
+TOLERANCE_RADII = 0.35
+"""A point of the boundary that is further than this from the surface is more likely a speck's or another worm's."""
+EARLY_TOLERANCE_GAIN = 3
+SETTLED_ROUNDS = 2
+"""The start may be far off, so the tolerance begins wider. It narrows until the last `SETTLED_ROUNDS` rounds."""
+MIN_FACING = 0.2
+"""A point whose normal has a smaller cosine with the body's own belongs to some other stretch of surface."""
+MAX_STEP_RADII = 1.5
+"""No node moves further in one round, since its pairing with the boundary would no longer hold."""
+MIN_RADIUS_RADII = 0.1
+MAX_OVERHANG_RADII = 1.5
+"""A node that lies further off the blob costs no more."""
+SHARPEST_BEND_RAD = 0.42
 """A worm resists bending by more than this from one link to the next."""
-_STIFFNESS, _SMOOTHNESS, _SMOOTH_RADII, _EVENNESS, _OUTSIDE, _DAMPING = 0.01, 0.08, 0.3, 5.0, 0.5, 0.02
+
+BEND_WEIGHT = 0.01
+SHARP_BEND_WEIGHT = 10
+BEND_CHANGE_WEIGHT = 0.08
+SMOOTH_RADII_WEIGHT = 0.3
+EVEN_LINKS_WEIGHT = 5.0
+OVERHANG_WEIGHT = 0.5
+DAMPING = 0.02
+"""Levenberg's term, which keeps still the unknowns that nothing else holds."""
+
+_BAND = 12
+"""Each node has three unknowns, and a residual couples at most four nodes."""
+_SECOND_DIFFERENCE = (1.0, -2.0, 1.0, 0.0)
+_THIRD_DIFFERENCE = (-1.0, 3.0, -3.0, 1.0)
+_Stencil = tuple[float, float, float, float]
+_SQUARED_DISTANCE = 2
+
+
+class _Equations(NamedTuple):
+    """The normal equations of one round. The unknowns are each node's x, y and radius in turn."""
+
+    band: np.ndarray
+    """The upper half of their matrix. Each row starts on the diagonal."""
+    gradient: np.ndarray
+    slopes: np.ndarray
+    """Room for the derivatives of one residual."""
+
+
+class _Pairing(NamedTuple):
+    """Which points of a boundary and which nodes of a body are nearest to each other."""
+
+    gaps_px: np.ndarray
+    node_of_point: np.ndarray
+    point_of_node: np.ndarray
+    nodes: np.ndarray
+    """Room for rows of the nodes' x, y and squared distance from the boundary, in single precision."""
 
 
 @kernel
 def fit(
-    start: np.ndarray,
-    rim: np.ndarray,
-    rivals: np.ndarray,
-    expected: BodyPrior,
-    view: tuple[float, float, float, float],
-    rounds: int,
+    start: np.ndarray, boundary: np.ndarray, rival_gaps_px: np.ndarray, prior: BodyPrior, view: Box, rounds: int
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """The fitted body, how far outside it each point of the rim is, and what it costs for lying off the blob.
+    """Returns the fitted body, each point's gap from it, and its overhang: how far its nodes lie off the blob, in radii.
 
-    `rivals` has each point's distance from the other worms. `view` is the left, top, right and bottom of the picture,
-    beyond which nothing is known.
+    `rival_gaps_px` has each point's gap from the other worms. Nothing is known beyond the `view`.
     """
-    body, count, unit = start.copy(), rim.shape[1], expected.radius_px
-    band, pull, slopes = np.empty((3 * NODES, _BAND)), np.empty(3 * NODES), np.zeros(_BAND)
-    gaps, nearest, scratch = np.empty(count, float32), np.empty(count, np.int32), np.empty((3, NODES), float32)
-    neighbours, stray = np.empty(NODES, np.int32), 0.0
-    for turn in range(rounds + 1):
-        band[:], pull[:] = 0.0, 0.0
-        _pair_up(body, rim, gaps, nearest, scratch, neighbours)
-        tolerance = unit * TOLERANCE * (1 + 3 * max(rounds - 2 - turn, 0) / rounds)
-        _pull_to_rim(body, rim, rivals, nearest, tolerance, gaps, band, pull, slopes)
-        stray = _pull_inside(body, rim, neighbours, view, unit, band, pull, slopes)
-        if turn == rounds:
-            break
-        _hold_shape(body, expected, band, pull, slopes)
-        _solve(band, pull)
-        for node in range(NODES):
-            size = math.sqrt(pull[3 * node] ** 2 + pull[3 * node + 1] ** 2)
-            for column in range(3):
-                body[node, column] -= pull[3 * node + column] * min(1.0, 1.5 * unit / max(size, 1e-9))
-            body[node, 2] = max(body[node, 2], 0.1 * unit)
-    return body, gaps, stray
+    body = start.copy()
+    points = boundary.shape[1]
+    equations = _Equations(np.empty((3 * NODES, _BAND)), np.empty(3 * NODES), np.zeros(_BAND))
+    pairing = _Pairing(
+        np.empty(points, float32), np.empty(points, np.int32), np.empty(NODES, np.int32), np.empty((3, NODES), float32)
+    )
+    overhang = 0.0
+    for done in range(rounds + 1):  # The last pass only measures.
+        equations.band[:] = 0.0
+        equations.gradient[:] = 0.0
+        _pair_points_with_nodes(body, boundary, pairing)
+        _pair_nodes_with_points(body, boundary, pairing)
+        widening = EARLY_TOLERANCE_GAIN * max(rounds - SETTLED_ROUNDS - done, 0) / rounds
+        tolerance_px = prior.radius_px * TOLERANCE_RADII * (1 + widening)
+        _pull_to_boundary(body, boundary, rival_gaps_px, pairing, tolerance_px, equations)
+        overhang = _pull_inside(body, boundary, pairing, view, prior.radius_px, equations)
+        if done < rounds:
+            _hold_shape(body, prior, equations)
+            _solve(equations.band, equations.gradient)
+            _take_step(body, equations.gradient, prior.radius_px)
+    return body, pairing.gaps_px, overhang
 
 
 @lean_kernel
-def _pair_up(
-    body: np.ndarray, rim: np.ndarray, gaps: np.ndarray, nearest: np.ndarray, scratch: np.ndarray, points: np.ndarray
-) -> None:
-    """Each point's nearest disc, and each disc's nearest point. Both inner loops vectorise."""
-    gaps[:], scratch[2] = np.inf, np.inf
+def _pair_points_with_nodes(body: np.ndarray, boundary: np.ndarray, pairing: _Pairing) -> None:
+    """Find each point's nearest disc. The inner loop has no branch, so that it vectorises."""
+    gaps_px = pairing.gaps_px
+    nearest = pairing.node_of_point
+    gaps_px[:] = np.inf
     for node in range(NODES):
-        x, y, radius = float32(body[node, 0]), float32(body[node, 1]), float32(body[node, 2])
-        scratch[0, node], scratch[1, node] = x, y
-        for index in range(np.uint64(len(gaps))):
-            gap = np.sqrt((rim[0, index] - x) ** 2 + (rim[1, index] - y) ** 2) - radius
-            nearest[index] = np.int32(node) if gap < gaps[index] else nearest[index]
-            gaps[index] = gap if gap < gaps[index] else gaps[index]
-    for index in range(len(gaps)):
-        x, y = rim[0, index], rim[1, index]
-        for node in range(np.uint64(scratch.shape[1])):
-            squared = (scratch[0, node] - x) ** 2 + (scratch[1, node] - y) ** 2
-            points[node] = np.int32(index) if squared < scratch[2, node] else points[node]
-            scratch[2, node] = squared if squared < scratch[2, node] else scratch[2, node]
+        x = float32(body[node, X])
+        y = float32(body[node, Y])
+        radius_px = float32(body[node, RADIUS])
+        for point in range(np.uint64(len(gaps_px))):
+            gap_px = np.sqrt((boundary[X, point] - x) ** 2 + (boundary[Y, point] - y) ** 2) - radius_px
+            nearest[point] = np.int32(node) if gap_px < gaps_px[point] else nearest[point]
+            gaps_px[point] = gap_px if gap_px < gaps_px[point] else gaps_px[point]
 
 
 @lean_kernel
-def _pull_to_rim(
+def _pair_nodes_with_points(body: np.ndarray, boundary: np.ndarray, pairing: _Pairing) -> None:
+    """Find each node's nearest point. The inner loop has no branch, so that it vectorises."""
+    nodes = pairing.nodes
+    nearest = pairing.point_of_node
+    for node in range(NODES):
+        nodes[X, node] = body[node, X]
+        nodes[Y, node] = body[node, Y]
+        nodes[_SQUARED_DISTANCE, node] = np.inf
+    for point in range(boundary.shape[1]):
+        x = boundary[X, point]
+        y = boundary[Y, point]
+        for node in range(np.uint64(nodes.shape[1])):
+            squared = (nodes[X, node] - x) ** 2 + (nodes[Y, node] - y) ** 2
+            least = nodes[_SQUARED_DISTANCE, node]
+            nearest[node] = np.int32(point) if squared < least else nearest[node]
+            nodes[_SQUARED_DISTANCE, node] = squared if squared < least else least
+
+
+@lean_kernel
+def _pull_to_boundary(
     body: np.ndarray,
-    rim: np.ndarray,
-    rivals: np.ndarray,
-    nearest: np.ndarray,
-    tolerance: float,
-    gaps: np.ndarray,
-    band: np.ndarray,
-    pull: np.ndarray,
-    slopes: np.ndarray,
+    boundary: np.ndarray,
+    rival_gaps_px: np.ndarray,
+    pairing: _Pairing,
+    tolerance_px: float,
+    equations: _Equations,
 ) -> None:
-    for index in range(len(gaps)):
-        x, y, node = rim[0, index], rim[1, index], min(nearest[index], NODES - 2)
+    """Measure each point's gap from the nearest link, and add it as a residual unless the point is another's."""
+    slopes = equations.slopes
+    for point in range(boundary.shape[1]):
+        x = boundary[X, point]
+        y = boundary[Y, point]
+        node = min(pairing.node_of_point[point], LINKS - 1)
         share = _share_along(body, node, x, y)
         if share <= 0 and node > 0:
             node -= 1
             share = _share_along(body, node, x, y)
-        dx = x - body[node, 0] - share * (body[node + 1, 0] - body[node, 0])
-        dy = y - body[node, 1] - share * (body[node + 1, 1] - body[node, 1])
-        distance = max(math.sqrt(dx * dx + dy * dy), 1e-6)
-        gap = distance - body[node, 2] - share * (body[node + 1, 2] - body[node, 2])
-        gaps[index] = gap
-        facing = (dx * rim[2, index] + dy * rim[3, index]) / distance
-        if facing < 0.2 or (gap > 0 and rivals[index] < gap):
+        dx = x - body[node, X] - share * (body[node + 1, X] - body[node, X])
+        dy = y - body[node, Y] - share * (body[node + 1, Y] - body[node, Y])
+        distance_px = max(math.sqrt(dx * dx + dy * dy), 1e-6)
+        gap_px = distance_px - body[node, RADIUS] - share * (body[node + 1, RADIUS] - body[node, RADIUS])
+        pairing.gaps_px[point] = gap_px
+        facing = (dx * boundary[NORMAL_X, point] + dy * boundary[NORMAL_Y, point]) / distance_px
+        if facing < MIN_FACING or (gap_px > 0 and rival_gaps_px[point] < gap_px):
             continue
+        for end, part in enumerate((1 - share, share)):
+            slopes[3 * end + X] = -part * dx / distance_px
+            slopes[3 * end + Y] = -part * dy / distance_px
+            slopes[3 * end + RADIUS] = -part
         # A speck only ever adds to a blob, so a point within the body counts for more than one beyond it.
-        doubt = 1 + (gap / tolerance) ** 2
-        for side, part in enumerate((1 - share, share)):
-            slopes[3 * side], slopes[3 * side + 1] = -part * dx / distance, -part * dy / distance
-            slopes[3 * side + 2] = -part
-        _add(band, pull, node, slopes, 6, gap, 1 / doubt**2 if gap > 0 else 1 / math.sqrt(doubt))
+        doubt = 1 + (gap_px / tolerance_px) ** 2
+        weight = 1 / doubt**2 if gap_px > 0 else 1 / math.sqrt(doubt)
+        _add_residual(equations, node, 6, gap_px, weight)
 
 
 @lean_kernel
 def _share_along(body: np.ndarray, node: int, x: float, y: float) -> float:
-    dx, dy = body[node + 1, 0] - body[node, 0], body[node + 1, 1] - body[node, 1]
-    return min(max(((x - body[node, 0]) * dx + (y - body[node, 1]) * dy) / max(dx * dx + dy * dy, 1e-12), 0.0), 1.0)
+    """Where a point lies along the link from a node to the next, from 0 to 1."""
+    dx = body[node + 1, X] - body[node, X]
+    dy = body[node + 1, Y] - body[node, Y]
+    share = ((x - body[node, X]) * dx + (y - body[node, Y]) * dy) / max(dx * dx + dy * dy, 1e-12)
+    return min(max(share, 0.0), 1.0)
 
 
 @lean_kernel
 def _pull_inside(
-    body: np.ndarray,
-    rim: np.ndarray,
-    points: np.ndarray,
-    view: tuple[float, float, float, float],
-    unit: float,
-    band: np.ndarray,
-    pull: np.ndarray,
-    slopes: np.ndarray,
+    body: np.ndarray, boundary: np.ndarray, pairing: _Pairing, view: Box, radius_px: float, equations: _Equations
 ) -> float:
-    stray = 0.0
+    """Add a residual for each node that is in view and off the blob. Returns the overhang."""
+    left, top, right, bottom = view
+    overhang = 0.0
     for node in range(NODES):
-        x, y, index = body[node, 0], body[node, 1], points[node]
-        dx, dy = x - rim[0, index], y - rim[1, index]
-        if dx * rim[2, index] + dy * rim[3, index] > 0 and view[0] < x < view[2] and view[1] < y < view[3]:
-            distance = max(math.sqrt(dx * dx + dy * dy), 1e-6)
-            slopes[0], slopes[1] = dx / distance, dy / distance
-            _add(band, pull, node, slopes, 2, distance + body[node, 2], _OUTSIDE)
-            stray += min((distance + body[node, 2]) / unit, 1.5)
-    return stray
+        x = body[node, X]
+        y = body[node, Y]
+        point = pairing.point_of_node[node]
+        dx = x - boundary[X, point]
+        dy = y - boundary[Y, point]
+        is_outside = dx * boundary[NORMAL_X, point] + dy * boundary[NORMAL_Y, point] > 0
+        if is_outside and left < x < right and top < y < bottom:
+            distance_px = max(math.sqrt(dx * dx + dy * dy), 1e-6)
+            overhang_px = distance_px + body[node, RADIUS]
+            equations.slopes[X] = dx / distance_px
+            equations.slopes[Y] = dy / distance_px
+            _add_residual(equations, node, 2, overhang_px, OVERHANG_WEIGHT)
+            overhang += min(overhang_px / radius_px, MAX_OVERHANG_RADII)
+    return overhang
 
 
 @lean_kernel
-def _hold_shape(body: np.ndarray, expected: BodyPrior, band: np.ndarray, pull: np.ndarray, slopes: np.ndarray) -> None:
-    before_x = before_y = before = 0.0
+def _hold_shape(body: np.ndarray, prior: BodyPrior, equations: _Equations) -> None:
+    """Add the residuals that keep a body near its prior, smooth, and evenly divided."""
+    link_before = (0.0, 0.0, 0.0)
     for node in range(NODES):
-        x, y = _difference(body, node, 0, (1.0, -2.0, 1.0, 0.0)), _difference(body, node, 1, (1.0, -2.0, 1.0, 0.0))
-        stiffness = (
-            _STIFFNESS * expected.stiffness
-            + 10 * max(1 - SHARPEST_RAD * expected.link_px / math.sqrt(x * x + y * y + 1e-12), 0.0) ** 2
-        )
-        for column in range(3):
-            weight = expected.radii_weight if column == 2 else expected.place_weight
-            band[3 * node + column, 0] += weight + _DAMPING
-            pull[3 * node + column] += weight * (body[node, column] - expected.body[node, column])
-            if node < NODES - 2:
-                base = 0.0 if column < 2 else _difference(expected.body, node, column, (1.0, -2.0, 1.0, 0.0))
-                weight = stiffness if column < 2 else _SMOOTH_RADII
-                _add_difference(body, node, column, (1.0, -2.0, 1.0, 0.0), base, weight, band, pull)
-            if node < NODES - 3 and column < 2:
-                _add_difference(
-                    body, node, column, (-1.0, 3.0, -3.0, 1.0), 0.0, _SMOOTHNESS * expected.stiffness, band, pull
-                )
-        if node == NODES - 1:
-            break
-        dx, dy = body[node + 1, 0] - body[node, 0], body[node + 1, 1] - body[node, 1]
-        link = max(math.sqrt(dx * dx + dy * dy), 1e-6)
-        dx, dy, slopes[:] = dx / link, dy / link, 0.0
-        slopes[0], slopes[1], slopes[3], slopes[4] = -dx, -dy, dx, dy
-        _add(band, pull, node, slopes, 5, link - expected.link_px, expected.length_weight)
-        if node:
-            slopes[0], slopes[1], slopes[3], slopes[4] = before_x, before_y, -before_x - dx, -before_y - dy
-            slopes[6], slopes[7] = dx, dy
-            _add(band, pull, node - 1, slopes, 8, link - before, _EVENNESS)
-        before_x, before_y, before = dx, dy, link
+        _pull_to_prior(body, node, prior, equations)
+        if node < NODES - 2:
+            _resist_bending(body, node, prior, equations)
+        if node < LINKS:
+            link = _link(body, node)
+            _hold_link(node, link, link_before, prior, equations)
+            link_before = link
 
 
 @lean_kernel
-def _difference(body: np.ndarray, node: int, column: int, stencil: tuple[float, float, float, float]) -> float:
+def _pull_to_prior(body: np.ndarray, node: int, prior: BodyPrior, equations: _Equations) -> None:
+    for column in range(3):
+        weight = prior.radii_weight if column == RADIUS else prior.place_weight
+        equations.band[3 * node + column, 0] += weight + DAMPING
+        equations.gradient[3 * node + column] += weight * (body[node, column] - prior.body[node, column])
+
+
+@lean_kernel
+def _resist_bending(body: np.ndarray, node: int, prior: BodyPrior, equations: _Equations) -> None:
+    """From a node on, penalise the bend, the change of the bend, and radii that are less smooth than the prior's."""
+    bend_x = _difference(body, node, X, _SECOND_DIFFERENCE)
+    bend_y = _difference(body, node, Y, _SECOND_DIFFERENCE)
+    bend_px = math.sqrt(bend_x * bend_x + bend_y * bend_y + 1e-12)
+    excess = max(1 - SHARPEST_BEND_RAD * prior.link_px / bend_px, 0.0)
+    weight = BEND_WEIGHT * prior.stiffness + SHARP_BEND_WEIGHT * excess**2
+    _add_difference(equations, node, X, _SECOND_DIFFERENCE, bend_x, weight)
+    _add_difference(equations, node, Y, _SECOND_DIFFERENCE, bend_y, weight)
+    if node < NODES - 3:
+        for axis in range(2):
+            change = _difference(body, node, axis, _THIRD_DIFFERENCE)
+            _add_difference(equations, node, axis, _THIRD_DIFFERENCE, change, BEND_CHANGE_WEIGHT * prior.stiffness)
+    expected = _difference(prior.body, node, RADIUS, _SECOND_DIFFERENCE)
+    bulge = _difference(body, node, RADIUS, _SECOND_DIFFERENCE) - expected
+    _add_difference(equations, node, RADIUS, _SECOND_DIFFERENCE, bulge, SMOOTH_RADII_WEIGHT)
+
+
+@lean_kernel
+def _link(body: np.ndarray, node: int) -> tuple[float, float, float]:
+    """The unit vector from a node to the next, and their distance."""
+    dx = body[node + 1, X] - body[node, X]
+    dy = body[node + 1, Y] - body[node, Y]
+    length_px = max(math.sqrt(dx * dx + dy * dy), 1e-6)
+    return dx / length_px, dy / length_px, length_px
+
+
+@lean_kernel
+def _hold_link(
+    node: int,
+    link: tuple[float, float, float],
+    link_before: tuple[float, float, float],
+    prior: BodyPrior,
+    equations: _Equations,
+) -> None:
+    """Keep the link that starts at a node as long as the prior has it, and as long as the link before."""
+    along_x, along_y, length_px = link
+    slopes = equations.slopes
+    slopes[:] = 0.0
+    slopes[X] = -along_x
+    slopes[Y] = -along_y
+    slopes[3 + X] = along_x
+    slopes[3 + Y] = along_y
+    _add_residual(equations, node, 5, length_px - prior.link_px, prior.length_weight)
+    if node == 0:
+        return
+    before_x, before_y, before_px = link_before
+    slopes[X] = before_x
+    slopes[Y] = before_y
+    slopes[3 + X] = -before_x - along_x
+    slopes[3 + Y] = -before_y - along_y
+    slopes[6 + X] = along_x
+    slopes[6 + Y] = along_y
+    _add_residual(equations, node - 1, 8, length_px - before_px, EVEN_LINKS_WEIGHT)
+
+
+@lean_kernel
+def _difference(body: np.ndarray, node: int, column: int, stencil: _Stencil) -> float:
+    """A finite difference of one column of a body, from a node on."""
     total = 0.0
     for offset in range(min(4, NODES - node)):
         total += stencil[offset] * body[node + offset, column]
@@ -187,72 +296,52 @@ def _difference(body: np.ndarray, node: int, column: int, stencil: tuple[float, 
 
 @lean_kernel
 def _add_difference(
-    body: np.ndarray,
-    node: int,
-    column: int,
-    stencil: tuple[float, float, float, float],
-    base: float,
-    weight: float,
-    band: np.ndarray,
-    pull: np.ndarray,
+    equations: _Equations, node: int, column: int, stencil: _Stencil, residual: float, weight: float
 ) -> None:
-    residual = _difference(body, node, column, stencil) - base
+    """Add a squared residual that is a finite difference of one column."""
     for one in range(min(4, NODES - node)):
-        pull[3 * (node + one) + column] += weight * stencil[one] * residual
+        row = 3 * (node + one) + column
+        equations.gradient[row] += weight * stencil[one] * residual
         for other in range(one, 4):
-            band[3 * (node + one) + column, 3 * (other - one)] += weight * stencil[one] * stencil[other]
+            equations.band[row, 3 * (other - one)] += weight * stencil[one] * stencil[other]
 
 
 @lean_kernel
-def _add(
-    band: np.ndarray, pull: np.ndarray, node: int, slopes: np.ndarray, count: int, residual: float, weight: float
-) -> None:
-    """Add a squared residual to the normal equations. Row i of `band` starts on the diagonal."""
-    for one in range(count):
-        row, weighted = np.uint64(3 * node + one), weight * slopes[one]
-        pull[row] += weighted * residual
-        for other in range(one, count):
+def _add_residual(equations: _Equations, node: int, unknowns: int, residual: float, weight: float) -> None:
+    """Add a squared residual. `equations.slopes` has its derivatives by so many unknowns, from a node's x on."""
+    band, gradient, slopes = equations
+    for one in range(unknowns):
+        row = np.uint64(3 * node + one)
+        weighted = weight * slopes[one]
+        gradient[row] += weighted * residual
+        for other in range(one, unknowns):
             band[row, np.uint64(other - one)] += weighted * slopes[np.uint64(other)]
 
 
 @lean_kernel
-def _solve(band: np.ndarray, pull: np.ndarray) -> None:
-    """Gaussian elimination of a symmetric banded system, which leaves the solution in `pull`."""
-    size = len(pull)
+def _solve(band: np.ndarray, values: np.ndarray) -> None:
+    """Gaussian elimination of a symmetric banded system. The solution replaces its right side, `values`."""
+    size = len(values)
     for row in range(size):
         inverse = 1 / band[row, 0]
         for below in range(1, min(_BAND, size - row)):
             factor = band[row, below] * inverse
-            pull[row + below] -= factor * pull[row]
+            values[row + below] -= factor * values[row]
             for column in range(np.uint64(below), np.uint64(_BAND)):
                 band[np.uint64(row + below), column - np.uint64(below)] -= factor * band[np.uint64(row), column]
     for row in range(size - 1, -1, -1):
-        total = pull[row]
+        total = values[row]
         for below in range(1, min(_BAND, size - row)):
-            total -= band[row, below] * pull[row + below]
-        pull[row] = total / band[row, 0]
+            total -= band[row, below] * values[row + below]
+        values[row] = total / band[row, 0]
 
 
-@kernel
-def tip_to_tip(body: np.ndarray, skirt_px: float) -> np.ndarray:
-    """The body with its end nodes moved out to the surface, which blur has put `skirt_px` too far out."""
-    line = body.copy()
-    for end, neck, trunk in ((0, 1, 2), (-1, -2, -3)):  # Its last bend goes on.
-        dx = 2 * body[end, 0] - 3 * body[neck, 0] + body[trunk, 0]
-        dy = 2 * body[end, 1] - 3 * body[neck, 1] + body[trunk, 1]
-        reach = max((body[end, 2] - skirt_px) / max(math.sqrt(dx * dx + dy * dy), 1e-9), -0.5)
-        line[end, 0], line[end, 1] = body[end, 0] + reach * dx, body[end, 1] + reach * dy
-    return line
-
-
-@kernel
-def glided(body: np.ndarray, radii_px: np.ndarray, nodes: float, shift_px: np.ndarray) -> np.ndarray:
-    """The body moved along its own track by so many nodes, and shifted, with other radii."""
-    moved = np.empty((NODES, 3))
+@lean_kernel
+def _take_step(body: np.ndarray, solution: np.ndarray, radius_px: float) -> None:
+    """Move a body against the solution of its normal equations, but no node too far."""
     for node in range(NODES):
-        source = min(max(math.floor(node - nodes), 0), NODES - 2)
-        for axis in range(2):
-            step = body[source + 1, axis] - body[source, axis]
-            moved[node, axis] = body[source, axis] + (node - nodes - source) * step + shift_px[axis]
-        moved[node, 2] = radii_px[node]
-    return moved
+        step_px = math.sqrt(solution[3 * node + X] ** 2 + solution[3 * node + Y] ** 2)
+        share = min(1.0, MAX_STEP_RADII * radius_px / max(step_px, 1e-9))
+        for column in range(3):
+            body[node, column] -= solution[3 * node + column] * share
+        body[node, RADIUS] = max(body[node, RADIUS], MIN_RADIUS_RADII * radius_px)

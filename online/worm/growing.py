@@ -1,6 +1,7 @@
 """Guessing a worm's way through a tangle: a beam search that grows a body of known length from one end.
 
-A step scores where its flanks run along the rim, and loses where they leave the blob, bend hard or cross the body.
+A path grows by two links a step. A step scores where the body's flanks run along the boundary, and loses where they
+leave the blob, bend hard or cross the body. Lengths that are given in radii are in the worm's greatest.
 """
 
 import math
@@ -9,154 +10,248 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.jit import kernel, lean_kernel
-from .fitting import NODES, TOLERANCE, BodyPrior
+from .body import LINKS, NODES, RADIUS, BodyPrior, X, Y
+from .boundary import NORMAL_X, NORMAL_Y
+from .fitting import TOLERANCE_RADII
 
-BEAM = 14
-STEPS = (NODES - 1) // 2
-_TURNS = np.radians([0.0, -11, 11, -24, 24, -40, 40, -60, 60])
-_FIRST_TURNS = np.radians(np.arange(0.0, 360, 20))
-_CELLS_PER_RADIUS, _REACH_CELLS = 3, 5
-_X, _Y, _COS, _SIN, _SCORE, _PARENT = range(6)
+BEAM_WIDTH = 14
+BEAM_SCORE_RANGE = 6
+"""A path that scores this much less than the best is dropped, even if the beam has room."""
+BODIES_PER_START = 2
+STEPS = LINKS // 2
+TURNS_RAD = np.radians([0.0, -11, 11, -24, 24, -40, 40, -60, 60])
+FIRST_HEADINGS_RAD = np.radians(np.arange(0.0, 360, 20))
+
+FLANK_TOLERANCE_RADII = 1.3 * TOLERANCE_RADII
+"""It is wider than a fit's, since a path has only coarse turns to choose from."""
+MIN_FLANK_FACING = 0.6
+"""A flank runs along the boundary only if the cosine between their normals is over this."""
+FLANK_WEIGHT = 0.6
+FREE_OVERHANG_TOLERANCES = 0.5
+"""A flank may stick out of the blob by this much at no cost."""
+OFF_MAP_COST = 1.0
+TURN_COST = 0.5
+SHARP_TURN_RAD = 0.6
+SHARP_TURN_COST = 4
+"""A turn costs `TURN_COST` per square radian, and this more for what it has beyond `SHARP_TURN_RAD`."""
+CROSSING_RADII = 1.1
+CROSSING_SCORE = -0.3
+"""A step that ends within `CROSSING_RADII` of its own path scores this, so that no boundary is counted twice."""
+MAX_DISPLACEMENT_COST = 0.8
+HALF_COST_SQUARED_UNCERTAINTIES = 4
+"""A step's cost for not being where the prior has it levels off, and is half its greatest at two uncertainties."""
+SAME_END_RADII = 0.3
+SAME_LAST_END_RADII = 1.5
+SAME_HEADING_COSINE = 0.94
+"""Paths that end this near and head within 20 degrees are alike. The finished ones must differ by more."""
+
+_CELLS_PER_RADIUS = 3
+_REACH_CELLS = 5
+"""The map of a boundary reaches this far from it. A flank that is further off is deep inside, or has paid to leave."""
+
+# A path's end is a row of X, Y and these.
+_COS = 2
+_SIN = 3
+_SCORE = 4
+_PARENT = 5
+_END_COLUMNS = 6
 
 
-class Chart(NamedTuple):
-    """For each cell of a grid the nearest point of the rim, or -1 far from it."""
+class BoundaryMap(NamedTuple):
+    """A boundary with a grid that tells its nearest point at once."""
 
+    boundary: np.ndarray
     nearest: np.ndarray
-    left: float
-    top: float
+    """For each cell the index of the nearest point, or -1 far from the boundary."""
+    left_px: float
+    top_px: float
     cell_px: float
 
 
-def chart_of(rim: np.ndarray, radius_px: float) -> Chart:
-    return Chart(*_chart(rim, radius_px / _CELLS_PER_RADIUS))
+class _Search(NamedTuple):
+    """The arguments of `grow` that a step's score depends on."""
+
+    boundary_map: BoundaryMap
+    is_free: np.ndarray
+    prior: BodyPrior
+    uncertainty_px: float
+
+
+def map_boundary(boundary: np.ndarray, radius_px: float) -> BoundaryMap:
+    """Map a boundary finely enough for a worm of this radius."""
+    cell_px = radius_px / _CELLS_PER_RADIUS
+    nearest, left_px, top_px = _nearest_points(boundary, cell_px)
+    return BoundaryMap(boundary, nearest, left_px, top_px, cell_px)
 
 
 @kernel
-def _chart(rim: np.ndarray, cell_px: float) -> tuple[np.ndarray, float, float, float]:
-    left, top = rim[0].min() - (_REACH_CELLS + 1) * cell_px, rim[1].min() - (_REACH_CELLS + 1) * cell_px
-    rows, columns = (int((rim[1].max() - top) / cell_px), int((rim[0].max() - left) / cell_px))
-    nearest = np.full((rows + _REACH_CELLS + 2, columns + _REACH_CELLS + 2), -1, np.int32)
-    squares = np.full(nearest.shape, _REACH_CELLS**2, np.float32)
-    for index in range(rim.shape[1]):
-        x, y = (rim[0, index] - left) / cell_px - 0.5, (rim[1, index] - top) / cell_px - 0.5
+def _nearest_points(boundary: np.ndarray, cell_px: float) -> tuple[np.ndarray, float, float]:
+    left_px = boundary[X].min() - (_REACH_CELLS + 1) * cell_px
+    top_px = boundary[Y].min() - (_REACH_CELLS + 1) * cell_px
+    rows = int((boundary[Y].max() - top_px) / cell_px) + _REACH_CELLS + 2
+    columns = int((boundary[X].max() - left_px) / cell_px) + _REACH_CELLS + 2
+    nearest = np.full((rows, columns), -1, np.int32)
+    least_squared = np.full((rows, columns), _REACH_CELLS**2, np.float32)
+    for point in range(boundary.shape[1]):
+        x = (boundary[X, point] - left_px) / cell_px - 0.5
+        y = (boundary[Y, point] - top_px) / cell_px - 0.5
         for row in range(round(y) - _REACH_CELLS, round(y) + _REACH_CELLS + 1):
             for column in range(round(x) - _REACH_CELLS, round(x) + _REACH_CELLS + 1):
                 squared = (column - x) ** 2 + (row - y) ** 2
-                if squared < squares[row, column]:
-                    squares[row, column], nearest[row, column] = squared, index
-    return nearest, left, top, cell_px
+                if squared < least_squared[row, column]:
+                    least_squared[row, column] = squared
+                    nearest[row, column] = point
+    return nearest, left_px, top_px
 
 
 @kernel
 def grow(
-    x: float,
-    y: float,
-    chart: Chart,
-    rim: np.ndarray,
-    is_free: np.ndarray,
-    expected: BodyPrior,
-    leash_px: float,
-    most: int,
+    x: float, y: float, boundary_map: BoundaryMap, is_free: np.ndarray, prior: BodyPrior, uncertainty_px: float
 ) -> np.ndarray:
-    """Up to `most` distinct bodies whose first node is at (x, y), the best first.
+    """Up to `BODIES_PER_START` distinct bodies whose first node is at (x, y), the best first.
 
-    Only the points of the rim that are free score. A node pays for being over `leash_px` from where it is expected.
+    Only the points of the boundary that are free score. `uncertainty_px` is that of the prior's position.
     """
-    paths, stems = np.empty((BEAM, STEPS + 1, 2)), np.empty((BEAM, STEPS + 1, 2))
-    beam, shoots = np.zeros((BEAM, 6)), np.empty((BEAM * len(_TURNS), 6))
-    paths[0, 0, 0], paths[0, 0, 1], beam[0, _X], beam[0, _Y], beam[0, _COS], size = x, y, x, y, 1.0, 1
+    search = _Search(boundary_map, is_free, prior, uncertainty_px)
+    paths = np.empty((2, BEAM_WIDTH, STEPS + 1, 2))  # Each step reads one half and writes the other.
+    beam = np.zeros((BEAM_WIDTH, _END_COLUMNS))
+    candidates = np.empty((BEAM_WIDTH * len(TURNS_RAD), _END_COLUMNS))
+    paths[0, 0, 0, X] = beam[0, X] = x
+    paths[0, 0, 0, Y] = beam[0, Y] = y
+    beam[0, _COS] = 1.0
+    size = 1
     for step in range(STEPS):
-        turns, count = _TURNS if step else _FIRST_TURNS, 0
-        for turn in turns:
-            cos, sin = math.cos(turn), math.sin(turn)
-            bend = (0.5 * turn**2 + 4 * max(abs(turn) - 0.6, 0.0) ** 2) if step else 0.0
-            for parent in range(size):
-                shoot = shoots[count]
-                shoot[_COS] = beam[parent, _COS] * cos - beam[parent, _SIN] * sin
-                shoot[_SIN] = beam[parent, _SIN] * cos + beam[parent, _COS] * sin
-                shoot[_X] = beam[parent, _X] + 2 * expected.link_px * shoot[_COS]
-                shoot[_Y] = beam[parent, _Y] + 2 * expected.link_px * shoot[_SIN]
-                gain = _score(shoot, step, paths[parent], chart, rim, is_free, expected, leash_px)
-                shoot[_SCORE], shoot[_PARENT] = beam[parent, _SCORE] + gain - bend, parent
-                count += 1
-        size = _prune(shoots[:count], beam, expected.radius_px * (0.3 if step < STEPS - 1 else 1.5))
-        paths, stems = stems, paths
-        for index in range(size):
-            for node in range(step + 1):
-                for axis in range(2):
-                    paths[index, node, axis] = stems[int(beam[index, _PARENT]), node, axis]
-            paths[index, step + 1, 0], paths[index, step + 1, 1] = beam[index, _X], beam[index, _Y]
-    bodies = np.empty((min(size, most), NODES, 3))
-    for index in range(len(bodies)):
+        count = _branch(beam[:size], paths[step % 2], step, search, candidates)
+        same_end_radii = SAME_END_RADII if step < STEPS - 1 else SAME_LAST_END_RADII
+        size = _prune(candidates[:count], beam, prior.radius_px * same_end_radii)
+        _extend_paths(beam[:size], paths[step % 2], step, paths[(step + 1) % 2])
+    return _bodies_along(paths[STEPS % 2, : min(size, BODIES_PER_START)], prior.body)
+
+
+@lean_kernel
+def _branch(beam: np.ndarray, paths: np.ndarray, step: int, search: _Search, candidates: np.ndarray) -> int:
+    """Fill `candidates` with each path of the beam one step on, by each turn. Returns their number."""
+    step_px = 2 * search.prior.link_px
+    turns_rad = TURNS_RAD if step > 0 else FIRST_HEADINGS_RAD
+    count = 0
+    for turn_rad in turns_rad:
+        cos = math.cos(turn_rad)
+        sin = math.sin(turn_rad)
+        turn_cost = 0.0
+        if step > 0:
+            turn_cost = TURN_COST * turn_rad**2 + SHARP_TURN_COST * max(abs(turn_rad) - SHARP_TURN_RAD, 0.0) ** 2
+        for parent in range(len(beam)):
+            end = candidates[count]
+            end[_COS] = beam[parent, _COS] * cos - beam[parent, _SIN] * sin
+            end[_SIN] = beam[parent, _SIN] * cos + beam[parent, _COS] * sin
+            end[X] = beam[parent, X] + step_px * end[_COS]
+            end[Y] = beam[parent, Y] + step_px * end[_SIN]
+            end[_SCORE] = beam[parent, _SCORE] + _score_step(end, step, paths[parent], search) - turn_cost
+            end[_PARENT] = parent
+            count += 1
+    return count
+
+
+@lean_kernel
+def _score_step(end: np.ndarray, step: int, path: np.ndarray, search: _Search) -> float:
+    """What a path gains by the step that leads to this end."""
+    prior = search.prior
+    node = 2 * step + 2
+    gain, loss = _score_flanks(end, node, search)
+    nearest_squared = np.inf
+    for earlier in range(step - 2):  # The last few steps are near in any case.
+        nearest_squared = min(nearest_squared, (path[earlier, X] - end[X]) ** 2 + (path[earlier, Y] - end[Y]) ** 2)
+    if nearest_squared < (CROSSING_RADII * prior.radius_px) ** 2:
+        gain = CROSSING_SCORE
+    squared_px = (prior.body[node, X] - end[X]) ** 2 + (prior.body[node, Y] - end[Y]) ** 2
+    displacement = squared_px / search.uncertainty_px**2
+    return gain - loss - MAX_DISPLACEMENT_COST * displacement / (HALF_COST_SQUARED_UNCERTAINTIES + displacement)
+
+
+@lean_kernel
+def _score_flanks(end: np.ndarray, node: int, search: _Search) -> tuple[float, float]:
+    """For both flanks of a node and of the one before: the gain for lying on the boundary, and the loss for leaving."""
+    boundary, nearest, left_px, top_px, cell_px = search.boundary_map
+    prior = search.prior
+    tolerance_px = FLANK_TOLERANCE_RADII * prior.radius_px
+    cos = end[_COS]
+    sin = end[_SIN]
+    gain = loss = 0.0
+    for back in range(2):
+        x = end[X] - back * prior.link_px * cos
+        y = end[Y] - back * prior.link_px * sin
+        radius_px = prior.body[node - back, RADIUS]
+        for side in (-1.0, 1.0):
+            flank_x = x - side * radius_px * sin
+            flank_y = y + side * radius_px * cos
+            column = int((flank_x - left_px) / cell_px)
+            row = int((flank_y - top_px) / cell_px)
+            if not (0 <= row < nearest.shape[0] and 0 <= column < nearest.shape[1]):
+                loss += OFF_MAP_COST
+                continue
+            point = nearest[np.uint64(row), np.uint64(column)]
+            if point < 0:
+                continue
+            normal_x = boundary[NORMAL_X, point]
+            normal_y = boundary[NORMAL_Y, point]
+            outside_px = (flank_x - boundary[X, point]) * normal_x + (flank_y - boundary[Y, point]) * normal_y
+            outside = outside_px / tolerance_px
+            if search.is_free[point] and side * (cos * normal_y - sin * normal_x) > MIN_FLANK_FACING:
+                gain += FLANK_WEIGHT * max(1 - outside * outside, 0.0)
+            loss += FLANK_WEIGHT * max(outside - FREE_OVERHANG_TOLERANCES, 0.0) ** 2
+    return gain, loss
+
+
+@lean_kernel
+def _prune(candidates: np.ndarray, beam: np.ndarray, near_px: float) -> int:
+    """Fill the beam with the best candidates, passing over any that is like a better one. Returns their number."""
+    best_score = -np.inf
+    for size in range(BEAM_WIDTH):
+        chosen = -1
+        score = best_score - BEAM_SCORE_RANGE
+        for index in range(len(candidates)):
+            if candidates[index, _SCORE] > score:
+                if _is_like_any(candidates[index], beam[:size], near_px):
+                    candidates[index, _SCORE] = -np.inf
+                else:
+                    chosen = index
+                    score = candidates[index, _SCORE]
+        if chosen < 0:
+            return size
+        best_score = max(best_score, score)
+        for column in range(_END_COLUMNS):
+            beam[size, column] = candidates[chosen, column]
+    return BEAM_WIDTH
+
+
+@lean_kernel
+def _is_like_any(end: np.ndarray, beam: np.ndarray, near_px: float) -> bool:
+    """Whether some path of the beam ends at about the same place, heading the same way."""
+    for index in range(len(beam)):
+        squared = (end[X] - beam[index, X]) ** 2 + (end[Y] - beam[index, Y]) ** 2
+        if squared < near_px**2 and end[_COS] * beam[index, _COS] + end[_SIN] * beam[index, _SIN] > SAME_HEADING_COSINE:
+            return True
+    return False
+
+
+@lean_kernel
+def _extend_paths(beam: np.ndarray, parents: np.ndarray, step: int, paths: np.ndarray) -> None:
+    """Write the path to each end of the beam: its parent's path, and then that end."""
+    for index in range(len(beam)):
+        parent = int(beam[index, _PARENT])
+        for axis in range(2):
+            for earlier in range(step + 1):
+                paths[index, earlier, axis] = parents[parent, earlier, axis]
+            paths[index, step + 1, axis] = beam[index, axis]
+
+
+@kernel
+def _bodies_along(paths: np.ndarray, prior_body: np.ndarray) -> np.ndarray:
+    """A body for each path, with a node added half way along each step, and the prior's radii."""
+    bodies = np.empty((len(paths), NODES, 3))
+    for index in range(len(paths)):
         for node in range(NODES):
             for axis in range(2):
                 bodies[index, node, axis] = (paths[index, node // 2, axis] + paths[index, (node + 1) // 2, axis]) / 2
-            bodies[index, node, 2] = expected.body[node, 2]
+            bodies[index, node, RADIUS] = prior_body[node, RADIUS]
     return bodies
-
-
-@lean_kernel
-def _score(
-    shoot: np.ndarray,
-    step: int,
-    path: np.ndarray,
-    chart: Chart,
-    rim: np.ndarray,
-    is_free: np.ndarray,
-    expected: BodyPrior,
-    leash_px: float,
-) -> float:
-    gain = loss = 0.0
-    tolerance, cos, sin = 1.3 * TOLERANCE * expected.radius_px, shoot[_COS], shoot[_SIN]
-    for back in range(2):
-        x, y = shoot[_X] - back * expected.link_px * cos, shoot[_Y] - back * expected.link_px * sin
-        radius = expected.body[2 * step + 2 - back, 2]
-        for side in (-1.0, 1.0):
-            u, v = x - side * radius * sin, y + side * radius * cos
-            column, row = int((u - chart.left) / chart.cell_px), int((v - chart.top) / chart.cell_px)
-            if not (0 <= row < chart.nearest.shape[0] and 0 <= column < chart.nearest.shape[1]):
-                loss += 1.0
-                continue
-            index = chart.nearest[np.uint64(row), np.uint64(column)]
-            if index < 0:
-                continue
-            gap = ((u - rim[0, index]) * rim[2, index] + (v - rim[1, index]) * rim[3, index]) / tolerance
-            if is_free[index] and side * (cos * rim[3, index] - sin * rim[2, index]) > 0.6:
-                gain += 0.6 * max(1 - gap * gap, 0.0)
-            loss += 0.6 * max(gap - 0.5, 0.0) ** 2
-    nearest = np.inf
-    for node in range(step - 2):
-        nearest = min(nearest, (path[node, 0] - shoot[_X]) ** 2 + (path[node, 1] - shoot[_Y]) ** 2)
-    if nearest < (1.1 * expected.radius_px) ** 2:
-        gain = -0.3
-    node = 2 * step + 2
-    astray = ((expected.body[node, 0] - shoot[_X]) ** 2 + (expected.body[node, 1] - shoot[_Y]) ** 2) / leash_px**2
-    return gain - loss - 0.8 * astray / (4 + astray)
-
-
-@lean_kernel
-def _prune(shoots: np.ndarray, beam: np.ndarray, near_px: float) -> int:
-    """Keep the best shoots, passing over any that ends where a better one does, heading the same way."""
-    best = -np.inf
-    for size in range(BEAM):
-        chosen, score = -1, best - 6
-        for index in range(len(shoots)):
-            if shoots[index, _SCORE] > score and not _is_covered(shoots[index], beam[:size], near_px):
-                chosen, score = index, shoots[index, _SCORE]
-        if chosen < 0:
-            return size
-        best = max(best, score)
-        for column in range(6):
-            beam[size, column] = shoots[chosen, column]
-    return BEAM
-
-
-@lean_kernel
-def _is_covered(shoot: np.ndarray, beam: np.ndarray, near_px: float) -> bool:
-    for index in range(len(beam)):
-        apart = (shoot[_X] - beam[index, _X]) ** 2 + (shoot[_Y] - beam[index, _Y]) ** 2
-        if apart < near_px**2 and shoot[_COS] * beam[index, _COS] + shoot[_SIN] * beam[index, _SIN] > 0.94:
-            shoot[_SCORE] = -np.inf
-            return True
-    return False

@@ -1,230 +1,368 @@
-"""The kernels that read a frame's pixels: the sub-pixel outlines of whatever stands out, and sections across a worm.
+"""The kernels that read a frame's pixels: the sub-pixel contours of whatever stands out, and sections across a worm.
 
-Contrast is measured against the floor of the same frame, so neither a resting worm nor a moving plate needs a history.
-It is computed only where it is asked for: at a sparse grid of probes, and along the outlines that those lead to.
+Contrast is measured against the background of the same frame, so neither a resting worm nor a moving plate needs a
+history. It is computed only where it is asked for: at a sparse grid of probes, and along the contours that those lead
+to. Every kernel that needs a contrast is in this file, since a kernel can call only kernels of its own file.
+
+Indices are cast to `np.uint64` in the inner loops, which spares Numba's test for negative ones.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.jit import Record, Records, kernel, lean_kernel, long_kernel
-from .segmentation import CLUTTER_STEP, LocalBackground, Segmentation
+from .body import RADIUS, X, Y
+from .segmentation import CLUTTER_STEP, Box, ContrastImage
 
-LOOP = np.dtype(
+CONTOUR = np.dtype(
     [(name, "f8") for name in ("x", "y", "area", "perimeter", "left", "top", "right", "bottom")]
     + [(name, "i8") for name in ("first", "end", "at_edge")]
 )
 """A closed outline: rows `first` to `end` of a list of points, of which the last repeats the first. The inside is to
 the right as the picture is seen, and a hole's area is negative."""
 
-MAX_LOOPS, MAX_POINTS = 8192, 1 << 19
-SEED_LEVEL = 1.5
+MAX_CONTOURS = 8192
+MAX_POINTS = 1 << 19
+MAX_WALKS_PER_POINT = 4
+"""The search gives up after walking this many times the points that it has room for, as when everything stands out."""
+SEED_THRESHOLDS = 1.5
 """A blob is outlined only if some probe in it has this many times the threshold."""
+MAX_DARK_GAIN = 3
+"""Where the background is very dim, contrast is scaled up by no more than this, lest noise stand out."""
+MIN_SPECK_TRANSMISSION = 0.5
+"""A speck is taken to pass at least this share of the light, for the same reason."""
+FAINTEST_CLUTTER = 0.25
+CLUTTER_FADE_IN = 3
+"""Clutter under `FAINTEST_CLUTTER` thresholds is mostly noise. Above that, it counts in full along this slope."""
+_LAST_CELL = 1.001
+"""Interpolation stays this far before the end of an axis, so that a next value always exists."""
+
+SECTION_WIDTH = 0
+SECTION_CONTRAST = 1
+SECTION_ONE_SIDE = 2
+SECTION_OTHER_SIDE = 3
+"""The columns of `cross_sections`: the width at half contrast, that contrast, and the contrast beside the worm."""
+_SECTION_REACH = 6
+"""A section has so many probes on either side of its middle. The last but one lies just outside the worm."""
+_LAST_PROBE_STRETCH = 1.4
+"""The last probe is put further out, so that it shows the background and none of the worm's blur."""
+
+
+class _ScannedRows(NamedTuple):
+    """The rows of the grid that are probed, and where a contour has already crossed them."""
+
+    top: int
+    stride: int
+    is_met: np.ndarray
 
 
 @lean_kernel
-def _contrast(value: float, x: float, y: float, floor: LocalBackground, lens: Segmentation) -> float:
-    levels = floor.levels
-    u = min(max((x - floor.first_px) / floor.pitch_px, 0.0), levels.shape[1] - 1.001)
-    v = min(max((y - floor.first_px) / floor.pitch_px, 0.0), levels.shape[0] - 1.001)
-    column, row = int(u), int(v)
-    upper = levels[row, column] + (u - column) * (levels[row, column + 1] - levels[row, column])
-    lower = levels[row + 1, column] + (u - column) * (levels[row + 1, column + 1] - levels[row + 1, column])
-    level = upper + (v - row) * (lower - upper)
-    excess = value - floor.black - level
-    return -excess * lens.usual_background / max(level, lens.usual_background / 3) if lens.is_dark else excess
+def _interpolated(values: np.ndarray, width: int, x: float, y: float) -> float:
+    """The bilinear value of a picture at a point, which is first moved inside it."""
+    x = min(max(x, 0.0), width - _LAST_CELL)
+    y = min(max(y, 0.0), len(values) - _LAST_CELL)
+    column = int(x)
+    row = int(y)
+    upper_left = values[row, column]
+    lower_left = values[row + 1, column]
+    upper = upper_left + (x - column) * (float(values[row, column + 1]) - float(upper_left))
+    lower = lower_left + (x - column) * (float(values[row + 1, column + 1]) - float(lower_left))
+    return upper + (y - row) * (lower - upper)
 
 
 @lean_kernel
-def _excess(
-    luma: np.ndarray, columns: int, rows: int, column: int, row: int, floor: LocalBackground, lens: Segmentation
-) -> float:
-    """The contrast beyond the threshold at a point of the grid. Nothing stands out beyond the picture."""
-    if not (0 <= column < columns and 0 <= row < rows):
-        return -lens.threshold
-    left, top = column * lens.pitch_px, row * lens.pitch_px
-    contrast = _mean_contrast(luma, left, top, floor, lens)
-    if len(floor.clutter) and floor.clutter[np.uint64(top), np.uint64(left)]:
-        # A dark worm takes its share of the light that a speck has left.
-        speck = floor.clutter[top, left] * CLUTTER_STEP * lens.threshold
-        contrast = (contrast - speck) / (max(1 - speck / lens.usual_background, 0.5) if lens.is_dark else 1.0)
-    return contrast - lens.threshold
+def _contrast(image: ContrastImage, brightness: float, x: float, y: float) -> float:
+    """The contrast that a brightness has at a place. It is positive for a worm of either polarity."""
+    background = image.background
+    level = _interpolated(
+        background.levels,
+        background.levels.shape[1],
+        (x - background.first_px) / background.pitch_px,
+        (y - background.first_px) / background.pitch_px,
+    )
+    difference = brightness - background.black - level
+    if not image.segmentation.is_dark:
+        return difference
+    usual = image.segmentation.usual_background
+    return -difference * usual / max(level, usual / MAX_DARK_GAIN)
 
 
 @lean_kernel
-def _mean_contrast(luma: np.ndarray, left: int, top: int, floor: LocalBackground, lens: Segmentation) -> float:
-    side, total = lens.side_px, 0
+def _mean_contrast(image: ContrastImage, left: int, top: int) -> float:
+    """The contrast of the square of pixels that has this corner."""
+    side = image.segmentation.side_px
+    total = 0
     for y in range(np.uint64(top), np.uint64(top + side)):
         for x in range(np.uint64(left), np.uint64(left + side)):
-            total += np.int64(luma[y, x])
-    return _contrast(total / (side * side), left + (side - 1) / 2, top + (side - 1) / 2, floor, lens)
+            total += np.int64(image.luma[y, x])
+    return _contrast(image, total / (side * side), left + (side - 1) / 2, top + (side - 1) / 2)
 
 
 @lean_kernel
-def note_clutter(
-    luma: np.ndarray, width: int, floor: LocalBackground, lens: Segmentation, left: int, top: int, is_hidden: np.ndarray
-) -> None:
-    """Take whatever is not hidden in a box for clutter. What is too faint to matter is left out, with its noise."""
-    pitch = lens.pitch_px
-    for y in range(-(-top // pitch) * pitch, min(top + len(is_hidden), len(luma) - lens.side_px + 1), pitch):
-        for x in range(-(-left // pitch) * pitch, min(left + is_hidden.shape[1], width - lens.side_px + 1), pitch):
+def _excess(image: ContrastImage, column: int, row: int) -> float:
+    """The contrast beyond the threshold at a point of the grid, without clutter. Nothing stands out off the grid."""
+    segmentation = image.segmentation
+    if not (0 <= column < image.columns and 0 <= row < image.rows):
+        return -segmentation.threshold
+    left = column * segmentation.pitch_px
+    top = row * segmentation.pitch_px
+    contrast = _mean_contrast(image, left, top)
+    clutter = image.background.clutter
+    if len(clutter) and clutter[np.uint64(top), np.uint64(left)]:
+        speck = clutter[top, left] * CLUTTER_STEP * segmentation.threshold
+        contrast -= speck
+        if segmentation.is_dark:  # A dark worm takes its share of the light that a speck has left.
+            contrast /= max(1 - speck / segmentation.usual_background, MIN_SPECK_TRANSMISSION)
+    return contrast - segmentation.threshold
+
+
+@lean_kernel
+def note_clutter(image: ContrastImage, left: int, top: int, is_hidden: np.ndarray) -> None:
+    """Store as clutter the contrast of what is not hidden in a box. The box has the size of `is_hidden`."""
+    segmentation = image.segmentation
+    pitch = segmentation.pitch_px
+    right = min(left + is_hidden.shape[1], image.width - segmentation.side_px + 1)
+    bottom = min(top + len(is_hidden), len(image.luma) - segmentation.side_px + 1)
+    for y in range(math.ceil(top / pitch) * pitch, bottom, pitch):
+        for x in range(math.ceil(left / pitch) * pitch, right, pitch):
             if not is_hidden[y - top, x - left]:
-                contrast = _mean_contrast(luma, x, y, floor, lens) / lens.threshold
-                floor.clutter[y, x] = min(max(min(contrast, 3 * (contrast - 0.25)), 0.0) / CLUTTER_STEP, 255)
+                thresholds = _mean_contrast(image, x, y) / segmentation.threshold
+                thresholds = max(min(thresholds, CLUTTER_FADE_IN * (thresholds - FAINTEST_CLUTTER)), 0.0)
+                image.background.clutter[y, x] = min(thresholds / CLUTTER_STEP, 255)
 
 
 @long_kernel
-def find_loops(
-    luma: np.ndarray,
-    width: int,
-    floor: LocalBackground,
-    lens: Segmentation,
-    box: tuple[float, float, float, float],
-    stride: int,
-    least_area: float,
-    points: np.ndarray,
-) -> Records:
-    """The outlines met by every `stride`-th row of the grid within a box of left, top, right and bottom.
+def find_contours(image: ContrastImage, box: Box, stride: int, least_area_px: float, points: np.ndarray) -> Records:
+    """The contours that every `stride`-th row of the grid meets within a box. Their points are written to `points`.
 
-    Their points are written to `points`. Blobs and holes under `least_area` are left out.
+    Blobs and holes under `least_area_px` are left out.
     """
-    pitch, middle = lens.pitch_px, (lens.side_px - 1) // 2
-    columns, rows = (width - lens.side_px) // pitch + 1, (len(luma) - lens.side_px) // pitch + 1
-    left, right = max(int(box[0] - middle) // pitch, 0), min(int(box[2]) // pitch + 1, columns)
-    top, bottom = max(int(box[1] - middle) // pitch, 0), min(int(box[3]) // pitch + 1, rows)
-    is_met = np.zeros((max(bottom - top, 0) // stride + 1, columns), np.bool_)
-    loops, count, used, budget = np.empty(MAX_LOOPS, LOOP), 0, 0, 4 * len(points)
-    sign, seed, hop = -1.0 if lens.is_dark else 1.0, SEED_LEVEL * lens.threshold, (stride + 1) // 2
-    limits, cells = np.empty(floor.levels.shape[1]), np.empty(columns, np.uint32)
-    for column in range(columns):
-        cells[column] = min(max(round((column * pitch + middle - floor.first_px) / floor.pitch_px), 0), len(limits) - 1)
+    segmentation = image.segmentation
+    pitch = segmentation.pitch_px
+    middle = (segmentation.side_px - 1) // 2
+    left, top, right, bottom = _grid_box(image, box)
+    scanned = _ScannedRows(top, stride, np.zeros((max(bottom - top, 0) // stride + 1, image.columns), np.bool_))
+    sign = -1.0 if segmentation.is_dark else 1.0
+    seed_excess = SEED_THRESHOLDS * segmentation.threshold - segmentation.threshold
+    seed_levels = np.empty(image.background.levels.shape[1])
+    cells = np.empty(image.columns, np.uint32)
+    for column in range(image.columns):
+        cells[column] = _background_cell(image, column, len(seed_levels))
+
+    contours = np.empty(MAX_CONTOURS, CONTOUR)
+    count = 0
+    points_used = 0
+    steps_left = MAX_WALKS_PER_POINT * len(points)
     for row in range(top, bottom, stride):
-        line = luma[row * pitch + middle, middle:]
-        near = min(max(round((row * pitch + middle - floor.first_px) / floor.pitch_px), 0), len(floor.levels) - 1)
-        for cell in range(len(limits)):
-            level = floor.levels[near, cell]
-            limits[cell] = sign * (level + floor.black) + seed * (
-                level / lens.usual_background if lens.is_dark else 1.0
-            )
-        free = left
-        for column in range(left, right, hop):
-            if sign * line[np.uint64(column * pitch)] <= limits[cells[np.uint64(column)]] or column < free:
+        _fill_seed_levels(image, row, sign, seed_levels)
+        pixels = image.luma[row * pitch + middle, middle:]
+        run_end = left
+        for column in range(left, right, (stride + 1) // 2):
+            # One pixel rules out nearly every probe, far more cheaply than its contrast would.
+            if sign * pixels[np.uint64(column * pitch)] <= seed_levels[cells[np.uint64(column)]] or column < run_end:
                 continue
-            if _excess(luma, columns, rows, column, row, floor, lens) < seed - lens.threshold:
+            if _excess(image, column, row) < seed_excess:
                 continue
-            start, free = column, column + 1
-            while _excess(luma, columns, rows, start - 1, row, floor, lens) > 0:
-                start -= 1
-            while _excess(luma, columns, rows, free, row, floor, lens) > 0:
-                free += 1
-            if is_met[(row - top) // stride, start]:
+            run_start, run_end = _run_around(image, column, row)
+            if scanned.is_met[(row - top) // stride, run_start]:
                 continue
-            loop = loops[count]
-            loop["first"] = used
-            is_closed = _follow(luma, columns, rows, start, row, floor, lens, is_met, top, stride, points, loop)
-            budget -= loop["end"] - used
-            if is_closed and _measure(points, loop) >= least_area:
-                count, used = count + 1, loop["end"]
-            if count == MAX_LOOPS or budget < 0:  # It bounds the time when the whole picture stands out.
-                return loops[:count].copy()
-    return loops[:count].copy()
+            contour = contours[count]
+            contour["first"] = points_used
+            is_closed = _walk_contour(image, run_start, row, scanned, points, contour)
+            steps_left -= contour["end"] - points_used
+            if is_closed and _measure_contour(points, contour) >= least_area_px:
+                count += 1
+                points_used = contour["end"]
+            if count == MAX_CONTOURS or steps_left < 0:
+                return contours[:count].copy()
+    return contours[:count].copy()
 
 
 @lean_kernel
-def _follow(
-    luma: np.ndarray,
-    columns: int,
-    rows: int,
-    first_column: int,
-    first_row: int,
-    floor: LocalBackground,
-    lens: Segmentation,
-    is_met: np.ndarray,
-    top: int,
-    stride: int,
-    points: np.ndarray,
-    loop: Record,
+def _grid_box(image: ContrastImage, box: Box) -> tuple[int, int, int, int]:
+    """A box in pixels as one in columns and rows of the grid."""
+    pitch = image.segmentation.pitch_px
+    middle = (image.segmentation.side_px - 1) // 2
+    left, top, right, bottom = box
+    return (
+        max(int(left - middle) // pitch, 0),
+        max(int(top - middle) // pitch, 0),
+        min(int(right) // pitch + 1, image.columns),
+        min(int(bottom) // pitch + 1, image.rows),
+    )
+
+
+@lean_kernel
+def _background_cell(image: ContrastImage, index: int, cells: int) -> int:
+    """The column (or row) of the background that is nearest to a column (or row) of the grid."""
+    middle_px = index * image.segmentation.pitch_px + (image.segmentation.side_px - 1) // 2
+    return min(max(round((middle_px - image.background.first_px) / image.background.pitch_px), 0), cells - 1)
+
+
+@lean_kernel
+def _fill_seed_levels(image: ContrastImage, row: int, sign: float, seed_levels: np.ndarray) -> None:
+    """For each column of the background, the brightness times `sign` that a seed in this row must exceed."""
+    segmentation = image.segmentation
+    background = image.background
+    seed_contrast = SEED_THRESHOLDS * segmentation.threshold
+    background_row = _background_cell(image, row, len(background.levels))
+    for cell in range(len(seed_levels)):
+        level = background.levels[background_row, cell]
+        light = level / segmentation.usual_background if segmentation.is_dark else 1.0
+        seed_levels[cell] = sign * (level + background.black) + seed_contrast * light
+
+
+@lean_kernel
+def _run_around(image: ContrastImage, column: int, row: int) -> tuple[int, int]:
+    """The first column of the run above the threshold that holds a point, and the column after its last."""
+    start = column
+    while _excess(image, start - 1, row) > 0:
+        start -= 1
+    end = column + 1
+    while _excess(image, end, row) > 0:
+        end += 1
+    return start, end
+
+
+@lean_kernel
+def _walk_contour(
+    image: ContrastImage, first_column: int, first_row: int, scanned: _ScannedRows, points: np.ndarray, contour: Record
 ) -> bool:
-    """Marching squares, from a point of the grid that is inside and whose left neighbour is not. (dx, dy) leads from
-    the point inside to the one outside. False if `points` ran out."""
-    x, y, dx, dy, middle = first_column, first_row, -1, 0, (lens.side_px - 1) / 2
-    inner, outer = _excess(luma, columns, rows, x, y, floor, lens), _excess(luma, columns, rows, x - 1, y, floor, lens)
-    loop["at_edge"] = 0
-    for index in range(loop["first"], len(points)):
+    """Marching squares, from the start of a run. Returns False if `points` ran out before the contour closed.
+
+    The grid point (x, y) is always inside the blob, and (x + out_x, y + out_y) outside. The contour passes between.
+    """
+    pitch = image.segmentation.pitch_px
+    middle = (image.segmentation.side_px - 1) / 2
+    x = first_column
+    y = first_row
+    out_x = -1
+    out_y = 0
+    inner = _excess(image, x, y)
+    outer = _excess(image, x - 1, y)
+    contour["at_edge"] = 0
+    for index in range(contour["first"], len(points)):
         share = inner / (inner - outer)
-        points[index, 0] = (x + share * dx) * lens.pitch_px + middle
-        points[index, 1] = (y + share * dy) * lens.pitch_px + middle
-        loop["end"] = index + 1
-        loop["at_edge"] |= not (0 <= x + dx < columns and 0 <= y + dy < rows)
-        if dx == -1:
-            if x == first_column and y == first_row and index > loop["first"]:
+        points[index, X] = (x + share * out_x) * pitch + middle
+        points[index, Y] = (y + share * out_y) * pitch + middle
+        contour["end"] = index + 1
+        if not (0 <= x + out_x < image.columns and 0 <= y + out_y < image.rows):
+            contour["at_edge"] = 1
+        if out_x == -1:  # It is the start of a run.
+            if x == first_column and y == first_row and index > contour["first"]:
                 return True
-            if y >= top and (y - top) % stride == 0 and (y - top) // stride < len(is_met):
-                is_met[(y - top) // stride, x] = True
-        ahead = _excess(luma, columns, rows, x - dy, y + dx, floor, lens)
-        corner = _excess(luma, columns, rows, x - dy + dx, y + dx + dy, floor, lens)
-        if corner > 0:
-            x, y, dx, dy, inner = x - dy + dx, y + dx + dy, dy, -dx, corner
-        elif ahead > 0:
-            x, y, inner, outer = x - dy, y + dx, ahead, corner
-        else:
-            dx, dy, outer = -dy, dx, ahead
-    loop["end"] = len(points)
+            _mark_met(scanned, x, y)
+        ahead_x = -out_y
+        ahead_y = out_x
+        ahead = _excess(image, x + ahead_x, y + ahead_y)
+        corner = _excess(image, x + ahead_x + out_x, y + ahead_y + out_y)
+        if corner > 0:  # Turn outwards.
+            x += ahead_x + out_x
+            y += ahead_y + out_y
+            out_x = -ahead_x
+            out_y = -ahead_y
+            inner = corner
+        elif ahead > 0:  # Go straight on.
+            x += ahead_x
+            y += ahead_y
+            inner = ahead
+            outer = corner
+        else:  # Turn inwards.
+            out_x = ahead_x
+            out_y = ahead_y
+            outer = ahead
+    contour["end"] = len(points)
     return False
 
 
 @lean_kernel
-def _measure(points: np.ndarray, loop: Record) -> float:
-    """Fill in a loop's centroid, size and box, and return the size of its area."""
-    area = perimeter = moment_x = moment_y = 0.0
-    left = right = points[loop["first"], 0]
-    top = bottom = points[loop["first"], 1]
-    for index in range(loop["first"] + 1, loop["end"]):
-        x0, y0, x1, y1 = points[index - 1, 0], points[index - 1, 1], points[index, 0], points[index, 1]
-        cross = x0 * y1 - x1 * y0
-        area, moment_x, moment_y = area + cross, moment_x + cross * (x0 + x1), moment_y + cross * (y0 + y1)
-        perimeter += math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
-        left, right, top, bottom = min(left, x1), max(right, x1), min(top, y1), max(bottom, y1)
-    loop["x"], loop["y"] = moment_x / (3 * area), moment_y / (3 * area)
-    loop["area"], loop["perimeter"] = area / 2, perimeter
-    loop["left"], loop["top"], loop["right"], loop["bottom"] = left, top, right, bottom
-    return abs(area) / 2
+def _mark_met(scanned: _ScannedRows, column: int, row: int) -> None:
+    """Note that a contour passes the start of a run, so that the scan does not walk that contour again."""
+    offset = row - scanned.top
+    if offset >= 0 and offset % scanned.stride == 0 and offset // scanned.stride < len(scanned.is_met):
+        scanned.is_met[offset // scanned.stride, column] = True
 
 
 @lean_kernel
-def _pixel(luma: np.ndarray, width: int, x: float, y: float) -> float:
-    x, y = min(max(x, 0.0), width - 1.001), min(max(y, 0.0), len(luma) - 1.001)
-    column, row = int(x), int(y)
-    upper = luma[row, column] + (x - column) * (float(luma[row, column + 1]) - float(luma[row, column]))
-    lower = luma[row + 1, column] + (x - column) * (float(luma[row + 1, column + 1]) - float(luma[row + 1, column]))
-    return upper + (y - row) * (lower - upper)
+def _measure_contour(points: np.ndarray, contour: Record) -> float:
+    """Fill in a contour's centroid, area, perimeter and box by the shoelace formula. Returns its unsigned area."""
+    double_area = perimeter = moment_x = moment_y = 0.0
+    left = right = points[contour["first"], X]
+    top = bottom = points[contour["first"], Y]
+    for index in range(contour["first"] + 1, contour["end"]):
+        x0 = points[index - 1, X]
+        y0 = points[index - 1, Y]
+        x1 = points[index, X]
+        y1 = points[index, Y]
+        cross = x0 * y1 - x1 * y0
+        double_area += cross
+        moment_x += cross * (x0 + x1)
+        moment_y += cross * (y0 + y1)
+        perimeter += math.sqrt((x1 - x0) ** 2 + (y1 - y0) ** 2)
+        left = min(left, x1)
+        right = max(right, x1)
+        top = min(top, y1)
+        bottom = max(bottom, y1)
+    contour["x"] = moment_x / (3 * double_area)
+    contour["y"] = moment_y / (3 * double_area)
+    contour["area"] = double_area / 2
+    contour["perimeter"] = perimeter
+    contour["left"] = left
+    contour["top"] = top
+    contour["right"] = right
+    contour["bottom"] = bottom
+    return abs(double_area) / 2
 
 
 @kernel
-def cross_sections(
-    luma: np.ndarray, width: int, floor: LocalBackground, lens: Segmentation, line: np.ndarray
-) -> np.ndarray:
-    """For rows of x, y and radius, rows of: the width at half height, that height, and the contrast on either side."""
-    reach = 6
-    sections, across = np.zeros((len(line), 4)), np.empty(2 * reach + 1)
+def cross_sections(image: ContrastImage, line: np.ndarray) -> np.ndarray:
+    """Measure across a worm at each row of x, y and radius. See `SECTION_WIDTH` for the columns of the result."""
+    middle = _SECTION_REACH
+    sections = np.zeros((len(line), 4))
+    profile = np.empty(2 * _SECTION_REACH + 1)
     for row in range(len(line)):
-        x, y, before, after = line[row, 0], line[row, 1], max(row - 1, 0), min(row + 1, len(line) - 1)
-        dx, dy = line[before, 1] - line[after, 1], line[after, 0] - line[before, 0]
-        step = (max(line[row, 2], 0.0) + 0.5 * lens.pitch_px) / (reach - 1)
-        scale = step / max(math.sqrt(dx * dx + dy * dy), 1e-9)
-        zero = _contrast(0.0, x, y, floor, lens)
-        gain = _contrast(1.0, x, y, floor, lens) - zero
-        for probe in range(-reach, reach + 1):
-            far = probe * scale * (1.4 if abs(probe) == reach else 1.0)
-            across[reach + probe] = zero + gain * _pixel(luma, width, x + far * dx, y + far * dy)
-        height = max((across[reach - 1] + across[reach] + across[reach + 1]) / 3, 1e-9)
-        for way in (-1, 1):
-            probe = reach - 1  # From the outside in, since a worm in dark field is dimmer in its middle.
-            while probe > 0 and across[reach + way * probe] < height / 2:
-                probe -= 1
-            inner, outer = across[reach + way * probe], across[reach + way * (probe + 1)]
-            part = (inner - height / 2) / (inner - outer) if probe < reach - 1 and inner > height / 2 else 0.0
-            sections[row, 0] += step * (probe + part)
-        sections[row, 1], sections[row, 2], sections[row, 3] = height, across[0], across[-1]
+        step_px = (max(line[row, RADIUS], 0.0) + 0.5 * image.segmentation.pitch_px) / (_SECTION_REACH - 1)
+        _fill_profile(image, line, row, step_px, profile)
+        contrast = max((profile[middle - 1] + profile[middle] + profile[middle + 1]) / 3, 1e-9)
+        for side in (-1, 1):
+            sections[row, SECTION_WIDTH] += step_px * _steps_to_edge(profile, side, contrast / 2)
+        sections[row, SECTION_CONTRAST] = contrast
+        sections[row, SECTION_ONE_SIDE] = profile[0]
+        sections[row, SECTION_OTHER_SIDE] = profile[-1]
     return sections
+
+
+@lean_kernel
+def _fill_profile(image: ContrastImage, line: np.ndarray, row: int, step_px: float, profile: np.ndarray) -> None:
+    """Probe the contrast along the normal to a line at one of its rows."""
+    x = line[row, X]
+    y = line[row, Y]
+    before = max(row - 1, 0)
+    after = min(row + 1, len(line) - 1)
+    normal_x = line[before, Y] - line[after, Y]
+    normal_y = line[after, X] - line[before, X]
+    scale = step_px / max(math.sqrt(normal_x * normal_x + normal_y * normal_y), 1e-9)
+    # The background hardly changes across a worm, so contrast is one linear function of brightness.
+    offset = _contrast(image, 0.0, x, y)
+    gain = _contrast(image, 1.0, x, y) - offset
+    for probe in range(-_SECTION_REACH, _SECTION_REACH + 1):
+        far = probe * scale
+        if abs(probe) == _SECTION_REACH:
+            far *= _LAST_PROBE_STRETCH
+        brightness = _interpolated(image.luma, image.width, x + far * normal_x, y + far * normal_y)
+        profile[_SECTION_REACH + probe] = offset + gain * brightness
+
+
+@lean_kernel
+def _steps_to_edge(profile: np.ndarray, side: int, edge_contrast: float) -> float:
+    """How far from the middle of a profile its contrast falls to `edge_contrast`, on side -1 or 1."""
+    probe = _SECTION_REACH - 1  # From the outside in, since a worm in dark field is dimmer in its middle.
+    while probe > 0 and profile[_SECTION_REACH + side * probe] < edge_contrast:
+        probe -= 1
+    inner = profile[_SECTION_REACH + side * probe]
+    outer = profile[_SECTION_REACH + side * (probe + 1)]
+    if probe < _SECTION_REACH - 1 and inner > edge_contrast:
+        return probe + (inner - edge_contrast) / (inner - outer)
+    return float(probe)

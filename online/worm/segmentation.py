@@ -1,6 +1,6 @@
 """How worms are told from the plate: the settings of the segmentation, and the background of one frame."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -14,6 +14,9 @@ MIN_BACKGROUND_SAMPLES = 12
 NO_CLUTTER = np.zeros((0, 0), np.uint8)
 CLUTTER_STEP = 1 / 32
 """The contrast of clutter is stored in bytes, in steps of this share of the threshold."""
+
+Box: TypeAlias = tuple[float, float, float, float]
+"""The left, top, right and bottom of a box, in pixels."""
 
 
 class Segmentation(NamedTuple):
@@ -58,3 +61,25 @@ class LocalBackground(NamedTuple):
         if black:
             levels -= np.float32(black)
         return cls(levels, float(first), 2.0 * step, black, clutter)
+
+
+class ContrastImage(NamedTuple):
+    """A frame with all that a kernel needs to tell the contrast at any place in it."""
+
+    luma: np.ndarray
+    """The frame's brightness. Its rows may be padded beyond `width`."""
+    width: int
+    columns: int
+    rows: int
+    """`columns` and `rows` are those of the grid that contours follow."""
+    background: LocalBackground
+    segmentation: Segmentation
+
+    @classmethod
+    def of(cls, image: Image, segmentation: Segmentation, clutter: np.ndarray) -> "ContrastImage":
+        luma = image.buffers[0]
+        width = image.format.width
+        columns = (width - segmentation.side_px) // segmentation.pitch_px + 1
+        rows = (len(luma) - segmentation.side_px) // segmentation.pitch_px + 1
+        background = LocalBackground.of(image, segmentation.length_px, clutter)
+        return cls(luma, width, columns, rows, background, segmentation)

@@ -1,8 +1,21 @@
 """A worm as it is measured in one frame."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
+
+from ...behaviour.posture import POINTS, length_of, resample
+from ...core.jit import kernel
+from .body import NODES, RADIUS, tip_to_tip
+from .outlines import SECTION_CONTRAST, SECTION_ONE_SIDE, SECTION_OTHER_SIDE, SECTION_WIDTH, cross_sections
+from .segmentation import ContrastImage
+
+END_FROM = 2
+END_TO = 7
+"""Head and tail are compared over these points, counted from each tip. The tip itself is too thin to measure."""
+MAX_SIDE_DIFFERENCE = 0.5
+"""The contrasts on the two sides of a worm differ by less than this share of its own."""
 
 
 class Shape(NamedTuple):
@@ -33,3 +46,50 @@ class Shape(NamedTuple):
             widths_px=self.widths_px[::-1].copy(),
             head_look=-self.head_look,
         )
+
+
+def measure_shape(image: ContrastImage, body: np.ndarray) -> Shape:
+    """Measure a fitted body. Edges and tips are put at half the contrast, where blur leaves them."""
+    trunk = body[NODES // 4 : -NODES // 4 : 2].copy()
+    blur_px = _blur_px(trunk, cross_sections(image, trunk))
+    line = resample(tip_to_tip(body, blur_px), POINTS)
+    sections = cross_sections(image, line)
+    width_px, radius_px, contrast, head_look, is_on_background = _summarise(line, sections)
+    return Shape(
+        body=body,
+        line=line[:, :2].copy(),
+        widths_px=sections[:, SECTION_WIDTH],
+        length_px=length_of(line),
+        width_px=width_px,
+        radius_px=radius_px,
+        contrast=contrast,
+        head_look=head_look,
+        is_on_background=is_on_background,
+    )
+
+
+@kernel
+def _blur_px(trunk: np.ndarray, sections: np.ndarray) -> float:
+    """How much further out the threshold puts the worm's edge than half its contrast does."""
+    return float(np.median(trunk[:, RADIUS] - sections[:, SECTION_WIDTH] / 2))
+
+
+@kernel
+def _summarise(line: np.ndarray, sections: np.ndarray) -> tuple[float, float, float, float, bool]:
+    """The last five fields of a `Shape`."""
+    trunk = sections[POINTS // 4 : -POINTS // 4]
+    width_px = float(np.median(trunk[:, SECTION_WIDTH]))
+    contrast = float(np.median(trunk[:, SECTION_CONTRAST]))
+    side_difference = abs(np.median(trunk[:, SECTION_ONE_SIDE]) - np.median(trunk[:, SECTION_OTHER_SIDE]))
+    is_on_background = bool(side_difference < MAX_SIDE_DIFFERENCE * contrast)
+    return width_px, line[:, RADIUS].max(), contrast, _head_look(sections), is_on_background
+
+
+@kernel
+def _head_look(sections: np.ndarray) -> float:
+    """The log of the ratio of width to contrast at the first end, less that at the last."""
+    first = sections[END_FROM:END_TO]
+    last = sections[-END_TO:-END_FROM]
+    for_first = first[:, SECTION_WIDTH].sum() * last[:, SECTION_CONTRAST].sum()
+    for_last = last[:, SECTION_WIDTH].sum() * first[:, SECTION_CONTRAST].sum()
+    return math.log((for_first + 1e-9) / (for_last + 1e-9))

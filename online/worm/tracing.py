@@ -1,76 +1,133 @@
-"""A first centerline from an outline alone: find the two tips, and walk down both sides together."""
+"""The body of a worm that touches nothing: find its two tips, walk down both sides together, and refine by a fit."""
 
 import math
 
 import numpy as np
 
-from ...core.jit import kernel, lean_kernel
+from ...behaviour.posture import resample
+from ...core.jit import Record, kernel, lean_kernel
+from .body import NODES, RADIUS, X, Y, tracing_prior
+from .boundary import BOUNDARY_POINTS, boundary_of, sharpness_of
+from .fitting import fit
+from .segmentation import Box
+
+MIN_SLENDERNESS = 4.5
+MAX_SLENDERNESS = 32.0
+"""The least and the greatest length of a worm, in its widths."""
+WIDTH_PER_MEAN_WIDTH = 1.25
+RADIUS_PER_MEAN_WIDTH = 0.6
+"""A worm tapers, so its middle is wider than its mean."""
+FIT_ROUNDS = 3
+
+NEAREST_TIP_SHARE = 0.33
+FARTHEST_TIP_SHARE = 0.67
+"""The second tip lies between these shares of the way round from the first. A bent worm has one longer side."""
+OFF_OPPOSITE_COST = 15
+"""A second tip loses this much sharpness per squared share by which it is not half way round."""
+TIP_CHORDS = 6
+TIP_POINTS = 2
+"""Within so many chords of either tip, or points of the second, the two sides keep in step."""
+CHORDS_PER_ROW = 4
+"""Each row of a traced line is the mean of the chords about every so many."""
+
+MAX_ROUGHNESS = 0.07
+MAX_GAP = 0.35
+MAX_RADIUS = 1.22
+"""The limits of a plain tube, in its usual radius: of the root mean square of its gaps, of any gap, and of any disc."""
+ROUGHNESS_CELLS = 0.07
+GAP_CELLS = 0.3
+RADIUS_CELLS = 0.1
+"""What the grid of the contours adds to each of those limits, in its pitch."""
+
+_NO_RIVALS = np.full(BOUNDARY_POINTS, np.inf, np.float32)
+
+
+def trace_tube(contour: Record, outline: np.ndarray, view: Box, pitch_px: int) -> np.ndarray | None:
+    """The body within a contour, if that is a plain tube. A coil or a contact makes a bulge or a branch."""
+    perimeter_px = contour["perimeter"]
+    mean_width_px = 2 * contour["area"] / perimeter_px
+    slenderness = perimeter_px / 2 / (WIDTH_PER_MEAN_WIDTH * mean_width_px)
+    if contour["at_edge"] or not MIN_SLENDERNESS < slenderness < MAX_SLENDERNESS:
+        return None
+    boundary = boundary_of(resample(outline, BOUNDARY_POINTS + 1))
+    points_per_width = max(3, round(BOUNDARY_POINTS / 2 / slenderness))
+    start = resample(_midline(boundary, sharpness_of(boundary, points_per_width)), NODES)
+    prior = tracing_prior(start, RADIUS_PER_MEAN_WIDTH * mean_width_px)
+    body, gaps_px, _ = fit(start, boundary, _NO_RIVALS, prior, view, FIT_ROUNDS)
+    return body if _is_tube(body, gaps_px, pitch_px) else None
 
 
 @kernel
-def rim_of(ring: np.ndarray) -> np.ndarray:
-    """For an evenly spaced closed outline whose last point repeats its first: rows of x, y and the outward normal."""
-    count = len(ring) - 1
-    rim = np.empty((4, count), np.float32)
-    for index in range(count):
-        before = index - 1 if index else count - 1
-        dx, dy = ring[index + 1, 0] - ring[before, 0], ring[index + 1, 1] - ring[before, 1]
-        size = max(math.sqrt(dx * dx + dy * dy), 1e-9)
-        rim[0, index], rim[1, index], rim[2, index], rim[3, index] = (
-            ring[index, 0],
-            ring[index, 1],
-            dy / size,
-            -dx / size,
-        )
-    return rim
-
-
-@kernel
-def sharpness_of(rim: np.ndarray, span: int) -> np.ndarray:
-    """How much the outline turns outwards over `span` points on either side: 0 if straight, 2 at a needle's point."""
-    count = rim.shape[1]
-    sharpness = np.zeros(count)
-    for index in range(count):
-        for reach, weight in ((span, 0.7), ((span + 1) // 2, 0.3)):
-            before, after = (index - reach) % count, (index + reach) % count
-            x, y = rim[0, index] - rim[0, before], rim[1, index] - rim[1, before]
-            u, v = rim[0, after] - rim[0, index], rim[1, after] - rim[1, index]
-            bend = 1 - (x * u + y * v) / max(math.sqrt((x * x + y * y) * (u * u + v * v)), 1e-12)
-            is_convex = (x - u) * rim[2, index] + (y - v) * rim[3, index] > 0
-            sharpness[index] += weight * (bend if is_convex else -bend)
-    return sharpness
-
-
-@kernel
-def trace(rim: np.ndarray, sharpness: np.ndarray) -> np.ndarray:
+def _midline(boundary: np.ndarray, sharpness: np.ndarray) -> np.ndarray:
     """Rows of x, y and radius between the sharpest point and the sharpest that lies about opposite it."""
-    count, start = rim.shape[1], int(np.argmax(sharpness))
-    stop, best = 0, -np.inf
-    for offset in range(round(0.33 * count), round(0.67 * count) + 1):
-        merit = sharpness[(start + offset) % count] - 15 * (offset / count - 0.5) ** 2
-        if merit > best:
-            stop, best = offset, merit
-    rungs, one, other = np.empty((count + 1, 3)), 0, count
-    for row in range(count + 1):
-        a, b = (start + one) % count, (start + other) % count
-        rungs[row] = (rim[0, a] + rim[0, b]) / 2, (rim[1, a] + rim[1, b]) / 2, math.sqrt(_gap(rim, a, b)) / 2
-        # The side that gives the shorter rung goes on, but near the tips they keep in step.
-        a_next, b_next = (a + 1) % count, (b - 1) % count
-        is_first = _gap(rim, a_next, b) < _gap(rim, a, b_next) if 6 <= row <= count - 6 else False
-        if row < 6:
-            is_first = row % 2 == 0
-        elif row > count - 6 or one >= stop - 2 or other <= stop + 2:
-            is_first = stop - one > other - stop
-        one, other = one + is_first, other - (not is_first)
-    line = np.empty((count // 4 + 1, 3))
+    count = boundary.shape[1]
+    first_tip = int(np.argmax(sharpness))
+    chords = _chords(boundary, first_tip, _offset_of_second_tip(sharpness, first_tip))
+    line = np.empty((count // CHORDS_PER_ROW + 1, 3))
     for row in range(len(line)):
         middle = round(row * count / (len(line) - 1))
-        near = min(2, middle, count - middle)
+        reach = min(CHORDS_PER_ROW // 2, middle, count - middle)
         for column in range(3):
-            line[row, column] = rungs[middle - near : middle + near + 1, column].mean()
+            line[row, column] = chords[middle - reach : middle + reach + 1, column].mean()
     return line
 
 
 @lean_kernel
-def _gap(rim: np.ndarray, one: int, other: int) -> float:
-    return (rim[0, one] - rim[0, other]) ** 2 + (rim[1, one] - rim[1, other]) ** 2
+def _offset_of_second_tip(sharpness: np.ndarray, first_tip: int) -> int:
+    """How many points after the first tip the second is."""
+    count = len(sharpness)
+    best_offset = 0
+    best_merit = -np.inf
+    for offset in range(round(NEAREST_TIP_SHARE * count), round(FARTHEST_TIP_SHARE * count) + 1):
+        merit = sharpness[(first_tip + offset) % count] - OFF_OPPOSITE_COST * (offset / count - 0.5) ** 2
+        if merit > best_merit:
+            best_offset = offset
+            best_merit = merit
+    return best_offset
+
+
+@kernel
+def _chords(boundary: np.ndarray, first_tip: int, second_tip_offset: int) -> np.ndarray:
+    """Rows of the middle and half the length of each chord across the worm. Each moves on by a point on one side."""
+    count = boundary.shape[1]
+    chords = np.empty((count + 1, 3))
+    one_offset = 0
+    other_offset = count
+    for row in range(count + 1):
+        one = (first_tip + one_offset) % count
+        other = (first_tip + other_offset) % count
+        chords[row, X] = (boundary[X, one] + boundary[X, other]) / 2
+        chords[row, Y] = (boundary[Y, one] + boundary[Y, other]) / 2
+        chords[row, RADIUS] = math.sqrt(_squared_distance(boundary, one, other)) / 2
+        one_to_go = second_tip_offset - one_offset
+        other_to_go = other_offset - second_tip_offset
+        if row < TIP_CHORDS:
+            is_ones_turn = row % 2 == 0
+        elif row > count - TIP_CHORDS or min(one_to_go, other_to_go) <= TIP_POINTS:
+            is_ones_turn = one_to_go > other_to_go
+        else:  # The side that gives the shorter chord goes on.
+            if_one_moves = _squared_distance(boundary, (one + 1) % count, other)
+            if_other_moves = _squared_distance(boundary, one, (other - 1) % count)
+            is_ones_turn = if_one_moves < if_other_moves
+        if is_ones_turn:
+            one_offset += 1
+        else:
+            other_offset -= 1
+    return chords
+
+
+@lean_kernel
+def _squared_distance(boundary: np.ndarray, one: int, other: int) -> float:
+    return (boundary[X, one] - boundary[X, other]) ** 2 + (boundary[Y, one] - boundary[Y, other]) ** 2
+
+
+@kernel
+def _is_tube(body: np.ndarray, gaps_px: np.ndarray, pitch_px: int) -> bool:
+    """Whether a fitted body follows its boundary closely and has no bulge."""
+    usual_radius_px = np.median(body[NODES // 5 : -NODES // 5, RADIUS])
+    roughness_px = math.sqrt(np.mean(gaps_px * gaps_px))
+    return bool(
+        roughness_px < MAX_ROUGHNESS * usual_radius_px + ROUGHNESS_CELLS * pitch_px
+        and np.abs(gaps_px).max() < MAX_GAP * usual_radius_px + GAP_CELLS * pitch_px
+        and body[:, RADIUS].max() < MAX_RADIUS * usual_radius_px + RADIUS_CELLS * pitch_px
+    )

@@ -1,180 +1,198 @@
-"""The centerline of a worm that touches itself, another or a speck: the best of several fitted guesses."""
+"""Sharing out a tangled blob among its worms: those that are known to be in it, and any that are new."""
 
 import math
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ...core.jit import Record, kernel, lean_kernel
-from .blobs import RIM_POINTS, SegmentedFrame
-from .fitting import NODES, SHARPEST_RAD, TOLERANCE, BodyPrior, fit, glided
-from .growing import Chart, chart_of, grow
-from .tracing import sharpness_of
+from ...core.jit import Record
+from ...core.tracks import Flag
+from .blobs import SegmentedFrame
+from .body import NODES, BodyPrior, footprint
+from .scoring import share_out_of_view
+from .segmentation import Segmentation
+from .shape import Shape
+from .tangle import Expected, FittedBody, Tangle, is_explained
+from .worm import Worm
 
-MOST_TIPS = 3
-TIP_SHARPNESS = 0.6
+FIRST_ROUNDS = 6
+SECOND_ROUNDS = 2
+"""Worms that share a blob are fitted a second time, once each knows where the others have gone."""
+MIN_AREA_RATIO = 0.7
+MAX_AREA_RATIO = 1.3
+"""A blob within these ratios of its one worm's area is that worm alone, so they have the same centroid."""
+SEARCH_INTERVAL_S = 0.15
+SEARCH_COST_RISE = 1.5
+"""A tangle is searched at that interval, and at once if its worm's cost has risen by this much since the last time."""
 
+MIN_SUPPORT_BL = 0.3
+MAX_SEEN_OUT_OF_VIEW = 0.6
+"""A worm is not seen if it explains under `MIN_SUPPORT_BL` of boundary, or if more than this of it is out of view."""
+MIN_QUALITY = 0.6
+MAX_FITTED_OUT_OF_VIEW = 0.15
+"""A worm has no centerline if its quality is under `MIN_QUALITY`, or if more than this of it is out of view."""
+MAX_UNFITTED_S = 5.0
+"""A worm that shares a blob is given up after this long without a centerline, since it may not be there at all."""
+BESIDE_RADII = 1.5
+"""A worm's quality is judged by the boundary within this of its surface."""
+OVERHANG_PENALTY = 2
+"""A worm's quality loses this many times its mean overhang."""
 
-class Guess(NamedTuple):
-    cost: float
-    """About the length of rim that it leaves unexplained, in radii, and more for an unlikely shape or move."""
-    body: np.ndarray
-    gaps: np.ndarray
-    stray: float
+MAX_NEW_WORMS = 4
+OVERLAP_WORMS = 0.15
+"""Worms that cross hide about this much of one worm's area."""
+MIN_NEW_EXPLAINED = 0.85
+MAX_NEW_OUT_OF_VIEW = 0.1
+MAX_NEW_OVERHANG = 1
+"""Most tangles that hold no known worm are debris, so new worms must meet these stricter limits."""
 
-
-class Tangle:
-    """A blob with its holes, ready for worms to be fitted to it."""
-
-    def __init__(self, picture: SegmentedFrame, loop: Record, length_px: float, radius_px: float) -> None:
-        self.spacing_px, self._radius_px, self._view = 2 * length_px / RIM_POINTS, radius_px, picture.view
-        rims = picture.boundaries(loop, self.spacing_px)
-        self._outline, self.rim = rims[0], np.hstack(rims)
-        self._kept = np.arange(self.rim.shape[1])
-        if loop["at_edge"]:
-            (left, top, right, bottom), (x, y) = picture.view, self.rim[:2]
-            if len(kept := np.flatnonzero((left < x) & (x < right) & (top < y) & (y < bottom))):
-                self._kept, self.rim = kept, self.rim[:, kept].copy()
-        self.nobody = np.full(self.rim.shape[1], np.inf, np.float32)
-
-    def carry(self, start: np.ndarray, rivals: np.ndarray, expected: BodyPrior, leash_px: float, rounds: int) -> Guess:
-        """Fit from a start, and put it the way round that is nearer to what was expected."""
-        body, gaps, stray = fit(start, self.rim, rivals, expected, self._view, rounds)
-        cost, is_reversed = _cost(body, gaps, rivals, expected, self.spacing_px, leash_px)
-        return Guess(cost + stray, body[::-1].copy() if is_reversed else body, gaps, stray)
-
-    def search(self, rivals: np.ndarray, expected: BodyPrior, leash_px: float, carried: Guess | None) -> Guess:
-        """Grow bodies from each tip that is in sight, and from where the worm's ends were, and try it glided."""
-        is_free = rivals > TOLERANCE * expected.radius_px
-        tips = self._tips[is_free[self._tips]][:MOST_TIPS]
-        seeds = [
-            (*point, expected, np.inf) for point in (self.rim[:2, tips] - expected.body[0, 2] * self.rim[2:, tips]).T
-        ]
-        if carried:
-            backwards = expected._replace(body=expected.body[::-1].copy())
-            seeds += [(*carried.body[0, :2], expected, leash_px), (*carried.body[-1, :2], backwards, leash_px)]
-        elif len(seeds) < 2:  # A ring shows no tip, so try all round it.
-            free = np.flatnonzero(is_free)
-            around = self.rim[:, free[:: len(free) // 6 + 1]]
-            seeds += [(*point, expected, np.inf) for point in (around[:2] - 0.6 * expected.radius_px * around[2:]).T]
-        guesses, loose = [carried] if carried else [], expected._replace(place_weight=0.0)
-        for nodes in (-3.0, 3.0) if carried else ():
-            guesses.append(
-                self.carry(
-                    glided(guesses[0].body, expected.body[:, 2].copy(), nodes, np.zeros(2)), rivals, loose, leash_px, 4
-                )
-            )
-        for x, y, wanted, leash in seeds:
-            for body in grow(float(x), float(y), self._chart, self.rim, is_free, wanted, leash, 2):
-                guesses.append(self.carry(_facing(body, expected.body), rivals, loose, leash_px, 3))
-        best = min(guesses, key=lambda guess: guess.cost)
-        return best if best is carried else self.carry(best.body, rivals, loose, leash_px, 3)
-
-    def is_plain(self, guess: Guess, rivals: np.ndarray, radius_px: float) -> bool:
-        """Whether a body is outlined all along, and nothing is left over that could be part of it."""
-        return not guess.stray and _is_plain(guess.gaps, rivals, self.rim, guess.body, radius_px)
-
-    def explained(self, gaps: np.ndarray, radius_px: float) -> np.ndarray:
-        return np.abs(gaps) < TOLERANCE * radius_px
-
-    @cached_property
-    def _chart(self) -> Chart:
-        return chart_of(self.rim, self._radius_px)
-
-    @cached_property
-    def _tips(self) -> np.ndarray:
-        """Points of the rim, the sharpest first."""
-        sharpness = np.zeros(self._kept[-1] + 1 + self._outline.shape[1])
-        span = max(2, round(1.5 * self._radius_px / self.spacing_px))
-        sharpness[: self._outline.shape[1]] = sharpness_of(self._outline, span)
-        return _peaks(sharpness[self._kept], span)
+_INFERRED = Flag.INFERRED.value
+_TOUCHING = Flag.TOUCHING.value
+_AT_EDGE = Flag.AT_EDGE.value
+_NO_CENTERLINE = Flag.NO_CENTERLINE.value
 
 
-@kernel
-def _peaks(sharpness: np.ndarray, span: int) -> np.ndarray:
-    peaks, count = np.empty(len(sharpness), np.int64), 0
-    while sharpness.max() > TIP_SHARPNESS:
-        peaks[count] = np.argmax(sharpness)
-        sharpness[max(peaks[count] - span, 0) : peaks[count] + span + 1] = 0
-        count += 1
-    return peaks[:count]
+class TypicalWorm(Protocol):
+    """What the survey has learnt about the worms."""
+
+    @property
+    def segmentation(self) -> Segmentation: ...
+
+    @property
+    def typical(self) -> BodyPrior: ...
+
+    @property
+    def area_px(self) -> float: ...
+
+    def admits(self, shape: Shape) -> bool:
+        """Whether a newcomer of this shape could be one of these worms."""
+        ...
 
 
-@kernel
-def _is_plain(gaps: np.ndarray, rivals: np.ndarray, rim: np.ndarray, body: np.ndarray, radius_px: float) -> bool:
-    for index in range(len(gaps)):
-        if gaps[index] < -TOLERANCE * radius_px or min(gaps[index], rivals[index]) > 2.5 * radius_px:
-            return False
-    unseen = 0
-    for node in range(NODES):
-        is_seen, reach = False, body[node, 2] + TOLERANCE * radius_px
-        for index in range(len(gaps)):
-            is_seen |= (rim[0, index] - body[node, 0]) ** 2 + (rim[1, index] - body[node, 1]) ** 2 < reach**2
-        unseen += not is_seen
-        if 0 < node < NODES - 1:
-            x, y = (
-                body[node - 1, 0] - 2 * body[node, 0] + body[node + 1, 0],
-                body[node - 1, 1] - 2 * body[node, 1] + body[node + 1, 1],
-            )
-            if x * x + y * y > SHARPEST_RAD**2 * (
-                (body[node, 0] - body[node - 1, 0]) ** 2 + (body[node, 1] - body[node - 1, 1]) ** 2
-            ):
-                return False
-        for other in range(node - NODES // 4):
-            if (body[node, 0] - body[other, 0]) ** 2 + (body[node, 1] - body[other, 1]) ** 2 < (2.3 * radius_px) ** 2:
-                return False
-    return unseen == 0
+class Prediction(NamedTuple):
+    """A known worm, and what is predicted of it in this frame."""
+
+    worm: Worm
+    prior: BodyPrior
+    area_px: float
 
 
-@kernel
-def _facing(body: np.ndarray, expected: np.ndarray) -> np.ndarray:
-    same = turned = 0.0
-    for node in range(NODES):
-        for axis in range(2):
-            same += (body[node, axis] - expected[node, axis]) ** 2
-            turned += (body[-1 - node, axis] - expected[node, axis]) ** 2
-    return body if same <= turned else body[::-1].copy()
+def follow_in_tangle(frame: SegmentedFrame, contour: Record, predictions: list[Prediction], time_s: float) -> None:
+    """Fit the worms that are predicted in a blob, each in turn to what the others leave, and update them."""
+    first = predictions[0]
+    tangle = Tangle(frame, contour, first.worm.length_px, first.worm.radius_px)
+    worms = [prediction.worm for prediction in predictions]
+    expected = [Expected(prior, worm.uncertainty_px(time_s)) for worm, prior, _ in predictions]
+    if len(worms) == 1:
+        _centre_on_blob(first.prior.body, contour)
+        fitted = tangle.fit_from(first.prior.body, tangle.no_rivals, expected[0], rounds=FIRST_ROUNDS)
+        fits = [_searched_if_due(tangle, first.worm, fitted, tangle.no_rivals, expected[0], time_s)]
+    else:
+        fits = _fit_together(tangle, worms, expected, time_s)
+    for index, worm in enumerate(worms):
+        _update(worm, tangle, fits[index], _rival_gaps_px(tangle, fits, index), time_s)
 
 
-@kernel
-def _cost(
-    body: np.ndarray, gaps: np.ndarray, rivals: np.ndarray, expected: BodyPrior, spacing_px: float, leash_px: float
-) -> tuple[float, bool]:
-    unit, misfit, strain = expected.radius_px, 0.0, 0.0
-    for index in range(len(gaps)):
-        gap = min(gaps[index], max(rivals[index], 0.0)) / (TOLERANCE * unit)
-        misfit += gap * gap / (1 + gap * gap) if gap > 0 else 2 * (math.sqrt(1 + gap * gap) - 1)
-    length = 0.0
-    for node in range(NODES):
-        x, y = body[node, 0], body[node, 1]
-        if node == 0:
-            continue
-        dx, dy = x - body[node - 1, 0], y - body[node - 1, 1]
-        length += math.sqrt(dx * dx + dy * dy)
-        if node < NODES - 1:
-            u, v = body[node + 1, 0] - x, body[node + 1, 1] - y
-            bend = abs(math.atan2(dx * v - dy * u, dx * u + dy * v))
-            strain += 0.5 * bend**2 + 6 * max(bend - 0.4, 0.0) ** 2
-        overlap = 0.0
-        for other in range(node - 6):
-            apart = math.sqrt((x - body[other, 0]) ** 2 + (y - body[other, 1]) ** 2)
-            overlap = max(overlap, 1 - apart / (0.7 * (body[node, 2] + body[other, 2])))
-        strain += 0.3 * overlap
-    strain += (length / (NODES - 1) / expected.link_px - 1) ** 2 / 0.05**2
-    same, turned = _surprise(body, expected.body, leash_px, 1), _surprise(body, expected.body, leash_px, -1)
-    return misfit * spacing_px / unit + strain + min(same, turned), turned < same
+def find_in_tangle(
+    frame: SegmentedFrame,
+    contour: Record,
+    known: list[Worm],
+    appearance: TypicalWorm,
+    tags: Iterator[int],
+    time_s: float,
+) -> list[Worm]:
+    """Fit typical worms to what the known ones leave of a blob. Returns them if together they explain the blob."""
+    typical = appearance.typical
+    tangle = Tangle(frame, contour, appearance.segmentation.length_px, typical.radius_px)
+    fits = [tangle.judge(typical._replace(body=worm.shape.body)) for worm in known]
+    spare_px = contour["area"] - sum(footprint(fitted.body)[2] for fitted in fits)
+    _add_typical_worms(tangle, fits, typical, min(round(spare_px / appearance.area_px + OVERLAP_WORMS), MAX_NEW_WORMS))
+    new = range(len(known), len(fits))
+    if not new or is_explained(_rival_gaps_px(tangle, fits), typical.radius_px).mean() < MIN_NEW_EXPLAINED:
+        return []
+    shapes = {index: frame.measured(fits[index].body) for index in new}
+    for index, shape in shapes.items():
+        is_in_view = share_out_of_view(shape.body, frame.view) < MAX_NEW_OUT_OF_VIEW
+        if not (is_in_view and appearance.admits(shape)) or fits[index].overhang > MAX_NEW_OVERHANG:
+            return []
+    worms = []
+    for index, shape in shapes.items():
+        worm = Worm(next(tags), shape, time_s)
+        worm.seen_s = -math.inf  # It counts as seen only if it passes the tests that a known worm would have to.
+        _update(worm, tangle, fits[index], _rival_gaps_px(tangle, fits, index), time_s)
+        worms.append(worm)
+    return worms
 
 
-@lean_kernel
-def _surprise(body: np.ndarray, expected: np.ndarray, leash_px: float, way: int) -> float:
-    """The cost of not being where it was expected. With an end hidden its glide is unknown, so that costs little."""
-    least = np.inf
-    for glide in range(-4, 5, 2):
-        total = 1.0
-        for node in range(4, NODES - 4, 3):
-            own = node if way > 0 else NODES - 1 - node
-            dx, dy = body[own, 0] - expected[node + glide, 0], body[own, 1] - expected[node + glide, 1]
-            total *= 1 + (dx * dx + dy * dy) / leash_px**2
-        least = min(least, 0.5 * math.log(total) + 0.2 * abs(glide))
-    return least
+def _centre_on_blob(body: np.ndarray, contour: Record) -> None:
+    """Move a predicted body onto a blob that is that worm alone, since the view may have moved with the worm."""
+    if contour["at_edge"]:
+        return
+    x, y, area_px = footprint(body)
+    if MIN_AREA_RATIO < contour["area"] / area_px < MAX_AREA_RATIO:
+        body[:, :2] += contour["x"] - x, contour["y"] - y
+
+
+def _fit_together(tangle: Tangle, worms: list[Worm], expected: list[Expected], time_s: float) -> list[FittedBody]:
+    fits = [tangle.judge(one.prior) for one in expected]
+    for index, own in enumerate(expected):
+        fits[index] = tangle.fit_from(own.prior.body, _rival_gaps_px(tangle, fits, index), own, rounds=FIRST_ROUNDS)
+    for index, own in enumerate(expected):
+        rival_gaps_px = _rival_gaps_px(tangle, fits, index)
+        fitted = tangle.fit_from(fits[index].body, rival_gaps_px, own, rounds=SECOND_ROUNDS)
+        fits[index] = _searched_if_due(tangle, worms[index], fitted, rival_gaps_px, own, time_s)
+    return fits
+
+
+def _searched_if_due(
+    tangle: Tangle, worm: Worm, fitted: FittedBody, rival_gaps_px: np.ndarray, expected: Expected, time_s: float
+) -> FittedBody:
+    """A search takes many fits, so between searches the body is only carried along."""
+    is_due = fitted.cost > worm.searched_cost + SEARCH_COST_RISE or time_s - worm.searched_s >= SEARCH_INTERVAL_S
+    if not is_due or tangle.is_plain(fitted, rival_gaps_px, worm.radius_px):
+        return fitted
+    best = tangle.search(rival_gaps_px, expected, fitted)
+    worm.searched_s = time_s
+    worm.searched_cost = best.cost
+    return best
+
+
+def _add_typical_worms(tangle: Tangle, fits: list[FittedBody], typical: BodyPrior, most: int) -> None:
+    """Append up to `most` bodies to `fits`, while some of the boundary is far from them all."""
+    first_new = len(fits)
+    for _ in range(most):
+        rival_gaps_px = _rival_gaps_px(tangle, fits)
+        if rival_gaps_px.max() > typical.radius_px:
+            fits.append(tangle.search(rival_gaps_px, Expected(typical), None))
+    if len(fits) - first_new > 1:  # The earlier ones were fitted without knowing of the later.
+        for index in range(first_new, len(fits)):
+            fits[index] = tangle.search(_rival_gaps_px(tangle, fits, index), Expected(typical), fits[index])
+
+
+def _update(worm: Worm, tangle: Tangle, fitted: FittedBody, rival_gaps_px: np.ndarray, time_s: float) -> None:
+    """Give a worm its fitted body and the flags that go with it, unless too little of the worm shows."""
+    out_of_view = share_out_of_view(fitted.body, tangle.frame.view)
+    is_own = fitted.gaps_px < rival_gaps_px
+    supporting_points = np.count_nonzero(is_explained(fitted.gaps_px, worm.radius_px) & is_own)
+    if out_of_view > MAX_SEEN_OUT_OF_VIEW or supporting_points * tangle.spacing_px < MIN_SUPPORT_BL * worm.length_px:
+        return
+    points_beside = np.count_nonzero(is_own & (fitted.gaps_px < BESIDE_RADII * worm.radius_px))
+    worm.quality = max(supporting_points / max(points_beside, 1) - OVERHANG_PENALTY * fitted.overhang / NODES, 0.0)
+    has_centerline = worm.quality >= MIN_QUALITY and out_of_view <= MAX_FITTED_OUT_OF_VIEW
+    is_touching = math.isfinite(rival_gaps_px[0])
+    if is_touching and not has_centerline and time_s - worm.fitted_s >= MAX_UNFITTED_S:
+        return
+    flags = _INFERRED if has_centerline else _NO_CENTERLINE
+    if is_touching:
+        flags |= _TOUCHING
+    if out_of_view > 0:
+        flags |= _AT_EDGE
+    is_plain = flags == _INFERRED and tangle.is_plain(fitted, rival_gaps_px, worm.radius_px)
+    worm.see(tangle.frame.measured(fitted.body), time_s, flags=flags, is_plain=is_plain)
+
+
+def _rival_gaps_px(tangle: Tangle, fits: list[FittedBody], own: int | None = None) -> np.ndarray:
+    """Each point's gap from the nearest of the fitted bodies, leaving out the one at index `own`."""
+    others = [fitted.gaps_px for index, fitted in enumerate(fits) if index != own]
+    return np.minimum.reduce(others) if others else tangle.no_rivals

@@ -1,83 +1,128 @@
-"""What is remembered of one worm from frame to frame."""
+"""What is remembered of one worm from frame to frame. BL is a body length."""
 
 import math
 
 import numpy as np
 
 from ...behaviour.heads import LiveHead
-from ...behaviour.posture import length_of, mismatches
+from ...behaviour.posture import mismatches
 from ...core.tracks import Flag
-from .body import NODES, BodyPrior
-from .fitting import glided
+from .body import LINKS, RADIUS, BodyPrior, followed_prior, link_length_px, moved_along
 from .shape import Shape
 
-BUILD_MEMORY_S = 3.0
-ALIVE_BL = 0.025
-"""What has changed its shape by this much is alive."""
-STRETCH = 0.88, 1.06
+SIZE_MEMORY_S = 3.0
+MAX_LEARNING_RATE = 0.1
+"""A worm's size is a running mean over `SIZE_MEMORY_S`, but over at least ten frames."""
+MIN_STRETCH = 0.88
+MAX_STRETCH = 1.06
 """A tube of less or more than this of a worm's length lacks an end, or has something stuck to one."""
+OUTLIER_STRETCH = 0.1
+"""Such a tube counts the less, the further beyond this share its length is off."""
+ESTABLISHED_TRACES = 5
+"""After so many tubes the size is well known, and such a tube counts only half as much."""
+ALIVE_BL = 0.025
+"""What has changed its shape by this much is alive. An inferred shape is less sure, and must change twice as much."""
+MAX_PREDICTED_MOVE_BL = 0.15
+UNCERTAINTY_BL = 0.02
+UNCERTAINTY_BL_S = 0.15
+"""The uncertainty of a worm's position starts at `UNCERTAINTY_BL`, and grows at about its crawling speed."""
+
+_NO_CENTERLINE = Flag.NO_CENTERLINE.value
 
 
 class Worm:
+    """A worm that is being followed: its latest shape, its learnt size, and which end is its head."""
+
     def __init__(self, tag: int, shape: Shape, time_s: float) -> None:
-        self.tag, self.shape, self.seen_s = tag, shape, time_s
-        self.radii_px, self.link_px = shape.body[:, 2].copy(), length_of(shape.body) / (NODES - 1)
-        self.radius_px, self.length_px, self.contrast = shape.radius_px, shape.length_px, shape.contrast
-        self.head = LiveHead(shape.line, time_s)
-        self.is_alive = False
-        self.flags = 0
-        self.is_plain = False
-        """Whether all of it is in view, touching nothing but specks."""
-        self.quality = 1.0
+        self.tag = tag
+        """What the linker knows it by."""
+        self.shape = shape
+        self.seen_s = time_s
         self.fitted_s = time_s
         """When it last had a centerline."""
-        self.searched_s, self.cost = -math.inf, 0.0
-        """When its tangle was last searched, and what the best guess cost."""
-        self.traces = 0
+        self.flags = 0
+        self.quality = 1.0
+        self.is_plain = False
+        """Whether all of it is in view, touching nothing but specks."""
+        self.is_alive = False
+        self.head = LiveHead(shape.line, time_s)
+
+        self.radii_px = shape.body[:, RADIUS].copy()
+        self.link_px = link_length_px(shape.body)
+        self.radius_px = shape.radius_px
+        self.length_px = shape.length_px
+        self.contrast = shape.contrast
+
+        self.searched_s = -math.inf
+        """When its tangle was last searched."""
+        self.searched_cost = 0.0
+        """What the best body of that search cost."""
+        self._traces = 0
         self._first_line: np.ndarray | None = None
 
     @property
     def head_look(self) -> float:
+        """That of its shape, or NaN while its ends may be hidden."""
         return self.shape.head_look if self.is_plain else math.nan
 
-    def expectation(self, time_s: float, shift_px: np.ndarray) -> BodyPrior:
-        """It goes on along its own track."""
-        glide = min(max(self.head.speed_bl_s * (time_s - self.seen_s), -0.15), 0.15) * (NODES - 1)
-        body = glided(self.shape.body, self.radii_px, glide, shift_px)
-        return BodyPrior(body, self.link_px, self.radius_px, 2.0, 1.5, 0.002, 6.0)
+    def predict(self, time_s: float, shift_px: np.ndarray) -> BodyPrior:
+        """Its prior for a frame: it goes on along its own path, and is shifted with the plate."""
+        move_bl = self.head.speed_bl_s * (time_s - self.seen_s)
+        move_bl = min(max(move_bl, -MAX_PREDICTED_MOVE_BL), MAX_PREDICTED_MOVE_BL)
+        body = moved_along(self.shape.body, self.radii_px, move_bl * LINKS, shift_px)
+        return followed_prior(body, self.link_px, self.radius_px)
 
-    def leash_px(self, time_s: float) -> float:
-        """How far from where it is expected a part of it may well be."""
-        return self.length_px * (0.02 + 0.15 * (time_s - self.fitted_s))
+    def uncertainty_px(self, time_s: float) -> float:
+        """How far from where it is predicted a part of it may well be."""
+        return self.length_px * (UNCERTAINTY_BL + UNCERTAINTY_BL_S * (time_s - self.fitted_s))
 
     def facing(self, shape: Shape) -> Shape:
+        """A new shape of this worm, the same way round as its last."""
         same, turned = mismatches(self.shape.line, shape.line)
         return shape if same <= turned else shape.reversed()
 
-    def learn(self, shape: Shape, time_s: float) -> bool:
-        """Learn its build from a plain tube, and say whether that is all of the worm and no more."""
-        self.traces += 1
-        stretch = shape.length_px / self.length_px
-        is_whole = STRETCH[0] < stretch < STRETCH[1] or self.traces == 1
-        share = max(1 / self.traces, min((time_s - self.seen_s) / BUILD_MEMORY_S, 0.1))
+    def learn_size(self, tube: Shape, time_s: float) -> bool:
+        """Learn from a plain tube. Returns whether that tube is all of the worm and no more."""
+        self._traces += 1
+        stretch = tube.length_px / self.length_px
+        is_whole = MIN_STRETCH < stretch < MAX_STRETCH or self._traces == 1
+        rate = max(1 / self._traces, min((time_s - self.seen_s) / SIZE_MEMORY_S, MAX_LEARNING_RATE))
         if not is_whole:
-            share *= 0.1 / max(abs(stretch - 1), 0.1) / (1 + (self.traces > 5))
-        self.radii_px += share * (shape.body[:, 2] - self.radii_px)
-        self.link_px += share * (length_of(shape.body) / (NODES - 1) - self.link_px)
-        self.length_px += share * (shape.length_px - self.length_px)
-        self.radius_px += share * (shape.radius_px - self.radius_px)
-        self.contrast += share * (shape.contrast - self.contrast)
+            rate *= OUTLIER_STRETCH / max(abs(stretch - 1), OUTLIER_STRETCH)
+            if self._traces > ESTABLISHED_TRACES:
+                rate /= 2
+        self.radii_px += rate * (tube.body[:, RADIUS] - self.radii_px)
+        self.link_px += rate * (link_length_px(tube.body) - self.link_px)
+        self.length_px += rate * (tube.length_px - self.length_px)
+        self.radius_px += rate * (tube.radius_px - self.radius_px)
+        self.contrast += rate * (tube.contrast - self.contrast)
         return is_whole
 
-    def take(self, shape: Shape, time_s: float) -> None:
-        """Call it with `flags` and `is_plain` set for this frame."""
-        self.shape, self.seen_s = shape, time_s
-        if self.is_plain and not self.is_alive:
-            self._first_line = shape.line if self._first_line is None else self._first_line
-            self.is_alive = min(mismatches(self._first_line, shape.line)) > ALIVE_BL * self.length_px * (
-                1 + bool(self.flags)
-            )
-        if not self.flags & Flag.NO_CENTERLINE.value:
-            self.fitted_s = time_s
-            if self.head.turns_round(shape.line, self.head_look, time_s):
-                self.shape, self.radii_px = shape.reversed(), self.radii_px[::-1].copy()
+    def see_traced(self, tube: Shape, time_s: float) -> None:
+        """Note that a plain tube is this worm."""
+        self.quality = 1.0
+        self.searched_s = -math.inf
+        self.see(tube, time_s, flags=0, is_plain=True)
+
+    def see(self, shape: Shape, time_s: float, *, flags: int, is_plain: bool) -> None:
+        """Note the worm's shape in a frame, and exchange its ends if it now seems to be tail first."""
+        self.shape = shape
+        self.seen_s = time_s
+        self.flags = flags
+        self.is_plain = is_plain
+        if is_plain and not self.is_alive:
+            self.is_alive = self._has_changed_shape()
+        if flags & _NO_CENTERLINE:
+            return
+        self.fitted_s = time_s
+        if self.head.turns_round(shape.line, self.head_look, time_s):
+            self.shape = shape.reversed()
+            self.radii_px = self.radii_px[::-1].copy()
+
+    def _has_changed_shape(self) -> bool:
+        if self._first_line is None:
+            self._first_line = self.shape.line
+        least_px = ALIVE_BL * self.length_px
+        if self.flags:
+            least_px *= 2
+        return min(mismatches(self._first_line, self.shape.line)) > least_px
