@@ -64,8 +64,7 @@ def centerlines(results: Results) -> None:
         picture = SegmentedFrame(mask, looks.segmentation, points, 0.1 * looks.area_px)
         if shape := picture.traced(picture.contours[picture.contours["area"].argmax()]):
             worms[:] = worms or [Worm(1, shape, time_s)]
-            worms[0].is_plain = True
-            worms[0].take(worms[0].facing(shape), time_s)
+            worms[0].see_traced(worms[0].facing(shape), time_s)
 
     def theirs(mask: np.ndarray) -> None:
         skeletonize(cv2.medianBlur(mask, 3))

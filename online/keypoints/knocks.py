@@ -12,15 +12,19 @@ from ...core.image import Image
 from ...core.tracks import Event
 from ..common.background_job import BackgroundJob
 from ..common.light import Light
-from ..common.shift import LEAST_MOVE_PX, Landmarks, View, travel_px
+from ..common.scene_motion import SceneMotion, as_square
+from ..common.shift import Landmarks, View
 from ..linking.linker import Linker
 
 RETRY_S = 0.25
 """After a change that proved to be no move, such as a passing hand, the next is not measured for this long."""
 TRUST_AFTER_S = 5.0
 """For this long after such a change, frames are not flagged while the next is measured, since it is likely the same."""
-BARE_RETRY_S = 0.5, 30.0
-"""A floor that shows too few landmarks is looked at again at an interval that grows from the first to the second."""
+FIRST_BARE_RETRY_S = 0.5
+LONGEST_BARE_RETRY_S = 30.0
+"""A scene that shows too few landmarks is looked at again at an interval that doubles, between these two."""
+_FAR_PX = 1e6
+"""A track that has never been seen lies at a place too far off for OpenCV to draw."""
 
 
 class Reference(NamedTuple):
@@ -32,6 +36,8 @@ class Reference(NamedTuple):
 
 
 class Measurement(NamedTuple):
+    """How one picture lies against an earlier one, the anchor."""
+
     reference: Reference
     """Of the picture that was measured."""
     anchor: View
@@ -40,36 +46,36 @@ class Measurement(NamedTuple):
 
 
 class KnockWatch:
-    """Moves the linkers' arenas and tracks along with the floor."""
+    """Moves the linkers' arenas and tracks along with the scene."""
 
     def __init__(self, linkers: list[Linker], worker: Executor | None) -> None:
         self._linkers = linkers
-        self._errand = BackgroundJob(worker)
+        self._job = BackgroundJob(worker)
         self._reference: Reference | None = None
         self._anchor: View | None = None
-        self._told = np.eye(3)
+        self._reported_move = np.eye(3)
         """The move from the anchor so far. Measuring each move from one anchor keeps errors from adding up."""
         self._events: list[Event] = []
         self._now_s = -math.inf
         self._false_alarm_s = -math.inf
         self._bare_due_s = -math.inf
-        self._bare_interval_s = BARE_RETRY_S[0]
+        self._bare_interval_s = FIRST_BARE_RETRY_S
         self.is_disturbed = False
         """Whether the latest frame shows a move, or may show one that is still being measured."""
 
     def step(self, image: Image, time_s: float, length_px: float) -> tuple[Event, ...]:
         """Call before each frame is tracked. `length_px` is that of an animal."""
         self._now_s = time_s
-        failures = self._errand.collect()
+        failures = self._job.collect()
         has_changed = self._has_changed(image)
         is_due = has_changed and time_s >= self._false_alarm_s + RETRY_S
-        if not self._errand.is_busy and (is_due or self._take_turn_for_bare_floor(time_s)):
+        if not self._job.is_busy and (is_due or self._take_turn_for_bare_scene(time_s)):
             tracks = np.concatenate([linker.tracks for linker in self._linkers])
             animals_px = np.column_stack([tracks["seen_x"], tracks["seen_y"]])
-            picture = image if self._errand.is_inline else image.copy()
-            job = partial(_measure, picture, animals_px, length_px, self._anchor, self._reference)
-            self._errand.start(job, partial(self._adopt, time_s, has_changed))
-        is_pending = has_changed and self._errand.is_busy and time_s >= self._false_alarm_s + TRUST_AFTER_S
+            picture = image if self._job.is_inline else image.copy()
+            measure = partial(_measure, picture, animals_px, length_px, self._anchor, self._reference)
+            self._job.start(measure, partial(self._adopt, time_s, has_changed))
+        is_pending = has_changed and self._job.is_busy and time_s >= self._false_alarm_s + TRUST_AFTER_S
         self.is_disturbed = is_pending or bool(self._events)
         events = (*failures, *self._events)
         self._events.clear()
@@ -81,56 +87,63 @@ class KnockWatch:
         gains, gain = self._reference.light.gains(image)
         return gain > 0 and self._reference.landmarks.have_moved(image, gains)
 
-    def _take_turn_for_bare_floor(self, time_s: float) -> bool:
+    def _take_turn_for_bare_scene(self, time_s: float) -> bool:
+        """Whether the scene lacks landmarks and is due another look. If so, the next look is put off."""
         if time_s < self._bare_due_s or (self._reference and self._reference.landmarks.are_enough):
             return False
         self._bare_due_s = time_s + self._bare_interval_s
-        self._bare_interval_s = min(2 * self._bare_interval_s, BARE_RETRY_S[1])
+        self._bare_interval_s = min(2 * self._bare_interval_s, LONGEST_BARE_RETRY_S)
         return True
 
     def _adopt(self, since_s: float, had_changed: bool, measured: Measurement) -> None:
-        # While something hides the floor, the old landmarks go on showing that it has to be measured.
+        """Take the measurement of the frame at `since_s`, and report the part of its move that is new."""
+        # While something hides the scene, the old landmarks go on showing that it has to be measured.
         is_hidden = had_changed and measured.transform is None and not measured.reference.landmarks.are_enough
         if not is_hidden:
             self._reference = measured.reference
         if measured.anchor is not self._anchor:
             self._anchor = measured.anchor
-            self._told = np.eye(3)
-        step = np.eye(2, 3) if measured.transform is None else measured.transform @ np.linalg.inv(self._told)
+            self._reported_move = np.eye(3)
+        if measured.transform is None:
+            motion = SceneMotion(np.eye(2, 3), since_s)
+        else:
+            motion = SceneMotion(measured.transform @ np.linalg.inv(self._reported_move), since_s)
         height, width = self._linkers[0].arenas.shape
-        if travel_px(step, width, height) < LEAST_MOVE_PX:
+        if not motion.is_worth_reporting(width, height):
             if had_changed:
                 self._false_alarm_s = since_s
             return
-        self._told = np.vstack([step, (0, 0, 1)]) @ self._told
+        self._reported_move = as_square(motion.transform) @ self._reported_move
         for linker in self._linkers:
-            linker.move(step, since_s)
-        self._events.append(Event("scene_moved", {"transform": step.round(6).tolist(), "age_s": self._now_s - since_s}))
+            motion.apply_to(linker)
+        self._events.append(motion.event(self._now_s))
 
 
 def rehearse(image: Image) -> None:
     """Load the kernels that watch each frame."""
     reference = _reference_of(image, np.empty((0, 2)), 1.0)
-    reference.landmarks.have_moved(image, reference.light.gains(image)[0])
+    gains, _ = reference.light.gains(image)
+    reference.landmarks.have_moved(image, gains)
 
 
 def _measure(
     image: Image, animals_px: np.ndarray, length_px: float, anchor: View | None, latest: Reference | None
 ) -> Measurement:
-    """Measure from the anchor or, once the floor has moved too far from that, from the latest reference."""
+    """Measure from the anchor or, once the scene has moved too far from that, from the latest reference."""
     reference = _reference_of(image, animals_px, length_px)
     if anchor is None or latest is None:
         return Measurement(reference, reference.view, None)
     for earlier in dict.fromkeys((anchor, latest.view)):
         if (transform := earlier.transform_to(reference.view)) is not None:
             return Measurement(reference, earlier, transform)
-    # A hand may hide the floor, and a knock that it gives is measured from the anchor once it has gone.
+    # A hand may hide the scene, and a knock that it gives is measured from the anchor once it has gone.
     return Measurement(reference, anchor, None)
 
 
 def _reference_of(image: Image, animals_px: np.ndarray, length_px: float) -> Reference:
+    """A picture's view and landmarks, leaving out whatever is within a body length of an animal."""
     covered = np.zeros(image.planes[0].shape, np.uint8)
-    for x, y in animals_px.clip(-1e6, 1e6).round().astype(int).tolist():
+    for x, y in animals_px.clip(-_FAR_PX, _FAR_PX).round().astype(int).tolist():
         cv2.circle(covered, (x, y), math.ceil(length_px), (1,), -1)
     is_animal = covered > 0
     light = Light.of(image)

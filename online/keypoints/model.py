@@ -2,54 +2,57 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias, cast
 
 import numpy as np
 
 from ...core.errors import RigtrackError
 from ...core.image import Image
 from .canvas import Canvas
-from .export import CROPPERS, Export, read_exports
-from .graph import Graph
+from .export import CROP_KINDS, Export, read_exports
+from .graph import Graph, Part
 from .poses import ArenaOf, Poses
-from .runtime import FAILURES, Runner
-from .stages import Centroids, Crops, Network, OneShot
+from .runtime import RUNTIME_ERRORS, Runner
+from .stages import CentroidStage, FullFrameStage, InstanceStage, Network
 from .whole import WholeGraph
 
-SPLITTABLE = "unet", "convnext"
+SPLITTABLE_BACKBONES = ("unet", "convnext")
 """The backbones that are convolutions throughout. The exporter bakes a picture's size into a transformer."""
+TRIAL_STRIDES = 4
+TRIAL_PX = 16
+"""The height of the blank picture that a stage is tried on: in a network's greatest strides, or for a whole graph."""
+MAX_ERROR_CHARACTERS = 300
+"""onnxruntime's messages can list a whole graph."""
 
-Stage = Centroids | Crops | OneShot | WholeGraph
+Finder: TypeAlias = CentroidStage | FullFrameStage | WholeGraph
+Poser: TypeAlias = InstanceStage | WholeGraph
+Stage: TypeAlias = Finder | Poser
 
 
 def one_arena(points: np.ndarray) -> np.ndarray:
+    """The `ArenaOf` of a frame that is not divided."""
     return np.zeros(len(points), np.int64)
 
 
 class Model:
+    """A stage that finds animals in a frame and, for a top-down model, a second that poses each of them."""
+
     def __init__(
         self, exports: Sequence[Export], processor: str | None = None, threads: int = 0, *, splits: bool = True
     ) -> None:
-        self.exports, metadata = exports, exports[-1].metadata
-        self.names = ["centroid"] if metadata.model_type == "centroid" else metadata.node_names
+        """With 0 `threads` it uses every core. Without `splits`, even a graph that could be split runs whole."""
+        self.exports = exports
+        metadata = exports[-1].metadata
+        self.names = exports[-1].node_names
         self.edges = [] if metadata.model_type == "centroid" else exports[-1].edges
         self.classes = metadata.class_names or []
         self.crop_px = max(metadata.crop_size) if metadata.crop_size else None
-        stages: list[Any] = []
-        for export in exports:
-            try:
-                stages += (splits and self._split(export, processor, threads)) or [
-                    self._whole(export, processor, threads)
-                ]
-            except (*FAILURES, KeyError, ValueError, IndexError) as error:
-                raise RigtrackError(
-                    f"The model in {export.folder} does not run as a {export.metadata.model_type} model: "
-                    f"{str(error)[:300]}. Export it again with sleap-nn export, and keep the folder's files together."
-                ) from None
-        self._finder: Centroids | OneShot | WholeGraph = stages[0]
-        self._poser: Crops | WholeGraph | None = stages[1] if stages[1:] else None
+        stages = [stage for export in exports for stage in self._stages(export, processor, threads, splits)]
+        self._finder = cast(Finder, stages[0])
+        self._poser = cast(Poser, stages[1]) if len(stages) > 1 else None
         self.is_split = not any(isinstance(stage, WholeGraph) for stage in stages)
-        self.processor: str = getattr(stages[-1], "network", stages[-1]).runner.processor
+        last = stages[-1]
+        self.processor = last.runner.processor if isinstance(last, WholeGraph) else last.network.runner.processor
 
     @classmethod
     def load(cls, *folders: Path | str, processor: str | None = None) -> "Model":
@@ -57,68 +60,95 @@ class Model:
 
     @property
     def window_px(self) -> float | None:
-        """The side of the canvas in which it looks for a known animal. None if it takes only whole frames."""
-        return self._finder.side / self._finder.network.scale if isinstance(self._finder, Centroids) else None
+        """The side of the window in which it looks for a known animal. None if it takes only whole frames."""
+        return self._finder.window_px if isinstance(self._finder, CentroidStage) else None
 
     def predict(self, canvas: Canvas, arena_of: ArenaOf = one_arena, near_px: np.ndarray | None = None) -> Poses:
-        """With `near_px`, a model that has a `window_px` looks only around those rows of x and y."""
-        finder = self._finder
-        if isinstance(finder, Centroids):
-            poses = finder.find(canvas, None if near_px is None else canvas.from_frame(near_px))
+        """The poses in a frame. With `near_px`, a model that has a `window_px` looks only around those x and y."""
+        if isinstance(self._finder, CentroidStage):
+            poses = self._finder.find(canvas, None if near_px is None else canvas.from_frame(near_px))
         else:
-            poses = finder.find(canvas, lambda points: arena_of(canvas.to_frame(points)))
-        if self._poser and len(poses.anchors):
-            centres = finder.on_grid(poses.anchors) if isinstance(finder, Centroids) else poses.anchors
-            poses = self._poser.pose(canvas, centres, poses.peaks[:, 0])
-        elif self._poser:
-            poses = Poses.of(np.empty((0, len(self.names), 3)), None, np.empty((0, len(self.classes))))
-        return (poses if canvas.zoom == 1 else poses.moved(canvas.to_frame)).decided(arena_of)
+            poses = self._finder.find(canvas, lambda points: arena_of(canvas.to_frame(points)))
+        if self._poser is not None:
+            poses = self._pose(self._poser, canvas, poses)
+        if canvas.zoom != 1:
+            poses = poses.moved(canvas.to_frame)
+        return poses.with_classes_assigned(arena_of).without_empty()
 
     def locate(self, canvas: Canvas) -> np.ndarray:
         """Rows of x and y of the animals in the whole frame, the plainest first, as cheaply as the model can tell."""
-        if isinstance(self._finder, Centroids):
+        if isinstance(self._finder, CentroidStage):
             return canvas.to_frame(self._finder.find(canvas).anchors)
         return self.predict(canvas).anchors
 
-    def _split(self, export: Export, processor: str | None, threads: int) -> list[Stage]:
-        """Nothing if the graph cannot be split."""
-        metadata = export.metadata
-        if not all(name.rpartition(":")[2] in SPLITTABLE for name in metadata.backbone.split(";")):
-            return []
+    def _pose(self, poser: Poser, canvas: Canvas, centroids: Poses) -> Poses:
+        if not len(centroids.anchors):
+            return Poses.of(np.empty((0, len(self.names), 3)), classes=np.empty((0, len(self.classes))))
+        centres = centroids.anchors
+        if isinstance(self._finder, CentroidStage):
+            centres = self._finder.on_grid(centres)
+        return poser.pose(canvas, centres, centroids.peaks[:, 0])
+
+    def _stages(self, export: Export, processor: str | None, threads: int, splits: bool) -> list[Stage]:
+        """The stages of one export, each tried once: its bare networks if possible, or else its whole graph."""
         try:
-            parts, stages = Graph(export.graph).parts(), []
+            if splits and (stages := self._split_stages(export, processor, threads)):
+                return stages
+            whole = WholeGraph(export, Runner(export.graph, processor, threads))
+            _try_stage(whole, export, TRIAL_PX)
+        except (*RUNTIME_ERRORS, KeyError, ValueError, IndexError) as error:
+            raise RigtrackError(
+                f"The model in {export.folder} does not run as a {export.metadata.model_type} model: "
+                f"{str(error)[:MAX_ERROR_CHARACTERS]}. Export it again with sleap-nn export, and keep the folder's "
+                "files together."
+            ) from None
+        return [whole]
+
+    def _split_stages(self, export: Export, processor: str | None, threads: int) -> list[Stage]:
+        """A stage for each bare network of an export, or none if its graph cannot be split."""
+        metadata = export.metadata
+        if not all(backbone in SPLITTABLE_BACKBONES for backbone in export.backbones):
+            return []
+        stages: list[Stage] = []
+        try:
+            parts = Graph(export.graph).parts()
             for index, part in enumerate(parts):
-                scale, crop_size = metadata.input_scale, metadata.crop_size
-                if index and crop_size:  # The metadata has only the first network's.
-                    scale = part.resized_to[0] / crop_size[1] if part.resized_to else 1.0
+                scale = metadata.input_scale
+                if index > 0 and metadata.crop_size:  # The metadata has only the first network's scale.
+                    scale = _crop_scale(part, metadata.crop_size)
                 network = Network(export, part.max_stride, scale, Runner(part.model, processor, threads))
-                if crop_size and (index or metadata.model_type in CROPPERS):
-                    stages.append(Crops(network, crop_size))
+                if metadata.crop_size and (index > 0 or metadata.model_type in CROP_KINDS):
+                    stage = InstanceStage(network, metadata.crop_size)
                 elif len(parts) > 1 or metadata.model_type == "centroid":
-                    stages.append(Centroids(network, self.crop_px))
+                    stage = CentroidStage(network, self.crop_px)
                 else:
-                    stages.append(OneShot(network))
-                _try(stages[-1], export, 4 * part.max_stride / scale)
-        except (*FAILURES, ValueError, IndexError):
+                    stage = FullFrameStage(network)
+                _try_stage(stage, export, round(TRIAL_STRIDES * part.max_stride / scale))
+                stages.append(stage)
+        except (*RUNTIME_ERRORS, ValueError, IndexError):
             return []
         return stages
 
-    def _whole(self, export: Export, processor: str | None, threads: int) -> WholeGraph:
-        _try(stage := WholeGraph(export, Runner(export.graph, processor, threads)), export, 16)
-        return stage
+
+def _crop_scale(part: Part, crop_size: tuple[int, int]) -> float:
+    """By how much the graph shrinks a crop for its instance network."""
+    if part.resized_to is None:
+        return 1.0
+    resized_width, _ = part.resized_to
+    _, crop_width = crop_size
+    return resized_width / crop_width
 
 
-def _try(stage: Stage, export: Export, side_px: float) -> None:
-    """Run it once on a blank picture, so that what does not work fails now, and no frame waits for a compiler."""
-    canvas = Canvas(Image.of_grey(np.zeros((round(side_px), 2 * round(side_px)), np.uint8)), 1.0, False)
+def _try_stage(stage: Stage, export: Export, height_px: int) -> None:
+    """Run a stage on a blank picture, so that what does not work fails now, and no frame waits for a compiler."""
+    canvas = Canvas(Image.of_grey(np.zeros((height_px, 2 * height_px), np.uint8)), zoom=1.0, is_bgr=False)
     metadata = export.metadata
-    if isinstance(stage, Centroids):
+    if isinstance(stage, CentroidStage):
         stage.find(canvas)
         return
-    if isinstance(stage, Crops) or (isinstance(stage, WholeGraph) and metadata.model_type in CROPPERS):
-        poses = stage.pose(canvas, np.zeros((1, 2)), np.zeros((1, 3)))
+    if isinstance(stage, InstanceStage) or (isinstance(stage, WholeGraph) and metadata.model_type in CROP_KINDS):
+        poses = stage.pose(canvas, centres=np.zeros((1, 2)), centroids=np.zeros((1, 3)))
     else:
         poses = stage.find(canvas, one_arena)
-    nodes = 1 if metadata.model_type == "centroid" else len(metadata.node_names)
-    if (poses.peaks.shape[1], poses.classes.shape[1]) != (nodes, len(metadata.class_names or ())):
+    if poses.peaks.shape[1] != len(export.node_names) or poses.classes.shape[1] != len(metadata.class_names or ()):
         raise ValueError("its nodes or classes are not those of its metadata")

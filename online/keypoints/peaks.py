@@ -6,21 +6,26 @@ import numpy as np
 
 from ...core.jit import kernel, lean_kernel
 
-MOST_PEAKS = 1000
-"""In one map. An untrained or unsuitable model may have one in every ninth cell."""
+MAX_PEAKS = 1000
+"""The most in one map. An untrained or unsuitable model may have one in every ninth cell."""
+MIN_NEIGHBOUR_SHARE = 0.01
+"""A neighbour counts as at least this share of its peak, since the logarithm of less would be mostly noise."""
+MAX_OFFSET = 0.499
+"""A peak stays within its cell, so that it rounds to the point that SLEAP's export gives."""
 
 
 @kernel
 def local_peaks(heights: np.ndarray, threshold: float) -> np.ndarray:
     """Rows of x, y and height for each cell that is above the threshold and its neighbours, the highest first."""
     rows, columns = heights.shape
-    peaks, count = np.empty(((rows + 1) // 2 * ((columns + 1) // 2), 3)), 0
+    peaks = np.empty(((rows + 1) // 2 * ((columns + 1) // 2), 3))  # No two peaks are neighbours.
+    count = 0
     for y in range(rows):
         for x in range(columns):
-            if heights[y, x] > threshold and _is_summit(heights, x, y):
-                peaks[count, 0], peaks[count, 1] = _refined(heights, x, y)
-                peaks[count, 2], count = heights[y, x], count + 1
-    return peaks[np.argsort(-peaks[:count, 2])[:MOST_PEAKS]]
+            if heights[y, x] > threshold and _is_local_maximum(heights, x, y):
+                _write_peak(heights, x, y, peaks[count])
+                count += 1
+    return peaks[np.argsort(-peaks[:count, 2])[:MAX_PEAKS]]
 
 
 @kernel
@@ -31,17 +36,17 @@ def highest_peaks(maps: np.ndarray, threshold: float) -> np.ndarray:
         for node in range(maps.shape[1]):
             heights = maps[picture, node]
             y, x = divmod(int(np.argmax(heights)), heights.shape[1])
-            peak = peaks[picture, node]
-            peak[0], peak[1] = _refined(heights, x, y)
-            peak[2] = heights[y, x]
-            if not heights[y, x] >= threshold:
-                peak[0], peak[1], peak[2] = np.nan, np.nan, 0.0
+            if heights[y, x] >= threshold:
+                _write_peak(heights, x, y, peaks[picture, node])
+            else:
+                peaks[picture, node, :2] = np.nan
+                peaks[picture, node, 2] = 0.0
     return peaks
 
 
 @lean_kernel
-def _is_summit(heights: np.ndarray, x: int, y: int) -> bool:
-    """Of equal neighbours, only the first is."""
+def _is_local_maximum(heights: np.ndarray, x: int, y: int) -> bool:
+    """Whether no neighbour of a cell is higher. Of equal neighbours, only the first is a maximum."""
     for row in range(max(y - 1, 0), min(y + 2, heights.shape[0])):
         for column in range(max(x - 1, 0), min(x + 2, heights.shape[1])):
             is_earlier = row < y or (row == y and column < x)
@@ -51,25 +56,37 @@ def _is_summit(heights: np.ndarray, x: int, y: int) -> bool:
 
 
 @lean_kernel
-def _refined(heights: np.ndarray, x: int, y: int) -> tuple[float, float]:
-    """A network is trained to draw Gaussians, and the sums of a Gaussian's rows or columns are Gaussian too."""
-    rows, columns = heights.shape
-    left = middle = right = upper = centre = lower = 0.0
-    for row in range(max(y - 1, 0), min(y + 2, rows) if 0 < x < columns - 1 else 0):
-        left, middle, right = left + heights[row, x - 1], middle + heights[row, x], right + heights[row, x + 1]
-    for column in range(max(x - 1, 0), min(x + 2, columns) if 0 < y < rows - 1 else 0):
-        upper, centre, lower = (
-            upper + heights[y - 1, column],
-            centre + heights[y, column],
-            lower + heights[y + 1, column],
-        )
-    return x + _vertex(left, middle, right), y + _vertex(upper, centre, lower)
+def _write_peak(heights: np.ndarray, x: int, y: int, peak: np.ndarray) -> None:
+    """Write the refined x and y of the peak in a cell, and its height."""
+    peak[0] = x + _offset_along_row(heights, x, y)
+    peak[1] = y + _offset_along_row(heights.T, y, x)
+    peak[2] = heights[y, x]
 
 
 @lean_kernel
-def _vertex(before: float, here: float, after: float) -> float:
-    """Where a Gaussian through three heights peaks, kept within the middle one's cell."""
+def _offset_along_row(heights: np.ndarray, x: int, y: int) -> float:
+    """How far right of its cell's centre a peak lies. At the edge of the map that cannot be told, and it is 0.
+
+    A network is trained to draw Gaussians, and the sums of a Gaussian's columns are Gaussian too.
+    """
+    rows, columns = heights.shape
+    if not 0 < x < columns - 1:
+        return 0.0
+    left = middle = right = 0.0
+    for row in range(max(y - 1, 0), min(y + 2, rows)):
+        left += heights[row, x - 1]
+        middle += heights[row, x]
+        right += heights[row, x + 1]
+    return _gaussian_centre(left, middle, right)
+
+
+@lean_kernel
+def _gaussian_centre(before: float, here: float, after: float) -> float:
+    """Where a Gaussian through three heights peaks, from the middle one."""
     if not here > 0:
         return 0.0
-    rise, fall = -math.log(max(before / here, 0.01)), -math.log(max(after / here, 0.01))
-    return min(max((rise - fall) / (2 * (rise + fall)), -0.499), 0.499) if rise + fall > 0 else 0.0
+    rise = -math.log(max(before / here, MIN_NEIGHBOUR_SHARE))
+    fall = -math.log(max(after / here, MIN_NEIGHBOUR_SHARE))
+    if not rise + fall > 0:
+        return 0.0
+    return min(max((rise - fall) / (2 * (rise + fall)), -MAX_OFFSET), MAX_OFFSET)

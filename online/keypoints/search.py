@@ -1,4 +1,4 @@
-"""Searching whole frames: for animals that are new or lost, and for the size at which the model sees them best."""
+"""Searching whole frames: for animals that are new or lost, and at first for the zoom."""
 
 import math
 from concurrent.futures import Executor
@@ -12,102 +12,107 @@ from ...core.tracks import Event
 from ..common.background_job import BackgroundJob
 from .canvas import Canvas
 from .model import Model
+from .zoom import ZoomChoice, ZoomTrial
 
-LONGEST_INTERVAL_S, COUNTED_INTERVAL_S = 0.5, 3.0
-"""The longest between two searches while an animal may be missing, and the time between them while none can be."""
+LONGEST_INTERVAL_S = 0.5
+"""The longest between two searches while an animal may be missing."""
+COUNTED_INTERVAL_S = 3.0
+"""The longest while all counted animals are in view."""
 MISSED_S = 10.0
 """For this long after an animal was last seen, searches are more frequent."""
-ZOOM_VOTES, FAVOUR = 5, 1.3
-"""A frame of the training frames' shape is likely their field, more or less finely, and any other a different one."""
-MAX_CANVAS_PIXELS = 40_000_000
+COUNTED_COVERAGE = 3
+USUAL_COVERAGE = 0.5
+MISSED_COVERAGE = 0.1
+"""A search is also due once the windows since the last add up to so many frames, which bounds what searching adds to
+the work: while all counted animals are in view, as a rule, and while an animal is missed."""
 
 
-class Search:
-    """With a `worker` it runs there, on a model of its own, and known animals are followed meanwhile."""
+class FrameSearch:
+    """Schedules the searches. With a `worker` they run there, and known animals are followed meanwhile."""
 
     def __init__(
         self, model: Model, image_format: ImageFormat, settings: TrackingSettings, worker: Executor | None
     ) -> None:
-        self._settings, self._errand = settings, BackgroundJob(worker)
-        self.searches = 0
-        self._found = np.empty((0, 2))
-        self._frames, self._searched_s = 0, -math.inf
-        self._most = 0, -math.inf
-        """The most animals that have lately been followed, and when."""
+        self._is_bgr = settings.model_bgr
         self._pixels = image_format.width * image_format.height
-        size = model.exports[0].training_size
-        fitted = min(size[0] / image_format.width, size[1] / image_format.height) if size else 1.0
-        is_other = abs(math.log(fitted)) > 0.02 and self._pixels * fitted**2 < MAX_CANVAS_PIXELS
-        self._merits = dict.fromkeys(
-            [settings.model_zoom] if settings.model_zoom else [1.0, fitted][: 1 + is_other], 0.0
-        )
-        self._votes = ZOOM_VOTES if len(self._merits) == 1 else 0
-        is_needed = worker and (model.window_px or not self.has_zoom)
-        self._model = Model(model.exports, settings.processor, threads=1) if is_needed else model
-        is_same_shape = size and abs(size[0] / size[1] * image_format.height / image_format.width - 1) < 0.02
-        self.zoom = self._favoured = list(self._merits)[-1 if is_same_shape else 0]
-
-    @property
-    def has_zoom(self) -> bool:
-        return self._votes >= ZOOM_VOTES
-
-    @property
-    def lately_followed(self) -> int:
-        return self._most[0]
+        self._job = BackgroundJob(worker)
+        self.zoom_choice = ZoomChoice(model.exports[0].training_size, image_format, settings)
+        self._model = model
+        if worker and self._is_needed:  # A model of its own leaves the other cores to the following.
+            self._model = Model(model.exports, settings.processor, threads=1)
+        self.searches = 0
+        """How many have finished."""
+        self.lately_followed = 0
+        """The most animals that have lately been followed at once."""
+        self._lately_followed_s = -math.inf
+        self._searched_s = -math.inf
+        self._frames_since = 0
+        self._followed = 0
+        self._has_just_lost_one = False
+        self._found_px = np.empty((0, 2))
 
     def canvas(self, image: Image) -> Canvas:
-        return Canvas(image, self.zoom, self._settings.model_bgr)
+        """A frame at the best zoom so far."""
+        return Canvas(image, self.zoom_choice.zoom, self._is_bgr)
 
     def prime(self, images: list[Image]) -> None:
+        """Choose the zoom on pictures from all over a file."""
         for image in images:
-            if not self.has_zoom:
-                self._vote(self._try_zooms(image))
-        self._found = np.empty((0, 2))
+            if not self.zoom_choice.is_made:
+                self._adopt_trials(self.zoom_choice.try_each(self._model, image))
+        self._found_px = np.empty((0, 2))
 
-    def tend(
-        self, image: Image, time_s: float, followed: int, is_lost: bool, is_complete: bool
-    ) -> tuple[np.ndarray, tuple[Event, ...]]:
-        """Start a search if one is due. Returns the rows of x and y that one has found since the last frame."""
-        self._frames, waited_s, window_px = self._frames + 1, time_s - self._searched_s, self._model.window_px
-        # How many times the windows since the last search would cover the frame, and so what a search adds to them.
-        rounds = self._frames * max(followed, 1) * (window_px or 0) ** 2 / (self._pixels * self.zoom**2)
-        if followed >= self._most[0] or time_s - self._most[1] > MISSED_S:
-            self._most = followed, time_s
-        if is_complete:
-            is_due = rounds >= 3 or waited_s >= COUNTED_INTERVAL_S
+    def note_followed(self, count: int) -> None:
+        """Call after each frame, with the number of animals that it showed."""
+        self._has_just_lost_one = count < self._followed
+        self._followed = count
+
+    def step(self, image: Image, time_s: float, *, has_all: bool) -> tuple[np.ndarray, tuple[Event, ...]]:
+        """Start a search if one is due. `has_all` says that the animals are counted, and the last frame showed all.
+
+        Returns the rows of x and y that a search has found since the last frame, and the event of one that failed.
+        """
+        self._frames_since += 1
+        if self._followed >= self.lately_followed or time_s - self._lately_followed_s > MISSED_S:
+            self.lately_followed = self._followed
+            self._lately_followed_s = time_s
+        if self._is_needed and not self._job.is_busy and self._is_due(time_s, has_all):
+            self._start(image, time_s)
+        events = self._job.collect()
+        found_px = self._found_px
+        self._found_px = found_px[:0]
+        return found_px, events
+
+    @property
+    def _is_needed(self) -> bool:
+        """A model without windows sees all of every frame, so it needs searches only for the zoom."""
+        return self._model.window_px is not None or not self.zoom_choice.is_made
+
+    def _is_due(self, time_s: float, has_all: bool) -> bool:
+        if self.searches == 0:
+            return True
+        waited_s = time_s - self._searched_s
+        window_pixels = self._frames_since * max(self._followed, 1) * (self._model.window_px or 0) ** 2
+        coverage = window_pixels / (self._pixels * self.zoom_choice.zoom**2)
+        if has_all:
+            return coverage >= COUNTED_COVERAGE or waited_s >= COUNTED_INTERVAL_S
+        due_coverage = MISSED_COVERAGE if self._followed < self.lately_followed else USUAL_COVERAGE
+        return self._has_just_lost_one or coverage >= due_coverage or waited_s >= LONGEST_INTERVAL_S
+
+    def _start(self, image: Image, time_s: float) -> None:
+        self._frames_since = 0
+        self._searched_s = time_s
+        if not self._job.is_inline:  # The camera will reuse the frame's memory.
+            image = image.copy()
+        if self.zoom_choice.is_made:
+            self._job.start(partial(self._model.locate, self.canvas(image)), self._adopt_places)
         else:
-            is_due = is_lost or rounds >= (0.1 if followed < self._most[0] else 0.5) or waited_s >= LONGEST_INTERVAL_S
-        if not self._errand.is_busy and (is_due or not self.searches) and (window_px or not self.has_zoom):
-            self._frames, self._searched_s, image = 0, time_s, image if self._errand.is_inline else image.copy()
-            if self.has_zoom:
-                self._errand.start(partial(self._model.locate, self.canvas(image)), self._take)
-            else:
-                self._errand.start(partial(self._try_zooms, image), self._vote)
-        events = self._errand.collect()
-        found, self._found = self._found, self._found[:0]
-        return found, events
+            self._job.start(partial(self.zoom_choice.try_each, self._model, image), self._adopt_trials)
 
-    def _take(self, found: np.ndarray) -> None:
-        self._found, self.searches = found, self.searches + 1
+    def _adopt_places(self, found_px: np.ndarray) -> None:
+        self._found_px = found_px
+        self.searches += 1
 
-    def _try_zooms(self, image: Image) -> dict[float, tuple[float, np.ndarray]]:
-        """For each, the score of the best animals, and where all are."""
-        tried = {}
-        for zoom in self._merits:
-            poses = self._model.predict(Canvas(image, zoom, self._settings.model_bgr))
-            # A network is trained to give peaks of 1, so higher ones are as much a misfit as lower ones.
-            scores = poses.merits, poses.peaks[..., 2].mean(axis=1)
-            fits = np.sort(np.mean([np.maximum(1 - np.abs(1 - one), 0) for one in scores], axis=0))[::-1]
-            count = self._settings.count or max(len(fits), 1)
-            tried[zoom] = (
-                float(fits[:count].sum() / count / (1 + 0.2 * min(len(fits[count:]) / count, 2))),
-                poses.anchors,
-            )
-        return tried
-
-    def _vote(self, tried: dict[float, tuple[float, np.ndarray]]) -> None:
-        for zoom, (merit, _) in tried.items():
-            self._merits[zoom] += merit * (FAVOUR if zoom == self._favoured else 1)
-        self._votes += any(merit for merit, _ in tried.values())
-        self.zoom = max(self._merits, key=lambda zoom: (self._merits[zoom], zoom == self._favoured))
-        self._take(tried[self.zoom][1])
+    def _adopt_trials(self, trials: dict[float, ZoomTrial]) -> None:
+        self.zoom_choice.vote(trials)
+        self._adopt_places(trials[self.zoom_choice.zoom].anchors_px)

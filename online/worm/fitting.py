@@ -74,7 +74,7 @@ class _Pairing(NamedTuple):
 def fit(
     start: np.ndarray, boundary: np.ndarray, rival_gaps_px: np.ndarray, prior: BodyPrior, view: Box, rounds: int
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """Returns the fitted body, each point's gap from it, and its overhang: how far its nodes lie off the blob, in radii.
+    """The fitted body, each point's gap from it, and its overhang: how far its nodes lie off the blob, in radii.
 
     `rival_gaps_px` has each point's gap from the other worms. Nothing is known beyond the `view`.
     """

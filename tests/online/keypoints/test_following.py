@@ -90,7 +90,7 @@ def test_the_size_at_which_the_model_sees_the_animals_is_found(sleap, change, zo
     images = [Image.of_grey(alter(grey)) for grey in flies(sleap, 10)]
     tracker = KeypointTracker(images[0].format, TrackingSettings(model=sleap / "topdown", count=2))
     seen = [tracker.step(image, number) for number, image in enumerate(images)]
-    assert (tracker.appearance["model_zoom"], len(seen[-1].animals)) == (zoom, 2)
+    assert (tracker.appearance.model_zoom, len(seen[-1].animals)) == (zoom, 2)
 
 
 def test_classes_are_identities_in_each_arena(sleap):

@@ -106,7 +106,7 @@ def test_a_videos_limited_range_and_coarse_chroma_are_undone():
         Canvas(Image.of_planes(ImageFormat(32, 32, 8, True, 1, 1, True), planes), 1.0, False),
         np.empty((3, 8, 8), "f4"),
     )
-    canvas.cut(27, 3, 1.0, False, out)
+    canvas.cut(27, 3, out)
     assert out[:, 0, 0] == pytest.approx([1, 0, 0], abs=0.01)
     assert not out[:, :, 5:].any()
 
