@@ -35,7 +35,8 @@ def milliseconds(work: object, *arguments: object) -> float:
 
 def shape_at(x: int, y: int) -> np.ndarray:
     """The untrained model marks this shape exactly once."""
-    return cv2.ellipse(np.zeros((736, 1280), np.uint8), (x, y), (16, 6), 0, 0, 360, 200, -1)
+    picture = np.zeros((736, 1280), np.uint8)
+    return cv2.ellipse(picture, (x, y), axes=(16, 6), angle=0, startAngle=0, endAngle=360, color=200, thickness=-1)
 
 
 def realistic(results: Results) -> None:
@@ -43,8 +44,10 @@ def realistic(results: Results) -> None:
     session = onnxruntime.InferenceSession(REALISTIC / "model.onnx", providers=["CPUExecutionProvider"])
     whole_ms = np.median([milliseconds(session.run, None, {"image": one[None, None]}) for one in pictures[:9]])
     del session
-    images, settings = list(map(Image.of_grey, pictures)), TrackingSettings(model=REALISTIC, count=1, model_zoom=1)
-    tracker, seen = KeypointTracker(images[0].format, settings), []
+    images = list(map(Image.of_grey, pictures))
+    settings = TrackingSettings(model=REALISTIC, count=1, model_zoom=1)
+    tracker = KeypointTracker(images[0].format, settings)
+    seen = []
     steps_ms = [milliseconds(lambda n=n: seen.append(len(tracker.step(images[n], n / 60).animals))) for n in range(200)]
     results.add(
         "Realistic model, one animal at 1280×736",
@@ -53,10 +56,12 @@ def realistic(results: Results) -> None:
         whole_ms / np.median(steps_ms) >= 20 and np.mean(seen) > 0.95,
     )
     model = Model.load(REALISTIC)
-    search_ms = np.median([milliseconds(model.locate, Canvas(image, 1.0, False)) for image in images[:9]])
+    search_ms = np.median([milliseconds(model.locate, Canvas(image, zoom=1.0, is_bgr=False)) for image in images[:9]])
     with ThreadPoolExecutor(1, initializer=lower_priority) as worker:
         tracker = KeypointTracker(images[0].format, settings.model_copy(update={"count": 2}), (), worker)
-        start_s, counts, steps_ms = time.perf_counter(), [], []
+        start_s = time.perf_counter()
+        counts = []
+        steps_ms = []
         for number in range(600):  # At 60 Hz, with a second animal that leaps to a new place every 2 s.
             picture = np.maximum(pictures[100], shape_at(*((900, 600), (1000, 150), (150, 600))[number // 120 % 3]))
             time.sleep(max(start_s + number / 60 - time.perf_counter(), 0))
@@ -78,7 +83,7 @@ def realistic(results: Results) -> None:
 def demo(results: Results, ants: int, seconds: int = 30) -> None:
     with tempfile.TemporaryDirectory() as folder:
         tracking = f"model = '{DEMO}'\nmodel_zoom = 1\n"
-        _, heard = listen_to_recording(Path(folder), 1280, 720, 60, ants, seconds, tracking=tracking)
+        _, heard = listen_to_recording(Path(folder), 1280, 720, fps=60, count=ants, seconds=seconds, tracking=tracking)
         manifest = json.loads((Path(folder) / "recording" / "recording.json").read_text())
         shown = pq.read_table(Path(folder) / "recording" / "frames.parquet")["camera_frame"].to_numpy()
     recorded = [(at_ns, message) for at_ns, message in heard if message.recording and message.track]

@@ -14,6 +14,7 @@ from skimage.morphology import skeletonize
 from rigtrack.acquisition.files.video_file import VideoFile
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.behaviour.crawl import CrawlModel
+from rigtrack.behaviour.gait import STATE_NAMES
 from rigtrack.core.config.cameras import FileSettings, SimulatedSettings
 from rigtrack.core.config.loading import load_rig
 from rigtrack.core.config.rig import TrackingSettings
@@ -32,6 +33,8 @@ from rigtrack.online.worm.tracker import WormTracker
 from rigtrack.online.worm.worm import Worm
 
 VIDEO = Path(__file__).resolve().parents[2] / "shared" / "data" / "video"
+WARM_UP_FRAMES = 450
+"""By then the simulated worms have all been found, and have begun to coil."""
 
 
 def microseconds(work: object, *arguments: object) -> tuple[float, object]:
@@ -41,7 +44,7 @@ def microseconds(work: object, *arguments: object) -> tuple[float, object]:
 
 
 def tracked(name: str, count: int | None) -> tuple[list[Image], list[float], np.ndarray, list]:
-    """A film's pictures and times, and the microseconds and result of the whole tracking step for each."""
+    """A video's pictures and times, and the microseconds and result of the whole tracking step for each."""
     video = VideoFile(FileSettings(path=VIDEO / name))
     images, times_s = zip(*((frame.image.copy(), frame.time_s) for frame in video.frames()), strict=True)
     rehearse(video.info.format)
@@ -58,12 +61,14 @@ def centerlines(results: Results) -> None:
     is_plain = np.array([not one.animals["flags"][0] & Flag.INFERRED for one in seen])
     masks = [np.uint8(image.planes[0] < 130) for image, plain in zip(images, is_plain, strict=True) if plain]
     looks = survey([Image.of_grey(255 * mask) for mask in masks[::100]], TrackingSettings(), np.zeros((128, 128)))
-    points, worms = np.empty((MAX_POINTS, 2)), []
+    points = np.empty((MAX_POINTS, 2))
+    worms = []
 
     def ours(mask: Image, time_s: float) -> None:
         picture = SegmentedFrame(mask, looks.segmentation, points, 0.1 * looks.area_px)
         if shape := picture.traced(picture.contours[picture.contours["area"].argmax()]):
-            worms[:] = worms or [Worm(1, shape, time_s)]
+            if not worms:
+                worms.append(Worm(1, shape, time_s))
             worms[0].see_traced(worms[0].facing(shape), time_s)
 
     def theirs(mask: np.ndarray) -> None:
@@ -92,7 +97,9 @@ def centerlines(results: Results) -> None:
 def plate_live(results: Results, seconds: int = 60) -> None:
     with tempfile.TemporaryDirectory() as folder:
         camera = "worm_length_px = 100\nforward_s = 3\n"
-        _, heard = listen_to_recording(Path(folder), 2048, 2048, 30, 50, seconds, "worm", camera)
+        _, heard = listen_to_recording(
+            Path(folder), 2048, 2048, fps=30, count=50, seconds=seconds, animal="worm", camera=camera
+        )
         dropped = json.loads((Path(folder) / "recording" / "recording.json").read_text())["frames_dropped"]
     recorded = [(at_ns, message) for at_ns, message in heard if message.recording]
     median, p99 = np.percentile([(at_ns - message.grabbed_ns) / 1e6 for at_ns, message in recorded], (50, 99))
@@ -110,15 +117,19 @@ def plate_live(results: Results, seconds: int = 60) -> None:
 def plate_steps(results: Results, worms: int, side_px: int) -> None:
     settings = SimulatedSettings(width=side_px, height=side_px, fps=30, worm_length_px=100, seed=3)
     camera = SimulatedCamera(settings, count=worms, model=CrawlModel(forward_s=3, coil_chance=1), paced=False)
-    tracker, steps_us, curled = WormTracker(camera.info.format, TrackingSettings(animal="worm")), [], []
+    tracker = WormTracker(camera.info.format, TrackingSettings(animal="worm"))
+    steps_us = []
+    curled = []
     for frame in islice(camera.frames(), 750):
         steps_us.append(microseconds(tracker.step, frame.image, frame.time_s)[0])
-        curled.append(np.mean(np.equal(camera.scene.true_states, 4)))
-    mean_ms, p99_ms = np.mean(steps_us[450:]) / 1e3, np.percentile(steps_us[450:], 99) / 1e3
+        curled.append(np.mean(np.equal(camera.scene.true_states, STATE_NAMES.index("curl"))))
+    mean_ms = np.mean(steps_us[WARM_UP_FRAMES:]) / 1e3
+    p99_ms = np.percentile(steps_us[WARM_UP_FRAMES:], 99) / 1e3
+    target = " (33)" if worms == 50 else ""
     results.add(
-        f"{worms} worms at {side_px}×{side_px}, {np.mean(curled[450:]):.0%} coiled, whole step",
-        f"mean {mean_ms:.1f} ms{' (33)' * (worms == 50)}, p99 {p99_ms:.1f} ms",
-        mean_ms < 33 if worms == 50 else None,
+        f"{worms} worms at {side_px}×{side_px}, {np.mean(curled[WARM_UP_FRAMES:]):.0%} coiled, whole step",
+        f"mean {mean_ms:.1f} ms{target}, p99 {p99_ms:.1f} ms",
+        mean_ms < 33 if target else None,
     )
 
 
@@ -138,11 +149,12 @@ def analysis(results: Results, fps: int, minutes: int) -> None:
             microseconds(lambda: analyse_worms(worms_of_recording(open_recording(folder))))[0] for _ in range(2)
         )
         report_s = timed(RIGTRACK, "report", folder)
+    target = " (1)" if minutes == 30 else ""
     results.add(
         f"{minutes} minutes at {fps} Hz",
-        f"opened and analysed in {analyse_us / 1e6:.2f} s{' (1)' * (minutes == 30)}; head and states settled in "
+        f"opened and analysed in {analyse_us / 1e6:.2f} s{target}; head and states settled in "
         f"{settle_us / 1e6:.2f} s; rigtrack report {report_s:.1f} s",
-        analyse_us < 1e6 if minutes == 30 else None,
+        analyse_us < 1e6 if target else None,
     )
 
 

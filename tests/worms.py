@@ -21,12 +21,15 @@ from rigtrack.offline.worm_trial import WormTrial
 
 def true_trial(seconds, fps, seed=0, **model):
     """A worm one unit long that was never filmed, and its true states."""
-    crawler, time_s = Crawler(CrawlModel(**model), seed), np.arange(round(seconds * fps)) / fps
+    crawler = Crawler(CrawlModel(**model), seed)
+    time_s = np.arange(round(seconds * fps)) / fps
     lines, states = zip(*map(crawler.at, time_s), strict=True)
     return WormTrial.of_points(f"worm {seed}", time_s, np.array(lines)), np.array(states)
 
 
 class Filmed(NamedTuple):
+    """A recording of simulated worms, with their true centerlines and states."""
+
     recording: Recording
     time_s: np.ndarray
     truth_px: np.ndarray
@@ -36,14 +39,17 @@ class Filmed(NamedTuple):
     def errors_px(self):
         """For each row: its true worm, and the mean distance from it head first and tail first. NaN without a line."""
         tracks = self.recording.tracks
-        lines, truth = points_of(tracks)[:, None], self.truth_px[tracks["frame"].to_numpy()]
+        lines = points_of(tracks)[:, None]
+        truth = self.truth_px[tracks["frame"].to_numpy()]
         right, wrong = (np.linalg.norm(lines[:, :, ::way] - truth, axis=3).mean(axis=2) for way in (1, -1))
-        rows, worm = np.arange(len(tracks)), np.nan_to_num(np.minimum(right, wrong)).argmin(axis=1)
+        rows = np.arange(len(tracks))
+        worm = np.nan_to_num(np.minimum(right, wrong)).argmin(axis=1)
         return worm, right[rows, worm], wrong[rows, worm]
 
     def share_in_wrong_state(self, margin_s=0.7):
         """Of the first worm's frames that are not within the margin of a change of state."""
-        true, tracks = self.states[:, 0], self.recording.tracks
+        true = self.states[:, 0]
+        tracks = self.recording.tracks
         found = np.full(len(true), None)
         found[tracks["frame"].to_numpy()] = tracks["state"].to_pylist()
         changes_s = np.append(self.time_s[1:][np.diff(true) != 0], -np.inf)
@@ -59,7 +65,9 @@ def film(folder, seconds, fps, *, count=1, worms=None, model=None, view=None, **
     settings = {"kind": "simulated", "width": 640, "height": 480, "fps": fps, "worms": worms} | camera
     rig = load_rig(None, camera=settings, tracking={"animal": "worm", "count": count})
     source = SimulatedCamera(rig.camera, count=count, model=CrawlModel(**model or {}), paced=False)
-    truths, states, times_s = [], [], []
+    truths = []
+    states = []
+    times_s = []
 
     def frames():
         for frame in islice(source.frames(), round(seconds * fps)):
@@ -67,7 +75,9 @@ def film(folder, seconds, fps, *, count=1, worms=None, model=None, view=None, **
             if view:
                 picture, truth = view(frame.image.planes[0], truth, frame.time_s)
                 frame = frame._replace(image=Image.of_grey(picture))
-            truths.append(truth), states.append(source.scene.true_states), times_s.append(frame.time_s)
+            truths.append(truth)
+            states.append(source.scene.true_states)
+            times_s.append(frame.time_s)
             yield frame
 
     shown = frames()

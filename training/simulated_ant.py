@@ -24,34 +24,53 @@ from rigtrack.acquisition.simulation.ant_scene import KEYPOINTS
 from rigtrack.core.config.cameras import SimulatedSettings
 
 TARGET = Path(__file__).resolve().parents[1] / "online" / "keypoints" / "simulated_ant"
-TILE_PX, CROP_PX = 192, 48
+TILE_PX = 192
+TILES_PER_SEED = 36
+WALL_CHANCE = 0.55
+WALL_REACH_PX = 70
+"""Most tiles lie across a wall or a corner, since those look most like an ant."""
+BODY_REACH_PX = 4
+"""An ant shows in a tile if one of its keypoints is within this of it."""
+CROP_PX = 48
 CROP_SHIFT_PX = 1.0
 """sleap-nn 0.3.5 crops twice for an instance network, each time moving the picture half a pixel off its labels."""
 UNET = {"in_channels": 1, "filters": 12, "filters_rate": 1.5, "max_stride": 8, "output_stride": 2}
 
 
+def tile_corner(camera: SimulatedCamera, rng: np.random.Generator) -> np.ndarray:
+    """The left and top of a random tile of the camera's frame."""
+    walls_by_axis = camera.info.arenas[0].outline_px()[[0, 2]].T
+    middle = []
+    for walls in walls_by_axis:
+        if rng.random() < WALL_CHANCE:
+            middle.append(rng.choice(walls) + rng.uniform(-WALL_REACH_PX, WALL_REACH_PX))
+        else:
+            middle.append(rng.uniform(*walls))
+    last_corner = (camera.info.format.width - TILE_PX, camera.info.format.height - TILE_PX)
+    return np.clip(np.subtract(middle, TILE_PX / 2), 0, last_corner).astype(int)
+
+
 def label_tiles(name: str, seeds: range, shift_px: float) -> str:
-    """Tiles of frames at about the demo's scale, with walls, dust and reflections. Some ants touch."""
-    skeleton, rng = sio.Skeleton(list(KEYPOINTS), [KEYPOINTS[:2], KEYPOINTS[1:]]), np.random.default_rng(seeds[0])
-    paths, poses = [], []
+    """Save labelled tiles of frames at about the demo's scale, and return the name of their SLEAP file.
+
+    They show walls, dust and reflections, and some ants touch. A tile that cuts through an ant is left out.
+    """
+    skeleton = sio.Skeleton(list(KEYPOINTS), [KEYPOINTS[:2], KEYPOINTS[1:]])
+    rng = np.random.default_rng(seeds[0])
+    paths = []
+    poses = []
     for seed in seeds:
         zoom = rng.uniform(0.85, 1.2)
         settings = SimulatedSettings(
             width=round(1280 * zoom), height=round(720 * zoom), fps=1, seed=seed, noise=rng.uniform(1, 4)
         )
         camera = SimulatedCamera(settings, count=40, paced=False)
-        for frame in islice(camera.frames(), 36):
-            # Most tiles lie across a wall or a corner, which look most like an ant.
-            sides = camera.info.arenas[0].outline_px()[[0, 2]].T
-            middle = [
-                rng.choice(ends) + rng.uniform(-70, 70) if rng.random() < 0.55 else rng.uniform(*ends) for ends in sides
-            ]
-            left, top = np.clip(
-                np.subtract(middle, TILE_PX / 2), 0, (settings.width - TILE_PX, settings.height - TILE_PX)
-            ).astype(int)
+        for frame in islice(camera.frames(), TILES_PER_SEED):
+            left, top = tile_corner(camera, rng)
             points = camera.scene.true_keypoints_px - (left, top)
-            inside = np.minimum(points, TILE_PX - 1 - points)
-            is_whole, is_shown = (inside >= 0).all(axis=(1, 2)), (inside > -4).all(axis=2).any(axis=1)
+            inside_px = np.minimum(points, TILE_PX - 1 - points)
+            is_whole = (inside_px >= 0).all(axis=(1, 2))
+            is_shown = (inside_px > -BODY_REACH_PX).all(axis=2).any(axis=1)
             if is_whole.any() and (is_whole == is_shown).all():
                 paths.append(f"{name}{len(paths):04}.png")
                 poses.append(points[is_whole])
@@ -67,6 +86,7 @@ def label_tiles(name: str, seeds: range, shift_px: float) -> str:
 
 
 def labelled(name: str, shift_px: float) -> dict[str, list[str]]:
+    """The arguments of `train` that name a fresh training and validation set."""
     return {
         "train_labels_path": [label_tiles(f"{name}_train", range(1000, 1080), shift_px)],
         "val_labels_path": [label_tiles(f"{name}_validation", range(2000, 2004), shift_px)],

@@ -55,7 +55,7 @@ class Poses(NamedTuple):
     def without_empty(self) -> "Poses":
         """Those that have at least one node."""
         has_node = np.isfinite(self.peaks[..., 0]).any(axis=1)
-        return self if has_node.all() else self.chosen(has_node)
+        return self if has_node.all() else self.chosen(np.flatnonzero(has_node))
 
     def chosen(self, which: np.ndarray) -> "Poses":
         """Those that a mask or a list of indices picks."""

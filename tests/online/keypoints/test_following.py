@@ -28,7 +28,8 @@ def test_following_loses_under_a_hundredth_of_the_animals_that_whole_frames_show
         tracker = KeypointTracker(images[0].format, TrackingSettings(model=sleap / "topdown", count=count))
         return [points(tracker.step(image, number / 15)) for number, image in enumerate(images)]
 
-    images, predict = list(map(Image.of_grey, flies(sleap, 1100))), Model.predict
+    images = list(map(Image.of_grey, flies(sleap, 1100)))
+    predict = Model.predict
     followed = track()
     monkeypatch.setattr(Model, "predict", lambda model, canvas, arena_of, *_: predict(model, canvas, arena_of))
     is_kept = [
@@ -56,7 +57,8 @@ def test_the_demo_model_is_within_a_pixel_and_moves_smoothly(ants, seed):
 
 def test_a_stalled_search_holds_up_no_known_animal_and_then_finds_the_newcomer():
     camera = SimulatedCamera(SimulatedSettings(seed=3), count=2, paced=False)
-    frames, go = camera.frames(), threading.Event()
+    frames = camera.frames()
+    go = threading.Event()
 
     def step(hides):
         frame = next(frames)
@@ -70,11 +72,15 @@ def test_a_stalled_search_holds_up_no_known_animal_and_then_finds_the_newcomer()
         tracker = KeypointTracker(
             camera.info.format, TrackingSettings(model=DEMO_MODEL, count=2, model_zoom=1), (), worker
         )
-        step(True), worker.submit(int).result()
+        step(hides=True)
+        worker.submit(int).result()
         worker.submit(go.wait)
         stalled = [step(number < 5) for number in range(60)]
         go.set()
-        later = [(worker.submit(int).result(), step(False))[1] for _ in range(40)]
+        later = []
+        for _ in range(40):
+            worker.submit(int).result()
+            later.append(step(hides=False))
     assert stalled == [1] * 60
     assert later[-1] == 2
 
@@ -104,7 +110,7 @@ def test_classes_are_identities_in_each_arena(sleap):
     assert points(turned) == pytest.approx(points(seen) + np.array([0, 128]), abs=3)
 
 
-def test_in_a_film_of_few_frames_an_animal_that_leaves_its_window_is_never_missed():
+def test_in_a_video_of_few_frames_an_animal_that_leaves_its_window_is_never_missed():
     camera = SimulatedCamera(SimulatedSettings(fps=1), paced=False)
     tracker = KeypointTracker(camera.info.format, TrackingSettings(model=DEMO_MODEL, count=1, model_zoom=1))
     for frame in islice(camera.frames(), 30):
@@ -117,7 +123,7 @@ def test_no_frame_waits_for_numba(sleap):
     """In a new process, since other tests have already loaded the kernels into this one."""
     script = """
 import sys, cv2, numba
-from rigtrack.core.config import TrackingSettings
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.image import Image
 from rigtrack.online.keypoints.tracker import KeypointTracker
 
@@ -126,8 +132,8 @@ def loaded():
     return {f.__name__: len(f.signatures) for m in modules for f in vars(m).values() if numba.extending.is_jitted(f)}
 
 for name in ("centroid", "topdown", "bottomup", "multiclass_bottomup", "multiclass_topdown_lowthresh"):
-    film = cv2.VideoCapture(f"{sys.argv[1]}/centered_pair_small.mp4")
-    images = [Image.of_rgb(cv2.resize(film.read()[1], (500, 500))) for _ in range(14)]
+    video = cv2.VideoCapture(f"{sys.argv[1]}/centered_pair_small.mp4")
+    images = [Image.of_rgb(cv2.resize(video.read()[1], (500, 500))) for _ in range(14)]
     tracker = KeypointTracker(images[0].format, TrackingSettings(model=f"{sys.argv[1]}/{name}"))
     before = loaded()
     for number, image in enumerate(images):

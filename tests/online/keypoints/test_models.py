@@ -50,7 +50,8 @@ def test_every_kind_gives_sleaps_own_predictions(sleap, folders, name, half_cell
     """A combined graph stretches its crops by a pixel, and these weak models may then favour another peak."""
     folders = [sleap / folder for folder in folders.split()]
     model = Model(read_exports(folders), splits=splits)
-    is_robot, frames = "bgr" in name, 100 if "multiclass" in folders[-1].name else 40
+    is_robot = "bgr" in name
+    frames = 100 if "multiclass" in folders[-1].name else 40
     images = map(Image.of_rgb, pictures(sleap / "small_robot.mp4")) if is_robot else map(Image.of_grey, flies(sleap))
     found = [model.predict(Canvas(image, 1.0, is_robot)) for image in list(images)[:frames]]
     expected = pd.read_csv(folders[-1] / f"{name}.csv").dropna().query(f"frame < {frames}")
@@ -65,8 +66,11 @@ def test_every_kind_gives_sleaps_own_predictions(sleap, folders, name, half_cell
 
 @pytest.mark.parametrize("folder", ["multiclass_bottomup", "multiclass_topdown_lowthresh"])
 def test_classes_are_those_that_sleap_assigns(sleap, folder):
-    model, agreed = Model(read_exports([sleap / folder]), splits="topdown" not in folder), []
-    points = pd.read_csv(sleap / folder / f"expected_onnx{'_corrected' * ('bottomup' in folder)}.csv")
+    model = Model(read_exports([sleap / folder]), splits="topdown" not in folder)
+    agreed = []
+    points = pd.read_csv(
+        sleap / folder / ("expected_onnx_corrected.csv" if "bottomup" in folder else "expected_onnx.csv")
+    )
     expected = (
         points.dropna()
         .merge(pd.read_csv(sleap / folder / "expected_onnx_classes.csv"))
@@ -87,7 +91,8 @@ def test_classes_are_those_that_sleap_assigns(sleap, folder):
 @pytest.mark.parametrize("folder", ["topdown", "bottomup", "multiclass_bottomup"])
 @pytest.mark.parametrize("change", ["padded", "cropped", "doubled", "deep colour"])
 def test_any_frame_size_and_colour_gives_the_same_places(sleap, folder, change, splits):
-    model, grey = Model(read_exports([sleap / folder]), splits=splits), flies(sleap)[0]
+    model = Model(read_exports([sleap / folder]), splits=splits)
+    grey = flies(sleap)[0]
     image, zoom, shift = {
         "padded": (Image.of_grey(np.pad(grey, ((64, 21), (320, 7)))), 1.0, (320, 64)),
         "cropped": (Image.of_grey(grey[96:301, 32:]), 1.0, (-32, -96)),
@@ -102,10 +107,9 @@ def test_any_frame_size_and_colour_gives_the_same_places(sleap, folder, change, 
 
 def test_a_videos_limited_range_and_coarse_chroma_are_undone():
     planes = [np.full(shape, value, np.uint8) for shape, value in (((32, 32), 81), ((16, 16), 90), ((16, 16), 240))]
-    canvas, out = (
-        Canvas(Image.of_planes(ImageFormat(32, 32, 8, True, 1, 1, True), planes), 1.0, False),
-        np.empty((3, 8, 8), "f4"),
-    )
+    image_format = ImageFormat(32, 32, 8, True, chroma_shift_x=1, chroma_shift_y=1, video_range=True)
+    canvas = Canvas(Image.of_planes(image_format, planes), 1.0, False)
+    out = np.empty((3, 8, 8), "f4")
     canvas.cut(27, 3, out)
     assert out[:, 0, 0] == pytest.approx([1, 0, 0], abs=0.01)
     assert not out[:, :, 5:].any()

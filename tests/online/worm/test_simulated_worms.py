@@ -38,7 +38,8 @@ def test_head_and_state_are_right_through_reversals_and_coils(tmp_path, seconds,
 )
 def test_any_size_light_and_rate_needs_no_setting(tmp_path, fps, camera):
     filmed = film(tmp_path, 400 / fps if fps < 100 else 15, fps, count=None, seed=3, **camera)
-    length_px, tracks = camera.get("worm_length_px", 80), filmed.recording.tracks
+    length_px = camera.get("worm_length_px", 80)
+    tracks = filmed.recording.tracks
     assert set(tracks["track"].to_pylist()) == {0}
     assert len(tracks) > 0.99 * len(filmed.time_s)
     assert np.percentile(filmed.errors_px()[1], 95) < max(0.015 * length_px, 0.9)
@@ -58,7 +59,8 @@ def test_a_worm_that_mostly_backs_or_rests_has_its_head_right(tmp_path, model):
 
 def test_worms_that_touch_and_cross_keep_their_centerlines_and_identities(tmp_path):
     filmed = film(tmp_path, 120, 5, count=None, worms=10, width=800, height=640, worm_length_px=80)
-    (worm, right_px, _), tracks = filmed.errors_px(), filmed.recording.tracks
+    worm, right_px, _ = filmed.errors_px()
+    tracks = filmed.recording.tracks
     is_touching = tracks["flags"].to_numpy() & Flag.TOUCHING > 0
     assert is_touching.mean() > 0.05
     assert len(tracks) > 0.99 * filmed.states.size
@@ -101,7 +103,8 @@ BIG_PLATE = {"width": 2000, "height": 2000, "worm_length_px": 80, "seed": 1}
 def check_on_plate(filmed, log, trial):
     origins = np.array(log)[:, 1:]
     truth = filmed._replace(truth_px=filmed.truth_px + origins[:, None, None])
-    true, seen = analyse(truth.true_trial()).entry, analyse(trial).entry
+    true = analyse(truth.true_trial()).entry
+    seen = analyse(trial).entry
     assert seen["unplaced_s"] < 3
     assert seen["sl1_count"] == pytest.approx(true["sl1_count"], rel=0.15)
     assert seen["sl1_median"] == pytest.approx(true["sl1_median"], rel=0.04)
@@ -145,7 +148,8 @@ def test_a_worm_that_leaves_is_not_replaced_by_an_old_track(tmp_path):
 
 def test_a_hair_does_not_keep_a_worms_identity(tmp_path):
     def view(picture, truth_px, _):
-        return cv2.ellipse(picture.copy(), (60, 50), (40, 25), 0, 180, 330, 50, 5, cv2.LINE_AA), truth_px
+        arc = {"center": (60, 50), "axes": (40, 25), "angle": 0, "startAngle": 180, "endAngle": 330}
+        return cv2.ellipse(picture.copy(), **arc, color=50, thickness=5, lineType=cv2.LINE_AA), truth_px
 
     filmed = film(tmp_path, 30, 5, view=view, seed=2)
     assert len(filmed.recording.tracks) > 0.9 * 150

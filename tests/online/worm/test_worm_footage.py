@@ -86,31 +86,32 @@ def test_a_plate_of_worms_among_eggs_has_few_tracks_and_stands_still(shared_data
 
 @given(st.integers(0, 2**32), st.integers(16, 120), st.integers(16, 120), st.sampled_from([0, 3, 80]))
 def test_any_scribble_gives_finite_numbers_or_nothing(seed, width, height, noise):
-    rng, tracker = np.random.default_rng(seed), None
+    rng = np.random.default_rng(seed)
+    tracker = WormTracker(ImageFormat(width, height), TrackingSettings(animal="worm"))
     strokes = rng.uniform(-10, 130, (3, 4, 2)) * (0.5, 0.5)
     for step in range(8):
-        picture, strokes = (
-            np.full((height, width), 150, np.uint8),
-            strokes + rng.normal(0, 1 + 9 * (step == 5), strokes.shape),
-        )
+        picture = np.full((height, width), 150, np.uint8)
+        jitter_px = 10 if step == 5 else 1
+        strokes = strokes + rng.normal(0, jitter_px, strokes.shape)
         cv2.polylines(
             picture, list(strokes[: 1 + step // 3, : 2 + step // 2].astype(np.int32)), False, 40, 4, cv2.LINE_AA
         )
         image = Image.of_grey((picture + rng.normal(0, noise, picture.shape)).clip(0, 255).astype(np.uint8))
-        tracker = tracker or WormTracker(image.format, TrackingSettings(animal="worm"))
         animals = tracker.step(image, step / 3).animals
         assert all(np.isfinite(animals[name]).all() for name in animals.dtype.names)
 
 
 @pytest.mark.parametrize(("seed", "noise"), [(0, 0), (1, 3), (2, 3), (3, 8)])
 def test_a_scribble_that_crawls_like_a_worm_gets_its_centerline(seed, noise):
-    rng, tracker = np.random.default_rng(seed), WormTracker(ImageFormat(120, 110), TrackingSettings(animal="worm"))
-    heading, along = rng.uniform(0, np.pi), np.linspace(-30, 30, 49)
+    rng = np.random.default_rng(seed)
+    tracker = WormTracker(ImageFormat(120, 110), TrackingSettings(animal="worm"))
+    heading = rng.uniform(0, np.pi)
+    along = np.linspace(-30, 30, 49)
     turn = np.array([(np.cos(heading), np.sin(heading)), (-np.sin(heading), np.cos(heading))])
     for step in range(12):
         line = np.column_stack([along, 6 * np.sin(along / 7 + step)]) @ turn + (60, 55)
         picture = np.full((110, 120), 150, np.uint8)
-        cv2.polylines(picture, [(16 * line).round().astype(np.int32)], False, 40, 4, cv2.LINE_AA, 4)
+        cv2.polylines(picture, [(16 * line).round().astype(np.int32)], False, 40, 4, cv2.LINE_AA, shift=4)
         image = Image.of_grey((picture + rng.normal(0, noise, picture.shape)).clip(0, 255).astype(np.uint8))
         seen = tracker.step(image, step / 3)
         if step >= 4:
@@ -125,10 +126,9 @@ import sys, numba, numpy as np
 from itertools import islice
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.behaviour.crawl import CrawlModel
-from rigtrack.behaviour.gait import LiveGait
-from rigtrack.core.config import load_rig
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.image import Image
-from rigtrack.online.trackers import open_tracker
+from rigtrack.online.trackers import open_estimator, open_tracker
 
 def loaded():
     modules = [module for name, module in list(sys.modules.items()) if name.startswith("rigtrack.")]
@@ -138,10 +138,12 @@ for settings, tracking in [({}, {"threshold": 30}), ({"bits": 12, "dark_field": 
     settings |= {"kind": "simulated", "width": 501, "height": 401, "fps": 5}
     rig = load_rig(None, camera=settings, tracking={"animal": "worm"} | tracking)
     camera = SimulatedCamera(rig.camera, count=9, model=CrawlModel(forward_s=4), paced=False)
-    tracker, gait = open_tracker(rig, camera.info.format, None), LiveGait(HeadSwingSettings())
+    tracker = open_tracker(rig, camera.info.format, None)
+    gait = open_estimator(rig, camera.info.fps)
     before = loaded()
     for frame in islice(camera.frames(), 150):
-        planes = [np.roll(plane, 70 * (frame.number > 100), 1) for plane in frame.image.planes]
+        knock_px = 70 if frame.number > 100 else 0
+        planes = [np.roll(plane, knock_px, 1) for plane in frame.image.planes]
         seen = tracker.step(Image.of_planes(frame.image.format, planes), frame.time_s)
         gait.step(seen, frame.time_s)
     assert len(seen.animals) > 5 and loaded() == before, (len(seen.animals), loaded().items() - before.items())
