@@ -7,14 +7,17 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 DRAFT_PATTERN = ".*.part.*"
 """Matches the drafts that a killed program has left."""
-MOVE_ATTEMPTS = 20
-MOVE_RETRY_S = 0.1
+ATTEMPTS = 20
+RETRY_S = 0.1
+
+Result = TypeVar("Result")
 
 
 @contextmanager
@@ -40,13 +43,22 @@ def put_in_place(draft: Path, path: Path) -> None:
     """Sync the draft to the disk, and move it over `path`."""
     with draft.open("rb+") as written:
         os.fsync(written.fileno())
-    # Windows refuses for as long as a collector, a dashboard or a virus scanner has either file open.
-    for _ in range(MOVE_ATTEMPTS):
-        with suppress(PermissionError):
-            draft.replace(path)
-            return
-        time.sleep(MOVE_RETRY_S)
-    draft.replace(path)
+    _patiently(lambda: draft.replace(path))
+
+
+def read_replaceable(path: Path) -> bytes:
+    """Read a file that another program may be replacing just now."""
+    return _patiently(path.read_bytes)
+
+
+def _patiently(access: Callable[[], Result]) -> Result:
+    """Windows refuses to move a file that a collector or a virus scanner has open, and to open one that is moving."""
+    if sys.platform == "win32":
+        for _ in range(ATTEMPTS):
+            with suppress(PermissionError):
+                return access()
+            time.sleep(RETRY_S)
+    return access()
 
 
 def sync_folder(folder: Path) -> None:

@@ -6,7 +6,9 @@ Python joins those of different files.
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numba
@@ -38,10 +40,24 @@ def lean_kernel(function: Function) -> Function:
 
 def _compile(function: Callable[..., object], **options: Any) -> Any:
     try:
-        return numba.njit(function, cache=True, error_model="numpy", **options)
+        compiled = numba.njit(function, cache=True, error_model="numpy", **options)
     except RuntimeError:  # Numba has found no folder that it can write to.
         _say_uncached()
         return numba.njit(function, error_model="numpy", **options)
+    _drop_outdated_indexes(Path(function.__code__.co_filename), Path(compiled.stats.cache_path))
+    return compiled
+
+
+@cache
+def _drop_outdated_indexes(source: Path, cache_folder: Path) -> None:
+    """Numba unpickles an index before it sees that the source has changed, and fails if a type in it has been renamed.
+
+    Neither pip nor git removes the indexes of the release before.
+    """
+    for index in cache_folder.glob(f"{source.stem}.*.nbi"):
+        with suppress(OSError):
+            if index.stat().st_mtime < source.stat().st_mtime:
+                index.unlink()
 
 
 @cache

@@ -12,7 +12,7 @@ import msgspec
 from filelock import FileLock
 
 from .errors import RigtrackError
-from .files import drafting, file_checksum, put_in_place, replacing
+from .files import drafting, file_checksum, put_in_place, read_replaceable, replacing
 
 BOOKKEEPING = ".rigtrack"
 LEDGER = f"{BOOKKEEPING}/written.json"
@@ -98,7 +98,7 @@ def _refuse(paths: list[Path]) -> None:
 def _read_ledger(folder: Path) -> Ledger:
     """Without a readable ledger, every file counts as the user's."""
     try:
-        return msgspec.json.decode((folder / LEDGER).read_bytes(), type=Ledger)
+        return msgspec.json.decode(read_replaceable(folder / LEDGER), type=Ledger)
     except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError, UnicodeDecodeError):
         return {}
 

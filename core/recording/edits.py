@@ -10,7 +10,7 @@ import msgspec
 from filelock import FileLock
 
 from ..errors import RigtrackError
-from ..files import replacing
+from ..files import read_replaceable, replacing
 from ..own_files import BOOKKEEPING
 from .manifest import EDITS, Manifest, now_utc
 
@@ -121,7 +121,7 @@ def read_edits(folder: Path) -> list[Edit]:
     if not path.exists():
         return []
     edits = []
-    for number, line in enumerate(path.read_bytes().splitlines(keepends=True), 1):
+    for number, line in enumerate(read_replaceable(path).splitlines(keepends=True), 1):
         try:
             if line.strip():
                 edits.append(_DECODER.decode(line))

@@ -13,6 +13,7 @@ import msgspec
 
 from ..config.rig import Rig
 from ..errors import RigtrackError
+from ..files import read_replaceable
 from ..frame import CameraInfo, Clock
 from ..image import ImageFormat
 from ..tracks import Skeleton
@@ -145,7 +146,7 @@ def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not path.is_file():
         raise RigtrackError(f"{folder} is no recording: it has no {MANIFEST}. Give a folder made by record or track.")
-    return parse_manifest(path.read_bytes(), folder)
+    return parse_manifest(read_replaceable(path), folder)
 
 
 def parse_manifest(content: bytes, folder: Path) -> Manifest:

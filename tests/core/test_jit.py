@@ -24,3 +24,26 @@ def test_kernels_run_where_nothing_can_be_cached(tmp_path):
     )
     assert done.stdout == "42\n"
     assert sys.platform == "win32" or "Set NUMBA_CACHE_DIR" in done.stderr
+
+
+WITH_A_TYPE = """
+from typing import NamedTuple
+from rigtrack.core.jit import kernel
+
+class {name}(NamedTuple):
+    value: int
+
+@kernel
+def double(given):
+    return 2 * given.value
+
+print(double({name}(21)))
+"""
+
+
+def test_kernels_run_after_an_upgrade_that_renames_one_of_their_types(tmp_path):
+    for name in ("Before", "After"):
+        (tmp_path / "kernels.py").write_text(WITH_A_TYPE.format(name=name))
+        printed = subprocess.check_output([sys.executable, "-B", "-c", "import kernels"], cwd=tmp_path, text=True)
+        assert printed == "42\n"
+        assert list(tmp_path.glob("__pycache__/*.nbi"))
