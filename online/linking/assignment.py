@@ -1,94 +1,201 @@
-"""Which points are near which, and the cheapest way to pair them. Time grows with the pairs that are near."""
+"""Which points are near which, and the cheapest way to pair them. Time grows with the pairs that are near.
+
+A seeker is what looks for a partner, such as a track. A target is what it may be paired with, such as a detection.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.jit import Records, kernel, lean_kernel
 
+_USUAL_NEIGHBOURS = 16
+"""Room is first made for this many neighbours of each seeker, which only a dense crowd exceeds."""
+_ROOM_GROWTH = 4
+_X, _Y, _REACH = range(3)
+
 
 @kernel
 def neighbours(seekers: Records, targets: Records) -> tuple[np.ndarray, np.ndarray]:
-    """For records with `x`, `y` and `reach`, the targets whose reach meets each seeker's.
+    """For records with `x`, `y` and `reach`, find the targets whose reach meets each seeker's.
 
     Returns `first` and `found`: seeker `i` has the targets `found[first[i] : first[i + 1]]`.
     """
-    places = np.empty((len(targets), 3))
+    circles = np.empty((len(targets), 3))
     for index in range(len(targets)):
-        places[index, 0], places[index, 1], places[index, 2] = (
-            targets[index]["x"],
-            targets[index]["y"],
-            targets[index]["reach"],
-        )
-    order = np.argsort(places[:, 0])
-    places, first, room = places[order], np.zeros(len(seekers) + 1, np.int64), 16 * len(seekers) + len(targets)
+        circles[index, _X] = targets[index]["x"]
+        circles[index, _Y] = targets[index]["y"]
+        circles[index, _REACH] = targets[index]["reach"]
+    order = np.argsort(circles[:, _X])
+    circles = circles[order]
+    first = np.zeros(len(seekers) + 1, np.int64)
+    room = _USUAL_NEIGHBOURS * len(seekers) + len(targets)
     while True:
         found = np.empty(room + 1, np.int64)
-        if _gather(seekers, places, order, first, found):
+        if _list_neighbours(seekers, circles, order, first, found):
             return first, found[: first[-1]]
-        room *= 4
+        room *= _ROOM_GROWTH
 
 
 @lean_kernel
-def _gather(seekers: Records, places: np.ndarray, order: np.ndarray, first: np.ndarray, found: np.ndarray) -> bool:
-    """`places` has rows of x, y and reach, sorted by x. False if `found` is too short."""
-    widest, count = 0.0, 0
-    for place in range(len(places)):
-        widest = max(widest, places[place, 2])
+def _list_neighbours(
+    seekers: Records, circles: np.ndarray, order: np.ndarray, first: np.ndarray, found: np.ndarray
+) -> bool:
+    """Fill `first` and `found`, or return False if `found` is too short.
+
+    `circles` has the targets' x, y and reach, sorted by x, and `order` says which target each of its rows is.
+    """
+    widest_reach = 0.0
+    for row in range(len(circles)):
+        widest_reach = max(widest_reach, circles[row, _REACH])
+    count = 0
     for index in range(len(seekers)):
-        if count + len(places) >= len(found):
+        if count + len(circles) >= len(found):
             return False
-        x, y, reach = seekers[index]["x"], seekers[index]["y"], seekers[index]["reach"]
-        place, span = 0, len(places)
-        while span > 1:  # Bisection, written so that it has no branch to mispredict.
-            place += span // 2 * (places[place + span // 2, 0] < x - reach - widest)
-            span -= span // 2
-        while place < len(places) and places[place, 0] <= x + reach + widest:
-            found[count] = order[place]
-            count += (places[place, 0] - x) ** 2 + (places[place, 1] - y) ** 2 <= (reach + places[place, 2]) ** 2
-            place += 1
+        x = seekers[index]["x"]
+        y = seekers[index]["y"]
+        reach = seekers[index]["reach"]
+        row = _last_row_left_of(circles, x - reach - widest_reach)
+        while row < len(circles) and circles[row, _X] <= x + reach + widest_reach:
+            # Writing every row and counting only the near ones lets the compiler do without a branch.
+            found[count] = order[row]
+            if (circles[row, _X] - x) ** 2 + (circles[row, _Y] - y) ** 2 <= (reach + circles[row, _REACH]) ** 2:
+                count += 1
+            row += 1
         first[index + 1] = count
     return True
 
 
+@lean_kernel
+def _last_row_left_of(circles: np.ndarray, x: float) -> int:
+    """Find by bisection the last row that lies left of `x`. Returns 0 if there is none."""
+    row = 0
+    span = len(circles)
+    while span > 1:
+        half = span // 2
+        if circles[row + half, _X] < x:
+            row += half
+        span -= half
+    return row
+
+
+class _CostMatrix(NamedTuple):
+    """A sparse matrix with a row for each seeker.
+
+    Its columns are the targets, followed by a column for each seeker that stands for going without a target.
+    """
+
+    first: np.ndarray
+    found: np.ndarray
+    costs: np.ndarray
+    target_count: int
+    miss_cost: float
+
+
+_COLUMN = np.dtype(
+    [
+        ("owner", "i8"),  # The row that is paired with the column, or -1.
+        ("potential", "f8"),
+        # The rest belongs to the search for one path.
+        ("distance", "f8"),  # The length of the shortest path to the column so far.
+        ("came_from", "i8"),  # The row before the column on that path.
+        ("is_settled", "?"),  # Whether no shorter path can be found.
+    ],
+    align=True,
+)
+
+
 @kernel
 def assign(first: np.ndarray, found: np.ndarray, costs: np.ndarray, targets: int, miss_cost: float) -> np.ndarray:
-    """Each seeker's target, or -1, at the least total cost. `costs` has an entry for each of `found`.
+    """Return each seeker's target, or -1, so that the total cost is least.
 
-    This is the Hungarian method by shortest augmenting paths. Going without is a private target of `miss_cost`.
+    `first` and `found` are from `neighbours`, and `costs` has an entry for each of `found`. `targets` is the number of
+    targets, and a seeker that gets none costs `miss_cost`. This is the Hungarian method by shortest augmenting paths.
     """
+    matrix = _CostMatrix(first, found, costs, targets, miss_cost)
     seekers = len(first) - 1
-    columns = targets + seekers
-    choice, owner = np.full(seekers, -1), np.full(columns, -1)
-    bid, price = np.zeros(seekers), np.zeros(columns)
-    distance, came_from = np.full(columns, np.inf), np.zeros(columns, np.int64)
-    settled, reached = np.zeros(columns, np.bool_), np.zeros(columns, np.int64)
-    for start in range(seekers):
-        row, length, count, column = start, 0.0, 0, -1
-        while row >= 0:
-            for pair in range(first[row], first[row + 1] + 1):
-                is_miss = pair == first[row + 1]
-                column = targets + row if is_miss else found[pair]
-                through = length + (miss_cost if is_miss else costs[pair]) - bid[row] - price[column]
-                if not settled[column] and through < distance[column]:
-                    if distance[column] == np.inf:
-                        reached[count] = column
-                        count += 1
-                    distance[column], came_from[column] = through, row
-            length = np.inf
-            for index in range(count):
-                if not settled[reached[index]] and distance[reached[index]] < length:
-                    column, length = reached[index], distance[reached[index]]
-            settled[column], row = True, owner[column]
-        bid[start] += length
-        for index in range(count):
-            other = reached[index]
-            if settled[other] and owner[other] >= 0:
-                bid[owner[other]] += length - distance[other]
-                price[other] -= length - distance[other]
-            distance[other], settled[other] = np.inf, False
-        while column >= 0:
-            row = came_from[column]
-            owner[column], choice[row], column = row, column, choice[row]
+    choice = np.full(seekers, -1)
+    row_potentials = np.zeros(seekers)
+    columns = np.zeros(targets + seekers, _COLUMN)
+    for index in range(len(columns)):
+        columns[index]["owner"] = -1
+        columns[index]["distance"] = np.inf
+    reached = np.zeros(len(columns), np.int64)
+    for row in range(seekers):
+        free_column, length, reached_count = _shortest_path(matrix, row, row_potentials, columns, reached)
+        row_potentials[row] += length
+        _update_potentials(row_potentials, columns, reached, reached_count, length)
+        _pair_along_path(columns, free_column, choice)
     for row in range(seekers):
         if choice[row] >= targets:
             choice[row] = -1
     return choice
+
+
+@lean_kernel
+def _shortest_path(
+    matrix: _CostMatrix, row: int, row_potentials: np.ndarray, columns: Records, reached: np.ndarray
+) -> tuple[int, float, int]:
+    """Search by Dijkstra's method from an unpaired row to the nearest column that has no owner.
+
+    Returns that column, the length of the path, and the number of columns that the search has listed in `reached`.
+    """
+    length = 0.0
+    reached_count = 0
+    nearest = -1
+    while row >= 0:
+        miss_column = matrix.target_count + row
+        end = matrix.first[row + 1]
+        for entry in range(matrix.first[row], end + 1):
+            index = matrix.found[entry] if entry < end else miss_column
+            cost = matrix.costs[entry] if entry < end else matrix.miss_cost
+            column = columns[index]
+            distance = length + cost - row_potentials[row] - column["potential"]
+            if not column["is_settled"] and distance < column["distance"]:
+                if column["distance"] == np.inf:
+                    reached[reached_count] = index
+                    reached_count += 1
+                column["distance"] = distance
+                column["came_from"] = row
+        nearest, length = _nearest_unsettled(columns, reached, reached_count, miss_column)
+        columns[nearest]["is_settled"] = True
+        row = columns[nearest]["owner"]
+    return nearest, length, reached_count
+
+
+@lean_kernel
+def _nearest_unsettled(columns: Records, reached: np.ndarray, reached_count: int, default: int) -> tuple[int, float]:
+    """Return the nearest of the reached columns that are not yet settled, and its distance."""
+    nearest = default
+    least_distance = np.inf
+    for position in range(reached_count):
+        column = columns[reached[position]]
+        if not column["is_settled"] and column["distance"] < least_distance:
+            nearest = reached[position]
+            least_distance = column["distance"]
+    return nearest, least_distance
+
+
+@lean_kernel
+def _update_potentials(
+    row_potentials: np.ndarray, columns: Records, reached: np.ndarray, reached_count: int, length: float
+) -> None:
+    """Shift the potentials so that no reduced cost is negative after a path of this length, and clear the search."""
+    for position in range(reached_count):
+        column = columns[reached[position]]
+        if column["is_settled"] and column["owner"] >= 0:
+            row_potentials[column["owner"]] += length - column["distance"]
+            column["potential"] -= length - column["distance"]
+        column["distance"] = np.inf
+        column["is_settled"] = False
+
+
+@lean_kernel
+def _pair_along_path(columns: Records, column: int, choice: np.ndarray) -> None:
+    """Go back along the path from its last column, and give each row on it the column that follows that row."""
+    while column >= 0:
+        row = columns[column]["came_from"]
+        given_up = choice[row]
+        columns[column]["owner"] = row
+        choice[row] = column
+        column = given_up

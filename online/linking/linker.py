@@ -1,4 +1,4 @@
-"""The linker, which serves any detector."""
+"""The linker, which joins the detections of successive frames into tracks. It serves any detector."""
 
 import math
 from collections.abc import Sequence
@@ -7,100 +7,130 @@ import numpy as np
 
 from ...core.config.arena import Arena, counts_of, label_arenas
 from ...core.tracks import Event, Observation
-from . import motion, roster
+from . import identities, motion
 from .assignment import assign, neighbours
 from .records import TRACK, Build
 
-_NOWHERE = -1e9
+_NOWHERE_PX = -1e9
+_LONG_AGO_S = -1e18
+"""Where and when a withdrawn track is said to have been seen, so that any candidate may take its identity."""
 
 
 class Linker:
-    """For each frame: call `predict`, detect with the help of the tracks it returns, then call `link`."""
+    """Keeps the tracks. For each frame, call `predict`, detect with the help of the tracks it returns, and `link`."""
 
     def __init__(self, arenas: Sequence[Arena], count: int | None, width: int, height: int) -> None:
-        self.outlines_px, counts = [arena.outline_px() for arena in arenas], counts_of(arenas, count)
+        self.outlines_px = [arena.outline_px() for arena in arenas]
         self.arenas = label_arenas(self.outlines_px, width, height)
-        self.tracks = np.empty(0, TRACK)
-        self.counts = np.array([count or 0 for count in counts], np.int64)
-        self._issued = np.array([0] * len(counts) + [self.counts.sum()], np.int64)
-        self._expected = int(self.counts.sum())
-        self.previous_s = -math.inf
-        self._is_first = True
-        self._reported = 0
+        """For each pixel the index of its arena, or -1."""
+        self.counts = np.array([own_count or 0 for own_count in counts_of(arenas, count)], np.int64)
+        """The animals in each arena, or 0 where that is not known."""
         self.is_counted = bool(self.counts.all())
+        self.tracks = np.empty(0, TRACK)
+        self.previous_s = -math.inf
+        """The time of the last frame that was linked."""
         self.has_mover = False
         """Whether the last frame showed an animal that has been seen to move."""
+        self._expected_count = int(self.counts.sum())
+        self._reported_count = 0
+        self._issued = np.array([0] * len(self.counts) + [self._expected_count], np.int64)
+        """The identities given out in each arena, and last the next one for an arena without a count."""
+        self._is_first_frame = True
 
     @property
     def is_short(self) -> bool:
         """Whether the last frame showed fewer animals than the counts call for, or none."""
-        return self._reported < max(self._expected, 1)
+        return self._reported_count < max(self._expected_count, 1)
 
     @property
     def lacks_half(self) -> bool:
-        """Whether it showed some of the counted animals, but no more than half."""
-        return 0 < 2 * self._reported <= self._expected
+        """Whether the last frame showed some of the counted animals, but no more than half."""
+        return 0 < 2 * self._reported_count <= self._expected_count
 
-    def predict(self, time_s: float, build: Build) -> np.ndarray:
-        motion.predict(self.tracks, time_s, build)
+    def predict(self, time_s: float, typical: Build) -> np.ndarray:
+        """Return the tracks, each at the place where it is expected at `time_s`."""
+        motion.predict(self.tracks, time_s, typical)
         return self.tracks
 
-    def link(self, detections: np.ndarray, time_s: float, build: Build) -> Observation:
+    def link(self, detections: np.ndarray, time_s: float, typical: Build) -> Observation:
+        """Continue the tracks with a frame's detections, and return the frame's animals."""
         first, found = neighbours(self.tracks, detections)
-        costs = motion.pair_costs(self.tracks, detections, first, found, self.arenas, self.previous_s, build)
-        choice = assign(first, found, costs, len(detections), motion.MISS_COST)
-        tracks, is_outside = motion.update(self.tracks, detections, choice, self.arenas, self.previous_s, time_s, build)
-        self.tracks, withdrawn, animals, rejected, self.has_mover = roster.call_roll(
-            tracks, detections, is_outside, self.counts, self._issued, time_s, self._is_first
+        costs = motion.pair_costs(
+            self.tracks, detections, first, found, self.arenas, previous_s=self.previous_s, typical=typical
         )
-        self.previous_s, self._is_first, self._reported = time_s, False, len(animals)
-        return Observation(animals, rejected, _withdrawals(withdrawn) if len(withdrawn) else ())
+        choice = assign(first, found, costs, len(detections), motion.MISS_COST)
+        tracks, is_outside = motion.update(
+            self.tracks, detections, choice, self.arenas, previous_s=self.previous_s, time_s=time_s, typical=typical
+        )
+        self.tracks, withdrawn, animals, rejected, self.has_mover = identities.identify_and_report(
+            tracks, detections, is_outside, self.counts, self._issued, time_s, is_first_frame=self._is_first_frame
+        )
+        self.previous_s = time_s
+        self._is_first_frame = False
+        self._reported_count = len(animals)
+        return Observation(animals, rejected, _withdrawal_events(withdrawn) if len(withdrawn) else ())
 
     def sources(self) -> np.ndarray:
-        """Which detection each animal that `link` has just reported is."""
-        return roster.reported_sources(self.tracks, self.previous_s)
+        """For each animal that `link` has just reported, the index of its detection."""
+        return identities.reported_sources(self.tracks, self.previous_s)
 
     def start_afresh(self, is_disowned: np.ndarray) -> tuple[Event, ...]:
-        """The detector has learnt anew and no longer stands by these tracks, so withdraw those that never moved."""
+        """Take note that the detector has learnt anew, and no longer stands by the tracks in `is_disowned`.
+
+        Those that never moved are withdrawn, and their events are returned. The others must show again that they move.
+        """
         tracks = self.tracks
-        is_counted = (tracks["id"] >= 0) & (self.counts[tracks["arena"]] > 0)
+        has_identity = tracks["id"] >= 0
+        is_counted = has_identity & (self.counts[tracks["arena"]] > 0)
         is_doubted = is_disowned & (tracks["has_moved"] == 0)
-        events = _withdrawals(tracks["id"][is_doubted & (tracks["id"] >= 0) & (tracks["seen_x"] > _NOWHERE)])
-        for name, value in (("seen_s", -1e18), ("hidden_s", 0), ("seen_x", _NOWHERE)):
-            tracks[name][is_doubted] = value
-        for name in ("sightings", "has_moved"):  # The others must show themselves alone, and learn their build afresh.
-            tracks[name][is_disowned] = 0
-        self.tracks, self._is_first = tracks[is_counted | ~is_doubted], True
+        is_newly_withdrawn = is_doubted & has_identity & (tracks["seen_x"] > _NOWHERE_PX)
+        events = _withdrawal_events(tracks["id"][is_newly_withdrawn])
+        tracks["seen_s"][is_doubted] = _LONG_AGO_S
+        tracks["seen_x"][is_doubted] = _NOWHERE_PX
+        tracks["hidden_s"][is_doubted] = 0
+        tracks["sightings"][is_disowned] = 0  # This makes them learn their size afresh.
+        tracks["has_moved"][is_disowned] = 0
+        self.tracks = tracks[is_counted | ~is_doubted]
+        self._is_first_frame = True
         return events
 
     def restart_trials(self, time_s: float) -> None:
-        """The scene has changed in a way that is not understood, so what candidates have done so far proves nothing."""
-        tracks, is_candidate = self.tracks, self.tracks["id"] < 0
-        fresh = {"born_x": tracks["seen_x"], "born_y": tracks["seen_y"], "born_s": time_s, "has_moved": 0}
-        for name, value in fresh.items():
-            np.copyto(tracks[name], value, where=is_candidate)
+        """Start each candidate's trial period again, because the scene has changed in a way that is not understood."""
+        tracks = self.tracks
+        is_candidate = tracks["id"] < 0
+        np.copyto(tracks["born_x"], tracks["seen_x"], where=is_candidate)
+        np.copyto(tracks["born_y"], tracks["seen_y"], where=is_candidate)
+        np.copyto(tracks["born_s"], time_s, where=is_candidate)
+        np.copyto(tracks["has_moved"], 0, where=is_candidate)
 
     def move(self, transform: np.ndarray, since_s: float) -> None:
         """Carry arenas and tracks through the 2×3 transform that the picture underwent at `since_s`."""
-        tracks = self.tracks
-        linear, shift = transform[:, :2].T, transform[:, 2]
         if self.outlines_px:
-            self.outlines_px = [outline @ linear + shift for outline in self.outlines_px]
-            self.arenas = label_arenas(self.outlines_px, self.arenas.shape[1], self.arenas.shape[0])
-        for x, y, is_left in (("seen_x", "seen_y", tracks["seen_s"] < since_s), ("born_x", "born_y", slice(None))):
-            points = np.column_stack([tracks[x], tracks[y]])[is_left] @ linear + shift
-            tracks[x][is_left], tracks[y][is_left] = points.T
+            self.outlines_px = [_transformed(outline, transform) for outline in self.outlines_px]
+            height, width = self.arenas.shape
+            self.arenas = label_arenas(self.outlines_px, width, height)
+        tracks = self.tracks
+        is_unseen_since = tracks["seen_s"] < since_s
+        seen_px = np.column_stack([tracks["seen_x"], tracks["seen_y"]])[is_unseen_since]
+        tracks["seen_x"][is_unseen_since], tracks["seen_y"][is_unseen_since] = _transformed(seen_px, transform).T
+        born_px = np.column_stack([tracks["born_x"], tracks["born_y"]])
+        tracks["born_x"], tracks["born_y"] = _transformed(born_px, transform).T
 
     def typical_build(self) -> Build | None:
-        """The median build of the animals that have moved and are now in plain view."""
+        """The median size of the animals that have moved and are now in plain view, or None if there are none."""
         tracks = self.tracks
-        is_sure = (tracks["id"] >= 0) & (tracks["has_moved"] > 0) & (tracks["seen_s"] == self.previous_s)
-        sure = tracks[is_sure & (tracks["flags"] == 0)]
-        if not len(sure):
+        is_moving_animal = (tracks["id"] >= 0) & (tracks["has_moved"] > 0)
+        is_in_plain_view = (tracks["seen_s"] == self.previous_s) & (tracks["flags"] == 0)
+        animals = tracks[is_moving_animal & is_in_plain_view]
+        if not len(animals):
             return None
-        columns = np.sort([sure[name] for name in ("area", "length", "width", "strength")])
-        return Build(*columns[:, (len(sure) - 1) // 2].tolist())
+        sorted_sizes = np.sort([animals[name] for name in ("area", "length", "width", "strength")])
+        return Build(*sorted_sizes[:, (len(animals) - 1) // 2].tolist())
 
 
-def _withdrawals(ids: np.ndarray) -> tuple[Event, ...]:
+def _transformed(points_px: np.ndarray, transform: np.ndarray) -> np.ndarray:
+    return points_px @ transform[:, :2].T + transform[:, 2]
+
+
+def _withdrawal_events(ids: np.ndarray) -> tuple[Event, ...]:
     return tuple(Event("track_withdrawn", {"track": track}) for track in ids.tolist())

@@ -1,4 +1,4 @@
-"""How a track is expected to move, which detection continues it, and what it learns from that."""
+"""How a track is expected to move, which detection continues it, and what it learns from that detection."""
 
 import math
 
@@ -9,27 +9,70 @@ from ...core.tracks import ROUND, Flag
 from .records import ADRIFT, ALIVE, CROWDED, TRACK, Build
 
 TOP_SPEED_LENGTHS_PER_S = 20.0
+"""The search for an unseen animal widens at this speed."""
 MAX_REACH_LENGTHS = 6.0
+"""The search widens no further than this, or a lost track would take any animal in the arena."""
 COAST_S = 0.25
 """An unseen animal is taken to keep its velocity for this long."""
 VELOCITY_MEMORY_S = 0.06
-BUILD_MEMORY_S = 0.5
+TOUCHING_MEMORY_FACTOR = 3
+"""The positions of touching animals are estimates that lean on the velocity, so they change it this much slower."""
+SIZE_MEMORY_S = 0.5
 MOVED_LENGTHS = 0.75
 """What has come this far from where it was first seen is alive."""
 JUMP_LENGTHS = 2.0
-MISS_COST = 1000.0
+"""A lost track that is found this far from where it was expected may have become something else."""
 
-_TOUCHING, _DISTURBED, _JUMPED = Flag.TOUCHING.value, Flag.DISTURBED.value, Flag.JUMPED.value
+# The cost of continuing a track with a detection, in body lengths of distance.
+MISS_COST = 1000.0
+"""The cost of leaving a track without a detection. It is so high that any detection in reach is preferred."""
+_LOST_TRACK_COST = MISS_COST / 2
+"""A track that was just seen has the first claim, or a lost one would take a passer-by from its owner."""
+_CANDIDATE_COST = 0.3
+"""A track with an identity wins a close contest with a candidate."""
+_AREA_CHANGE_COST = 0.5
+"""For a change of area as large as the larger of the two areas."""
+_TURN_COST = 0.3
+"""For a quarter turn of a thin body. A rounder body's axis says less."""
+_WRONG_TAG_COST = MISS_COST * 0.9
+_WRONG_TAG_WEIGHT = 0.01
+"""A detection with another tag is a track's last resort, and the usual cost only decides between several such."""
+
+# Which end of the body is the head.
+_LEAST_HEADING_SPEED_LENGTHS_PER_S = 0.2
+"""Below this speed the direction of travel is mostly jitter."""
+_STEADY_AXIS_COS = 0.8
+_KEPT_AFTER_SHARP_TURN = 0.1
+"""If the axis turns by more than that cosine between two frames, what was known about the head counts this much."""
+_FLIP_AFTER_LENGTHS = 0.1
+_MOST_FORWARDNESS_LENGTHS = 0.5
+"""Head and tail change places once the animal has backed by the first of these more than it had lately advanced.
+Its advance counts up to the second, so that a wrong head is soon put right."""
+
+# The misfit is the root of a weighted sum of squared log ratios, in which that of the area has the weight 1.
+_FAINTNESS_WEIGHT = 2
+_SHAPE_WEIGHT = 0.5
+
+_DIRECTIONS = 8
+"""An arena is sought in this many directions around a point that lies outside all arenas."""
+_LEAST_INTERVAL_S = 1e-9
+
+_TOUCHING = Flag.TOUCHING.value
+_DISTURBED = Flag.DISTURBED.value
+_JUMPED = Flag.JUMPED.value
 
 
 @lean_kernel
-def predict(tracks: Records, time_s: float, build: Build) -> None:
+def predict(tracks: Records, time_s: float, typical: Build) -> None:
+    """Set each track's `x` and `y` to where it is expected at `time_s`, and its `reach` to how far off it may be."""
     for track in tracks:
         unseen_s = time_s - track["seen_s"]
         coast_s = min(unseen_s, COAST_S)
-        track["x"], track["y"] = track["seen_x"] + coast_s * track["vx"], track["seen_y"] + coast_s * track["vy"]
-        lengths = min(1 + TOP_SPEED_LENGTHS_PER_S * unseen_s, MAX_REACH_LENGTHS)
-        track["reach"] = lengths * build.length_px + 2 * coast_s * math.hypot(track["vx"], track["vy"])
+        track["x"] = track["seen_x"] + coast_s * track["vx"]
+        track["y"] = track["seen_y"] + coast_s * track["vy"]
+        reach_lengths = min(1 + TOP_SPEED_LENGTHS_PER_S * unseen_s, MAX_REACH_LENGTHS)
+        reversal_px = 2 * coast_s * math.hypot(track["vx"], track["vy"])  # It may have gone the opposite way.
+        track["reach"] = reach_lengths * typical.length_px + reversal_px
 
 
 @kernel
@@ -40,26 +83,42 @@ def pair_costs(
     found: np.ndarray,
     arenas: np.ndarray,
     previous_s: float,
-    build: Build,
+    typical: Build,
 ) -> np.ndarray:
-    """The cost of continuing each track with each detection in its reach, in body lengths."""
+    """Return the cost of continuing each track with each detection in its reach.
+
+    `first` and `found` are from `neighbours`. `arenas` labels the pixels, and `previous_s` is the last frame's time.
+    """
     costs = np.empty(len(found))
     for index in range(len(tracks)):
         track = tracks[index]
-        # A track that was just seen has the first claim, or a lost one would take a passer-by from its owner.
-        handicap = MISS_COST / 2 if track["seen_s"] < previous_s else 0.0 if track["id"] >= 0 else 0.3
         for pair in range(first[index], first[index + 1]):
-            seen = detections[found[pair]]
-            if not _is_near_arena(arenas, track["arena"], seen["x"], seen["y"], build.length_px / 2):
+            detection = detections[found[pair]]
+            if _is_near_arena(arenas, track["arena"], detection["x"], detection["y"], typical.length_px / 2):
+                costs[pair] = _pair_cost(track, detection, previous_s, typical)
+            else:
                 costs[pair] = np.inf
-                continue
-            distance = math.sqrt((seen["x"] - track["x"]) ** 2 + (seen["y"] - track["y"]) ** 2) / build.length_px
-            unlike = abs(seen["area"] - track["area"]) / max(seen["area"], track["area"])
-            turn = (1 - track["width"] / track["length"]) * math.sin(seen["angle"] - track["angle"]) ** 2
-            costs[pair] = handicap + distance + 0.5 * unlike + 0.3 * turn
-            if seen["tag"]:
-                costs[pair] = 0.0 if seen["tag"] == track["tag"] else MISS_COST * 0.9 + 0.01 * costs[pair]
     return costs
+
+
+@lean_kernel
+def _pair_cost(track: Record, detection: Record, previous_s: float, typical: Build) -> float:
+    """The cost of continuing one track with one detection."""
+    if detection["tag"] and detection["tag"] == track["tag"]:
+        return 0.0
+    handicap = 0.0
+    if track["seen_s"] < previous_s:
+        handicap = _LOST_TRACK_COST
+    elif track["id"] < 0:
+        handicap = _CANDIDATE_COST
+    distance_px = math.sqrt((detection["x"] - track["x"]) ** 2 + (detection["y"] - track["y"]) ** 2)
+    area_change = abs(detection["area"] - track["area"]) / max(detection["area"], track["area"])
+    thinness = 1 - track["width"] / track["length"]
+    turn = thinness * math.sin(detection["angle"] - track["angle"]) ** 2
+    cost = handicap + distance_px / typical.length_px + _AREA_CHANGE_COST * area_change + _TURN_COST * turn
+    if detection["tag"]:
+        return _WRONG_TAG_COST + _WRONG_TAG_WEIGHT * cost
+    return cost
 
 
 @kernel
@@ -70,109 +129,163 @@ def update(
     arenas: np.ndarray,
     previous_s: float,
     time_s: float,
-    build: Build,
+    typical: Build,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Continue the tracks, and start a candidate for every other detection. Also returns those outside the arenas."""
-    is_left = np.ones(len(detections), np.bool_)
+    """Continue each track with its `choice` of detection, and start a candidate for every other one in an arena.
+
+    Returns the tracks with the new candidates, and which detections were left over because they lie in no arena.
+    """
+    is_unused = np.ones(len(detections), np.bool_)
     for index in range(len(tracks)):
-        if choice[index] >= 0:
-            is_left[choice[index]], tracks[index]["source"] = False, choice[index]
-            _continue(tracks[index], detections[choice[index]], previous_s, time_s, build)
-    grown, count = np.zeros(len(tracks) + is_left.sum(), TRACK), len(tracks)
+        chosen = choice[index]
+        if chosen >= 0:
+            is_unused[chosen] = False
+            tracks[index]["source"] = chosen
+            _continue_track(tracks[index], detections[chosen], previous_s, time_s, typical)
+
+    all_tracks = np.zeros(len(tracks) + is_unused.sum(), TRACK)
+    count = len(tracks)
     for index in range(count):
-        grown[index] = tracks[index]
+        all_tracks[index] = tracks[index]
     for index in range(len(detections)):
-        seen = detections[index]
-        arena = _arena_at(arenas, seen["x"], seen["y"])
-        if is_left[index] and arena >= 0:
-            is_left[index] = False
-            track = grown[count]
-            track["id"], track["arena"], track["born_s"], track["source"] = -1, arena, time_s, index
-            track["born_x"], track["born_y"], track["angle"] = seen["x"], seen["y"], seen["angle"]
-            _learn_build(track, seen, 1.0, build)
-            _note_sighting(track, seen, time_s)
+        detection = detections[index]
+        arena = _arena_at(arenas, detection["x"], detection["y"])
+        if is_unused[index] and arena >= 0:
+            is_unused[index] = False
+            all_tracks[count]["source"] = index
+            _start_candidate(all_tracks[count], detection, arena, time_s, typical)
             count += 1
-    return grown[:count], is_left
+    return all_tracks[:count], is_unused
 
 
 @lean_kernel
-def _continue(track: Record, seen: Record, previous_s: float, time_s: float, build: Build) -> None:
-    interval_s = max(time_s - track["seen_s"], 1e-9)
-    dx, dy = seen["x"] - track["seen_x"], seen["y"] - track["seen_y"]
-    if (
-        track["seen_s"] < previous_s
-        and math.hypot(seen["x"] - track["x"], seen["y"] - track["y"]) > JUMP_LENGTHS * build.length_px
-    ):
-        seen["flags"] |= _JUMPED  # It may be something else, which has yet to show that it moves.
-        track["born_x"], track["born_y"], track["has_moved"] = seen["x"], seen["y"], 0
-    if seen["flags"] & (_DISTURBED | _JUMPED):  # The step need not be the animal's.
-        dx = dy = 0.0
-    is_alone = not seen["flags"] & _TOUCHING
-    # The positions of touching animals are estimates that lean on the velocity, so they change it only slowly.
-    share = interval_s / (interval_s + VELOCITY_MEMORY_S * (1 if is_alone else 3))
-    track["vx"] += share * (dx / interval_s - track["vx"])
-    track["vy"] += share * (dy / interval_s - track["vy"])
-    _turn(track, seen, dx, dy, build)
-    track["hidden_s"] = track["hidden_s"] + interval_s if seen["flags"] & CROWDED else 0.0
+def _start_candidate(track: Record, detection: Record, arena: int, time_s: float, typical: Build) -> None:
+    """Make a blank track into a candidate that begins with this detection."""
+    track["id"] = -1
+    track["arena"] = arena
+    track["born_s"] = time_s
+    track["born_x"] = detection["x"]
+    track["born_y"] = detection["y"]
+    track["angle"] = detection["angle"]
+    _update_size(track, detection, 1.0, typical)
+    _note_sighting(track, detection, time_s)
+
+
+@lean_kernel
+def _continue_track(track: Record, detection: Record, previous_s: float, time_s: float, typical: Build) -> None:
+    """Update a track's velocity, heading, size and position with its detection in this frame."""
+    interval_s = max(time_s - track["seen_s"], _LEAST_INTERVAL_S)
+    if track["seen_s"] < previous_s:
+        _flag_if_jumped(track, detection, typical)
+    dx = detection["x"] - track["seen_x"]
+    dy = detection["y"] - track["seen_y"]
+    if detection["flags"] & (_DISTURBED | _JUMPED):  # The step need not be the animal's.
+        dx = 0.0
+        dy = 0.0
+    is_alone = not detection["flags"] & _TOUCHING
+    memory_s = VELOCITY_MEMORY_S if is_alone else VELOCITY_MEMORY_S * TOUCHING_MEMORY_FACTOR
+    weight = interval_s / (interval_s + memory_s)
+    track["vx"] += weight * (dx / interval_s - track["vx"])
+    track["vy"] += weight * (dy / interval_s - track["vy"])
+    _update_heading(track, detection, dx, dy, typical)
+    if detection["flags"] & CROWDED:
+        track["hidden_s"] += interval_s
+    else:
+        track["hidden_s"] = 0.0
     if is_alone:
-        _learn_build(track, seen, max(interval_s / (interval_s + BUILD_MEMORY_S), 1 / (track["sightings"] + 1)), build)
-        squared = (seen["x"] - track["born_x"]) ** 2 + (seen["y"] - track["born_y"]) ** 2
-        if squared > (MOVED_LENGTHS * build.length_px) ** 2 and not seen["flags"] & ADRIFT:
+        # A young track's size is the plain mean of its sightings, and an older one's a moving average.
+        size_weight = max(interval_s / (interval_s + SIZE_MEMORY_S), 1 / (track["sightings"] + 1))
+        _update_size(track, detection, size_weight, typical)
+        if _is_far_from_birthplace(track, detection, typical) and not detection["flags"] & ADRIFT:
             track["has_moved"] = 1
-    _note_sighting(track, seen, time_s)
+    _note_sighting(track, detection, time_s)
 
 
 @lean_kernel
-def _turn(track: Record, seen: Record, dx: float, dy: float, build: Build) -> None:
+def _flag_if_jumped(track: Record, detection: Record, typical: Build) -> None:
+    """Flag a detection far from where its lost track was expected. The track must then show anew that it moves."""
+    if math.hypot(detection["x"] - track["x"], detection["y"] - track["y"]) > JUMP_LENGTHS * typical.length_px:
+        detection["flags"] |= _JUMPED
+        track["born_x"] = detection["x"]
+        track["born_y"] = detection["y"]
+        track["has_moved"] = 0
+
+
+@lean_kernel
+def _is_far_from_birthplace(track: Record, detection: Record, typical: Build) -> bool:
+    squared_px = (detection["x"] - track["born_x"]) ** 2 + (detection["y"] - track["born_y"]) ** 2
+    return squared_px > (MOVED_LENGTHS * typical.length_px) ** 2
+
+
+@lean_kernel
+def _update_heading(track: Record, detection: Record, dx: float, dy: float, typical: Build) -> None:
     """Follow the body's axis, and put the head at the end that has lately led. A round body heads where it goes."""
     if track["length"] < ROUND * track["width"]:
-        if math.hypot(track["vx"], track["vy"]) > 0.2 * build.length_px:
+        if math.hypot(track["vx"], track["vy"]) > _LEAST_HEADING_SPEED_LENGTHS_PER_S * typical.length_px:
             track["angle"] = math.atan2(track["vy"], track["vx"])
         return
-    angle, alignment = seen["angle"], math.cos(seen["angle"] - track["angle"])
+    angle = detection["angle"]
+    alignment = math.cos(angle - track["angle"])
     if alignment < 0:
         angle += math.pi
-    # After a sharp turn between two frames, what was known about the head counts for little.
-    forwardness = track["forwardness"] * (1.0 if abs(alignment) > 0.8 else 0.1)
-    forwardness += (dx * math.cos(angle) + dy * math.sin(angle)) / build.length_px
-    if forwardness < -0.1:
-        angle, forwardness = angle + math.pi, -forwardness
-    track["angle"], track["forwardness"] = (angle + math.pi) % (2 * math.pi) - math.pi, min(forwardness, 0.5)
+    forwardness = track["forwardness"]
+    if abs(alignment) <= _STEADY_AXIS_COS:
+        forwardness *= _KEPT_AFTER_SHARP_TURN
+    forwardness += (dx * math.cos(angle) + dy * math.sin(angle)) / typical.length_px
+    if forwardness < -_FLIP_AFTER_LENGTHS:
+        angle += math.pi
+        forwardness = -forwardness
+    track["angle"] = (angle + math.pi) % (2 * math.pi) - math.pi
+    track["forwardness"] = min(forwardness, _MOST_FORWARDNESS_LENGTHS)
 
 
 @lean_kernel
-def _learn_build(track: Record, seen: Record, share: float, build: Build) -> None:
-    track["length"] += share * (seen["length"] - track["length"])
-    track["width"] += share * (seen["width"] - track["width"])
-    track["area"] += share * (seen["area"] - track["area"])
-    track["strength"] += share * (seen["strength"] - track["strength"])
-    faintness = max(0.0, math.log(build.strength / track["strength"]))
-    misshape = math.log(build.length_px / build.width_px * track["width"] / track["length"])
-    track["misfit"] = math.sqrt(math.log(track["area"] / build.area_px) ** 2 + 2 * faintness**2 + 0.5 * misshape**2)
+def _update_size(track: Record, detection: Record, weight: float, typical: Build) -> None:
+    """Move the track's usual size towards the detection's by `weight`, and measure how unlike an animal it now is."""
+    track["length"] += weight * (detection["length"] - track["length"])
+    track["width"] += weight * (detection["width"] - track["width"])
+    track["area"] += weight * (detection["area"] - track["area"])
+    track["strength"] += weight * (detection["strength"] - track["strength"])
+    area_error = math.log(track["area"] / typical.area_px)
+    faintness = max(0.0, math.log(typical.strength / track["strength"]))
+    shape_error = math.log(typical.length_px / typical.width_px * track["width"] / track["length"])
+    track["misfit"] = math.sqrt(area_error**2 + _FAINTNESS_WEIGHT * faintness**2 + _SHAPE_WEIGHT * shape_error**2)
 
 
 @lean_kernel
-def _note_sighting(track: Record, seen: Record, time_s: float) -> None:
-    track["x"], track["y"], track["flags"] = seen["x"], seen["y"], seen["flags"]
-    track["seen_x"], track["seen_y"], track["seen_area"], track["seen_s"] = seen["x"], seen["y"], seen["area"], time_s
-    track["sightings"], track["tag"] = track["sightings"] + 1, seen["tag"]
-    track["has_moved"] |= seen["flags"] & ALIVE > 0
+def _note_sighting(track: Record, detection: Record, time_s: float) -> None:
+    """Record where, when and how the track was last seen."""
+    track["x"] = detection["x"]
+    track["y"] = detection["y"]
+    track["flags"] = detection["flags"]
+    track["tag"] = detection["tag"]
+    track["seen_x"] = detection["x"]
+    track["seen_y"] = detection["y"]
+    track["seen_area"] = detection["area"]
+    track["seen_s"] = time_s
+    track["sightings"] += 1
+    if detection["flags"] & ALIVE:
+        track["has_moved"] = 1
 
 
 @lean_kernel
 def _arena_at(arenas: np.ndarray, x: float, y: float) -> int:
+    """The arena of the pixel nearest to a point, or -1."""
     height, width = arenas.shape
-    return arenas[min(max(round(y), 0), height - 1), min(max(round(x), 0), width - 1)]
+    row = min(max(round(y), 0), height - 1)
+    column = min(max(round(x), 0), width - 1)
+    return arenas[row, column]
 
 
 @lean_kernel
-def _is_near_arena(arenas: np.ndarray, arena: int, x: float, y: float, margin: float) -> bool:
-    """An animal on the wall may lean out of its arena, though not into another."""
-    here = _arena_at(arenas, x, y)
-    if here >= 0:
-        return here == arena
-    for step in range(16):
-        radius, angle = margin / (1 + step // 8), step * math.pi / 4
-        if _arena_at(arenas, x + radius * math.cos(angle), y + radius * math.sin(angle)) == arena:
+def _is_near_arena(arenas: np.ndarray, arena: int, x: float, y: float, margin_px: float) -> bool:
+    """Whether a point is in or just outside an arena. An animal on the wall may lean out, but not into another."""
+    arena_here = _arena_at(arenas, x, y)
+    if arena_here >= 0:
+        return arena_here == arena
+    for step in range(2 * _DIRECTIONS):  # Once round at the margin, and once round at half of it.
+        radius_px = margin_px if step < _DIRECTIONS else margin_px / 2
+        angle = step * math.pi / (_DIRECTIONS / 2)
+        if _arena_at(arenas, x + radius_px * math.cos(angle), y + radius_px * math.sin(angle)) == arena:
             return True
     return False

@@ -6,13 +6,13 @@ import numpy as np
 
 
 class Build(NamedTuple):
-    """A typical animal."""
+    """The size of a typical animal, and how plainly it shows."""
 
     area_px: float
     length_px: float
     width_px: float
     strength: float
-    """How plainly it shows, in the detector's own units."""
+    """How plainly the animal shows, in the detector's own units."""
 
 
 _SHAPE = [(name, "f8") for name in ("x", "y", "reach", "angle", "length", "width", "area", "strength")]
@@ -21,39 +21,40 @@ DETECTION = np.dtype([*_SHAPE, ("flags", "i8"), ("tag", "i8")])
 """One animal in one frame. Its `angle` is that of its long axis, in either direction. Its `reach` is 0.
 
 A detector that follows animals itself gives each the same `tag` in every frame, and then they keep their tracks.
-Otherwise that is 0."""
+Otherwise the tag is 0."""
 
 TRACK = np.dtype(
     [
-        *_SHAPE,  # Where it is expected and how far from there it may be, its heading, and its usual build.
+        *_SHAPE,  # Where it is expected and how far from there it may be, its heading, and its usual size.
         ("flags", "i8"),
         ("tag", "i8"),
         ("source", "i8"),  # Which of its frame's detections it was last seen as.
         ("id", "i8"),  # -1 for a candidate, which is followed but not reported.
         ("arena", "i8"),
-        ("vx", "f8"),  # Per second.
+        ("vx", "f8"),  # The velocity, in pixels per second.
         ("vy", "f8"),
-        ("seen_x", "f8"),
+        ("seen_x", "f8"),  # Where, how large and when it was last seen.
         ("seen_y", "f8"),
         ("seen_area", "f8"),
         ("seen_s", "f8"),
-        ("born_x", "f8"),
+        ("born_x", "f8"),  # Where and when it was first seen.
         ("born_y", "f8"),
         ("born_s", "f8"),
-        ("sightings", "i8"),
-        ("has_moved", "i8"),
+        ("sightings", "i8"),  # The number of frames in which it was seen.
+        ("has_moved", "i8"),  # 1 once it has moved far enough to be alive, and 0 until then.
         ("forwardness", "f8"),  # Recent travel along its heading, in body lengths.
         ("misfit", "f8"),  # How unlike a typical animal it has lately been; 0.7 is a factor of two.
         ("hidden_s", "f8"),  # How long it has shared a blob that is too small for all its animals.
     ]
 )
+"""Something that the linker follows from frame to frame."""
 
 # Flags of a detection that are never reported.
 CROWDED = 1 << 16
-"""Its blob has hardly more area than the other animals that share it."""
+"""The detection's blob has hardly more area than the other animals that share it."""
 ADRIFT = 1 << 17
 """The scene has moved, and the linker has not yet been told how far."""
 ALIVE = 1 << 18
-"""The detector has seen it move."""
+"""The detector has seen the animal move."""
 TRUSTED = 1 << 19
-"""The detector is sure that it is an animal of its own, so as a newcomer it needs no trial."""
+"""The detector is sure that the detection is an animal of its own, so a newcomer needs no trial period."""

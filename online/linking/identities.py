@@ -1,0 +1,285 @@
+"""Deciding which tracks get an identity, and reporting those as animals.
+
+Everything that might be an animal is followed as a candidate. An arena with a count has that many identities, each
+held for good by the most convincing track. An arena without one gives every convincing candidate a new identity.
+"""
+
+import math
+
+import numpy as np
+
+from ...core.jit import Record, Records, kernel, lean_kernel
+from ...core.tracks import ANIMAL, REJECTED, Flag, Reason
+from .records import ADRIFT, ALIVE, CROWDED, TRUSTED
+
+TRIAL_PERIOD_S = 0.1
+TRIAL_PERIOD_FRAMES = 3
+"""A candidate must last this long, and for this many frames, before it counts as a newcomer."""
+CHALLENGE_S = 0.3
+"""A candidate must last this long before it takes the identity of something that is still in view."""
+CANDIDATE_LOST_S = 0.2
+"""A candidate that is unseen for longer is dropped."""
+LOST_S = 1.0
+"""Without a count, an animal that is unseen for longer has gone."""
+HIDDEN_S = 1.0
+"""Without a count, an animal that has shown no sign of itself inside another's blob for this long has gone."""
+ALIKE_MISFIT = 0.55
+"""The greatest misfit of a newcomer that has not moved."""
+PLAUSIBLE_MISFIT = 1.3
+"""The greatest misfit of a newcomer that has moved."""
+
+_MOVED_MERIT = 1.0
+"""When candidates queue for identities, having moved outweighs this much misfit."""
+_MOVED_HOLDER_ADVANTAGE = 0.7
+"""A candidate must fit better by this much to take the identity of something in view that has moved."""
+_STILL_HOLDER_HANDICAP = 0.4
+"""A candidate that moves may fit worse by this much, and still take the identity of something that never has."""
+_HIDDEN_HOLDER_RANK = 1e6
+_VISIBLE_HOLDER_RANK = 2e6
+"""A lost holder ranks by its distance in pixels. These put every hidden holder after it, and every visible one last."""
+_TOUCHING_CONFIDENCE = 0.5
+
+_INTERNAL_FLAGS = CROWDED | ADRIFT | ALIVE | TRUSTED
+_TOUCHING = Flag.TOUCHING.value
+_UNCONFIRMED = Flag.UNCONFIRMED.value
+_JUMPED = Flag.JUMPED.value
+_OUTSIDE_ARENAS = Reason.OUTSIDE_ARENAS.value
+_OVER_COUNT = Reason.OVER_COUNT.value
+_ON_TRIAL = Reason.ON_TRIAL.value
+
+
+@kernel
+def identify_and_report(
+    tracks: Records,
+    detections: Records,
+    is_outside: np.ndarray,
+    counts: np.ndarray,
+    issued: np.ndarray,
+    time_s: float,
+    is_first_frame: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, bool]:
+    """Give out identities, drop the tracks that have ended, and report the frame. One call does all, to save time.
+
+    `counts` has the animals of each arena, or 0 if that is not known. `issued` has the number of identities given out
+    so far in each arena, and last the next identity that is free for an arena without a count.
+
+    Returns the tracks that go on, the identities taken from what proved to be debris, the frame's animals, its rejected
+    detections, and whether any of the animals has been seen to move.
+    """
+    withdrawn = _give_identities(tracks, counts, issued, time_s, is_first_frame)
+    tracks = _without_ended_tracks(tracks, counts, time_s)
+    animals, rejected, has_mover = _report(tracks, detections, is_outside, counts, time_s)
+    return tracks, withdrawn, animals, rejected, has_mover
+
+
+@kernel
+def _give_identities(
+    tracks: Records, counts: np.ndarray, issued: np.ndarray, time_s: float, is_first_frame: bool
+) -> np.ndarray:
+    """Give candidates new identities or those of weaker tracks. Returns the identities that were taken from debris."""
+    withdrawn = np.empty(len(tracks), np.int64)
+    withdrawn_count = 0
+    for index in _candidates_by_merit(tracks, time_s):
+        candidate = tracks[index]
+        arena = candidate["arena"]
+        has_lasted = is_first_frame or _has_passed_trial_period(candidate, time_s)
+        if counts[arena] == 0:
+            if has_lasted and _is_convincing(candidate) and candidate["hidden_s"] == 0:
+                candidate["id"] = issued[-1]
+                issued[-1] += 1
+        elif issued[arena] < counts[arena]:
+            if _is_convincing(candidate) or (has_lasted and candidate["misfit"] < PLAUSIBLE_MISFIT):
+                candidate["id"] = counts[:arena].sum() + issued[arena]
+                issued[arena] += 1
+        else:
+            weakest = _weakest_holder(tracks, candidate, time_s, has_lasted)
+            if weakest < 0:
+                continue
+            holder = tracks[weakest]
+            if holder["seen_s"] == time_s and not holder["has_moved"] and holder["hidden_s"] == 0:
+                withdrawn[withdrawn_count] = holder["id"]
+                withdrawn_count += 1
+            candidate["id"] = holder["id"]
+            candidate["flags"] |= _JUMPED
+            holder["id"] = -1
+    return withdrawn[:withdrawn_count]
+
+
+@kernel
+def _candidates_by_merit(tracks: Records, time_s: float) -> np.ndarray:
+    """The indices of the candidates that are seen in this frame, the most convincing first."""
+    indices = np.empty(len(tracks), np.int64)
+    demerits = np.empty(len(tracks))
+    count = 0
+    for index in range(len(tracks)):
+        track = tracks[index]
+        if track["id"] < 0 and track["seen_s"] == time_s:
+            indices[count] = index
+            demerits[count] = track["misfit"]
+            if track["has_moved"]:
+                demerits[count] -= _MOVED_MERIT
+            count += 1
+    return indices[np.argsort(demerits[:count])]
+
+
+@lean_kernel
+def _has_passed_trial_period(candidate: Record, time_s: float) -> bool:
+    if candidate["flags"] & TRUSTED:
+        return True
+    return time_s - candidate["born_s"] >= TRIAL_PERIOD_S and candidate["sightings"] >= TRIAL_PERIOD_FRAMES
+
+
+@lean_kernel
+def _is_convincing(candidate: Record) -> bool:
+    """Whether a candidate looks enough like an animal. Less is asked of one that has moved."""
+    greatest_misfit = PLAUSIBLE_MISFIT if candidate["has_moved"] else ALIKE_MISFIT
+    return candidate["misfit"] < greatest_misfit
+
+
+@lean_kernel
+def _weakest_holder(tracks: Records, candidate: Record, time_s: float, has_lasted: bool) -> int:
+    """The index of the track whose identity more likely belongs to the candidate, or -1."""
+    if not (candidate["hidden_s"] == 0 and candidate["misfit"] < PLAUSIBLE_MISFIT):
+        return -1
+    weakest = -1
+    lowest_rank = np.inf
+    for index in range(len(tracks)):
+        holder = tracks[index]
+        if holder["id"] >= 0 and holder["arena"] == candidate["arena"]:
+            rank = _holder_rank(holder, candidate, time_s, has_lasted)
+            if rank < lowest_rank:
+                weakest = index
+                lowest_rank = rank
+    return weakest
+
+
+@lean_kernel
+def _holder_rank(holder: Record, candidate: Record, time_s: float, has_lasted: bool) -> float:
+    """How firmly a track holds its identity against a candidate: low if it should yield, and infinite if never."""
+    distance_px = math.hypot(holder["x"] - candidate["x"], holder["y"] - candidate["y"])
+    if holder["seen_s"] < time_s:
+        if _may_be_same_animal(holder, candidate, time_s) and (_is_convincing(candidate) or has_lasted):
+            return distance_px
+    elif holder["hidden_s"] > 0:
+        if _may_be_same_animal(holder, candidate, time_s) and _is_convincing(candidate) and has_lasted:
+            return _HIDDEN_HOLDER_RANK + distance_px
+    elif candidate["has_moved"] and time_s - candidate["born_s"] >= CHALLENGE_S:
+        advantage = holder["misfit"] - candidate["misfit"]
+        advantage += -_MOVED_HOLDER_ADVANTAGE if holder["has_moved"] else _STILL_HOLDER_HANDICAP
+        if advantage > 0:
+            return _VISIBLE_HOLDER_RANK - advantage
+    return np.inf
+
+
+@lean_kernel
+def _may_be_same_animal(holder: Record, candidate: Record, time_s: float) -> bool:
+    """Whether a candidate may be the animal of a track that is lost or hidden.
+
+    What was there while that animal was still in plain view is something else, unless it moves and the animal stays
+    away.
+    """
+    vanished_s = holder["seen_s"] - holder["hidden_s"]
+    if candidate["flags"] & TRUSTED or candidate["born_s"] >= vanished_s - TRIAL_PERIOD_S:
+        return True
+    return candidate["has_moved"] > 0 and time_s - vanished_s > HIDDEN_S
+
+
+@kernel
+def _without_ended_tracks(tracks: Records, counts: np.ndarray, time_s: float) -> np.ndarray:
+    """Move the tracks that go on to the front of the array, and return that part."""
+    count = 0
+    for index in range(len(tracks)):
+        if _goes_on(tracks[index], counts, time_s):
+            tracks[count] = tracks[index]
+            count += 1
+    return tracks[:count]
+
+
+@lean_kernel
+def _goes_on(track: Record, counts: np.ndarray, time_s: float) -> bool:
+    """Whether a track is followed into the next frame. A counted animal always is."""
+    unseen_s = time_s - track["seen_s"]
+    if track["id"] < 0:
+        longest_hidden_s = HIDDEN_S if track["has_moved"] else 0.0
+        return unseen_s <= CANDIDATE_LOST_S and track["hidden_s"] <= longest_hidden_s
+    if counts[track["arena"]] > 0:
+        return True
+    return unseen_s <= LOST_S and track["hidden_s"] <= HIDDEN_S
+
+
+@kernel
+def _report(
+    tracks: Records, detections: Records, is_outside: np.ndarray, counts: np.ndarray, time_s: float
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """The animals seen in this frame by identity, the detections that have none, and whether any animal has moved."""
+    ids = np.empty(len(tracks))  # Floats, so that Numba compiles only one sort.
+    for index in range(len(tracks)):
+        ids[index] = tracks[index]["id"]
+    animals = np.empty(len(tracks), ANIMAL)
+    rejected = np.empty(len(tracks) + len(detections), REJECTED)
+    animal_count = 0
+    rejected_count = 0
+    has_mover = False
+    for index in np.argsort(ids):
+        track = tracks[index]
+        if track["seen_s"] < time_s:
+            continue
+        if track["id"] >= 0:
+            _fill_animal(animals[animal_count], track)
+            animal_count += 1
+            if track["has_moved"]:
+                has_mover = True
+        else:
+            is_surplus = counts[track["arena"]] > 0 and track["misfit"] < ALIKE_MISFIT
+            reason = _OVER_COUNT if is_surplus else _ON_TRIAL
+            _fill_rejected(rejected[rejected_count], track["x"], track["y"], track["seen_area"], reason)
+            rejected_count += 1
+    for index in range(len(detections)):
+        if is_outside[index]:
+            detection = detections[index]
+            _fill_rejected(rejected[rejected_count], detection["x"], detection["y"], detection["area"], _OUTSIDE_ARENAS)
+            rejected_count += 1
+    return animals[:animal_count], rejected[:rejected_count], has_mover
+
+
+@lean_kernel
+def _fill_animal(animal: Record, track: Record) -> None:
+    """Write a track into a record of the frame's animals. Its confidence is how near its area is to the usual one."""
+    animal["track"] = track["id"]
+    animal["arena"] = track["arena"]
+    animal["x_px"] = track["x"]
+    animal["y_px"] = track["y"]
+    animal["heading_rad"] = track["angle"]
+    animal["area_px"] = track["seen_area"]
+    animal["length_px"] = track["length"]
+    animal["width_px"] = track["width"]
+    flags = track["flags"] & ~_INTERNAL_FLAGS
+    if not track["has_moved"]:
+        flags |= _UNCONFIRMED
+    animal["flags"] = flags
+    confidence = min(track["seen_area"] / track["area"], track["area"] / track["seen_area"])
+    if track["flags"] & _TOUCHING:
+        confidence *= _TOUCHING_CONFIDENCE
+    animal["confidence"] = confidence
+
+
+@lean_kernel
+def _fill_rejected(rejected: Record, x: float, y: float, area: float, reason: int) -> None:
+    rejected["x_px"] = x
+    rejected["y_px"] = y
+    rejected["area_px"] = area
+    rejected["reason"] = reason
+
+
+@kernel
+def reported_sources(tracks: Records, time_s: float) -> np.ndarray:
+    """For each animal that was reported at `time_s`, in the order of identities, the index of its detection."""
+    ids = np.empty(len(tracks))
+    sources = np.empty(len(tracks), np.int64)
+    count = 0
+    for track in tracks:
+        if track["id"] >= 0 and track["seen_s"] == time_s:
+            ids[count] = track["id"]
+            sources[count] = track["source"]
+            count += 1
+    return sources[np.argsort(ids[:count])]
