@@ -1,193 +1,352 @@
 """Smoothing a walk and cutting it into runs and waits, one sample at a time.
 
-The same kernels serve a whole trajectory (`smooth`, `cut`) and a live one (`follow`), so the two cannot disagree.
+The same kernels serve a whole trajectory (`smooth`, `cut`) and a live one (`follow`), so the two cannot disagree. They
+share this file because a kernel may call only kernels of its own file. `discretiser_state` describes their records.
+
+Each path has two ring buffers. The smoothing window has a row of x and y for each step: the integral of the position
+over it. The speed window has a row for each step too: the x and y of the smoothed point at its end, and its length.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from ..core.config.run_tumble import RunTumbleSettings
 from ..core.jit import Record, Records, kernel, lean_kernel, long_kernel
+from ..core.tracks import Flag
+from .discretiser_state import Rules
 
 MIN_LIVE_EVENTS = 5
 """A running estimate is NaN until it rests on this many runs, turns or waits."""
 MAX_KAPPA = 1000.0
+ROUNDING_SLACK_S = 1e-9
+"""Times are whole numbers of steps, and one that equals a bound of a fit must not fall outside it by rounding."""
 
-
-class Rules(NamedTuple):
-    """The settings as kernels take them."""
-
-    step_s: float
-    smoothing_steps: int
-    speed_steps: int
-    speed_mm_s: float
-    cos_turn: float
-    min_run_steps: int
-    min_run_mm: float
-    run_fit_min_s: float
-    wait_fit_min_s: float
-    wait_fit_max_s: float
-
-    @classmethod
-    def of(cls, settings: RunTumbleSettings) -> "Rules":
-        s = settings
-        counts = s.steps(s.smoothing_s), s.steps(s.speed_window_s) | 1
-        limits = s.speed_threshold_mm_s, math.cos(math.radians(s.turn_threshold_deg)), s.steps(s.min_run_s)
-        return cls(s.step_s, *counts, *limits, s.min_run_mm, s.run_fit_min_s, s.wait_fit_min_s, s.wait_fit_max_s)
-
-
-WALKER = np.dtype(
-    # The smoother: how far it has got along the path, and the sums over the current step and over the window.
-    [(name, "f8") for name in ("origin_s", "at_s", "at_x", "at_y", "part_x", "part_y", "window_x", "window_y")]
-    # The newest smoothed point, and the point and speed at the step being judged, which is half a window behind.
-    + [(name, "f8") for name in ("new_x", "new_y", "x", "y", "speed")]
-    # The open run's start, the last run's end, and the last vertex and chord.
-    + [(name, "f8") for name in ("run_x", "run_y", "end_x", "end_y", "vertex_x", "vertex_y", "chord_x", "chord_y")]
-    + [(name, "i8") for name in ("cells", "points", "judged", "run_steps", "runs_in_segment", "first", "last")]
-    # Of the run that ended last: the wait before it, and the turn before the run before it.
-    + [("wait_s", "f8"), ("turn_rad", "f8")]
-)
-TALLY = np.dtype(
-    [(name, "f8") for name in ("runs", "fitted_runs", "run_sum", "turns", "cos_sum", "waits", "log_wait_sum")]
-    + [(name, "f8") for name in ("run_time_s", "turn_kappa", "wait_exponent")]
-)
-
-
-def new_memory(walkers: int, rules: Rules) -> np.ndarray:
-    """For each walker the positions in its smoothing window, and then the steps in its speed window."""
-    return np.zeros((walkers, rules.smoothing_steps + rules.speed_steps, 3))
+_BISECTIONS = 36
+"""These narrow κ to 1e-8, and the wait exponent further still."""
+_LOWEST_SLOPE = -5.1
+_HIGHEST_SLOPE = 20.0
+"""The range in which the wait exponent less 1 is sought. No midpoint in it is 0, where the equation divides by 0."""
+_BREAKING_FLAGS = (Flag.JUMPED | Flag.DISTURBED).value
+"""A step with one of these flags need not be the animal's, so it starts a new segment."""
+_X, _Y, _LENGTH = range(3)
 
 
 @long_kernel
 def smooth(
-    time_s: np.ndarray, xy: np.ndarray, bounds: np.ndarray, memory: np.ndarray, rules: Rules
+    time_s: np.ndarray, xy: np.ndarray, bounds: np.ndarray, state: Record, rules: Rules
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Moving averages, at even steps, of the straight lines through each segment's samples.
+    """Return moving averages, at even steps, of the straight lines through each segment's samples.
 
     Segment `i` is rows `bounds[i]` to `bounds[i + 1]`, in the arguments and in the times, points and bounds returned.
+    `state` is a `PATH_STATE` to work in.
     """
-    most = int(np.sum(time_s[bounds[1:] - 1] - time_s[bounds[:-1]]) / rules.step_s) + len(bounds)
-    times, points, ends, count = np.empty(most), np.empty((most, 2)), np.zeros(len(bounds), np.int64), 0
-    walker = np.zeros(1, WALKER)[0]
+    most_points = int(np.sum(time_s[bounds[1:] - 1] - time_s[bounds[:-1]]) / rules.step_s) + len(bounds)
+    times_s = np.empty(most_points)
+    points = np.empty((most_points, 2))
+    new_bounds = np.zeros(len(bounds), np.int64)
+    window = np.zeros((rules.smoothing_steps, 2))
+    count = 0
     for segment in range(len(bounds) - 1):
-        _begin(walker, float(time_s[bounds[segment]]), xy[bounds[segment], 0], xy[bounds[segment], 1])
-        for row in range(bounds[segment] + 1, bounds[segment + 1]):
-            while _next_point(walker, memory, time_s[row], xy[row, 0], xy[row, 1], rules):
-                times[count] = walker["origin_s"] + (walker["cells"] - rules.smoothing_steps / 2) * rules.step_s
-                points[count, 0], points[count, 1] = walker["new_x"], walker["new_y"]
+        first = bounds[segment]
+        _start_segment(state, float(time_s[first]), xy[first, _X], xy[first, _Y])
+        for row in range(first + 1, bounds[segment + 1]):
+            while _next_smoothed_point(state, window, time_s[row], xy[row, _X], xy[row, _Y], rules):
+                middle_step = state["integrated_steps"] - rules.smoothing_steps / 2
+                times_s[count] = state["start_s"] + middle_step * rules.step_s
+                points[count, _X] = state["smoothed_x"]
+                points[count, _Y] = state["smoothed_y"]
                 count += 1
-        ends[segment + 1] = count
-    return times[:count], points[:count], ends
+        new_bounds[segment + 1] = count
+    return times_s[:count], points[:count], new_bounds
 
 
 @long_kernel
 def cut(
-    xy: np.ndarray, bounds: np.ndarray, memory: np.ndarray, rules: Rules
+    xy: np.ndarray, bounds: np.ndarray, state: Record, rules: Rules
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The averaged speed of the step from each smoothed point, each run's first and last point, and the turn and the
-    wait that follow each run. Where a segment ends instead, these are NaN."""
-    speed, runs, count = np.full(len(xy), np.nan), np.empty((len(xy) // rules.min_run_steps + 1, 2), np.int64), 0
-    turns, waits, walker = np.full(len(runs), np.nan), np.full(len(runs), np.nan), np.zeros(1, WALKER)[0]
-    lag = rules.speed_steps // 2
+    """Cut the smoothed segments into runs. `state` is a `PATH_STATE` to work in.
+
+    Returns the averaged speed of the step from each point, each run's first and last point, and the turn and the wait
+    that follow each run. Where a segment ends instead, these are NaN.
+    """
+    speeds = np.full(len(xy), np.nan)
+    runs = np.empty((len(xy) // rules.min_run_steps + 1, 2), np.int64)
+    turns_rad = np.full(len(runs), np.nan)
+    waits_s = np.full(len(runs), np.nan)
+    window = np.zeros((rules.speed_steps, 3))
+    count = 0
     for segment in range(len(bounds) - 1):
-        first, last = bounds[segment], bounds[segment + 1] - 1
-        _begin(walker, 0.0, 0.0, 0.0)
-        for row in range(first, last + lag + 2 if last > first else first):
-            if row <= last + lag:  # The last step is repeated to fill the speed window.
-                beyond, near = max(row - last, 0), min(row, last)
-                x = xy[near, 0] + beyond * (xy[last, 0] - xy[last - 1, 0])
-                y = xy[near, 1] + beyond * (xy[last, 1] - xy[last - 1, 1])
-                has_ended = _take_point(walker, memory, x, y, rules)
-                if walker["judged"]:
-                    speed[first + walker["judged"] - 1] = walker["speed"]
-            else:
-                has_ended = _end_run(walker, rules)
-            if has_ended:
-                runs[count, 0], runs[count, 1] = first + walker["first"], first + walker["last"]
-                if walker["runs_in_segment"] > 1:
-                    waits[count - 1] = walker["wait_s"]
-                if walker["runs_in_segment"] > 2:
-                    turns[count - 2] = walker["turn_rad"]
+        first = bounds[segment]
+        last = bounds[segment + 1] - 1
+        if last <= first:
+            continue
+        _start_segment(state, 0.0, 0.0, 0.0)
+        for row in range(first, last + rules.speed_steps // 2 + 1):
+            x, y = _point_or_beyond(xy, row, last)
+            if _add_smoothed_point(state, window, x, y, rules):
+                _store_run(state, first, count, runs, turns_rad, waits_s)
                 count += 1
-        if walker["runs_in_segment"] > 1:
-            turns[count - 2] = _turn_at(walker, walker["end_x"], walker["end_y"])
-    return speed, runs[:count], turns[:count], waits[:count]
+            if state["classified_steps"]:
+                speeds[first + state["classified_steps"] - 1] = state["speed"]
+        if _end_run(state, rules):
+            _store_run(state, first, count, runs, turns_rad, waits_s)
+            count += 1
+        if state["runs_in_segment"] > 1:  # The last chord ends where the last run does.
+            turns_rad[count - 2] = _add_vertex(state, state["ended_x"], state["ended_y"])
+    return speeds, runs[:count], turns_rad[:count], waits_s[:count]
+
+
+@lean_kernel
+def _point_or_beyond(xy: np.ndarray, row: int, last: int) -> tuple[float, float]:
+    """The x and y of a row. Past a segment's last row its last step is repeated, to fill the speed window."""
+    if row <= last:
+        return xy[row, _X], xy[row, _Y]
+    x = xy[last, _X] + (row - last) * (xy[last, _X] - xy[last - 1, _X])
+    y = xy[last, _Y] + (row - last) * (xy[last, _Y] - xy[last - 1, _Y])
+    return x, y
+
+
+@lean_kernel
+def _store_run(
+    state: Record, first_row: int, run: int, runs: np.ndarray, turns_rad: np.ndarray, waits_s: np.ndarray
+) -> None:
+    """Store the run that has just ended as number `run`, with the wait and the turn that its end has made known."""
+    runs[run, 0] = first_row + state["ended_first"]
+    runs[run, 1] = first_row + state["ended_last"]
+    if state["runs_in_segment"] > 1:
+        waits_s[run - 1] = state["wait_s"]
+    if state["runs_in_segment"] > 2:
+        turns_rad[run - 2] = state["turn_rad"]
 
 
 @kernel
 def follow(
-    walkers: Records,
-    tallies: Records,
-    memory: np.ndarray,
     animals: Records,
     time_s: float,
+    states: Records,
+    tallies: Records,
+    smoothing_windows: np.ndarray,
+    speed_windows: np.ndarray,
     mm_per_px: float,
     longest_interval_s: float,
-    breaking_flags: int,
     rules: Rules,
 ) -> np.ndarray:
-    """Take one frame's animals, whose tracks index the first three arguments.
+    """Add one frame's animals to their paths. An animal's track indexes the states, the tallies and the windows.
 
-    Returns rows of the speed, the number of runs, the run time, the turn concentration and the wait exponent.
+    Returns five rows with a column for each animal: the speed, the number of runs, the mean run time, the turn
+    concentration and the wait exponent.
     """
     rows = np.empty((5, len(animals)))
     for index in range(len(animals)):
-        track, x, y = animals[index]["track"], animals[index]["x_px"] * mm_per_px, animals[index]["y_px"] * mm_per_px
-        walker, tally = walkers[track], tallies[track]
-        if not time_s - walker["at_s"] <= longest_interval_s or animals[index]["flags"] & breaking_flags:
-            _begin(walker, time_s, x, y)
-        while _next_point(walker, memory[track], time_s, x, y, rules):
-            if _take_point(walker, memory[track], walker["new_x"], walker["new_y"], rules):
-                _count_run(tally, walker, rules)
-        rows[0, index], rows[1, index] = walker["speed"] if walker["judged"] else np.nan, tally["runs"]
+        animal = animals[index]
+        track = animal["track"]
+        state = states[track]
+        tally = tallies[track]
+        x = animal["x_px"] * mm_per_px
+        y = animal["y_px"] * mm_per_px
+        is_unbroken = time_s - state["reached_s"] <= longest_interval_s
+        if not is_unbroken or animal["flags"] & _BREAKING_FLAGS:
+            _start_segment(state, time_s, x, y)
+        while _next_smoothed_point(state, smoothing_windows[track], time_s, x, y, rules):
+            if _add_smoothed_point(state, speed_windows[track], state["smoothed_x"], state["smoothed_y"], rules):
+                _tally_run(tally, state, rules)
+        rows[0, index] = state["speed"] if state["classified_steps"] else np.nan
+        rows[1, index] = tally["runs"]
         rows[2, index] = tally["run_time_s"] if tally["fitted_runs"] >= MIN_LIVE_EVENTS else np.nan
         rows[3, index] = tally["turn_kappa"] if tally["turns"] >= MIN_LIVE_EVENTS else np.nan
         rows[4, index] = tally["wait_exponent"] if tally["waits"] >= MIN_LIVE_EVENTS else np.nan
     return rows
 
 
-@lean_kernel
-def kappa_of(mean_cos: float) -> float:
-    """The maximum-likelihood concentration of a von Mises distribution about 0, from the mean cosine."""
-    low, high = 0.0, MAX_KAPPA
-    for _ in range(36):
-        middle = (low + high) / 2
-        low, high = (middle, high) if mean_cos_of(middle) < mean_cos else (low, middle)
-    return low
+# Smoothing
 
 
 @lean_kernel
-def mean_cos_of(kappa: float) -> float:
-    """I₁(κ) / I₀(κ), by its continued fraction."""
-    ratio = 0.0
-    for order in range(12 + int(6 * math.sqrt(kappa)), 0, -1):
-        ratio = kappa / (2 * order + kappa * ratio)
-    return ratio
+def _start_segment(state: Record, time_s: float, x: float, y: float) -> None:
+    """Forget the path so far, and begin at this sample."""
+    state["start_s"] = time_s
+    state["reached_s"] = time_s
+    state["reached_x"] = x
+    state["reached_y"] = y
+    state["step_integral_x"] = 0.0
+    state["step_integral_y"] = 0.0
+    state["window_integral_x"] = 0.0
+    state["window_integral_y"] = 0.0
+    state["integrated_steps"] = 0
+    state["smoothed_points"] = 0
+    state["classified_steps"] = 0
+    state["run_steps"] = 0
+    state["runs_in_segment"] = 0
 
 
 @lean_kernel
-def exponent_of(mean_log: float, log_range: float) -> float:
-    """The maximum-likelihood exponent of a bounded power law, from the mean log of a value over the lower bound."""
-    low, high = -5.1, 20.0
-    for _ in range(36):
-        slope = (low + high) / 2
-        low, high = (slope, high) if 1 / slope - log_range / math.expm1(slope * log_range) > mean_log else (low, slope)
-    return 1 + low
+def _next_smoothed_point(state: Record, window: np.ndarray, time_s: float, x: float, y: float, rules: Rules) -> bool:
+    """Go on along the straight line to a sample. Returns True at each smoothed point on the way, and then False."""
+    while True:
+        step_end_s = state["start_s"] + (state["integrated_steps"] + 1) * rules.step_s
+        _integrate_until(state, min(step_end_s, time_s), time_s, x, y)
+        if time_s < step_end_s:
+            return False
+        _add_step_to_window(state, window)
+        if state["integrated_steps"] >= rules.smoothing_steps:
+            per_window = 1 / (rules.smoothing_steps * rules.step_s)
+            state["smoothed_x"] = state["window_integral_x"] * per_window
+            state["smoothed_y"] = state["window_integral_y"] * per_window
+            return True
 
 
 @lean_kernel
-def _count_run(tally: Record, walker: Record, rules: Rules) -> None:
-    run_s, wait_s, slack_s = (walker["last"] - walker["first"]) * rules.step_s, walker["wait_s"], 1e-9
+def _integrate_until(state: Record, until_s: float, sample_s: float, sample_x: float, sample_y: float) -> None:
+    """Add the position, on its straight line to a sample, to the step's integral up to the time `until_s`."""
+    span_s = until_s - state["reached_s"]
+    if span_s > 0:
+        fraction = span_s / (sample_s - state["reached_s"])
+        dx = fraction * (sample_x - state["reached_x"])
+        dy = fraction * (sample_y - state["reached_y"])
+        state["step_integral_x"] += (state["reached_x"] + dx / 2) * span_s
+        state["step_integral_y"] += (state["reached_y"] + dy / 2) * span_s
+        state["reached_s"] = until_s
+        state["reached_x"] += dx
+        state["reached_y"] += dy
+
+
+@lean_kernel
+def _add_step_to_window(state: Record, window: np.ndarray) -> None:
+    """Put the finished step into the smoothing window, in place of the oldest step if the window is full."""
+    slot = state["integrated_steps"] % len(window)
+    is_full = state["integrated_steps"] >= len(window)
+    oldest_x = window[slot, _X] if is_full else 0.0
+    oldest_y = window[slot, _Y] if is_full else 0.0
+    state["window_integral_x"] += state["step_integral_x"] - oldest_x
+    state["window_integral_y"] += state["step_integral_y"] - oldest_y
+    window[slot, _X] = state["step_integral_x"]
+    window[slot, _Y] = state["step_integral_y"]
+    state["step_integral_x"] = 0.0
+    state["step_integral_y"] = 0.0
+    state["integrated_steps"] += 1
+
+
+# Cutting into runs
+
+
+@lean_kernel
+def _add_smoothed_point(state: Record, window: np.ndarray, x: float, y: float, rules: Rules) -> bool:
+    """Move the speed window on to a point, and classify the step in its middle. Returns True if a run has ended."""
+    size = rules.speed_steps
+    steps = state["smoothed_points"]
+    state["smoothed_points"] += 1
+    if steps == 0:
+        state["x"] = x
+        state["y"] = y
+        window[0, _X] = x
+        window[0, _Y] = y
+        return False
+    previous = (steps - 1) % size
+    slot = steps % size
+    length = math.sqrt((x - window[previous, _X]) ** 2 + (y - window[previous, _Y]) ** 2)
+    window[slot, _X] = x
+    window[slot, _Y] = y
+    total_length = 0.0
+    for row in range(size):
+        if row == slot or steps == 1:  # The first step also stands for those before it.
+            window[row, _LENGTH] = length
+        total_length += window[row, _LENGTH]
+    if steps <= size // 2:
+        return False
+    middle = slot - size // 2
+    if middle < 0:
+        middle += size
+    state["speed"] = total_length / (size * rules.step_s)
+    return _classify_step(state, window[middle, _X], window[middle, _Y], rules)
+
+
+@lean_kernel
+def _classify_step(state: Record, x: float, y: float, rules: Rules) -> bool:
+    """Count the step to a point as waiting, as part of the run in progress, or as the start of a run.
+
+    Returns True if a run has ended.
+    """
+    is_moving = state["speed"] >= rules.speed_threshold_mm_s
+    has_ended = False
+    if state["run_steps"] and (not is_moving or _turns_off_run(state, x, y, rules)):
+        has_ended = _end_run(state, rules)
+    if is_moving:
+        if state["run_steps"] == 0:
+            state["run_start_x"] = state["x"]
+            state["run_start_y"] = state["y"]
+        state["run_steps"] += 1
+    state["x"] = x
+    state["y"] = y
+    state["classified_steps"] += 1
+    return has_ended
+
+
+@lean_kernel
+def _turns_off_run(state: Record, x: float, y: float, rules: Rules) -> bool:
+    """Whether the step to a point leaves the mean direction of the run in progress by more than the threshold."""
+    dx = x - state["x"]
+    dy = y - state["y"]
+    run_dx = state["x"] - state["run_start_x"]
+    run_dy = state["y"] - state["run_start_y"]
+    length_product = math.sqrt((dx * dx + dy * dy) * (run_dx * run_dx + run_dy * run_dy))
+    return dx * run_dx + dy * run_dy < rules.cos_turn_threshold * length_product
+
+
+@lean_kernel
+def _end_run(state: Record, rules: Rules) -> bool:
+    """End the run in progress. Returns False if it was too short, and so counts as waiting."""
+    steps = state["run_steps"]
+    state["run_steps"] = 0
+    start_x = state["run_start_x"]
+    start_y = state["run_start_y"]
+    if steps < rules.min_run_steps or math.hypot(state["x"] - start_x, state["y"] - start_y) < rules.min_run_mm:
+        return False
+    first_point = state["classified_steps"] - steps
+    state["wait_s"] = (first_point - state["ended_last"]) * rules.step_s
+    if state["runs_in_segment"]:
+        state["turn_rad"] = _add_vertex(state, (state["ended_x"] + start_x) / 2, (state["ended_y"] + start_y) / 2)
+    else:
+        state["vertex_x"] = start_x
+        state["vertex_y"] = start_y
+    state["ended_first"] = first_point
+    state["ended_last"] = state["classified_steps"]
+    state["ended_x"] = state["x"]
+    state["ended_y"] = state["y"]
+    state["runs_in_segment"] += 1
+    return True
+
+
+@lean_kernel
+def _add_vertex(state: Record, x: float, y: float) -> float:
+    """Add a vertex, and return the angle from the last chord to the chord that ends at the new vertex."""
+    dx = x - state["vertex_x"]
+    dy = y - state["vertex_y"]
+    turn_rad = math.atan2(state["chord_x"] * dy - state["chord_y"] * dx, state["chord_x"] * dx + state["chord_y"] * dy)
+    state["vertex_x"] = x
+    state["vertex_y"] = y
+    state["chord_x"] = dx
+    state["chord_y"] = dy
+    return turn_rad
+
+
+# Maximum-likelihood estimates. SciPy cannot be called from a kernel, so the two equations are solved here.
+
+
+@lean_kernel
+def _tally_run(tally: Record, state: Record, rules: Rules) -> None:
+    """Update a live animal's estimates with the run that has just ended, and with the turn and wait before it."""
     tally["runs"] += 1
-    if run_s >= rules.run_fit_min_s - slack_s:
-        tally["fitted_runs"], tally["run_sum"] = tally["fitted_runs"] + 1, tally["run_sum"] + run_s
-        tally["run_time_s"] = tally["run_sum"] / tally["fitted_runs"] - rules.run_fit_min_s
-    if walker["runs_in_segment"] > 2:
-        tally["turns"], tally["cos_sum"] = tally["turns"] + 1, tally["cos_sum"] + math.cos(walker["turn_rad"])
-        tally["turn_kappa"] = kappa_of(tally["cos_sum"] / tally["turns"])
-    if walker["runs_in_segment"] > 1 and rules.wait_fit_min_s - slack_s <= wait_s <= rules.wait_fit_max_s:
+    run_s = (state["ended_last"] - state["ended_first"]) * rules.step_s
+    if run_s >= rules.run_fit_min_s - ROUNDING_SLACK_S:
+        tally["fitted_runs"] += 1
+        tally["run_time_sum_s"] += run_s
+        tally["run_time_s"] = tally["run_time_sum_s"] / tally["fitted_runs"] - rules.run_fit_min_s
+    if state["runs_in_segment"] > 2:
+        tally["turns"] += 1
+        tally["cos_turn_sum"] += math.cos(state["turn_rad"])
+        tally["turn_kappa"] = kappa_of(tally["cos_turn_sum"] / tally["turns"])
+    wait_s = state["wait_s"]
+    if state["runs_in_segment"] > 1 and rules.wait_fit_min_s - ROUNDING_SLACK_S <= wait_s <= rules.wait_fit_max_s:
         tally["waits"] += 1
         tally["log_wait_sum"] += math.log(wait_s / rules.wait_fit_min_s)
         log_range = math.log(rules.wait_fit_max_s / rules.wait_fit_min_s)
@@ -195,119 +354,42 @@ def _count_run(tally: Record, walker: Record, rules: Rules) -> None:
 
 
 @lean_kernel
-def _begin(walker: Record, time_s: float, x: float, y: float) -> None:
-    walker["origin_s"], walker["at_s"], walker["at_x"], walker["at_y"] = time_s, time_s, x, y
-    walker["part_x"] = walker["part_y"] = walker["window_x"] = walker["window_y"] = 0.0
-    walker["cells"] = walker["points"] = walker["judged"] = walker["run_steps"] = walker["runs_in_segment"] = 0
+def kappa_of(mean_cos: float) -> float:
+    """The maximum-likelihood concentration of a von Mises distribution about 0, from the sample's mean cosine."""
+    low = 0.0
+    high = MAX_KAPPA
+    for _ in range(_BISECTIONS):
+        middle = (low + high) / 2
+        if mean_cos_of(middle) < mean_cos:
+            low = middle
+        else:
+            high = middle
+    return low
 
 
 @lean_kernel
-def _next_point(walker: Record, memory: np.ndarray, time_s: float, x: float, y: float, rules: Rules) -> bool:
-    """Go on along the straight line to a sample. True at each smoothed point on the way, and False once there."""
-    while True:
-        end_s = walker["origin_s"] + (walker["cells"] + 1) * rules.step_s
-        span_s = min(end_s, time_s) - walker["at_s"]
-        if span_s > 0:
-            share = span_s / (time_s - walker["at_s"])
-            dx, dy = share * (x - walker["at_x"]), share * (y - walker["at_y"])
-            walker["part_x"] += (walker["at_x"] + dx / 2) * span_s
-            walker["part_y"] += (walker["at_y"] + dy / 2) * span_s
-            walker["at_s"], walker["at_x"], walker["at_y"] = (
-                min(end_s, time_s),
-                walker["at_x"] + dx,
-                walker["at_y"] + dy,
-            )
-        if time_s < end_s:
-            return False
-        slot, is_full = walker["cells"] % rules.smoothing_steps, walker["cells"] >= rules.smoothing_steps
-        walker["window_x"] += walker["part_x"] - (memory[slot, 0] if is_full else 0.0)
-        walker["window_y"] += walker["part_y"] - (memory[slot, 1] if is_full else 0.0)
-        memory[slot, 0], memory[slot, 1], walker["part_x"], walker["part_y"] = (
-            walker["part_x"],
-            walker["part_y"],
-            0.0,
-            0.0,
-        )
-        walker["cells"] += 1
-        if walker["cells"] >= rules.smoothing_steps:
-            scale = 1 / (rules.smoothing_steps * rules.step_s)
-            walker["new_x"], walker["new_y"] = walker["window_x"] * scale, walker["window_y"] * scale
-            return True
+def mean_cos_of(kappa: float) -> float:
+    """The mean cosine of a von Mises distribution, I₁(κ) / I₀(κ), by its continued fraction."""
+    terms = 12 + int(6 * math.sqrt(kappa))  # The fraction converges after a number of terms that grows as √κ.
+    ratio = 0.0
+    for order in range(terms, 0, -1):
+        ratio = kappa / (2 * order + kappa * ratio)
+    return ratio
 
 
 @lean_kernel
-def _take_point(walker: Record, memory: np.ndarray, x: float, y: float, rules: Rules) -> bool:
-    """Judge the step in the middle of the speed window that ends at this smoothed point. True if a run ended."""
-    base, size, steps = rules.smoothing_steps, rules.speed_steps, walker["points"]
-    walker["points"] += 1
-    if steps == 0:
-        walker["x"], walker["y"], memory[base, 0], memory[base, 1] = x, y, x, y
-        return False
-    before = base + (steps - 1) % size
-    length = math.sqrt((x - memory[before, 0]) ** 2 + (y - memory[before, 1]) ** 2)
-    slot, total = base + steps % size, 0.0
-    memory[slot, 0], memory[slot, 1] = x, y
-    for row in range(base, base + size):
-        if row == slot or steps == 1:  # The first step also stands for those before it.
-            memory[row, 2] = length
-        total += memory[row, 2]
-    if steps <= size // 2:
-        return False
-    middle = slot - size // 2 + size * (slot - size // 2 < base)
-    walker["speed"] = total / (size * rules.step_s)
-    return _judge(walker, memory[middle, 0], memory[middle, 1], rules)
+def exponent_of(mean_log: float, log_range: float) -> float:
+    """The maximum-likelihood exponent of a power law between two bounds.
 
-
-@lean_kernel
-def _judge(walker: Record, x: float, y: float, rules: Rules) -> bool:
-    """A moving step joins the open run if it is near the run's mean direction, and otherwise starts one."""
-    dx, dy, run_dx, run_dy = (
-        x - walker["x"],
-        y - walker["y"],
-        walker["x"] - walker["run_x"],
-        walker["y"] - walker["run_y"],
-    )
-    is_moving, has_ended = walker["speed"] >= rules.speed_mm_s, False
-    if walker["run_steps"]:
-        lengths = math.sqrt((dx * dx + dy * dy) * (run_dx * run_dx + run_dy * run_dy))
-        if not is_moving or dx * run_dx + dy * run_dy < rules.cos_turn * lengths:
-            has_ended = _end_run(walker, rules)
-    if is_moving:
-        if not walker["run_steps"]:
-            walker["run_x"], walker["run_y"] = walker["x"], walker["y"]
-        walker["run_steps"] += 1
-    walker["x"], walker["y"], walker["judged"] = x, y, walker["judged"] + 1
-    return has_ended
-
-
-@lean_kernel
-def _end_run(walker: Record, rules: Rules) -> bool:
-    """Close the open run. False if it was too short, and so counts as waiting."""
-    steps, walker["run_steps"] = walker["run_steps"], 0
-    if (
-        steps < rules.min_run_steps
-        or math.hypot(walker["x"] - walker["run_x"], walker["y"] - walker["run_y"]) < rules.min_run_mm
-    ):
-        return False
-    walker["wait_s"] = (walker["judged"] - steps - walker["last"]) * rules.step_s
-    if walker["runs_in_segment"]:
-        walker["turn_rad"] = _turn_at(
-            walker, (walker["end_x"] + walker["run_x"]) / 2, (walker["end_y"] + walker["run_y"]) / 2
-        )
-    else:
-        walker["vertex_x"], walker["vertex_y"] = walker["run_x"], walker["run_y"]
-    walker["first"], walker["last"] = walker["judged"] - steps, walker["judged"]
-    walker["end_x"], walker["end_y"], walker["runs_in_segment"] = (
-        walker["x"],
-        walker["y"],
-        walker["runs_in_segment"] + 1,
-    )
-    return True
-
-
-@lean_kernel
-def _turn_at(walker: Record, x: float, y: float) -> float:
-    """Add a vertex, and return the angle from the last chord to the one that it ends."""
-    dx, dy, old_dx, old_dy = x - walker["vertex_x"], y - walker["vertex_y"], walker["chord_x"], walker["chord_y"]
-    walker["vertex_x"], walker["vertex_y"], walker["chord_x"], walker["chord_y"] = x, y, dx, dy
-    return math.atan2(old_dx * dy - old_dy * dx, old_dx * dx + old_dy * dy)
+    `mean_log` is the sample's mean of log(value / lower bound), and `log_range` is log(upper bound / lower bound).
+    """
+    low = _LOWEST_SLOPE
+    high = _HIGHEST_SLOPE
+    for _ in range(_BISECTIONS):
+        slope = (low + high) / 2
+        expected_log = 1 / slope - log_range / math.expm1(slope * log_range)
+        if expected_log > mean_log:
+            low = slope
+        else:
+            high = slope
+    return 1 + low

@@ -2,6 +2,8 @@
 
 There are three cues, and any two outvote the third: the head looks blunter and clearer, it swings more, and it leads
 more often. So a worm that mostly backs or rests is told right, and so is one whose head is marked.
+
+Arrays of cues hold them in that order: look, swing and lead.
 """
 
 import math
@@ -9,82 +11,163 @@ import math
 import numpy as np
 
 from .flips import cheapest_flips
-from .posture import STEP_S, Steps, length_of, mismatches, neighbour_mismatches, step_rows, steps_between
+from .posture import STEP_S, Steps, length_of, mismatches, neighbour_mismatches, step_rows, steps_at, steps_between
 
-_PLAIN = np.array([0.12, 0.12, 0.4])
+UNDECIDED = 0.5
+"""The confidence in a head about which nothing is known."""
+
+# The cues and their vote.
+_GREATEST_LOOK = 0.4
+"""A look beyond this is cut off, so that a few odd frames cannot decide."""
+_SWING_JITTER_RAD = 0.05
+"""Swings that are small beside this say little."""
+_LEADING_SPEED_BL_S = 0.05
+"""From about this speed the worm clearly leads with one end, and going faster says no more."""
+_CONVINCING_MEANS = np.array([0.12, 0.12, 0.4])
 """The mean of each cue at which it is convincing."""
-_PATIENCE_S = np.array([0.5, 4.0, 1.5])
-"""How long each must be watched to count for half."""
-_VOTES = np.array([1.0, 1.0, 0.7])
-MEMORY_S, DOUBTFUL_MEMORY_S = 30.0, (0.7, 5.0)
-"""How long the live cues are averaged over, and what is left of that after a tangle: one in which the shape changed
-abruptly, and any other."""
+_HALF_WEIGHT_S = np.array([0.5, 4.0, 1.5])
+"""How long each cue must be watched to count for half."""
+_VOTE_WEIGHTS = np.array([1.0, 1.0, 0.7])
+_LONGEST_STEP_S = 1.0
+"""Over a longer time, the worm's movement cannot be followed."""
+
+# Live.
+MEMORY_S = 30.0
+"""The cues are averaged over about this time."""
+MEMORY_AFTER_TANGLE_S = 5.0
+MEMORY_AFTER_BREAK_S = 0.7
+"""The ends may have been confused in a tangle, so the past then counts as no more than the first of these times. If
+the shape also changed abruptly, or the worm was long unseen, it counts as no more than the second."""
+_SHORTEST_LIVE_STEP_S = 0.9 * STEP_S
+_ABRUPT_BL = 0.03
+_ABRUPT_BL_PER_S = 0.2
+"""A change of shape is abrupt if it exceeds this length, plus this much for each second of the step."""
+_TURNING_VOTE = -0.25
+"""The ends change places only below this vote, so that they do not flicker while the vote is near 0."""
+
+# In hindsight.
+_USUAL_CHANGE_BL = 0.02
+_USUAL_CHANGE_BL_PER_S = 0.15
+"""A worm's shape changes between frames by up to about this length, plus this much for each second."""
+_SHAPE_WEIGHT = 1.5
+_DOUBTFUL_SHAPE_WEIGHT = 0.7
+"""The weight of a change of shape against that of the cues, between clear frames and next to a doubtful one."""
+_CUE_WEIGHTS_PER_S = np.array([2.5, 1, 0.4])
 
 
 def _cues(look: np.ndarray | float, steps: Steps) -> np.ndarray:
-    """Each from -1 to 1, and positive if the first end is the head."""
-    swing = (steps.head_rad - steps.tail_rad) / (steps.head_rad + steps.tail_rad + 0.05)
-    return np.array([np.minimum(np.maximum(look, -0.4), 0.4), swing, np.tanh(steps.glide_bl / STEP_S / 0.05)])
+    """The three cues of each step. Each is between -1 and 1, and positive if the first end is the head."""
+    limited_look = np.minimum(np.maximum(look, -_GREATEST_LOOK), _GREATEST_LOOK)
+    swing = (steps.head_rad - steps.tail_rad) / (steps.head_rad + steps.tail_rad + _SWING_JITTER_RAD)
+    lead = np.tanh(steps.advance_bl / STEP_S / _LEADING_SPEED_BL_S)
+    return np.array([limited_look, swing, lead])
 
 
-def _vote(means: np.ndarray) -> float:
-    return float(np.tanh(means / _PLAIN) @ _VOTES)
-
-
-class LiveHead:
-    def __init__(self, line: np.ndarray, time_s: float) -> None:
-        self.speed_bl_s = 0.0
-        """Along its own track, head first."""
-        self.confidence = 0.5
-        self._line, self._time_s = line, time_s
-        self._sums, self._seen_s, self._is_tangled = np.zeros(3), 0.0, False
-
-    def turns_round(self, line: np.ndarray, look: float, time_s: float) -> bool:
-        """Take a frame's line, and say whether it is now thought to be tail first. `look` is NaN in a tangle."""
-        interval_s = time_s - self._time_s
-        if 0 < interval_s < 0.9 * STEP_S:
-            return False
-        steps = Steps(*steps_between(self._line[None], line[None])[0].tolist())
-        is_abrupt = mismatches(self._line, line)[0] > (0.03 + 0.2 * interval_s) * length_of(line)
-        self._line, self._time_s = line, time_s
-        self.speed_bl_s = steps.glide_bl / interval_s if 0 < interval_s < 1 else 0.0
-        was_tangled, self._is_tangled = self._is_tangled, math.isnan(look)
-        if was_tangled or self._is_tangled or interval_s > 1:
-            kept = min(1.0, DOUBTFUL_MEMORY_S[not (is_abrupt or interval_s > 1)] / (self._seen_s + 1e-9))
-            self._sums, self._seen_s = kept * self._sums, kept * self._seen_s
-        if not math.isnan(look):
-            weight_s, kept = min(max(interval_s, STEP_S), 1.0), math.exp(-interval_s / MEMORY_S)
-            self._sums, self._seen_s = kept * self._sums + weight_s * _cues(look, steps), kept * self._seen_s + weight_s
-        vote = _vote(self._sums / (self._seen_s + _PATIENCE_S))
-        is_wrong = vote < -0.25 or (vote < 0 and not interval_s)
-        if is_wrong:
-            self._line, self._sums, self.speed_bl_s, vote = line[::-1].copy(), -self._sums, -self.speed_bl_s, -vote
-        self.confidence = _confidence(vote)
-        return is_wrong
+def _vote(cue_sums: np.ndarray, watched_s: float) -> float:
+    """The vote of the cues, from their sums over time. It is positive if the first end is the head."""
+    means = cue_sums / (watched_s + _HALF_WEIGHT_S)
+    return float(np.tanh(means / _CONVINCING_MEANS) @ _VOTE_WEIGHTS)
 
 
 def _confidence(vote: float) -> float:
     return 1 / (1 + math.exp(-2 * vote))
 
 
+class LiveHead:
+    """Decides, from the past alone, which end of one worm is its head."""
+
+    def __init__(self, line: np.ndarray, time_s: float) -> None:
+        self.speed_bl_s = 0.0
+        """The worm's speed along its own track, head first."""
+        self.confidence = UNDECIDED
+        self._line = line
+        self._time_s = time_s
+        self._is_tangled = False
+        self._cue_sums = np.zeros(3)
+        self._watched_s = 0.0
+
+    def turns_round(self, line: np.ndarray, look: float, time_s: float) -> bool:
+        """Take a frame's line, and say whether that is now thought to be tail first. `look` is NaN in a tangle."""
+        interval_s = time_s - self._time_s
+        if 0 < interval_s < _SHORTEST_LIVE_STEP_S:
+            return False
+        step = Steps(*steps_between(self._line[None], line[None])[0].tolist())
+        self.speed_bl_s = step.advance_bl / interval_s if 0 < interval_s < _LONGEST_STEP_S else 0.0
+        is_tangled = math.isnan(look)
+        if is_tangled or self._is_tangled or interval_s > _LONGEST_STEP_S:
+            self._doubt_the_past(line, interval_s)
+        if not is_tangled:
+            self._add_cues(_cues(look, step), interval_s)
+        self._line = line
+        self._time_s = time_s
+        self._is_tangled = is_tangled
+
+        vote = _vote(self._cue_sums, self._watched_s)
+        is_first_frame = interval_s == 0
+        is_tail_first = vote < (0 if is_first_frame else _TURNING_VOTE)
+        if is_tail_first:
+            self._line = line[::-1].copy()
+            self._cue_sums = -self._cue_sums
+            self.speed_bl_s = -self.speed_bl_s
+            vote = -vote
+        self.confidence = _confidence(vote)
+        return is_tail_first
+
+    def _doubt_the_past(self, line: np.ndarray, interval_s: float) -> None:
+        """Shorten the memory, because the ends may have been confused on the way to this line."""
+        mismatch, _ = mismatches(self._line, line)
+        is_abrupt = mismatch > (_ABRUPT_BL + _ABRUPT_BL_PER_S * interval_s) * length_of(line)
+        memory_s = MEMORY_AFTER_BREAK_S if is_abrupt or interval_s > _LONGEST_STEP_S else MEMORY_AFTER_TANGLE_S
+        kept_share = min(1.0, memory_s / (self._watched_s + 1e-9))
+        self._cue_sums = kept_share * self._cue_sums
+        self._watched_s = kept_share * self._watched_s
+
+    def _add_cues(self, cues: np.ndarray, interval_s: float) -> None:
+        weight_s = min(max(interval_s, STEP_S), _LONGEST_STEP_S)
+        kept_share = math.exp(-interval_s / MEMORY_S)
+        self._cue_sums = kept_share * self._cue_sums + weight_s * cues
+        self._watched_s = kept_share * self._watched_s + weight_s
+
+
 def settle_heads(
     time_s: np.ndarray, lines: np.ndarray, look: np.ndarray, is_doubtful: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """Which of one worm's lines are tail first, and the confidence in that.
+    """Decide in hindsight which of one worm's lines are tail first. Returns those, and the confidence in the choice.
 
     The ends change places only where the shape allows it, most cheaply in frames that are doubtful. `look` may be NaN.
     """
     if len(lines) < 2:
-        return np.zeros(len(lines), bool), 0.5
-    interval_s, look = np.diff(time_s, prepend=2 * time_s[0] - time_s[1]), np.nan_to_num(look)
-    same_bl, turned_bl = neighbour_mismatches(lines).T
-    stay, switch = (np.log1p((bl / (0.02 + 0.15 * interval_s)) ** 2) for bl in (same_bl, turned_bl))
-    firmness = np.where(is_doubtful | np.roll(is_doubtful, 1), 0.7, 1.5)
+        return np.zeros(len(lines), bool), UNDECIDED
+    cues, watched_s = _cues_over_time(time_s, lines, np.nan_to_num(look), is_doubtful)
+    stay_costs, switch_costs = _shape_costs(time_s, lines, is_doubtful)
+    is_tail_first = cheapest_flips(_CUE_WEIGHTS_PER_S @ cues, stay_costs, switch_costs)
+    # The lines now agree with each other, and the vote over all of them says which way round the whole is.
+    vote = _vote(cues @ np.where(is_tail_first, -1, 1), watched_s)
+    if vote < 0:
+        is_tail_first = ~is_tail_first
+    return is_tail_first, _confidence(abs(vote))
 
+
+def _cues_over_time(
+    time_s: np.ndarray, lines: np.ndarray, look: np.ndarray, is_doubtful: np.ndarray
+) -> tuple[np.ndarray, float]:
+    """For each line, the cues of the step that ends at it times the step's duration; and the time of all the steps."""
     rows = step_rows(time_s)
-    steps, weight_s = Steps(*steps_between(lines[rows[:-1]], lines[rows[1:]]).T), np.diff(time_s[rows])
+    ends = rows[1:]
+    durations_s = np.diff(time_s[rows])
+    is_followed = durations_s < _LONGEST_STEP_S
+    weights_s = np.where(is_followed & ~is_doubtful[ends], durations_s, 0)
     cues = np.zeros((3, len(lines)))
-    cues[:, rows[1:]] = _cues(look[rows[1:]], steps) * np.where((weight_s < 1) & ~is_doubtful[rows[1:]], weight_s, 0)
-    is_backwards = cheapest_flips(np.array([2.5, 1, 0.4]) @ cues, firmness * stay, firmness * switch)
-    vote = _vote(cues @ np.where(is_backwards, -1, 1) / (weight_s[weight_s < 1].sum() + _PATIENCE_S))
-    return is_backwards ^ (vote < 0), _confidence(abs(vote))
+    cues[:, ends] = _cues(look[ends], steps_at(lines, rows)) * weights_s
+    return cues, durations_s[is_followed].sum()
+
+
+def _shape_costs(time_s: np.ndarray, lines: np.ndarray, is_doubtful: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The costs of taking each line the same way round as the line before, and of taking it the other way round."""
+    intervals_s = np.diff(time_s, prepend=2 * time_s[0] - time_s[1])
+    usual_change_bl = _USUAL_CHANGE_BL + _USUAL_CHANGE_BL_PER_S * intervals_s
+    weights = np.where(is_doubtful | np.roll(is_doubtful, 1), _DOUBTFUL_SHAPE_WEIGHT, _SHAPE_WEIGHT)
+    mismatch_bl, reversed_mismatch_bl = neighbour_mismatches(lines).T
+    stay_costs = weights * np.log1p((mismatch_bl / usual_change_bl) ** 2)
+    switch_costs = weights * np.log1p((reversed_mismatch_bl / usual_change_bl) ** 2)
+    return stay_costs, switch_costs

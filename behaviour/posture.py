@@ -1,98 +1,146 @@
-"""The geometry of centerlines. A line is rows of x and y from head to tail; BL is a body length."""
+"""The geometry of centerlines. A line is rows of x and y from head to tail, and BL is a body length."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..core.jit import kernel, lean_kernel
 
 POINTS = 49
-CURL_APART_BL, CURL_NEAR_BL = 0.4, 0.15
+CURL_APART_BL = 0.4
+CURL_NEAR_BL = 0.15
 """A worm is curled if two points that are the first of these apart along it lie within the second of each other."""
 STEP_S = 1 / 6
 """Movement is measured over steps of this length, or of one frame if that is longer."""
-_TRUNK = 8
-"""So many points at either end swing off the body's track. It is also the longest glide that can be measured."""
+
+_END_POINTS = 8
+"""So many points at either end swing off the body's track. This also limits the advance that can be measured."""
+_NECK = 5
+"""An end's direction is that from the point this far in."""
 _SLIP_COST = 0.002
-"""A straight worm that glides could as well have been shifted. This makes the glide the likelier."""
+"""A straight worm that advances could as well have been shifted. This cost of a shift favours the advance."""
+_REPEAT_DISTANCE = 1e-9
+_REPEAT_SHARE = 1e-4
+"""A point repeats the one before if it is within this distance of it, plus this share of the mean spacing."""
+_TINY = 1e-30
+
+Value = TypeVar("Value", float, np.ndarray)
 
 
-class Steps(NamedTuple):
+class Steps(NamedTuple, Generic[Value]):
     """How a line changed, whichever way round the earlier one was: numbers for one step, or arrays for many."""
 
-    glide_bl: Any
-    """Along its own track, first end first. It needs no fixed view, since it is how the bends pass down the body."""
-    slip_x_bl: Any
-    slip_y_bl: Any
-    """The shift of the whole that remains. A crawling worm hardly slips, so this is mostly the view's."""
-    head_rad: Any
-    tail_rad: Any
+    advance_bl: Value
+    """How far the worm went along its own track, first end first. This is read from how the bends pass down the body,
+    so it needs no fixed view."""
+    slip_x_bl: Value
+    slip_y_bl: Value
+    """The shift of the whole body that remains. A crawling worm hardly slips, so this is mostly the view's."""
+    head_rad: Value
+    tail_rad: Value
     """How far each end has turned."""
 
 
 def step_rows(time_s: np.ndarray, step_s: float = STEP_S) -> np.ndarray:
-    """The samples nearest to the multiples of a step, counted from the first."""
+    """The rows of the samples that are nearest to the multiples of `step_s`, counted from the first sample."""
     steps = (time_s - time_s[0]) / step_s
-    tick = np.round(steps)
-    order = np.lexsort((np.abs(steps - tick).round(6), tick))
-    return order[np.diff(tick[order], prepend=-1) > 0]
+    nearest_step = np.round(steps)
+    offsets = np.abs(steps - nearest_step).round(6)  # Rounded, so that of two equally near samples the first wins.
+    order = np.lexsort((offsets, nearest_step))
+    return order[np.diff(nearest_step[order], prepend=-1) > 0]
+
+
+def steps_at(lines: np.ndarray, rows: np.ndarray) -> Steps[np.ndarray]:
+    """The steps from each of these rows of a worm's lines to the next."""
+    return Steps(*steps_between(lines[rows[:-1]], lines[rows[1:]]).T)
 
 
 @kernel
 def resample(line: np.ndarray, count: int) -> np.ndarray:
-    """Evenly spaced points on a smooth curve through a line's. Columns after x and y are carried along."""
-    knots, along, kept = np.empty(line.shape), np.zeros(len(line)), 0
-    for row in range(len(line)):
-        step = math.sqrt((line[row, 0] - knots[kept - 1, 0]) ** 2 + (line[row, 1] - knots[kept - 1, 1]) ** 2)
-        if kept == 0 or step > 1e-9 + 1e-4 * along[kept - 1] / kept:
-            along[kept] = along[kept - 1] + step if kept else 0.0
-            for column in range(line.shape[1]):
-                knots[kept, column] = line[row, column]
-            kept += 1
-    even, knot = np.empty((count, line.shape[1])), 0
+    """Return `count` evenly spaced points on a smooth curve through a line's. Further columns are interpolated too."""
+    knots = np.empty(line.shape)
+    arc_lengths = np.zeros(len(line))
+    knot_count = _copy_distinct_points(line, knots, arc_lengths)
+    even = np.empty((count, line.shape[1]))
+    knot = 0
     for row in range(count):
-        place = along[kept - 1] * row / (count - 1)
-        while knot < kept - 2 and along[knot + 1] < place:
+        place = arc_lengths[knot_count - 1] * row / (count - 1)
+        while knot < knot_count - 2 and arc_lengths[knot + 1] < place:
             knot += 1
         for column in range(line.shape[1]):
-            even[row, column] = _between(knots, along, kept, knot, column, place) if kept > 1 else knots[0, column]
+            if knot_count > 1:
+                even[row, column] = _cubic_at(knots, arc_lengths, knot_count, knot, column, place)
+            else:
+                even[row, column] = knots[0, column]
     return even
 
 
 @lean_kernel
-def _between(knots: np.ndarray, along: np.ndarray, count: int, knot: int, column: int, place: float) -> float:
-    """The cubic between a knot and the next, with the slopes of the chords between their neighbours."""
-    before, after, span = max(knot - 1, 0), min(knot + 2, count - 1), along[knot + 1] - along[knot]
-    rise, share = knots[knot + 1, column] - knots[knot, column], (place - along[knot]) / span
-    first = span * (knots[knot + 1, column] - knots[before, column]) / (along[knot + 1] - along[before]) - rise
-    second = span * (knots[after, column] - knots[knot, column]) / (along[after] - along[knot]) - rise
-    return knots[knot, column] + share * (rise + (1 - share) * (first * (1 - share) - second * share))
+def _copy_distinct_points(line: np.ndarray, knots: np.ndarray, arc_lengths: np.ndarray) -> int:
+    """Fill `knots` with the line's points, less repeats, and `arc_lengths` with their places. Returns their number."""
+    count = 0
+    for row in range(len(line)):
+        if count > 0:
+            step = math.sqrt((line[row, 0] - knots[count - 1, 0]) ** 2 + (line[row, 1] - knots[count - 1, 1]) ** 2)
+            if not step > _REPEAT_DISTANCE + _REPEAT_SHARE * arc_lengths[count - 1] / count:
+                continue
+            arc_lengths[count] = arc_lengths[count - 1] + step
+        for column in range(line.shape[1]):
+            knots[count, column] = line[row, column]
+        count += 1
+    return count
+
+
+@lean_kernel
+def _cubic_at(knots: np.ndarray, arc_lengths: np.ndarray, count: int, knot: int, column: int, place: float) -> float:
+    """One column of the cubic from a knot to the next. Its slope at a knot is that between the knot's neighbours."""
+    before = max(knot - 1, 0)
+    after = min(knot + 2, count - 1)
+    span = arc_lengths[knot + 1] - arc_lengths[knot]
+    rise = knots[knot + 1, column] - knots[knot, column]
+    # How much more the tangent at either knot rises over the span than the straight line between the two does.
+    first_chord = knots[knot + 1, column] - knots[before, column]
+    first_excess = span * first_chord / (arc_lengths[knot + 1] - arc_lengths[before]) - rise
+    second_chord = knots[after, column] - knots[knot, column]
+    second_excess = span * second_chord / (arc_lengths[after] - arc_lengths[knot]) - rise
+    fraction = (place - arc_lengths[knot]) / span
+    bulge = (1 - fraction) * (first_excess * (1 - fraction) - second_excess * fraction)
+    return knots[knot, column] + fraction * (rise + bulge)
 
 
 @kernel
 def centerlines_of(points: np.ndarray) -> np.ndarray:
-    """Any points along a worm, as frame, point, and x or y, made into lines of `POINTS`.
+    """Make any points along a worm, given as frame, point, and x or y, into lines of `POINTS`.
 
     Missing points are bridged, but a frame that lacks an end or a third of its points is all NaN.
     """
+    point_count = points.shape[1]
     lines = np.full((len(points), POINTS, 2), np.nan)
-    seen = np.empty((points.shape[1], 2))
+    seen = np.empty((point_count, 2))
     for frame in range(len(points)):
-        count, has_ends = 0, True
-        for index in range(points.shape[1]):
-            seen[count, 0], seen[count, 1] = points[frame, index, 0], points[frame, index, 1]
-            is_seen = math.isfinite(seen[count, 0] + seen[count, 1])
-            has_ends &= is_seen or 0 < index < points.shape[1] - 1
-            count += is_seen
-        if has_ends and count >= max(2 * points.shape[1] / 3, 2):
-            line = resample(seen[:count], POINTS)
-            lines[frame] = line if count > POINTS / 2 else resample(line, POINTS)
+        seen_count = 0
+        has_ends = True
+        for index in range(point_count):
+            x = points[frame, index, 0]
+            y = points[frame, index, 1]
+            if math.isfinite(x + y):
+                seen[seen_count, 0] = x
+                seen[seen_count, 1] = y
+                seen_count += 1
+            elif index == 0 or index == point_count - 1:
+                has_ends = False
+        if has_ends and seen_count >= max(2 * point_count / 3, 2):
+            line = resample(seen[:seen_count], POINTS)
+            if seen_count <= POINTS / 2:  # Few points give a poor measure of arc length, which a second pass mends.
+                line = resample(line, POINTS)
+            lines[frame] = line
     return lines
 
 
 @lean_kernel
 def length_of(line: np.ndarray) -> float:
+    """The length of a line."""
     total = 0.0
     for row in range(1, len(line)):
         total += math.sqrt((line[row, 0] - line[row - 1, 0]) ** 2 + (line[row, 1] - line[row - 1, 1]) ** 2)
@@ -101,38 +149,61 @@ def length_of(line: np.ndarray) -> float:
 
 @kernel
 def lengths_and_curls(lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    lengths, is_curled = np.empty(len(lines)), np.zeros(len(lines), np.bool_)
-    apart = round(CURL_APART_BL * (POINTS - 1))
+    """The length of each line, and whether it is curled."""
+    lengths = np.empty(len(lines))
+    is_curled = np.zeros(len(lines), np.bool_)
     for frame in range(len(lines)):
-        lengths[frame], nearest = length_of(lines[frame]), np.inf
-        for one in range(0, POINTS - apart, 2):
-            for other in range(POINTS - 1, one + apart - 1, -2):
-                dx, dy = lines[frame, one, 0] - lines[frame, other, 0], lines[frame, one, 1] - lines[frame, other, 1]
-                nearest = min(nearest, dx * dx + dy * dy)
-        is_curled[frame] = nearest < (CURL_NEAR_BL * lengths[frame]) ** 2
+        lengths[frame] = length_of(lines[frame])
+        is_curled[frame] = _squared_closest_approach(lines[frame]) < (CURL_NEAR_BL * lengths[frame]) ** 2
     return lengths, is_curled
 
 
 @lean_kernel
+def _squared_closest_approach(line: np.ndarray) -> float:
+    """The least squared distance between points that are `CURL_APART_BL` or more apart along a line.
+
+    Every second point is enough.
+    """
+    apart = round(CURL_APART_BL * (POINTS - 1))
+    least = np.inf
+    for front in range(0, POINTS - apart, 2):
+        for rear in range(POINTS - 1, front + apart - 1, -2):
+            dx = line[front, 0] - line[rear, 0]
+            dy = line[front, 1] - line[rear, 1]
+            least = min(least, dx * dx + dy * dy)
+    return least
+
+
+@lean_kernel
 def mismatches(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
-    """How far apart two lines are, wherever they lie: as they are, and with one reversed. Root mean squares."""
-    same = turned = dx = dy = 0.0
+    """The root-mean-square distance between two centred lines: as they are, and with one of them reversed."""
+    squares = 0.0
+    reversed_squares = 0.0
+    sum_dx = 0.0
+    sum_dy = 0.0
     for row in range(len(before)):
-        x, y = after[row, 0] - before[row, 0], after[row, 1] - before[row, 1]
-        same, dx, dy = same + x * x + y * y, dx + x, dy + y
-        turned += (after[-1 - row, 0] - before[row, 0]) ** 2 + (after[-1 - row, 1] - before[row, 1]) ** 2
-    shift = (dx * dx + dy * dy) / len(before)
-    return math.sqrt(max(same - shift, 0.0) / len(before)), math.sqrt(max(turned - shift, 0.0) / len(before))
+        dx = after[row, 0] - before[row, 0]
+        dy = after[row, 1] - before[row, 1]
+        squares = squares + dx * dx + dy * dy
+        reversed_squares += (after[-1 - row, 0] - before[row, 0]) ** 2 + (after[-1 - row, 1] - before[row, 1]) ** 2
+        sum_dx += dx
+        sum_dy += dy
+    squares_of_shift = (sum_dx * sum_dx + sum_dy * sum_dy) / len(before)
+    mismatch = math.sqrt(max(squares - squares_of_shift, 0.0) / len(before))
+    reversed_mismatch = math.sqrt(max(reversed_squares - squares_of_shift, 0.0) / len(before))
+    return mismatch, reversed_mismatch
 
 
 @kernel
 def neighbour_mismatches(lines: np.ndarray) -> np.ndarray:
-    """Rows of each line's `mismatches` with the one before, in BL."""
-    both = np.zeros((len(lines), 2))
+    """For each line, a row of its two `mismatches` with the line before, in BL."""
+    mismatches_bl = np.zeros((len(lines), 2))
     for frame in range(1, len(lines)):
-        same, turned = mismatches(lines[frame - 1], lines[frame])
-        both[frame] = same / length_of(lines[frame]), turned / length_of(lines[frame])
-    return both
+        mismatch, reversed_mismatch = mismatches(lines[frame - 1], lines[frame])
+        length = length_of(lines[frame])
+        mismatches_bl[frame, 0] = mismatch / length
+        mismatches_bl[frame, 1] = reversed_mismatch / length
+    return mismatches_bl
 
 
 @kernel
@@ -140,44 +211,65 @@ def steps_between(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     """How each line of `before` became that of `after`, as a row of the fields of `Steps`."""
     steps = np.empty((len(before), 5))
     for index in range(len(before)):
-        one, other, length = before[index], after[index], length_of(after[index])
-        same, turned = mismatches(one, other)
-        if turned < same:
-            one = one[::-1].copy()
-        glide, slip_x, slip_y = _glide(one, other)
-        head, tail = _swing(one, other, 0, 5), _swing(one, other, POINTS - 1, POINTS - 6)
-        steps[index] = glide, slip_x / length, slip_y / length, head, tail
+        earlier = before[index]
+        later = after[index]
+        mismatch, reversed_mismatch = mismatches(earlier, later)
+        if reversed_mismatch < mismatch:
+            earlier = earlier[::-1].copy()
+        advance_bl, slip_x, slip_y = _advance_and_slip(earlier, later)
+        head_rad = _turn_of_end(earlier, later, 0, _NECK)
+        tail_rad = _turn_of_end(earlier, later, POINTS - 1, POINTS - 1 - _NECK)
+        length = length_of(later)
+        steps[index] = advance_bl, slip_x / length, slip_y / length, head_rad, tail_rad
     return steps
 
 
 @lean_kernel
-def _glide(before: np.ndarray, after: np.ndarray) -> tuple[float, float, float]:
-    """The move along its own track, in BL, and the shift of the whole that together best take one line to another."""
-    best, least = 0, np.inf
-    for points in range(-_TRUNK + 1, _TRUNK):
-        cost = _slip(before, after, points)[0]
-        if cost < least:
-            best, least = points, cost
-    behind, ahead = _slip(before, after, best - 1), _slip(before, after, best + 1)
-    _, x, y = _slip(before, after, best)
-    part = min(max((behind[0] - ahead[0]) / (2 * max(behind[0] + ahead[0] - 2 * least, 1e-30)), -1.0), 1.0)
-    return (best + part) / (POINTS - 1), x + part * (ahead[1] - behind[1]) / 2, y + part * (ahead[2] - behind[2]) / 2
+def _advance_and_slip(before: np.ndarray, after: np.ndarray) -> tuple[float, float, float]:
+    """The advance along the track, in BL, and the shift in x and y that together best take one line to another.
+
+    Whole numbers of points are tried, and a parabola through the costs of the best and its neighbours refines it.
+    """
+    best_points = 0
+    least_cost = np.inf
+    for points in range(-_END_POINTS + 1, _END_POINTS):
+        cost, _, _ = _fit_of_advance(before, after, points)
+        if cost < least_cost:
+            best_points = points
+            least_cost = cost
+    _, slip_x, slip_y = _fit_of_advance(before, after, best_points)
+    cost_behind, x_behind, y_behind = _fit_of_advance(before, after, best_points - 1)
+    cost_ahead, x_ahead, y_ahead = _fit_of_advance(before, after, best_points + 1)
+    curvature = max(cost_behind + cost_ahead - 2 * least_cost, _TINY)
+    fraction = min(max((cost_behind - cost_ahead) / (2 * curvature), -1.0), 1.0)
+    slip_x += fraction * (x_ahead - x_behind) / 2
+    slip_y += fraction * (y_ahead - y_behind) / 2
+    return (best_points + fraction) / (POINTS - 1), slip_x, slip_y
 
 
 @lean_kernel
-def _slip(before: np.ndarray, after: np.ndarray, points: int) -> tuple[float, float, float]:
-    """What is left after a glide of so many points: the cost of it, and its mean in x and y."""
-    squares = dx = dy = 0.0
-    count = POINTS - 2 * _TRUNK
-    for row in range(_TRUNK + points // 2, _TRUNK + points // 2 + count):
-        x, y = after[row, 0] - before[row - points, 0], after[row, 1] - before[row - points, 1]
-        squares, dx, dy = squares + x * x + y * y, dx + x, dy + y
-    return squares - (1 - _SLIP_COST) * (dx * dx + dy * dy) / count, dx / count, dy / count
+def _fit_of_advance(before: np.ndarray, after: np.ndarray, points: int) -> tuple[float, float, float]:
+    """What is left between two lines' trunks after an advance of so many points: its cost, and its mean x and y."""
+    squares = 0.0
+    sum_dx = 0.0
+    sum_dy = 0.0
+    first = _END_POINTS + points // 2
+    count = POINTS - 2 * _END_POINTS
+    for row in range(first, first + count):
+        dx = after[row, 0] - before[row - points, 0]
+        dy = after[row, 1] - before[row - points, 1]
+        squares = squares + dx * dx + dy * dy
+        sum_dx += dx
+        sum_dy += dy
+    cost = squares - (1 - _SLIP_COST) * (sum_dx * sum_dx + sum_dy * sum_dy) / count
+    return cost, sum_dx / count, sum_dy / count
 
 
 @lean_kernel
-def _swing(before: np.ndarray, after: np.ndarray, tip: int, neck: int) -> float:
-    """The angle through which an end has turned."""
-    x, y = before[tip, 0] - before[neck, 0], before[tip, 1] - before[neck, 1]
-    u, v = after[tip, 0] - after[neck, 0], after[tip, 1] - after[neck, 1]
-    return abs(math.atan2(x * v - y * u, x * u + y * v))
+def _turn_of_end(before: np.ndarray, after: np.ndarray, tip: int, neck: int) -> float:
+    """The angle, to either side, through which the direction from the point `neck` to the point `tip` has turned."""
+    old_x = before[tip, 0] - before[neck, 0]
+    old_y = before[tip, 1] - before[neck, 1]
+    new_x = after[tip, 0] - after[neck, 0]
+    new_y = after[tip, 1] - after[neck, 1]
+    return abs(math.atan2(old_x * new_y - old_y * new_x, old_x * new_x + old_y * new_y))

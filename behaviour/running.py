@@ -1,45 +1,63 @@
 """Each live animal's provisional state, and its run-and-tumble estimates so far."""
 
-from typing import Any
+import math
+from typing import TypedDict
 
 import numpy as np
 
 from ..core.config.run_tumble import RunTumbleSettings
-from ..core.tracks import ANIMAL, NO_REJECTED, Flag, Observation
-from .discretiser import TALLY, WALKER, Rules, follow, new_memory
+from ..core.tracks import ANIMAL, NO_REJECTED, Observation
+from .discretiser import follow
+from .discretiser_state import INTERVAL_TOLERANCE, TALLY, Rules, new_path_states
 
-_BREAKING = (Flag.JUMPED | Flag.DISTURBED).value
+
+class RunTumbleColumns(TypedDict):
+    """What the stream carries for each of a frame's animals. An estimate is NaN until it rests on enough events."""
+
+    state: list[str | None]
+    speed_mm_s: list[float]
+    runs: list[int]
+    run_time_s: list[float]
+    turn_kappa: list[float]
+    wait_exponent: list[float]
 
 
 class RunningEstimates:
-    def __init__(self, settings: RunTumbleSettings, mm_per_px: float, frame_interval_s: float) -> None:
-        self._rules, self._mm_per_px = Rules.of(settings), mm_per_px
-        self._longest_interval_s = settings.max_gap_s + 1.01 * frame_interval_s
-        self._walkers, self._tallies, self._memory = np.empty(0, WALKER), np.empty(0, TALLY), new_memory(0, self._rules)
-        self.step(Observation(np.empty(0, ANIMAL), NO_REJECTED), 0.0)  # Compiles before the first frame.
+    """The live estimator of walking animals. It cuts each path into runs and waits as the frames come."""
 
-    def step(self, observation: Observation, time_s: float) -> dict[str, Any]:
+    def __init__(self, settings: RunTumbleSettings, mm_per_px: float, frame_interval_s: float) -> None:
+        self._rules = Rules.of(settings)
+        self._mm_per_px = mm_per_px
+        self._longest_interval_s = settings.max_gap_s + INTERVAL_TOLERANCE * frame_interval_s
+        # Each of these four has a row for each track.
+        self._states = new_path_states(0)
+        self._tallies = np.zeros(0, TALLY)
+        self._smoothing_windows = np.zeros((0, self._rules.smoothing_steps, 2))
+        self._speed_windows = np.zeros((0, self._rules.speed_steps, 3))
+        self.step(Observation(np.empty(0, ANIMAL), NO_REJECTED), 0.0)  # Loads the kernel before the first frame.
+
+    def step(self, observation: Observation, time_s: float) -> RunTumbleColumns:
         """Take a frame's animals, and return their columns for the stream."""
         animals = observation.animals
-        if len(animals) and (needed := int(animals["track"][-1]) + 1) > len(self._walkers):
-            self._grow(2 * needed - len(self._walkers))
-        speeds, runs, run_times, kappas, exponents = follow(
-            self._walkers,
-            self._tallies,
-            self._memory,
+        if len(animals):
+            self._make_room_for(int(animals["track"][-1]))
+        speeds_mm_s, runs, run_times_s, kappas, exponents = follow(
             animals,
             time_s,
-            self._mm_per_px,
-            self._longest_interval_s,
-            _BREAKING,
-            self._rules,
+            self._states,
+            self._tallies,
+            self._smoothing_windows,
+            self._speed_windows,
+            mm_per_px=self._mm_per_px,
+            longest_interval_s=self._longest_interval_s,
+            rules=self._rules,
         ).tolist()
-        least = self._rules.speed_mm_s
+        threshold_mm_s = self._rules.speed_threshold_mm_s
         return {
-            "state": ["run" if speed >= least else "wait" if speed < least else None for speed in speeds],
-            "speed_mm_s": speeds,
+            "state": [_state_name(speed_mm_s, threshold_mm_s) for speed_mm_s in speeds_mm_s],
+            "speed_mm_s": speeds_mm_s,
             "runs": list(map(int, runs)),
-            "run_time_s": run_times,
+            "run_time_s": run_times_s,
             "turn_kappa": kappas,
             "wait_exponent": exponents,
         }
@@ -48,9 +66,22 @@ class RunningEstimates:
         """Forget the estimates, as a recording begins, but keep following the animals."""
         self._tallies = np.zeros_like(self._tallies)
 
-    def _grow(self, more: int) -> None:
-        fresh = np.zeros(more, WALKER)
-        fresh["at_s"] = -np.inf
-        self._walkers = np.concatenate([self._walkers, fresh])
-        self._tallies = np.concatenate([self._tallies, np.zeros(more, TALLY)])
-        self._memory = np.concatenate([self._memory, new_memory(more, self._rules)])
+    def _make_room_for(self, highest_track: int) -> None:
+        """Add rows if the track has none. Twice as many as needed are made, so that this is seldom done."""
+        if highest_track < len(self._states):
+            return
+        more = 2 * (highest_track + 1) - len(self._states)
+        self._states = np.concatenate([self._states, new_path_states(more)])
+        self._tallies = _with_blank_rows(self._tallies, more)
+        self._smoothing_windows = _with_blank_rows(self._smoothing_windows, more)
+        self._speed_windows = _with_blank_rows(self._speed_windows, more)
+
+
+def _state_name(speed_mm_s: float, threshold_mm_s: float) -> str | None:
+    if speed_mm_s >= threshold_mm_s:
+        return "run"
+    return None if math.isnan(speed_mm_s) else "wait"
+
+
+def _with_blank_rows(array: np.ndarray, count: int) -> np.ndarray:
+    return np.concatenate([array, np.zeros((count, *array.shape[1:]), array.dtype)])

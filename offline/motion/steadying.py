@@ -1,6 +1,5 @@
 """Positions with the moves of the arena or the camera taken out."""
 
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,42 +10,56 @@ from ...core.tracks import Flag
 
 MEASURING_S = 0.25
 """Live, a picture that keeps moving is measured at least this often."""
+_SAME_TIME_S = 1e-6
+"""Times this close are those of one frame."""
 
 
 class Steadied(NamedTuple):
-    """For each row of a recording's tracks."""
+    """Positions in a scene that stands still, with an entry for each row of a recording's tracks."""
 
     x_px: np.ndarray
     y_px: np.ndarray
-    """Where it would be in the picture as that lay at the start."""
+    """Where the animal would be in the picture as that lay at the start."""
     is_placed: np.ndarray
-    """Between a move and its measurement, positions belong to neither the old place nor the new."""
+    """False between a move and its measurement, when positions belong to neither the old place nor the new."""
     is_doubtful: np.ndarray
-    """Something other than a measured move has disturbed the step to it."""
+    """Whether something other than a measured move has disturbed the step to this row."""
 
 
 def transforms_after(events: list[LoggedEvent]) -> np.ndarray:
-    """From the first picture to the picture after none, one, two and so on of these events, each as 3×3."""
-    steps = (np.vstack([event.details.get("transform", np.eye(2, 3)), (0, 0, 1)]) for event in events)
-    return np.array(list(accumulate(steps, lambda sofar, step: step @ sofar, initial=np.eye(3))))
+    """The 3×3 transforms from the first picture to the picture after none, one, two and so on of these events."""
+    transforms = [np.eye(3)]
+    for event in events:
+        step = np.vstack([event.details.get("transform", np.eye(2, 3)), (0, 0, 1)])
+        transforms.append(step @ transforms[-1])
+    return np.array(transforms)
 
 
 def steadied(recording: Recording) -> Steadied:
-    x, y, time_s, flags = (recording.tracks[name].to_numpy() for name in ("x_px", "y_px", "time_s", "flags"))
-    is_disturbed = flags & Flag.DISTURBED > 0
+    """Take the scene's measured moves out of the positions of a recording's tracks."""
+    x_px = recording.tracks["x_px"].to_numpy()
+    y_px = recording.tracks["y_px"].to_numpy()
+    time_s = recording.tracks["time_s"].to_numpy()
+    is_disturbed = recording.tracks["flags"].to_numpy() & Flag.DISTURBED > 0
     changes = [event for event in recording.events if event.kind in ("scene_moved", "scene_changed")]
     if not changes:
-        return Steadied(x, y, ~is_disturbed, is_disturbed)
-    back = np.linalg.inv(transforms_after(changes))
-    seen_s = np.array([-np.inf, *(event.time_s - event.details.get("age_s", 0) for event in changes)])
-    latest = np.searchsorted(seen_s, time_s + 1e-6) - 1
-    is_measured = time_s < seen_s[latest] + 1e-6
-    moved_s = np.array(
-        [
-            *(own_s if one.kind == "scene_moved" else np.inf for own_s, one in zip(seen_s[1:], changes, strict=True)),
-            np.inf,
-        ]
+        return Steadied(x_px, y_px, is_placed=~is_disturbed, is_doubtful=is_disturbed)
+
+    # Change 0 is the start. Each later one dates from the frame on which it was measured, which is before its event.
+    change_s = np.array([-np.inf, *(event.time_s - event.details.get("age_s", 0) for event in changes)])
+    latest = np.searchsorted(change_s, time_s + _SAME_TIME_S) - 1
+    is_measured_frame = time_s < change_s[latest] + _SAME_TIME_S
+
+    # A disturbance is explained if the change in its own frame, or else the next change, is a move that follows soon.
+    is_move = [False, *(event.kind == "scene_moved" for event in changes), False]
+    move_s = np.where(is_move, np.append(change_s, np.inf), np.inf)
+    upcoming = np.where(is_measured_frame, latest, latest + 1)
+    is_explained = move_s[upcoming] - time_s < MEASURING_S
+
+    to_start = np.linalg.inv(transforms_after(changes))
+    return Steadied(
+        x_px=to_start[latest, 0, 0] * x_px + to_start[latest, 0, 1] * y_px + to_start[latest, 0, 2],
+        y_px=to_start[latest, 1, 0] * x_px + to_start[latest, 1, 1] * y_px + to_start[latest, 1, 2],
+        is_placed=is_measured_frame | ~is_disturbed,
+        is_doubtful=is_disturbed & ~is_explained,
     )
-    is_explained = moved_s[latest - is_measured] - time_s < MEASURING_S
-    x, y = (row[0][latest] * x + row[1][latest] * y + row[2][latest] for row in np.moveaxis(back, 0, 2)[:2])
-    return Steadied(x, y, is_measured | ~is_disturbed, is_disturbed & ~is_explained)

@@ -9,26 +9,31 @@ from typing import Any
 
 import numpy as np
 
-from ...behaviour.discretiser import exponent_of, kappa_of, mean_cos_of
+from ...behaviour.discretiser import ROUNDING_SLACK_S, exponent_of, kappa_of, mean_cos_of
 from ...core.config.run_tumble import RunTumbleSettings
 from .cleaning import DEFAULTS
 
 WAIT_ALTERNATIVES = "lognormal", "exponential", "truncated_power_law"
-_SLACK_S = 1e-9
-"""Times are whole numbers of steps, and one that equals a bound must not fall foul of rounding."""
+_LEAST_DISTINCT_WAITS = 3
+_EXPONENT_RANGE = 0, 20
+"""The powerlaw package caps the exponent at 3 unless it is told otherwise."""
 _POWERLAW_LOCK = threading.Lock()
+"""Warnings are silenced for the whole process while powerlaw runs, so only one thread at a time may do that."""
 
 
 def fitted_runs_s(run_times_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> np.ndarray:
-    return run_times_s[run_times_s >= settings.run_fit_min_s - _SLACK_S]
+    """The run times that are long enough to be fitted."""
+    return run_times_s[run_times_s >= settings.run_fit_min_s - ROUNDING_SLACK_S]
 
 
 def fitted_waits_s(waits_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> np.ndarray:
+    """The waits within the bounds of the fit. One that rounding has put just under the lower bound is raised to it."""
     return np.maximum(waits_s[is_fitted_wait(waits_s, settings)], settings.wait_fit_min_s)
 
 
 def is_fitted_wait(waits_s: np.ndarray, settings: RunTumbleSettings) -> np.ndarray:
-    return (waits_s >= settings.wait_fit_min_s - _SLACK_S) & (waits_s <= settings.wait_fit_max_s)
+    """Which waits are within the bounds of the fit."""
+    return (waits_s >= settings.wait_fit_min_s - ROUNDING_SLACK_S) & (waits_s <= settings.wait_fit_max_s)
 
 
 def fit_run_time_s(run_times_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> float:
@@ -44,25 +49,31 @@ def fit_turn_kappa(turns_rad: np.ndarray) -> float:
 
 def fit_wait_exponent(waits_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> float:
     """The α of a power law between the wait bounds, from the powerlaw package, as in the paper."""
-    if len(np.unique(fitted := fitted_waits_s(waits_s, settings))) < 3:
+    fitted = fitted_waits_s(waits_s, settings)
+    if len(np.unique(fitted)) < _LEAST_DISTINCT_WAITS:
         return math.nan
     with _power_law_fit(fitted, settings) as fit:
         return float(fit.power_law.alpha)
 
 
 def quick_wait_exponent(waits_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> float:
-    """The same likelihood solved directly, as the live stream has it, for where there are many fits to make.
+    """The α of `fit_wait_exponent`, solved directly as in the live stream, for where there are many fits to make.
 
     It can be 1% lower, because powerlaw ignores the upper bound for exponents of 1.5 to 3.
     """
-    if not len(fitted := fitted_waits_s(waits_s, settings)):
+    fitted = fitted_waits_s(waits_s, settings)
+    if not len(fitted):
         return math.nan
-    low_s, high_s = settings.wait_fit_min_s, settings.wait_fit_max_s
-    return exponent_of(float(np.log(fitted / low_s).mean()), math.log(high_s / low_s))
+    mean_log = float(np.log(fitted / settings.wait_fit_min_s).mean())
+    log_range = math.log(settings.wait_fit_max_s / settings.wait_fit_min_s)
+    return exponent_of(mean_log, log_range)
 
 
 def compare_wait_models(waits_s: np.ndarray, settings: RunTumbleSettings = DEFAULTS) -> dict[str, dict[str, float]]:
-    """The power law against each alternative. A positive log-likelihood ratio favours it, if the p-value is small."""
+    """Test the power law against each alternative, and return a `log_likelihood_ratio` and a `p_value` for each.
+
+    A positive ratio favours the power law, if the p-value is small.
+    """
     with _power_law_fit(fitted_waits_s(waits_s, settings), settings) as fit:
         tests = {name: fit.distribution_compare("power_law", name) for name in WAIT_ALTERNATIVES}
     return {name: {"log_likelihood_ratio": float(ratio), "p_value": float(p)} for name, (ratio, p) in tests.items()}
@@ -78,9 +89,15 @@ def discrete_persistence_s(run_time_s: float, turn_kappa: float, rotational_diff
 
 @contextmanager
 def _power_law_fit(waits_s: np.ndarray, settings: RunTumbleSettings) -> Iterator[Any]:
-    """powerlaw caps the exponent at 3 unless told otherwise, and warns of every step that its optimiser retracts."""
+    """Give the powerlaw package's fit of some waits, and silence its warning at each step that it retracts."""
     with _POWERLAW_LOCK, warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
         import powerlaw  # It loads pyplot and much of SciPy.
 
-        bounds: dict[str, Any] = {"xmin": settings.wait_fit_min_s, "xmax": settings.wait_fit_max_s}
-        yield powerlaw.Fit(waits_s, parameter_ranges={"alpha": [0, 20]}, verbose=0, **bounds)
+        fit_class: Any = powerlaw.Fit  # Its arguments have no annotations.
+        yield fit_class(
+            waits_s,
+            xmin=settings.wait_fit_min_s,
+            xmax=settings.wait_fit_max_s,
+            parameter_ranges={"alpha": list(_EXPONENT_RANGE)},
+            verbose=0,
+        )

@@ -2,15 +2,18 @@
 
 Each is a ratio of two sums, and the sums are kept for each minute. Minutes are nearly independent, so their scatter
 gives the statistics' covariance, and simulations pool without the bias of averaging ratios.
+
+An array of sums has the axes numerator or denominator, block, and statistic.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.config.run_tumble import RunTumbleSettings
 from ...core.jit import long_kernel
-from .correlations import directions
+from .correlations import Directions, moving_directions
 from .fits import is_fitted_wait
 from .runs import Runs
 
@@ -18,98 +21,136 @@ BLOCK_S = 60.0
 HARMONICS = 1, 2, 3, 5, 8
 """⟨cos nΔθ⟩ decays at n² D + (1 - Iₙ(κ) / I₀(κ)) / τ, so low and high n tell diffusion from turns too small to see."""
 LAGS = 2, 4
-"""In smoothing windows."""
+"""The lags of Δθ, in smoothing windows or in thirds of the longest correlation lag, whichever are longer."""
+_PAIRS_PER_LAG = 5
+"""Neighbouring steps say the same, so only this many pairs start within the shortest lag."""
+_NUMERATOR, _DENOMINATOR = range(2)
 
+
+class Statistic(NamedTuple):
+    subject: str
+    """What the statistic describes, in words for the report."""
+    allowance: float
+    """How far the model may miss the statistic and still be said to describe the animal."""
+
+
+_RUN_STATISTICS = (
+    Statistic("the mean run time", 0.08),
+    Statistic("the spread of run times", 0.03),
+    Statistic("the turn angles", 0.08),
+    Statistic("the turn angles", 0.08),
+    Statistic("the balance of left and right turns", 0.08),
+    Statistic("the turn angles after a wait", 0.12),
+    Statistic("how often it waits", 0.05),
+    Statistic("how long it waits", 0.2),
+)
+"""In the order of `_run_statistics`."""
 STATISTICS = (
-    # What each describes, and how far the model may miss it and still be said to describe the animal.
-    ("the mean run time", 0.08),
-    ("the spread of run times", 0.03),
-    ("the turn angles", 0.08),
-    ("the turn angles", 0.08),
-    ("the balance of left and right turns", 0.08),
-    ("the turn angles after a wait", 0.12),
-    ("how often it waits", 0.05),
-    ("how long it waits", 0.2),
-    *[("how its direction drifts", 0.04)] * (len(HARMONICS) * len(LAGS)),
-    ("the balance of left and right curves", 0.04),
+    *_RUN_STATISTICS,
+    *[Statistic("how its direction drifts", 0.04)] * (len(HARMONICS) * len(LAGS)),
+    Statistic("the balance of left and right curves", 0.04),
 )
 MEAN_RUN = 0
 
 
 def moment_sums(runs: Runs, usual_run_s: float, settings: RunTumbleSettings) -> np.ndarray:
-    """Numerators and denominators, by block and statistic. `usual_run_s` makes run times dimensionless."""
-    segments = runs.segments
-    block = ((segments.time_s - segments.time_s[:1]) / BLOCK_S).astype(np.int64)
-    if len(block) and block[-1] > len(block):  # Long gaps would leave most blocks empty.
-        block = np.unique(block, return_inverse=True)[1]
-    sums = np.zeros((2, int(block.max(initial=0)) + 1, len(STATISTICS)))
+    """The sums of all the statistics for a path. `usual_run_s` makes run times dimensionless."""
+    block_of_point = _blocks(runs.segments.time_s)
+    block_count = int(block_of_point.max(initial=0)) + 1
+    sums = np.zeros((2, block_count, len(STATISTICS)))
 
-    run, turn = runs.run_times_s / usual_run_s, np.nan_to_num(runs.turn_after_rad)
-    is_turn, is_wait, every = (
-        np.isfinite(runs.turn_after_rad),
-        is_fitted_wait(runs.wait_after_s, settings),
-        np.ones(len(run)),
-    )
-    log_wait = np.log(np.where(is_wait, runs.wait_after_s, 1.0))
-    events = [
-        (run, every),
-        (np.exp(-run), every),
-        (np.cos(turn), is_turn),
-        (np.cos(2 * turn), is_turn),
-        (np.sin(turn), is_turn),
-        (np.cos(turn), is_wait),
-        (is_wait, is_turn),
-        (log_wait, is_wait),
-    ]
-    where = block[runs.rows[:, 0]]
-    for index, (value, counts) in enumerate(events):
-        sums[:, :, index] = [np.bincount(where, weights, sums.shape[1]) for weights in (value * counts, counts)]
+    block_of_run = block_of_point[runs.rows[:, 0]]
+    for index, (values, is_counted) in enumerate(_run_statistics(runs, usual_run_s, settings)):
+        blocks = block_of_run[is_counted]
+        sums[_NUMERATOR, :, index] = np.bincount(blocks, values[is_counted], minlength=block_count)
+        sums[_DENOMINATOR, :, index] = np.bincount(blocks, minlength=block_count)
 
-    lags = np.array(LAGS) * max(
-        settings.steps(settings.smoothing_s), settings.steps(settings.correlation_max_lag_s / 3)
+    lag_unit = max(settings.steps(settings.smoothing_s), settings.steps(settings.correlation_max_lag_s / 3))
+    _add_direction_sums(
+        moving_directions(runs),
+        blocks=block_of_point[runs.is_moving],
+        lags=np.array(LAGS) * lag_unit,
+        harmonics=np.array(HARMONICS),
+        sums=sums[:, :, len(_RUN_STATISTICS) :],
     )
-    steps = directions(segments.xy, np.where(runs.is_moving, segments.labels, -1))
-    _add_harmonics(*steps, block[runs.is_moving], lags, np.array(HARMONICS), sums[:, :, len(events) :])
     return sums
 
 
 def ratios(sums: np.ndarray) -> np.ndarray:
+    """The value of each statistic over all blocks."""
     numerators, denominators = sums.sum(axis=1)
     return numerators / np.maximum(denominators, 1)
 
 
+def event_counts(sums: np.ndarray) -> np.ndarray:
+    """The number of runs, turns, waits or pairs of steps on which each statistic rests."""
+    return sums[_DENOMINATOR].sum(axis=0)
+
+
 def run_count(sums: np.ndarray) -> float:
-    return float(sums[1, :, MEAN_RUN].sum())
+    return float(event_counts(sums)[MEAN_RUN])
 
 
 def covariance(sums: np.ndarray) -> np.ndarray:
-    """Of `ratios(sums)`, by the delta method."""
-    influence = (sums[0] - ratios(sums) * sums[1]) / np.maximum(sums[1].sum(axis=0), 1)
+    """The covariance of `ratios(sums)`, by the delta method."""
+    influence = (sums[_NUMERATOR] - ratios(sums) * sums[_DENOMINATOR]) / np.maximum(event_counts(sums), 1)
     return influence.T @ influence
 
 
+def _blocks(time_s: np.ndarray) -> np.ndarray:
+    """The block of each time."""
+    blocks = ((time_s - time_s[:1]) / BLOCK_S).astype(np.int64)
+    if len(blocks) and blocks[-1] > len(blocks):  # Long gaps would leave most blocks empty.
+        _, blocks = np.unique(blocks, return_inverse=True)
+    return blocks
+
+
+def _run_statistics(runs: Runs, usual_run_s: float, settings: RunTumbleSettings) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each of `_RUN_STATISTICS`, a value for each run and which runs count towards the mean of those values."""
+    run_times = runs.run_times_s / usual_run_s
+    turns_rad = np.nan_to_num(runs.turn_after_rad)
+    every_run = np.ones(len(run_times), bool)
+    has_turn = np.isfinite(runs.turn_after_rad)
+    has_wait = is_fitted_wait(runs.wait_after_s, settings)
+    log_waits = np.log(np.where(has_wait, runs.wait_after_s, 1.0))
+    return [
+        (run_times, every_run),
+        (np.exp(-run_times), every_run),
+        (np.cos(turns_rad), has_turn),
+        (np.cos(2 * turns_rad), has_turn),
+        (np.sin(turns_rad), has_turn),
+        (np.cos(turns_rad), has_wait),
+        (has_wait.astype(float), has_turn),
+        (log_waits, has_wait),
+    ]
+
+
 @long_kernel
-def _add_harmonics(
-    cos: np.ndarray,
-    sin: np.ndarray,
-    groups: np.ndarray,
-    block: np.ndarray,
-    lags: np.ndarray,
-    harmonics: np.ndarray,
-    sums: np.ndarray,
+def _add_direction_sums(
+    directions: Directions, blocks: np.ndarray, lags: np.ndarray, harmonics: np.ndarray, sums: np.ndarray
 ) -> None:
-    """cos nΔθ for each lag and harmonic, and last sin Δθ. Neighbouring steps say the same, so only some are taken."""
-    for index, lag in enumerate(lags):
-        for row in range(0, len(cos) - lag, math.ceil(lags[0] / 5)):
+    """Add to `sums` cos nΔθ for each lag and harmonic n, and last sin Δθ at the longest lag."""
+    cos, sin, groups = directions
+    stride = math.ceil(lags[0] / _PAIRS_PER_LAG)
+    for lag_index, lag in enumerate(lags):
+        for row in range(0, len(cos) - lag, stride):
             if groups[row] != groups[row + lag]:
                 continue
-            first = cos[row] * cos[row + lag] + sin[row] * sin[row + lag]
-            previous, current, order = 1.0, first, 1
-            for place, harmonic in enumerate(harmonics):
+            block = blocks[row]
+            cos_turn = cos[row] * cos[row + lag] + sin[row] * sin[row + lag]
+            # Chebyshev's recurrence gives cos nΔθ from that for n - 1 and n - 2.
+            order = 1
+            cos_of_order = cos_turn
+            cos_of_previous = 1.0
+            for harmonic_index, harmonic in enumerate(harmonics):
                 while order < harmonic:
-                    previous, current, order = current, 2 * first * current - previous, order + 1
-                sums[0, block[row], index * len(harmonics) + place] += current
-                sums[1, block[row], index * len(harmonics) + place] += 1
-            if index == len(lags) - 1:
-                sums[0, block[row], -1] += cos[row] * sin[row + lag] - sin[row] * cos[row + lag]
-                sums[1, block[row], -1] += 1
+                    cos_of_next = 2 * cos_turn * cos_of_order - cos_of_previous
+                    cos_of_previous = cos_of_order
+                    cos_of_order = cos_of_next
+                    order += 1
+                statistic = lag_index * len(harmonics) + harmonic_index
+                sums[_NUMERATOR, block, statistic] += cos_of_order
+                sums[_DENOMINATOR, block, statistic] += 1
+            if lag_index == len(lags) - 1:
+                sums[_NUMERATOR, block, -1] += cos[row] * sin[row + lag] - sin[row] * cos[row + lag]
+                sums[_DENOMINATOR, block, -1] += 1
