@@ -23,45 +23,52 @@ def trials_of_recording(recording: Recording, mm_per_px: float | None = None) ->
 def rows_and_trials(
     recording: Recording, mm_per_px: float | None = None, still_tracks: Container[int] = ()
 ) -> Iterator[tuple[np.ndarray, Trial]]:
-    """A trial for each track that moved and for the `still_tracks`, with the rows that it was made from.
+    """Yield a trial for each track that moved and for the `still_tracks`, after the rows that it was made from.
 
     A track that moved may have sat on debris for a time, so it gives only the stretches in which it was seen to move.
     """
-    tracks, scale = recording.tracks, mm_per_px or recording.manifest.mm_per_px
-    track, arena, time_s, length, flags = (
-        tracks[name].to_numpy() for name in ("track", "arena", "time_s", "length_px", "flags")
-    )
-    x, y, is_placed, _ = steadied(recording)
-    walls = _walls_of(recording, scale or 1.0)
-    for rows in rows_by_track(track, np.flatnonzero(is_placed)):
+    mm_per_px = mm_per_px or recording.manifest.mm_per_px
+    scale = mm_per_px or 1.0
+    tracks = recording.tracks
+    track_of_row = tracks["track"].to_numpy()
+    arena = tracks["arena"].to_numpy()
+    time_s = tracks["time_s"].to_numpy()
+    length_px = tracks["length_px"].to_numpy()
+    flags = tracks["flags"].to_numpy()
+    positions = steadied(recording)
+    walls = _walls_of_arenas(recording, scale)
+    for rows in rows_by_track(track_of_row, np.flatnonzero(positions.is_placed)):
+        track = int(track_of_row[rows[0]])
         is_confirmed = part_of(flags, rows) & Flag.UNCONFIRMED == 0
         if is_confirmed.any():
             rows = rows[is_confirmed]
-        elif track[rows[0]] not in still_tracks:
+        elif track not in still_tracks:
             continue
-        own = np.column_stack([part_of(x, rows), part_of(y, rows)])
-        yield (
-            rows,
-            Trial(
-                name=recording.track_name(int(track[rows[0]])),
-                time_s=part_of(time_s, rows),
-                xy=own * (scale or 1.0),
-                walls=walls[arena[rows[0]]] if walls else None,
-                unit="mm" if scale else "px",
-                jumps=np.flatnonzero(flags[rows] & Flag.JUMPED),
-                body_length=float(np.median(length[rows])) * (scale or 1.0) or None,
-                track=int(track[rows[0]]),
-            ),
+        xy_px = np.column_stack([part_of(positions.x_px, rows), part_of(positions.y_px, rows)])
+        body_length = float(np.median(length_px[rows])) * scale
+        trial = Trial(
+            name=recording.track_name(track),
+            time_s=part_of(time_s, rows),
+            xy=xy_px * scale,
+            walls=walls[arena[rows[0]]] if walls else None,
+            unit="mm" if mm_per_px else "px",
+            jumps=np.flatnonzero(flags[rows] & Flag.JUMPED),
+            body_length=body_length or None,
+            track=track,
         )
+        yield rows, trial
 
 
-def _walls_of(recording: Recording, scale: float) -> list[Walls]:
-    start = recording.last_details("start")
+def _walls_of_arenas(recording: Recording, scale: float) -> list[Walls]:
+    """The walls of each arena where it lay when the recording began, with pixels multiplied by `scale`."""
+    outlines_px = recording.last_details("start").get("outlines_px", ())
     walls = []
-    for arena, outline in zip(recording.manifest.rig["arenas"], start.get("outlines_px", ()), strict=False):
-        corners = np.array(outline) * scale
-        x, y = corners.mean(axis=0).tolist()
-        walls.append(
-            Walls(circle_mm=(x, y, arena["circle_px"][2] * scale)) if arena["circle_px"] else Walls((corners,))
-        )
+    for arena, outline_px in zip(recording.manifest.recorded_rig.arenas, outlines_px, strict=False):
+        corners = np.array(outline_px) * scale
+        if arena.circle_px:
+            x, y = corners.mean(axis=0).tolist()
+            _, _, radius_px = arena.circle_px
+            walls.append(Walls(circle_mm=(x, y, radius_px * scale)))
+        else:
+            walls.append(Walls((corners,)))
     return walls

@@ -17,7 +17,11 @@ from ..core.recording.writer import check_unused
 from .export import write_csv
 from .run_tumble.simulation import simulate
 
-MAX_POSITIONS, MAX_DURATION_S = 30_000_000, 1_000_000
+MAX_POSITIONS = 30_000_000
+MAX_DURATION_S = 1_000_000
+"""These limits keep a mistyped option from filling the memory or running for hours."""
+_POSITION_DECIMALS = 5
+_TIME_DECIMALS = 7
 _PAPER = WalkModel()
 
 
@@ -31,7 +35,7 @@ class Parameters(Settings):
     wait_exponent: Annotated[float, Field(ge=0, le=10)] = _PAPER.wait_exponent
     min_wait_s: Annotated[float, Field(ge=0)] = _PAPER.min_wait_s
     max_wait_s: Annotated[float, Field(ge=0)] = _PAPER.max_wait_s
-    """0 for no waits."""
+    """With 0 there are no waits."""
     noise_mm: Annotated[float, Field(ge=0)] = 0.0
 
     @model_validator(mode="after")
@@ -42,11 +46,11 @@ class Parameters(Settings):
 
     @property
     def model(self) -> WalkModel:
-        return WalkModel(*(getattr(self, key) for key in WalkModel._fields))
+        return WalkModel(**self.model_dump(include=set(WalkModel._fields)))
 
 
 def read_parameters(report: Path | None, changes: Mapping[str, object]) -> Parameters:
-    """The bias-corrected model of a report's folder or results.json, or else the paper's values, with changes."""
+    """Read the corrected model of a report's folder or results.json, or take the paper's, and apply the changes."""
     fitted = {}
     if report:
         path = report / RESULTS if report.is_dir() else report
@@ -70,7 +74,10 @@ def write_trials(
         )
     check_unused(folder)
     time_s = np.arange(round(duration_s * fps)) / fps
-    for number, own_seed in enumerate(np.random.SeedSequence(seed).spawn(trials), 1):
-        x_mm, y_mm = simulate(parameters.model, time_s, walls, parameters.noise_mm, own_seed).xy.round(5).T
-        table = pa.table({"time_s": time_s.round(7), "x_mm": x_mm, "y_mm": y_mm})
-        write_csv(table, folder / f"trial_{number:0{len(str(trials))}}.csv")
+    rounded_time_s = time_s.round(_TIME_DECIMALS)
+    digits = len(str(trials))
+    for number, trial_seed in enumerate(np.random.SeedSequence(seed).spawn(trials), start=1):
+        trial = simulate(parameters.model, time_s, walls, parameters.noise_mm, trial_seed)
+        x_mm, y_mm = trial.xy.round(_POSITION_DECIMALS).T
+        table = pa.table({"time_s": rounded_time_s, "x_mm": x_mm, "y_mm": y_mm})
+        write_csv(table, folder / f"trial_{number:0{digits}}.csv")

@@ -1,22 +1,26 @@
 """One worm's centerlines in one experiment: what the head-swing analysis takes."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..behaviour.heads import settle_heads
 from ..behaviour.posture import centerlines_of, lengths_and_curls
 
+LEAST_POINTS = 3
+"""Fewer points along a body show no bend."""
+_EXTENT_STRIDE = 8
+"""Every so many points are enough to tell a line from a single point."""
+
 
 def has_extent(lines: np.ndarray) -> np.ndarray:
     """Which lines are neither missing nor a single point."""
-    return np.ptp(lines[:, ::8], axis=1).sum(axis=1) > 0
+    return np.ptp(lines[:, ::_EXTENT_STRIDE], axis=1).sum(axis=1) > 0
 
 
 @dataclass(frozen=True)
 class WormTrial:
-    """Build one with `of_points`."""
+    """One worm's centerlines over time. Make one with `of_points`."""
 
     name: str
     time_s: np.ndarray
@@ -42,21 +46,34 @@ class WormTrial:
         is_head_first: bool = True,
         is_usable: np.ndarray | None = None,
         is_placed: np.ndarray | None = None,
-        **fields: Any,
+        unit: str = "mm",
+        head_confidence: float | None = None,
+        track: int | None = None,
     ) -> "WormTrial":
-        """From any three or more points along the body, in order, as sample, point, and x or y; NaN where missing.
+        """Make a trial from any three or more points along the body, which are joined by a smooth curve.
 
-        They are joined by a smooth curve. If the first is not known to be the head, that is found from the motion.
+        `points` are in order, as sample, point, and x or y, with NaN where missing. If the first point is not known to
+        be the head, the head is found from the motion.
         """
-        lines = centerlines_of(np.ascontiguousarray(points, float) if points.shape[1] >= 3 else np.empty((0, 3, 2)))
+        if points.shape[1] < LEAST_POINTS:
+            points = np.empty((0, LEAST_POINTS, 2))
+        lines = centerlines_of(np.ascontiguousarray(points, float))
         kept = np.flatnonzero(has_extent(lines))
-        time_s, lines = np.asarray(time_s, float)[kept], lines if len(kept) == len(lines) else lines[kept]
+        time_s = np.asarray(time_s, float)[kept]
+        if len(kept) < len(lines):
+            lines = lines[kept]
         if not is_head_first:
-            is_backwards, fields["head_confidence"] = settle_heads(
-                time_s, lines, np.zeros(len(lines)), lengths_and_curls(lines)[1]
-            )
-            lines[is_backwards] = lines[is_backwards, ::-1]
-        is_usable, is_placed = (
-            np.ones(len(kept), bool) if one is None else one[kept] for one in (is_usable, is_placed)
+            _, is_curled = lengths_and_curls(lines)
+            no_look = np.zeros(len(lines))
+            is_tail_first, head_confidence = settle_heads(time_s, lines, no_look, is_doubtful=is_curled)
+            lines[is_tail_first] = lines[is_tail_first, ::-1]
+        return cls(
+            name=name,
+            time_s=time_s,
+            lines=lines,
+            is_usable=np.ones(len(kept), bool) if is_usable is None else is_usable[kept],
+            is_placed=np.ones(len(kept), bool) if is_placed is None else is_placed[kept],
+            unit=unit,
+            head_confidence=head_confidence,
+            track=track,
         )
-        return cls(name, time_s, lines, is_usable, is_placed, **fields)
