@@ -11,11 +11,13 @@ from pathlib import Path
 from ...core.errors import RigtrackError
 from ..formats.animals import ReadOptions
 from ..input_records import InputRecord, incomplete_inputs, left_out_inputs, notes_on_inputs
+from ..metadata import same_as, tidy_metadata
 from ..motion.still_animals import debris_notes, doubts_about, moving_lengths
-from ..pipeline.duplicates import duplicates_among
+from ..pipeline.duplicates import Duplicate, duplicates_among
 from ..pipeline.finding import Search
 from ..pipeline.inputs import Input, inputs_of
-from .reading import Request, read_input
+from ..study.design import USUAL_FACTORS
+from .reading import Request, notes_on_rows, read_input
 from .tracks import LoadedInput, LoadedTrack
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -77,9 +79,9 @@ def gather(paths: Paths, ignore: Paths, request: Request) -> Gathered:
     has_any_scale = any(one.scale_to("mm") for one in loaded.values())
     records = []
     for given, one in loaded.items():
-        notes = one.notes
+        notes = [*one.notes, *notes_on_rows(one.tracks)]
         if has_any_scale and not one.scale_to("mm"):
-            notes = [*notes, _NO_SCALE]
+            notes.append(_NO_SCALE)
         records.append(InputRecord(str(given), "used", animals=len(one.tracks), missing=one.missing, notes=notes))
     return Gathered(list(loaded.values()), [*records, *duplicates, *passed_over])
 
@@ -137,6 +139,7 @@ def _without_duplicates(loaded: Mapping[Input, LoadedInput]) -> tuple[dict[Input
     kept = dict(loaded)
     records = []
     for given, duplicate in duplicates_among(footprints).items():
+        _check_same_group(given, duplicate, loaded)
         sentence = f"{duplicate.relation} {duplicate.original}, which counts in its place."
         if duplicate.labels is None:
             del kept[given]
@@ -146,6 +149,26 @@ def _without_duplicates(loaded: Mapping[Input, LoadedInput]) -> tuple[dict[Input
             notes = [f"Track {label} {sentence}" for label in sorted(duplicate.labels)]
             kept[given] = _with_tracks(kept[given], tracks, notes)
     return kept, records
+
+
+def _check_same_group(given: Input, duplicate: Duplicate, loaded: Mapping[Input, LoadedInput]) -> None:
+    """Refuse files that put one animal into two groups. A recording's metadata outranks that of its exports."""
+    if duplicate.original.path.is_dir():
+        return
+    repeated = [track for track in loaded[given].tracks if duplicate.labels is None or track.label in duplicate.labels]
+    for key in USUAL_FACTORS:
+        own = _groups_of(repeated, key)
+        others = _groups_of(loaded[duplicate.original].tracks, key)
+        if own and others and own.isdisjoint(others):
+            raise RigtrackError(
+                f"{given} {duplicate.relation} {duplicate.original}, but their {key} differs: {min(own)} and "
+                f"{min(others)}. One animal cannot count twice, so list the wrong one in ignore=[...]."
+            )
+
+
+def _groups_of(tracks: list[LoadedTrack], key: str) -> set[str]:
+    values = (tidy_metadata(track.metadata).get(key) for track in tracks)
+    return {same_as(value) for value in values if value}
 
 
 def _without_debris(loaded: Mapping[Input, LoadedInput]) -> dict[Input, LoadedInput]:

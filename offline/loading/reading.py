@@ -64,8 +64,6 @@ def _read_recording(recording: Recording, request: Request) -> LoadedInput:
     tracks = _tracks_of(recording, mm_per_px, request) if len(recording.tracks) else []
     notes = [*manifest.notes, *kept_times_notes(request.options.fps, manifest.camera.fps)]
     notes += [_exclusion_note(str(track), reason) for track, reason in recording.excluded.items()]
-    notes += filter(None, map(_debris_stretch_note, tracks))
-    notes += _unplaced_notes(tracks)
     return LoadedInput(
         name=manifest.name,
         unit="px",
@@ -149,6 +147,12 @@ def _steadied_pose(pose: Pose, recording: Recording, placed: Recording) -> Pose:
 def _part_of_pose(pose: Pose, rows: np.ndarray) -> Pose:
     scores = None if pose.scores is None else part_of(pose.scores, rows)
     return Pose(pose.names, part_of(pose.points, rows), scores)
+
+
+def notes_on_rows(tracks: list[LoadedTrack]) -> list[str]:
+    """What the user must be told of single rows of these tracks, if they are a recording's."""
+    recorded = [track for track in tracks if track.measures]
+    return [*filter(None, map(_debris_stretch_note, recorded)), *_unplaced_notes(recorded)]
 
 
 def _debris_stretch_note(track: LoadedTrack) -> str | None:

@@ -13,7 +13,7 @@ import rigtrack
 from rigtrack.core.config.loading import load_rig
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.frame import CameraInfo
-from rigtrack.core.recording.edits import Exclude, Scale, append_edits
+from rigtrack.core.recording.edits import Exclude, Metadata, Scale, append_edits
 from rigtrack.core.recording.manifest import Manifest
 from rigtrack.core.recording.writer import RecordingWriter
 from rigtrack.core.tracks import Event, Flag
@@ -132,6 +132,29 @@ def test_copies_and_exports_count_once_and_namesakes_stay_apart(tmp_path):
     assert [one["use"] for one in table.attrs["inputs"]] == ["used", "used", "duplicate", "duplicate"]
     with pytest.raises(RigtrackError, match="given twice"):
         rigtrack.load([first, first])
+
+
+def test_files_that_put_one_animal_into_two_groups_are_refused(tmp_path):
+    folder = record(tmp_path / "trial", walker(0))
+    files = [tmp_path / "N2.wcon", tmp_path / "unc.wcon"]
+    for path in files:
+        append_edits(folder, [Metadata(key="strain", value=path.stem)])
+        export(folder, "wcon", path)
+    with pytest.raises(RigtrackError, match="their strain differs"):
+        rigtrack.load(files)
+    with pytest.warns(LoadWarning, match="same positions"):
+        assert set(rigtrack.load(tmp_path)["strain"]) == {"unc"}
+
+
+def test_a_stretch_on_something_that_never_moved_is_named(tmp_path):
+    walking = walker(0)
+    sitting = sitter(1)
+    jumped = {"flags": Flag.JUMPED}
+    record(
+        tmp_path, lambda time_s: sitting(time_s) if time_s < 1 else walking(time_s) | (jumped if time_s == 1 else {})
+    )
+    with pytest.warns(LoadWarning, match="In 20 of its 120 rows, track 0 is on something that never moved"):
+        rigtrack.load(tmp_path)
 
 
 def test_metadata_keeps_every_value_and_one_spelling_for_each_group(tmp_path):
