@@ -14,8 +14,7 @@ from ..formats.ant_data_set import GUESSED_WALLS
 from ..formats.bodies import as_trial, centres_of
 from ..formats.clocks import kept_times_notes
 from ..formats.reading import read_animals, stem_of
-from ..motion.activity_measures import _trajectory_of as trajectory_of
-from ..motion.kinematics import Trajectory, part_of, rows_by_track, trajectories
+from ..motion.kinematics import Trajectory, part_of, rows_by_track, trajectories, trajectory_of
 from ..motion.steadying import steadied
 from ..motion.still_animals import candidates_of, expected_animals
 from ..overview import _usual_interval_s as usual_interval_s
