@@ -11,18 +11,14 @@ import msgspec
 import psutil
 import streamlit as st
 import uvicorn
-from starlette.requests import Request
-from starlette.responses import FileResponse, PlainTextResponse, Response
-from starlette.routing import Route
 from streamlit.web import bootstrap
 
-from ..core.errors import RigtrackError
-from .pages.downloads import DOWNLOAD_ROUTE, download
-from .pages.player import FRAME_ROUTE, frame
-from .server import rig_routes, site
+from .server import download_routes, player_routes, rig_routes, site
 from .server.gate import Gate
-from .server.launching import Setup, passwords
+from .server.launching import Setup
+from .server.passwords import passwords
 
+PARENT_POLL_S = 0.2
 LONGEST_REQUEST_BYTES = 256 * 1024
 """A URL under Compare names each ticked recording in 11 bytes, so this is room for 20,000."""
 _OPTIONS = {
@@ -46,37 +42,26 @@ _OPTIONS = {
 }
 
 
-def file(request: Request) -> Response:
-    """A file of a recording or a study. A report is shown, and any other file is downloaded."""
-    try:
-        path = site.current().library.folder.served(request.path_params["path"])
-    except RigtrackError as error:
-        return PlainTextResponse(str(error), 404)
-    if path.suffix == ".html":
-        return rig_routes.report_response(path.read_bytes())
-    return FileResponse(path, headers=rig_routes.FILE_HEADERS, filename=path.name)
-
-
 def _end_with(parent_id: int) -> None:
-    """Waiting on a pipe from the parent would be simpler, but on Windows that blocks the loading of libraries."""
+    """End this process once its parent has ended.
+
+    Waiting on a pipe from the parent would be simpler, but on Windows that blocks the loading of libraries.
+    """
     with suppress(psutil.Error):
         parent = psutil.Process(parent_id)
         while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.2)
+            time.sleep(PARENT_POLL_S)
     os._exit(0)
 
 
 def main() -> None:
-    threading.Thread(target=_end_with, args=(int(sys.argv[2]),), daemon=True).start()
-    setup = msgspec.json.decode(sys.argv[1], type=Setup)
+    """Serve the dashboard. `launching.serving` gives its setup as JSON, and the parent's process id."""
+    _, encoded_setup, parent_id = sys.argv
+    threading.Thread(target=_end_with, args=(int(parent_id),), daemon=True).start()
+    setup = msgspec.json.decode(encoded_setup, type=Setup)
     bootstrap.load_config_options(_OPTIONS | {"server.address": setup.host, "server.port": setup.port})
     site.open_site(setup)
-    routes = [
-        *rig_routes.ROUTES,
-        Route("/file/{path:path}", file),
-        Route(FRAME_ROUTE, frame),
-        Route(DOWNLOAD_ROUTE, download),
-    ]
+    routes = [*rig_routes.ROUTES, *player_routes.ROUTES, *download_routes.ROUTES]
     app = st.App(Path(__file__).with_name("app.py"), routes=routes)
     gated = Gate(app, passwords(), setup.port)
     uvicorn.run(

@@ -48,11 +48,11 @@ def set_choice(name: str, identities: str | Iterable[str] | None) -> None:
     _write_url()
 
 
-def choose_one(label: str, name: str, options: Mapping[str, str], **looks: Any) -> str | None:
+def choose_one(label: str, name: str, options: Mapping[str, str], **widget_options: Any) -> str | None:
     """Draw a drop-down list of `options`, which gives each identity's label, and return the chosen identity.
 
     The first option is chosen at first, and then stays chosen whatever arrives before it. If the chosen thing is no
-    longer among the options, the result is None: nothing takes its place. `looks` goes to `st.selectbox`.
+    longer among the options, the result is None: nothing takes its place. `widget_options` go to `st.selectbox`.
     """
     if chosen(name) is None:
         set_choice(name, next(iter(options), None))
@@ -64,28 +64,35 @@ def choose_one(label: str, name: str, options: Mapping[str, str], **looks: Any) 
     st.selectbox(
         label,
         list(labels),
-        None if identity is None else list(labels).index(identity),
-        labels.__getitem__,
+        index=None if identity is None else list(labels).index(identity),
+        format_func=labels.__getitem__,
         key=key,
         on_change=_take_choice,
         args=(name, key),
-        **looks,
+        **widget_options,
     )
     return identity
 
 
-def choose_several(label: str, name: str, options: Mapping[str, str], **looks: Any) -> list[str]:
+def choose_several(label: str, name: str, options: Mapping[str, str], **widget_options: Any) -> list[str]:
     """Draw a list from which several `options` can be picked, and return their identities.
 
     A chosen identity that is no longer among the options stays chosen and in view, since dropping it from a filter
-    would let more through. `looks` goes to `st.multiselect`.
+    would let more through. `widget_options` go to `st.multiselect`.
     """
     identities = all_chosen(name)
     absent = {identity: identity for identity in identities if identity not in options}
     labels = distinct_labels({**options, **absent})
     key = widget_key(name, labels, identities)
     st.multiselect(
-        label, list(labels), identities, labels.__getitem__, key=key, on_change=_take_choice, args=(name, key), **looks
+        label,
+        list(labels),
+        default=identities,
+        format_func=labels.__getitem__,
+        key=key,
+        on_change=_take_choice,
+        args=(name, key),
+        **widget_options,
     )
     return identities
 

@@ -17,7 +17,7 @@ PLACE = "at"
 
 
 def chosen_entry(entries: Sequence[Entry], listed: Sequence[Entry]) -> Entry | None:
-    """The newest is chosen at first, and stays chosen whatever arrives and whatever the filter leaves."""
+    """The chosen recording, or None if it has gone. It is the newest at first, and no arrival changes it."""
     if chosen(PATH) is None and listed:
         choose_recording(listed[0])
     path = chosen(PATH) or ""
@@ -29,7 +29,7 @@ def chosen_entry(entries: Sequence[Entry], listed: Sequence[Entry]) -> Entry | N
 
 
 def choose_recording(entry: Entry) -> None:
-    """A track or a time of one recording means nothing in another, so those choices are dropped."""
+    """Choose a recording. A track or a time of another means nothing in it, so those choices are dropped."""
     if not is_chosen(entry, chosen(PATH) or "", chosen(IDENTITY) or ""):
         set_choice(TRACK, None)
         set_choice(PLACE, None)
@@ -43,7 +43,7 @@ def choose_ticked(ticked: list[Entry]) -> None:
 
 
 def show_chooser(listed: Sequence[Entry], entry: Entry | None) -> None:
-    """The browser reports a choice by its label, so the list is replaced when its recordings change."""
+    """Draw the list to choose from. The browser reports a choice by its label, so new recordings replace the list."""
     options = {one.path: one for one in listed}
     if entry is not None:
         options.setdefault(entry.path, entry)
@@ -54,13 +54,12 @@ def show_chooser(listed: Sequence[Entry], entry: Entry | None) -> None:
         if st.session_state[key] in options:
             choose_recording(options[st.session_state[key]])
 
-    st.selectbox(
-        "Recording", list(options), None if path is None else list(options).index(path), key=key, on_change=take_choice
-    )
+    index = None if path is None else list(options).index(path)
+    st.selectbox("Recording", list(options), index=index, key=key, on_change=take_choice)
 
 
 def say_gone(entries: Sequence[Entry]) -> None:
-    """Nothing takes the place of a recording that has gone, not even a copy, which may have other corrections."""
+    """Say that the chosen recording has gone. A copy is only offered, since it may have other corrections."""
     path = chosen(PATH)
     if path is None:
         return

@@ -1,7 +1,7 @@
 """A study of the recordings that are ticked."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -24,6 +24,9 @@ from .widgets import say
 TICKED = "ticked"
 """The name of the choice that holds the tokens of the ticked recordings. Without it, all are ticked."""
 MOST_LEFT_OUT_LISTED = 20
+USUAL_FACTOR = "strain"
+USUAL_STRATUM = "age"
+"""Where the recordings differ in these keys, the page first offers to compare strains within each age."""
 _SEPARATOR = "-"
 _NO_CONTROL = "others"
 """No value's identity is this, since each has its key and an equals sign."""
@@ -58,15 +61,15 @@ def _show_list(entries: Sequence[Entry]) -> list[Entry]:
 def _ask(ticked: Sequence[Entry]) -> Question | None:
     """Draw the choices of what to compare, and return what they ask."""
     values = _values_by_key(ticked)
-    keys = sorted((key for key in values if len(values[key]) > 1), key=lambda key: key != "strain")
+    keys = sorted((key for key in values if len(values[key]) > 1), key=lambda key: key != USUAL_FACTOR)
     if len(ticked) < 2:
         st.info("Tick two recordings or more.")
         return None
     if not keys:
         st.info("These recordings differ in no metadata. Give it when they start, or under Recordings, Correct.")
         return None
-    if chosen("by") is None and "age" in keys[1:]:
-        set_choice("within", "age")
+    if chosen("by") is None and USUAL_STRATUM in keys[1:]:
+        set_choice("within", USUAL_STRATUM)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         factor = choose_one(
             "Compare", "by", {key: key for key in keys}, placeholder="Choose a key in which they differ"
@@ -93,7 +96,8 @@ def _why_unusable(entry: Entry) -> str | None:
 
 
 def _say_left_out(listed: Sequence[Entry], gone: int) -> None:
-    lines = [f"{entry.path}: {reason}" for entry in listed if (reason := _why_unusable(entry))]
+    reasons = {entry.path: _why_unusable(entry) for entry in listed}
+    lines = [f"{path}: {reason}" for path, reason in reasons.items() if reason]
     if len(lines) > MOST_LEFT_OUT_LISTED:
         lines[MOST_LEFT_OUT_LISTED:] = [f"And {len(lines) - MOST_LEFT_OUT_LISTED:,} more, listed under Recordings."]
     if gone:
@@ -103,7 +107,7 @@ def _say_left_out(listed: Sequence[Entry], gone: int) -> None:
 
 
 def _ticked(usable: Sequence[Entry]) -> list[Entry]:
-    """All are ticked at first. Once the viewer has ticked or compared, one that arrives is not.
+    """The ticked recordings. All are at first. Once the viewer has ticked or compared, one that arrives is not.
 
     A change of the filter ticks those that it leaves, but for any that were in view without a tick before.
     """
@@ -137,14 +141,16 @@ def _values_by_key(entries: Sequence[Entry]) -> dict[str, dict[str, str]]:
 
 
 def _choose_control(factor: str, spellings: dict[str, str]) -> str | None:
+    """Draw the choice of a control group, and return its value of the factor, or None for no control."""
     values = {f"{factor}={value}": spellings[value] for value in sorted(spellings, key=in_order)}
     if chosen("against") not in values:
         set_choice("against", _NO_CONTROL)
-    return values.get(choose_one("Against", "against", {_NO_CONTROL: "one another", **values}) or _NO_CONTROL)
+    identity = choose_one("Against", "against", {_NO_CONTROL: "one another", **values})
+    return values.get(identity or _NO_CONTROL)
 
 
 def _start(question: Question, tokens_seen: Sequence[str]) -> None:
-    """A recording that has arrived since the page was drawn is no part of what the viewer asked."""
+    """Start the study, without any recording that has arrived since the page was drawn."""
     seen = set(tokens_seen)
     question = replace(question, recordings=tuple(entry for entry in question.recordings if entry.token in seen))
     _tick(question.recordings)
@@ -158,7 +164,7 @@ def _progress_of(question: Question) -> tuple[Job | None, Summary | None]:
 
 def _show_study(question: Question, job: Job | None, summary: Summary | None) -> None:
     asked = frozenset(entry.token for entry in question.recordings), question.by, question.control
-    names_seen: dict[tuple, str] = st.session_state.setdefault("studies seen", {})
+    names_seen: dict[Hashable, str] = st.session_state.setdefault("studies seen", {})
     if job and job.is_under_way:
         st.info("Analysing. The study will appear here. Recordings that have been compared before take little time.")
     elif job and job.error:

@@ -22,6 +22,8 @@ from .forms import Form
 from .player import show_player
 from .widgets import say_if_watching
 
+FAST_CAMERA_FPS = 500
+"""From this rate on, a time needs microseconds to tell a frame from its neighbours."""
 _FROM = "From (s)"
 _TO = "To (s)"
 
@@ -71,7 +73,7 @@ class _Corrections:
         form.show_outcome()
 
     def show_track_forms(self) -> dict[str, Callable[[float], None]]:
-        """Returns what the player's time can be used for, by the label of its button."""
+        """Draw the forms of the chosen track. Returns the uses of the player's time, by the labels of their buttons."""
         labels = {str(track): self._label_of(track) for track in self._playback.tracks}
         if not labels:
             st.text("It has no track.")
@@ -93,7 +95,8 @@ class _Corrections:
         standing = standing_flips(self._recording.edits)
         for number, edit in reversed(list(enumerate(self._recording.edits))):
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.text(f"{edit.made_utc[:10]}: {edit.describe()}")
+                date, _, _ = edit.made_utc.partition("T")
+                st.text(f"{date}: {edit.describe()}")
                 if isinstance(edit, Flip) and any(edit is flip for flip in standing):
                     again = Flip(track=edit.track, from_s=edit.from_s, to_s=edit.to_s)
                     form.button("Flip back", partial(self._save, [again]), seen=self._edit_count, name=str(number))
@@ -136,7 +139,8 @@ class _Corrections:
 
         def fill(label: str, rounded: Callable[[float], int], time_s: float) -> None:
             """The time is rounded outwards, so that the flip takes in the frame shown and not its neighbour."""
-            steps_per_s = 1000 if (self._recording.manifest.camera.fps or 0) < 500 else 1_000_000
+            fps = self._recording.manifest.camera.fps or 0
+            steps_per_s = 1000 if fps < FAST_CAMERA_FPS else 1_000_000
             form.kept(label, []).append(rounded(time_s * steps_per_s) / steps_per_s)
 
         def time_field(label: str, placeholder: str) -> TypedNumber:
@@ -163,7 +167,7 @@ class _Corrections:
 
 
 def _metadata_edits(saved: Mapping[str, str], typed: Mapping[str, str]) -> list[Edit]:
-    """The table strips spaces, which is no change of the viewer's."""
+    """The edits that turn the saved metadata into the typed. Spaces that the table has stripped are no change."""
     unchanged = {key.strip() for key, value in saved.items() if typed.get(key.strip()) == value.strip()}
     edits: list[Edit] = [RemoveMetadata(key=key) for key in saved if key not in typed and key.strip() not in unchanged]
     return edits + [Metadata(key=key, value=value) for key, value in typed.items() if key not in unchanged]

@@ -8,7 +8,7 @@ form is reset.
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,10 +27,11 @@ _FIELDS = "fields"
 @dataclass(frozen=True)
 class _Field:
     key: str
-    """Of its widget."""
+    """The key of its widget."""
     saved: str
 
     def held(self) -> str:
+        """What the widget holds now."""
         return st.session_state.get(self.key, self.saved)
 
 
@@ -53,7 +54,8 @@ class TypedNumber:
             return None
         if _THOUSANDS_OR_DECIMALS.fullmatch(text):
             raise self._refusal(f"could mean two things. Write {text.replace(',', '')} or {text.replace(',', '.')}")
-        if not _NUMBER.fullmatch(text) or not math.isfinite(number := float(text.replace(",", "."))):
+        number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
+        if not math.isfinite(number):
             raise self._refusal("is not a number. Write digits with at most one decimal point or comma, and no unit")
         if self.is_whole and not number.is_integer():
             raise self._refusal("is not a whole number")
@@ -104,10 +106,10 @@ class TypedMetadata:
         return metadata
 
 
-def text_field(form: Form, label: str, saved: str = "", *, name: str = "", **looks: Any) -> str:
+def text_field(form: Form, label: str, saved: str = "", *, name: str = "", **widget_options: Any) -> str:
     """Draw a field for one line of text, and return the text. `name` stands in for a label that may change."""
     key, text = _following(form, name or label, saved)
-    return st.text_input(label, text, key=key, persist_state="session", autocomplete="off", **looks) or ""
+    return st.text_input(label, text, key=key, persist_state="session", autocomplete="off", **widget_options) or ""
 
 
 def number_field(
@@ -119,23 +121,31 @@ def number_field(
     least: float | None = None,
     most: float | None = None,
     is_whole: bool = False,
-    **looks: Any,
+    **widget_options: Any,
 ) -> TypedNumber:
     """Draw a field for a number, which takes a decimal point or comma and can be emptied.
 
     Streamlit's own number field drops a comma, so that 0,02 becomes 2.
     """
     shown = "" if saved is None else str(saved).removesuffix(".0")
-    text = text_field(form, label, shown, **looks)
+    text = text_field(form, label, shown, **widget_options)
     return TypedNumber(label, text, saved, above=above, least=least, most=most, is_whole=is_whole)
 
 
-def option_field(form: Form, label: str, options: Mapping[str, str], saved: str, **looks: Any) -> str:
+def option_field(form: Form, label: str, options: Mapping[str, str], saved: str, **widget_options: Any) -> str:
     """Draw a drop-down list of `options`, which gives each value's label, and return the value. `saved` is one."""
     key, value = _following(form, f"{label} {list(options)}", saved)
     labels = distinct_labels(options)
     place = list(options).index(value)
-    return st.selectbox(label, list(options), place, labels.__getitem__, key=key, persist_state="session", **looks)
+    return st.selectbox(
+        label,
+        list(options),
+        index=place,
+        format_func=labels.__getitem__,
+        key=key,
+        persist_state="session",
+        **widget_options,
+    )
 
 
 def metadata_table(form: Form, saved: Mapping[str, object] | None = None) -> TypedMetadata:
@@ -171,13 +181,16 @@ def metadata_table(form: Form, saved: Mapping[str, object] | None = None) -> Typ
     return TypedMetadata(typed)
 
 
-def _metadata_row(form: Form, row: str, number: int, saved: Iterable[str]) -> tuple[str, str]:
-    key, value = (
-        text_field(
-            form, f"{part} {number}", text, name=f"{row} {part}", placeholder=example, label_visibility="collapsed"
-        )
-        for part, example, text in zip(("Key", "Value"), ("Key, such as strain", "Value"), saved, strict=True)
-    )
+def _metadata_row(form: Form, row: str, number: int, saved: tuple[str, str]) -> tuple[str, str]:
+    """Draw the two fields of one row, and return its key and its value as typed."""
+
+    def cell(part: str, text: str, example: str) -> str:
+        label = f"{part} {number}"
+        return text_field(form, label, text, name=f"{row} {part}", placeholder=example, label_visibility="collapsed")
+
+    saved_key, saved_value = saved
+    key = cell("Key", saved_key, "Key, such as strain")
+    value = cell("Value", saved_value, "Value")
     return key, value
 
 

@@ -25,19 +25,21 @@ def filtered(entries: Sequence[Entry]) -> list[Entry]:
         words = _words_field()
     picks_by_key = defaultdict(set)
     for pick in picks:
-        picks_by_key[pick.partition("=")[0]].add(pick)
+        key, _, _ = pick.partition("=")
+        picks_by_key[key].add(pick)
     left = [entry for entry in entries if _has_picks(entry, picks_by_key)]
     if words.strip():
         left = [entry for entry in left if has_words(entry, words)]
     counts = f"{len(left):,} of {len(entries):,} recordings"
-    if damaged := sum(1 for entry in left if entry.damage):
-        counts += f", {damaged:,} damaged"
+    damaged = [entry for entry in left if entry.damage]
+    if damaged:
+        counts += f", {len(damaged):,} damaged"
     st.caption(counts)
     return left
 
 
 def filter_state() -> tuple[str | None, list[str]]:
-    """It changes whenever the filter does."""
+    """A value that changes whenever the filter does."""
     return chosen(WORDS), all_chosen(PICKS)
 
 
@@ -47,18 +49,18 @@ def has_words(entry: Entry, text: str) -> bool:
     items = [_plain(f"{key}={value}") for key, value in entry.metadata.items()]
     for item in sorted(items, key=len, reverse=True):
         text = text.replace(f" {item.strip()} ", " ")
-    own = " ".join([entry.path, entry.started_utc[:16], entry.rig, entry.animal, entry.state, entry.ending, *items])
+    own = " ".join([entry.path, entry.started_minute, entry.rig, entry.animal, entry.state, entry.ending, *items])
     return all("=" not in word and word in own.casefold() for word in text.split())
 
 
 def _has_picks(entry: Entry, picks_by_key: Mapping[str, set[str]]) -> bool:
-    """It needs one of the values that are picked for each key. If its manifest cannot be read, it might have any."""
+    """Whether the recording has one of the picked values of each key. With a damaged manifest, it might have any."""
     keys = [key for key in picks_by_key if entry.identity or key == "State"]
     return all(picks_by_key[key] & _picks_of(entry).keys() for key in keys)
 
 
 def _plain(text: str) -> str:
-    """In small letters, with no space beside an equals sign, and one before and after each word."""
+    """The text in small letters, with no space beside an equals sign, and one before and after each word."""
     words = re.sub(r"\s*=\s*", "=", text).casefold().split()
     return f" {' '.join(words)} "
 
@@ -85,7 +87,8 @@ def _pick_options(entries: Sequence[Entry]) -> dict[str, str]:
 
 
 @lru_cache(maxsize=100_000)
-def _place_of(pick: str) -> tuple:
+def _place_of(pick: str) -> tuple[bool, str, object]:
+    """A pick's place in the list: by key, with Rig, Animal and State last, and then by value."""
     key, _, value = pick.partition("=")
     return key[:1].isupper(), key, in_order(value)
 
@@ -101,5 +104,5 @@ def _picks_of(entry: Entry) -> dict[str, str]:
 
 @lru_cache(maxsize=100_000)
 def _metadata_pick(key: str, value: str) -> tuple[str, str]:
-    """Keys and values that a study takes for the same are one pick."""
+    """The pick and the label of one item of metadata. Items that a study takes for the same are one pick."""
     return f"{key_of(key)}={same_as(tidy(value))}", f"{key} = {value}"

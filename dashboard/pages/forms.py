@@ -81,21 +81,23 @@ class Form:
         busy: str | None = None,
         needs_control: bool = True,
         disabled: bool = False,
-        **looks: Any,
+        **widget_options: Any,
     ) -> None:
         """Draw a button that calls `act` once for a click or a double click, and then draws the page again.
 
         `seen` is the version of the target that is on the screen. `act` gets the one that was there at the click,
         which may be older than the present one. It may return a sentence that confirms what it did, or raise a
         `RigtrackError`; `show_outcome` shows either. `name` tells buttons with one label apart, and `busy` is shown
-        while a slow action runs. `looks` goes to `st.button`.
+        while a slow action runs. `widget_options` go to `st.button`.
 
         Never disable a button because of what a field holds: the browser sends a typed value only with the click.
         """
         button = f"{label} {name}"
         key = "action-" + _digest(self._target, button, self._state.presses_done[button], seen)
         is_disabled = disabled or (needs_control and not may_control())
-        st.button(label, key=key, on_click=self._note_press, args=(button, key, seen), disabled=is_disabled, **looks)
+        st.button(
+            label, key=key, on_click=self._note_press, args=(button, key, seen), disabled=is_disabled, **widget_options
+        )
         if button in self._state.pending:
             with st.spinner(busy, show_time=True) if busy else nullcontext(), self._state.acting:
                 self._act(button, act, needs_control)

@@ -1,13 +1,14 @@
 """What Live says of a rig's present or last recording: its marks, and what has become of its report."""
 
 from html import escape
-from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from ...core.wire import Status
 from ..server.entries import Entry
+from ..server.rig_routes import RIG_REPORT_ROUTE
 from ..server.rigs import KnownRig
 from ..server.site import current
 from ..server.wording import on_page
@@ -17,7 +18,7 @@ from .widgets import clock, say
 
 
 def show_marks(rig: KnownRig) -> None:
-    """The rig keeps the list, so every viewer sees all marks, whoever set them and whenever the page was opened."""
+    """List the recording's marks. The rig keeps them, so every viewer sees all, whoever set them and whenever."""
     status = rig.status
     if rig.feed is None or status is None or not status.marks:
         return
@@ -32,7 +33,7 @@ def show_marks(rig: KnownRig) -> None:
     st.html(f'<div class="marks"><small>{heading}</small><ul>{rows}</ul></div>')
 
 
-def show_last_recording(rig: KnownRig, recordings_page: Any) -> None:
+def show_last_recording(rig: KnownRig, recordings_page: StreamlitPage) -> None:
     """Offer the last recording's report once it exists, and say nothing of a report that may never be made."""
     last = rig.last_status
     if rig.feed is None or last is None or last.recording_id is None:
@@ -49,7 +50,7 @@ def show_last_recording(rig: KnownRig, recordings_page: Any) -> None:
         st.caption("The last recording's report is being made.")
     elif is_answering and last.report:
         query = urlencode({"rig": rig.feed.address, "id": last.recording_id})
-        st.link_button("Open the report", f"/rig-report?{query}", width="stretch")
+        st.link_button("Open the report", f"{RIG_REPORT_ROUTE}?{query}", width="stretch")
     else:
         if was_running:
             say("No answer", _what_silence_means(last), "red")
@@ -76,7 +77,7 @@ def _entry_of(recording_id: str) -> Entry | None:
     return min(entries, key=lambda entry: entry.report == "missing", default=None)
 
 
-def _offer_entry(label: str, entry: Entry, recordings_page: Any) -> None:
+def _offer_entry(label: str, entry: Entry, recordings_page: StreamlitPage) -> None:
     if st.button(label, key=f"{label} {entry.token}", width="stretch"):
         choose_recording(entry)
         set_choice("view", "Report")

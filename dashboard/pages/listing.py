@@ -15,6 +15,7 @@ from .widgets import clock
 MOST_METADATA_COLUMNS = 12
 WATCH_EVERY_S = 2
 _ROW_PX = 35
+_BORDERS_PX = 3
 _MOST_ROWS_IN_VIEW = 7
 _REPORT_NOTES = {
     "outdated": "Its report is out of date.",
@@ -27,9 +28,10 @@ _REPORT_NOTES = {
 class _TableState:
     """The table as the browser has it."""
 
-    contents: tuple = ()
+    contents: tuple[bool, list[str]] | None = None
+    """Whether it takes several ticks, and its rows' tokens."""
     rows: list[int] = field(default_factory=list)
-    """Those that are ticked."""
+    """The places of the rows that are ticked."""
     generation: int = 0
 
 
@@ -84,40 +86,54 @@ def show_table(
         on_tick([entries[row] for row in clicked_rows])
 
     st.dataframe(
-        _columns(entries),
+        table_columns(entries),
         key=key,
         on_select=take_click,
         selection_mode="multi-row" if takes_several else ["single-row", "single-cell"],
         selection_default={"selection": {"rows": rows}},
         hide_index=True,
-        height=_ROW_PX * (1 + min(len(entries), _MOST_ROWS_IN_VIEW)) + 3,
+        height=_ROW_PX * (1 + min(len(entries), _MOST_ROWS_IN_VIEW)) + _BORDERS_PX,
         alt="Recordings",
     )
 
 
-def _columns(entries: Sequence[Entry]) -> dict[str, list[str]]:
+def table_columns(entries: Sequence[Entry]) -> dict[str, list[str]]:
+    """The table's cells, by the title of their column."""
     copies = Counter(entry.identity for entry in entries if entry.identity)
     columns = {
         "Recording": [entry.path for entry in entries],
         "State": [entry.state for entry in entries],
-        "Started (UTC)": [entry.started_utc[:16].replace("T", " ") for entry in entries],
+        "Started (UTC)": [entry.started_minute.replace("T", " ") for entry in entries],
         "Length": [clock(entry.duration_s) if entry.duration_s else "" for entry in entries],
         "Tracked": [_percentage(entry.share_tracked) for entry in entries],
         "Animal": [entry.animal for entry in entries],
         "Rig": [entry.rig for entry in entries],
     }
     notes = [_note(entry, copies[entry.identity]) for entry in entries]
-    keys = list(dict.fromkeys(key for entry in entries for key in entry.metadata))[:MOST_METADATA_COLUMNS]
-    for key in keys:
+    for key in _metadata_keys(entries)[:MOST_METADATA_COLUMNS]:
         title = f"{key} (metadata)" if key in columns or key == "Notes" else key
-        columns[title] = [entry.metadata.get(key, "") for entry in entries]
+        columns[title] = [_value_of(entry, key) for entry in entries]
     if any(notes):
         columns["Notes"] = notes
     return columns
 
 
+def _metadata_keys(entries: Sequence[Entry]) -> list[str]:
+    """The keys that the recordings have. Strain and strain are one key, which is spelt as it was first met."""
+    spellings: dict[str, str] = {}
+    for entry in entries:
+        for key in entry.metadata:
+            spellings.setdefault(key.casefold(), key)
+    return list(spellings.values())
+
+
+def _value_of(entry: Entry, key: str) -> str:
+    """The recording's value for a key in any letter case, or all of them if it has that key twice."""
+    return ", ".join(value for own_key, value in entry.metadata.items() if own_key.casefold() == key.casefold())
+
+
 def _percentage(share: float | None) -> str:
-    """Rounded down, so that only all of it reads 100%."""
+    """A share as a percentage. It is rounded down, so that only the whole reads 100%."""
     return "" if share is None else f"{math.floor(round(100 * share, 6))}%"
 
 

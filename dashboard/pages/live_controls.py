@@ -16,7 +16,7 @@ MOST_MINUTES = MAX_SECONDS / MINUTE_S
 
 
 def show_start(rig: KnownRig) -> None:
-    """The metadata and the times stay for the rig's next trial. The name does not, since it can be used only once."""
+    """Draw the Start form. Its metadata and times stay for the next trial, but a name can be used only once."""
     this_trial = Form(f"{rig.target} next recording")
     every_trial = Form(f"{rig.target} recordings")
     name = text_field(this_trial, "Name", placeholder="The date and time")
@@ -83,10 +83,10 @@ def show_outcome(rig: KnownRig) -> None:
 
 
 def _buttons(rig: KnownRig) -> Form:
-    """The buttons share a form, so that a refusal is shown even if the rig has gone on to other controls."""
+    """The one form of all the buttons, so that a refusal is shown even if the rig has gone on to other controls."""
     return Form(f"{rig.target} live")
 
 
 def _request_id(form: Form) -> str:
-    """Stays the same until the form is reset, so that trying again after a lost answer cannot act twice."""
+    """An id that lasts until the form is reset, so that trying again after a lost answer cannot act twice."""
     return form.kept("request id", uuid.uuid4().hex)

@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter
-from typing import Any
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
-from ..server.feed import TRAIL_S, Feed
+from ...core.wire import Tracks
+from ..server.feed import Feed
+from ..server.live_picture import TRAIL_S
 from ..server.rigs import KnownRig
 from ..server.running_report import RunningReport
 from ..server.site import current
@@ -19,9 +21,11 @@ from .widgets import clock, say_if_watching, show_pairs
 
 STATUS_REFRESH_S = 0.5
 FIGURES_REFRESH_S = 2.0
+LEAST_FIGURE_WIDTH_PX = 420
+_NOT_KNOWN = "not known"
 
 
-def show(recordings_page: Any) -> None:
+def show(recordings_page: StreamlitPage) -> None:
     rig = choose_rig("Live")
     if rig is None:
         return
@@ -49,19 +53,20 @@ def show(recordings_page: Any) -> None:
             show_marks(rig)
         say_if_watching()
     if rig.feed:
-        _show_so_far(_running_report(rig.feed.address))
+        _show_so_far(current().rigs.running_report(rig.feed))
     if status and is_busy:
         st.text(f"The report will be on the rig at {status.report}")
 
 
 def _controls_version(rig: KnownRig) -> object:
-    """Differs whenever other controls are due. They are not refreshed otherwise, so that typing is not disturbed."""
+    """A value that differs whenever other controls are due. Only then are they redrawn, so typing is not disturbed."""
     status = rig.status
-    return list_version(), (status.state, status.name, status.recording_id) if status else None
+    heard = (status.state, status.name, status.recording_id) if status else None
+    return list_version(), heard
 
 
 @st.fragment(run_every=STATUS_REFRESH_S)
-def _show_status(rig: KnownRig, drawn: object, recordings_page: Any) -> None:
+def _show_status(rig: KnownRig, drawn: object, recordings_page: StreamlitPage) -> None:
     if _controls_version(rig) != drawn:
         st.rerun()
     status = show_state(rig)
@@ -81,30 +86,40 @@ def _show_behaviour(feed: Feed) -> None:
     preview = feed.preview
     if preview is None or not preview.tracks.state:
         return
-    tracks = preview.tracks
-    speeds = [abs(speed) for speed in tracks.speed_mm_s or tracks.speed_bl_s or () if math.isfinite(speed)]
-    unit = "mm/s" if tracks.speed_mm_s else "BL/s"
-    speed = f"{sum(speeds) / len(speeds):.2f} {unit}" if speeds else "not known"
-    counts = Counter(filter(None, preview.tracks.state)).most_common()
-    states = ", ".join(f"{count} {state}" if len(tracks.track) > 1 else state for state, count in counts)
-    show_pairs([("Speed now", speed), ("State now", states or "not known")])
+    show_pairs([("Speed now", _mean_speed(preview.tracks)), ("State now", _states(preview.tracks))])
 
 
-@st.cache_resource(show_spinner=False)
-def _running_report(address: str) -> RunningReport:
-    return RunningReport(current().rigs.feeds[address])
+def _mean_speed(tracks: Tracks) -> str:
+    """The animals' mean speed with its unit, which is body lengths a second where there is no scale."""
+    if tracks.speed_mm_s:
+        signed_speeds = tracks.speed_mm_s
+        unit = "mm/s"
+    else:
+        signed_speeds = tracks.speed_bl_s or []
+        unit = "BL/s"
+    speeds = [abs(speed) for speed in signed_speeds if math.isfinite(speed)]
+    return f"{sum(speeds) / len(speeds):.2f} {unit}" if speeds else _NOT_KNOWN
+
+
+def _states(tracks: Tracks) -> str:
+    """A lone animal's state, or how many animals are in each."""
+    counts = Counter(state for state in tracks.state or () if state).most_common()
+    is_alone = len(tracks.track) == 1
+    words = [state if is_alone else f"{count} {state}" for state, count in counts]
+    return ", ".join(words) or _NOT_KNOWN
 
 
 @st.fragment(run_every=FIGURES_REFRESH_S)
 def _show_so_far(report: RunningReport) -> None:
     st.subheader("So far", anchor=False)
-    if (sofar := report.latest()) is None:
+    so_far = report.latest()
+    if so_far is None:
         st.caption("Speed, states, the map and the paper's statistics build up here during a recording.")
         return
-    st.text(f"{sofar.recording}, from its start to {clock(sofar.time_s)}. Only a report has the final values.")
-    show_pairs(sofar.values)
-    for note in sofar.notes:
+    st.text(f"{so_far.recording}, from its start to {clock(so_far.time_s)}. Only a report has the final values.")
+    show_pairs(so_far.values)
+    for note in so_far.notes:
         st.text(on_page(note))
-    grid = st.grid(2, min_column_width=420)
-    for _, figure in sofar.figures:
+    grid = st.grid(2, min_column_width=LEAST_FIGURE_WIDTH_PX)
+    for _, figure in so_far.figures:
         grid.image(figure, width="stretch")

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from ..server.launching import passwords
+from ..server.passwords import passwords
 from . import choosing, compare_page, forms, live_page, recordings_page, rigs_page, setup_page
 from .widgets import may_control
 

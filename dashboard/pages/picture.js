@@ -1,12 +1,18 @@
 // A rig's picture. It asks the dashboard for each new one itself, so it needs no rerun of the page, and it can tell
 // that it is stale even when the dashboard has gone.
 const PATIENCE_MS = 2500;
+const IDLE_MS = 200;
+const RETRY_MS = 500;
 const NO_PICTURE = "No picture yet"; // The dashboard says the same.
 
 export default function ({ data, parentElement, setTriggerValue }) {
   const frame = parentElement.querySelector(".frame");
-  const [image, marks, notice] = ["img", "svg", "p"].map((name) => frame.querySelector(name));
-  const state = (frame.state ??= { size: [1, 1], isRunning: false });
+  const image = frame.querySelector("img");
+  const marks = frame.querySelector("svg");
+  const notice = frame.querySelector("p");
+  // This function runs again whenever the page is drawn, so what must last is kept on the element.
+  frame.state ??= { size: [1, 1], isRunning: false };
+  const state = frame.state;
   // One rig's picture must never stand under another's name, not even greyed.
   if (state.identity !== data.identity || state.rig !== data.rig) tell(NO_PICTURE);
   if (state.hasMask !== data.has_mask) state.after = "";
@@ -22,6 +28,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     const shares = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
     const isRepeat = event.detail > 1;
     if (data.points !== null && image.dataset.id && !isRepeat) {
+      // A pixel's centre is half a pixel in from its edge.
       setTriggerValue("clicked", shares.map((share, axis) => share * state.size[axis] - 0.5));
     }
   };
@@ -38,7 +45,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
 
   async function showNext() {
     const { rig, identity } = state;
-    const query = new URLSearchParams({ rig, after: state.after, ...(state.hasMask && { mask: 1 }) });
+    const query = new URLSearchParams({ rig, after: state.after });
+    if (state.hasMask) query.set("mask", 1);
     const response = await fetch(`/picture?${query}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
     if (!response.ok) throw new Error(response.statusText);
     const jpeg = await response.blob();
@@ -48,7 +56,8 @@ export default function ({ data, parentElement, setTriggerValue }) {
       image.src = URL.createObjectURL(jpeg);
       await image.decode();
       URL.revokeObjectURL(old);
-      image.dataset.id = state.after = response.headers.get("x-picture");
+      state.after = response.headers.get("x-picture");
+      image.dataset.id = state.after;
       state.size = response.headers.get("x-size").split("x").map(Number);
       frame.style.setProperty("--aspect", state.size[0] / state.size[1]);
       marks.setAttribute("viewBox", `-0.5 -0.5 ${state.size.join(" ")}`);
@@ -62,7 +71,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
     while (frame.isConnected) {
       if (document.hidden || state.rig === null) {
         tell(state.rig === null ? NO_PICTURE : "Paused while hidden");
-        await pause(200);
+        await pause(IDLE_MS);
         continue;
       }
       try {
@@ -70,7 +79,7 @@ export default function ({ data, parentElement, setTriggerValue }) {
         await pause(state.pauseMs);
       } catch {
         tell("The dashboard does not answer. This picture is old.");
-        await pause(500);
+        await pause(RETRY_MS);
       }
     }
     state.isRunning = false;

@@ -9,6 +9,8 @@ import streamlit as st
 from ..server.camera_region import Point
 from ..server.rigs import KnownRig
 
+CLICK_DECIMALS = 1
+"""A click is no finer than a tenth of a pixel."""
 _HTML = (
     """<div class="frame stale"><img alt="The rig's picture"><svg><polyline/><path/></svg><p>No picture yet</p></div>"""
 )
@@ -34,9 +36,10 @@ class Clicks:
 
     points: list[Point]
     most: int
+    """How many points the shape takes."""
 
     def add(self, point: Point) -> None:
-        """A click beyond what the shape takes begins it afresh."""
+        """Add a clicked point. One more than the shape takes begins the shape afresh."""
         if len(self.points) >= self.most:
             self.points.clear()
         self.points.append(point)
@@ -50,12 +53,19 @@ def show_picture(
     clicks: Clicks | None = None,
     rest_of_page_px: int = 200,
 ) -> None:
-    """Show a rig's picture, as high as the window less `rest_of_page_px` at most. It draws and adds to `clicks`."""
+    """Show a rig's picture, which the browser keeps current by itself.
+
+    The browser waits `pause_s` between pictures. `has_mask` shows the tracker's mask in place of the trails. With
+    `clicks`, the picture shows those points and adds each new click to them. `rest_of_page_px` is the part of the
+    window's height that the picture must leave free.
+    """
     key = f"picture {hash(rig.target)}"
 
     def note_click() -> None:
-        if clicks and (point := st.session_state[key].clicked):
-            clicks.add((round(float(point[0]), 1), round(float(point[1]), 1)))
+        clicked = st.session_state[key].clicked
+        if clicks is not None and clicked:
+            x_px, y_px = clicked
+            clicks.add((round(float(x_px), CLICK_DECIMALS), round(float(y_px), CLICK_DECIMALS)))
 
     data = {
         "rig": rig.feed.address if rig.feed else None,
@@ -70,5 +80,6 @@ def show_picture(
 
 @st.cache_resource(show_spinner=False)
 def _component() -> Any:
-    script = (Path(__file__).with_name("picture.js")).read_text("utf-8")
+    """Register the picture's element with Streamlit, once for the process."""
+    script = Path(__file__).with_name("picture.js").read_text("utf-8")
     return st.components.v2.component("picture", html=_HTML, css=_CSS, js=script)  # pyright: ignore[reportAttributeAccessIssue]

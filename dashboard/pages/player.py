@@ -1,33 +1,18 @@
-"""The player as an element of a page, and the route from which the browser fetches its frames."""
+"""The player as an element of a page. The browser fetches its frames from `player_routes`."""
 
-import hashlib
-import math
-import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from urllib.parse import quote, urlencode
 
 import streamlit as st
-from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
 
-from ...core.errors import RigtrackError
 from ..server.entries import Entry
-from ..server.site import current
-from ..server.wording import explain
+from ..server.player_routes import frames_url
 from .choosing import chosen, set_choice
 from .chosen_recording import PLACE
 
 if TYPE_CHECKING:
     from ..server.playback import Playback
-
-FRAME_ROUTE = "/frame"
-OPEN_S = 300
-"""A recording stays in memory for this long."""
-MOST_OPEN = 3
-REOPEN_GROWING_S = 15
-"""A recording that is still growing is read again when its page is drawn, but no more often than this."""
 
 _HTML = """<div class="player" tabindex="0" role="group" aria-label="Player">
 <div class="screen"><img alt="The recording's frame"></div>
@@ -65,12 +50,6 @@ output { flex: 1 0 13rem; font-variant-numeric: tabular-nums; }
 """
 
 
-def playback_of(entry: Entry) -> "Playback":
-    """The recording, opened as it is now."""
-    with st.spinner("Opening the recording"):
-        return _open(entry.path, entry.identity, _version_of(entry))
-
-
 @st.fragment
 def show_player(entry: Entry, playback: "Playback", uses: Mapping[str, Callable[[float], None]] | None = None) -> None:
     """Draw the player. Each of `uses` adds a button with that label, which passes on the time of the frame shown."""
@@ -91,54 +70,18 @@ def show_player(entry: Entry, playback: "Playback", uses: Mapping[str, Callable[
         if used := st.session_state[key].used:
             uses[used["label"]](float(used["time_s"]))
 
-    query = {"recording": entry.path, "id": entry.identity, "version": _version_of(entry)}
     data = {
         "token": entry.token,
-        "url": f"{FRAME_ROUTE}?{urlencode(query)}",
+        "url": frames_url(entry),
         "start_s": chosen(PLACE),
         "end_s": float(playback.times_s[-1]),
         "shape": camera.width / camera.height,
         "marks": [{"time_s": mark.time_s, "text": str(mark.details.get("text", ""))} for mark in marks],
         "uses": list(uses),
     }
-    if _component()(key=key, data=data, on_rested_change=note_place, on_used_change=use_time).used:
+    player = _component()(key=key, data=data, on_rested_change=note_place, on_used_change=use_time)
+    if player.used:  # The field that gets the time is outside this fragment.
         st.rerun()
-
-
-def frame(request: Request) -> Response:
-    """The frame that is `steps` after the one at `time_s`, as a JPEG; or nothing, if that is the frame `shown`."""
-    query = request.query_params
-    try:
-        time_s = float(query["time_s"])
-        steps = int(query.get("steps", 0))
-        playback = _open(query["recording"], query["id"], query["version"])
-        index = playback.index_at(time_s if math.isfinite(time_s) else 0.0, steps)
-    except (KeyError, ValueError):
-        return PlainTextResponse("Give recording, id, version and time_s.", 400)
-    except (RigtrackError, OSError) as error:
-        return PlainTextResponse(explain(error), 404)
-    number = str(playback.numbers[index])
-    headers = {"cache-control": "no-store", "x-frame": number, "x-time-s": repr(float(playback.times_s[index]))}
-    if query.get("shown") == number:
-        return Response(status_code=204, headers=headers)
-    picture = playback.picture(index)
-    return Response(picture.jpeg, headers=headers | {"x-notice": quote(picture.notice)}, media_type="image/jpeg")
-
-
-def _version_of(entry: Entry) -> str:
-    period = time.monotonic() // REOPEN_GROWING_S if entry.is_growing else None
-    return hashlib.sha256(repr((entry.data_version, period)).encode()).hexdigest()[:12]
-
-
-@st.cache_resource(show_spinner=False, max_entries=MOST_OPEN, ttl=OPEN_S)
-def _open(path: str, identity: str, version: str) -> "Playback":
-    """`version` only tells apart what is kept in memory. These modules take a second to load, so they load late."""
-    from ...offline.recordings import open_recording
-    from ..server.playback import Playback
-
-    library = current().library
-    entry = library.catalogue.entry(path, identity)
-    return Playback(open_recording(library.folder.recording(entry.folder)), library.folder)
 
 
 @st.cache_resource(show_spinner=False)

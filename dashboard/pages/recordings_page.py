@@ -7,8 +7,10 @@ import streamlit as st
 
 from ...core.recording.manifest import REPORT, Manifest
 from ...core.recording.missing import missing_from
+from ..server.download_routes import FILE_ROUTE
 from ..server.entries import Entry
 from ..server.jobs import Job
+from ..server.player_routes import playback_of
 from ..server.site import current
 from ..server.wording import on_page
 from .choosing import choose_tab
@@ -17,7 +19,7 @@ from .downloads import show_downloads
 from .filtering import filtered
 from .forms import Form
 from .listing import all_entries, redraw_on_change, show_table
-from .player import playback_of, show_player
+from .player import show_player
 from .widgets import explaining, say
 
 VIEWS = "Report", "Video", "Correct", "Download"
@@ -61,7 +63,7 @@ def show() -> None:
 
 def show_report(path: str, version: object) -> None:
     """Draw the report in the folder at `path`. The browser loads it afresh when `version` changes."""
-    st.iframe(f"/file/{quote(path)}/{REPORT}?{hash(version)}", height=REPORT_HEIGHT_PX, alt="The report")
+    st.iframe(f"{FILE_ROUTE}/{quote(path)}/{REPORT}?{hash(version)}", height=REPORT_HEIGHT_PX, alt="The report")
 
 
 def _show_recording(entry: Entry, job: Job | None, view: str) -> None:
@@ -71,7 +73,8 @@ def _show_recording(entry: Entry, job: Job | None, view: str) -> None:
         _show_stage(entry, job)
         missing = list(entry.missing)
         if view in ("Video", "Correct") and not entry.damage:
-            playback = playback_of(entry)
+            with st.spinner("Opening the recording"):
+                playback = playback_of(entry)
             missing += _missing_when_read(playback.recording.manifest)
         if missing:
             say("Incomplete", "\n".join(map(on_page, dict.fromkeys(missing))), "orange")

@@ -1,7 +1,5 @@
 """What the pages about rigs share: the choice of a rig, its state, and its figures."""
 
-from typing import Any
-
 import streamlit as st
 
 from ...core.wire import Status
@@ -9,16 +7,19 @@ from ..server.rigs import KnownRig
 from ..server.site import current
 from ..server.wording import on_page
 from .choosing import choose_one
-from .widgets import clock, say, show_pairs
+from .widgets import Colour, clock, say, show_pairs
 
-_STATE_COLOURS: dict[str, Any] = {"previewing": "blue", "waiting": "orange", "recording": "green", "ended": "gray"}
+_STATE_COLOURS: dict[str, Colour] = {"previewing": "blue", "waiting": "orange", "recording": "green", "ended": "gray"}
 _CHOOSER_WIDTH_PX = 380
+_HOUR_AND_MINUTE = slice(11, 16)
+"""Where they are in a time such as 2026-03-01T14:05:09."""
+WATCH_LIST_S = 1.0
 
 
 def choose_rig(title: str) -> KnownRig | None:
     """Draw a page's title with the list of rigs beside it, and return the chosen rig if it exists."""
     rigs = {rig.id: rig for rig in current().rigs.all()}
-    labels = {rig.id: rig.name if rig.file or rig.name == rig.id else f"{rig.name} ({rig.id})" for rig in rigs.values()}
+    labels = {rig.id: _label_of(rig) for rig in rigs.values()}
     with st.container(horizontal=True, vertical_alignment="center"):
         st.header(title, anchor=False, width="content")
         rig_id = choose_one(
@@ -31,15 +32,22 @@ def choose_rig(title: str) -> KnownRig | None:
     return rigs[rig_id]
 
 
-@st.fragment(run_every=1.0)
+def _label_of(rig: KnownRig) -> str:
+    """A rig's name, with its address if that is all that the dashboard knows it by."""
+    if rig.file or rig.name == rig.id:
+        return rig.name
+    return f"{rig.name} ({rig.id})"
+
+
+@st.fragment(run_every=WATCH_LIST_S)
 def _wait_for_rigs(listed: list[str]) -> None:
     if [rig.id for rig in current().rigs.all()] != listed:
         st.rerun()
 
 
-def list_version() -> list[tuple[str, object]]:
-    """Differs whenever a page must be drawn again because a rig has come, gone, or has another file or daemon."""
-    return [(rig.target, (rig.feed, rig.file and rig.file.version)) for rig in current().rigs.all()]
+def list_version() -> list[object]:
+    """A value that differs whenever a rig has come or gone, or has another file or daemon."""
+    return [(rig.target, rig.feed, rig.file.version if rig.file else None) for rig in current().rigs.all()]
 
 
 def show_state(rig: KnownRig) -> Status | None:
@@ -66,10 +74,10 @@ def show_state(rig: KnownRig) -> Status | None:
 def show_problems(rig: KnownRig) -> None:
     """Show a mistake in the rig's file, and the alerts of a rig that answers."""
     if rig.file and rig.file.problem:
-        say("Rig file", rig.file.problem, "red")
+        say("Rig file", on_page(rig.file.problem), "red")
     status = rig.status
     for alert in status.alerts if status else ():
-        text = f"{on_page(alert.text)} ({alert.since_utc[11:16]} UTC)"
+        text = f"{on_page(alert.text)} ({alert.since_utc[_HOUR_AND_MINUTE]} UTC)"
         if alert.is_over:
             say("Earlier", text, "gray")
         else:

@@ -1,8 +1,7 @@
 """Every rig at a glance."""
 
-from typing import Any
-
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 
 from ..server.rigs import KnownRig
 from ..server.site import current
@@ -12,12 +11,13 @@ from .rig_widgets import list_version, show_figures, show_problems, show_state
 
 REFRESH_S = 1.0
 PICTURE_PAUSE_S = 0.4
+LEAST_CARD_WIDTH_PX = 300
 
 
-def show(live_page: Any, setup_page: Any) -> None:
+def show(live_page: StreamlitPage, setup_page: StreamlitPage) -> None:
     st.header("Rigs", anchor=False)
     listed = list_version()
-    grid = st.grid(3, min_column_width=300)
+    grid = st.grid(3, min_column_width=LEAST_CARD_WIDTH_PX)
     for rig in current().rigs.all():
         with grid.container(border=True):
             show_picture(rig, pause_s=PICTURE_PAUSE_S)

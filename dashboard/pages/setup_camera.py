@@ -2,8 +2,7 @@
 model."""
 
 import re
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 import streamlit as st
 
@@ -14,7 +13,7 @@ from ...core.net.commands import CameraState
 from ..server.camera_region import REGION, RULED_BY_PIXELS, following_region, held_by, offset_of, region_between
 from ..server.rig_changes import Versions, change_in_file
 from ..server.rig_folder import MODELS
-from ..server.wording import SETTING_LABELS, labels_of
+from ..server.setting_names import SettingValues, label_of, labels_of
 from .fields import TypedNumber, option_field, text_field
 from .forms import Form
 from .picture import Clicks
@@ -40,7 +39,7 @@ def camera(setup: RigSetup) -> StepView:
     if rig is None:
         return StepView()
     saved = settings_by_name(rig)
-    if rig.camera.kind == "file":
+    if rig.camera.has_end:
         st.caption("This rig plays a file, which has no region, rate or trigger to set.")
         return StepView()
     form = setup.form("camera")
@@ -50,12 +49,12 @@ def camera(setup: RigSetup) -> StepView:
         clicks = setup.clicks(form, most=2)
         clicked = region_between(clicks.points, state) if len(clicks.points) == 2 else {}
         st.caption(f"Type the region, or click two of its opposite corners. {len(clicks.points)} so far.")
-    elif rig.camera.kind != "genicam":
+    elif not rig.camera.crops_sensor:
         st.caption("Another size removes the arenas, the zones and the scale, which hold only for this one.")
     fields = _number_fields(form, saved | clicked)
     trigger = _trigger_fields(form, saved) if _TRIGGER in saved else {}
 
-    def read() -> dict[str, Any]:
+    def read() -> SettingValues:
         if not re.fullmatch(r"\w{0,100}", trigger.get(_TRIGGER) or ""):
             raise RigtrackError("Trigger: give the name of the camera's input, such as Line1, or off.")
         values = {name: field.read() for name, field in fields.items()} | trigger
@@ -69,16 +68,17 @@ def camera(setup: RigSetup) -> StepView:
             setup.rigs,
             setup.rig,
             f"the change of {labels_of(changes)}",
-            lambda now: changes | following_region(now, changes, state),
-            seen,
-            held_by(state) if state else {},
+            plan=lambda now: changes | following_region(now, changes, state),
+            seen=seen,
+            left_to_camera=held_by(state) if state else {},
         )
         form.reset()
-        if dropped := [name for name in RULED_BY_PIXELS if name in written and not written[name]]:
+        dropped = [name for name in RULED_BY_PIXELS if name in written and not written[name]]
+        if dropped:
             return f"These belonged to the old picture, so they were removed. Set them again: {labels_of(dropped)}."
         return None
 
-    return _show_apply(setup, form, apply, _holds_changes(read), clicks)
+    return _show_apply(setup, form, apply, is_unapplied=_holds_changes(read), clicks=clicks)
 
 
 def model(setup: RigSetup) -> StepView:
@@ -90,30 +90,30 @@ def model(setup: RigSetup) -> StepView:
     saved = _NO_MODEL
     if models := rig.tracking.model:
         saved = models[0].name
-        is_offered = saved in options and [path.resolve() for path in models] == [
-            (folder.models_folder / saved).resolve()
-        ]
-        if not is_offered:
+        offered_path = (folder.models_folder / saved).resolve()
+        if saved not in options or [path.resolve() for path in models] != [offered_path]:
             saved = _MODEL_ELSEWHERE
             options[saved] = f"As in the rig file: {', '.join(path.name for path in models)}"
     st.text(f"To offer a model here, copy the folder that sleap-nn export wrote into {folder.models_folder}")
     form = setup.form("model")
-    chosen = option_field(form, SETTING_LABELS[_MODEL], options, saved)
+    chosen = option_field(form, label_of(_MODEL), options, saved)
     st.button("Look for models", type="tertiary")
 
     def apply(seen: Versions) -> str | None:
         if chosen == saved:
             return "Nothing was changed."
-        changes: dict[str, Any]
+        changes: SettingValues
         if chosen == _NO_MODEL:
             changes = dict.fromkeys((_MODEL, *_ONLY_WITH_MODEL))
         else:
             changes = dict.fromkeys(_ONLY_WITHOUT_MODEL) | {_MODEL: f"../{MODELS}/{chosen}"}
-        change_in_file(setup.rigs, setup.rig, "the change of the model", lambda _: changes, seen, {})
+        change_in_file(
+            setup.rigs, setup.rig, "the change of the model", plan=lambda _: changes, seen=seen, left_to_camera={}
+        )
         form.reset()
         return None
 
-    return _show_apply(setup, form, apply, chosen != saved)
+    return _show_apply(setup, form, apply, is_unapplied=chosen != saved)
 
 
 def _saved_rig(setup: RigSetup, subject: str) -> Rig | None:
@@ -130,7 +130,7 @@ def _saved_rig(setup: RigSetup, subject: str) -> Rig | None:
     return file.rig
 
 
-def _number_fields(form: Form, shown: Mapping[str, Any]) -> dict[str, TypedNumber]:
+def _number_fields(form: Form, shown: SettingValues) -> dict[str, TypedNumber]:
     fields = {}
     for row in (("camera.width", "camera.height", _RATE), ("camera.offset_x", "camera.offset_y")):
         with st.container(horizontal=True, wrap=False):
@@ -142,14 +142,16 @@ def _number_fields(form: Form, shown: Mapping[str, Any]) -> dict[str, TypedNumbe
     return fields
 
 
-def _trigger_fields(form: Form, saved: Mapping[str, Any]) -> dict[str, str | None]:
+def _trigger_fields(form: Form, saved: SettingValues) -> dict[str, str | None]:
     with st.container(horizontal=True, wrap=False):
-        line = text_field(form, SETTING_LABELS[_TRIGGER], saved[_TRIGGER] or "", placeholder="Line1, or off", live=True)
-        edge = option_field(form, SETTING_LABELS[_EDGE], {"rising": "rising", "falling": "falling"}, saved[_EDGE])
-    return {_TRIGGER: line.strip() or None, _EDGE: edge}
+        line = text_field(form, label_of(_TRIGGER), saved[_TRIGGER] or "", placeholder="Line1, or off", live=True)
+        typed = {_TRIGGER: line.strip() or None}
+        if _EDGE in saved:
+            typed[_EDGE] = option_field(form, label_of(_EDGE), {"rising": "rising", "falling": "falling"}, saved[_EDGE])
+    return typed
 
 
-def _holds_changes(read: Callable[[], dict[str, Any]]) -> bool:
+def _holds_changes(read: Callable[[], SettingValues]) -> bool:
     try:
         return bool(read())
     except RigtrackError:
@@ -158,7 +160,8 @@ def _holds_changes(read: Callable[[], dict[str, Any]]) -> bool:
 
 def _describe(state: CameraState) -> str:
     text = f"The camera ({state.name}) gives {state.width}×{state.height} px"
-    if offset := offset_of(state):
+    offset = offset_of(state)
+    if offset is not None:
         text += f" from {offset}"
     if state.is_triggered:
         return f"{text}, on its trigger."

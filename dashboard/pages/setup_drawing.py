@@ -15,6 +15,7 @@ from ..server.camera_region import Point
 from ..server.rig_changes import Versions
 from .fields import number_field, text_field
 from .forms import Form
+from .picture import CLICK_DECIMALS
 from .setup_steps import RigSetup, StepView, show_discard, with_daemon
 
 MOST_LISTED = 100
@@ -82,7 +83,7 @@ def scale(setup: RigSetup, description: Description) -> StepView:
 
 
 def _show_regions(setup: RigSetup, noun: str, existing: list[Region]) -> StepView:
-    """`noun` is "arena" or "zone"."""
+    """Draw the form that adds a region, and list those that exist. `noun` is "arena" or "zone"."""
     section = f"{noun}s"
     form = setup.form(section)
     shape_key = setup.form("shapes").key(section)
@@ -145,8 +146,8 @@ def _outline(kind: str, points: Sequence[Point]) -> Region:
     if kind == "Polygon":
         return {"polygon_px": list(points)}
     if kind == "Rectangle":
-        return {"rectangle_px": [round(value, 1) for value in _rectangle_between(points[0], points[1])]}
-    return {"circle_px": [round(value, 1) for value in _circle_through(points)]}
+        return {"rectangle_px": [round(value, CLICK_DECIMALS) for value in _rectangle_between(points[0], points[1])]}
+    return {"circle_px": [round(value, CLICK_DECIMALS) for value in _circle_through(points)]}
 
 
 def _rectangle_between(one: Point, other: Point) -> tuple[float, float, float, float]:

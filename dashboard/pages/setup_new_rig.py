@@ -4,19 +4,18 @@ import itertools
 
 import streamlit as st
 
+from ...core.animals import ANIMALS
 from ...core.config.settings import MAX_ANIMALS
-from ..server.daemons import SIMULATED, Camera, find_cameras
+from ..server.daemons import OfferedCamera, cameras_without_device, find_cameras
 from ..server.site import current
 from .choosing import set_choice
 from .fields import number_field, option_field, text_field
 from .forms import Form
 
-_ANIMALS = {"ant": "ant", "worm": "worm", "blob": "any other"}
-
 
 def show_new_rig(is_open: bool) -> None:
     form = Form("new rig")
-    found: list[Camera] = form.kept("cameras", [])
+    found: list[OfferedCamera] = form.kept("cameras", [])
 
     def look(_: object) -> str:
         found[:] = find_cameras()
@@ -29,16 +28,17 @@ def show_new_rig(is_open: bool) -> None:
         set_choice("rig", rig.id)
 
     with st.expander("New rig on this machine", expanded=is_open, key=form.key(f"open {is_open}")):
-        cameras = {f"{one.kind} {one.device}": one for one in (*found, SIMULATED)}
+        cameras = {f"{one.kind} {one.device}": one for one in (*found, *cameras_without_device())}
         labels = {identity: one.description for identity, one in cameras.items()}
+        descriptions = {kind: ANIMALS[kind].description for kind in ANIMALS}
         with st.container(horizontal=True):
             name = text_field(form, "Name of the rig", _unused_name())
             camera = option_field(form, "Camera", labels, next(iter(labels)))
-            animal = option_field(form, "Animal", _ANIMALS, "ant")
+            animal = option_field(form, "Animal", descriptions, ANIMALS.names[0])
             count = number_field(
                 form,
                 "How many in each arena",
-                1,
+                saved=1,
                 least=1,
                 most=MAX_ANIMALS,
                 is_whole=True,

@@ -67,7 +67,7 @@ def _show_rig(rig: KnownRig) -> None:
 
 
 def _page_version(rig: KnownRig) -> object:
-    """Differs whenever the page shows something that is no longer so."""
+    """A value that differs whenever the page shows something that is no longer so."""
     status = rig.status
     heard = (status.state, status.settings_version, status.rig_file) if status else None
     return list_version(), current().rigs.is_starting(rig), heard

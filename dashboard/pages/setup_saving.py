@@ -6,7 +6,8 @@ from ...core.net.commands import Quit, Save
 from ...core.wire import RigFileState, Status
 from ..server.rig_changes import Versions, undo
 from ..server.rigs import Change
-from ..server.wording import labels_of, on_page
+from ..server.setting_names import labels_of
+from ..server.wording import on_page
 from .choosing import set_choice
 from .forms import Form
 from .setup_steps import RigSetup
@@ -43,7 +44,8 @@ def _describe_saving(rig_file: RigFileState, unapplied_steps: list[str]) -> list
         sentences.append(on_page(rig_file.problem))
     if rig_file.edited:
         sentences.append(f"Changed in the rig file, and in use from the next start: {labels_of(rig_file.edited)}.")
-    if both := [name for name in rig_file.edited if name in rig_file.unsaved]:
+    both = [name for name in rig_file.edited if name in rig_file.unsaved]
+    if both:
         sentences.append(f"Saving replaces what the file has for: {labels_of(both)}.")
     return sentences or ["The rig file has these settings."]
 
@@ -77,8 +79,8 @@ def _show_end(setup: RigSetup, form: Form, rig_file: RigFileState, unapplied_ste
 
 
 def _show_remove(setup: RigSetup, form: Form) -> None:
-    def remove(_: object) -> None:
-        setup.rigs.remove(setup.rig)
+    def remove(seen: Versions) -> None:
+        setup.rigs.remove(setup.rig, seen.file)
         set_choice("rig", None)
 
     with st.popover("Remove the rig", disabled=not may_control(), key=form.key("remove")):
@@ -86,7 +88,7 @@ def _show_remove(setup: RigSetup, form: Form) -> None:
         if setup.description:
             st.text("End its daemon first.")
         else:
-            form.button("Remove it now", remove)
+            form.button("Remove it now", remove, seen=setup.versions)
 
 
 def _show_undo(setup: RigSetup, form: Form) -> None:

@@ -1,6 +1,6 @@
 """What each step of Set up is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from ...core.net.commands import Description
 from ..server.camera_region import offset_of
 from ..server.rig_changes import Versions, change_in_use
 from ..server.rigs import KnownRig, Rigs
-from ..server.wording import SETTING_LABELS
+from ..server.setting_names import SettingValues, label_of
 from .fields import TypedNumber, number_field
 from .forms import Form
 from .picture import Clicks
@@ -48,12 +48,12 @@ class RigSetup:
         region = (camera.width, camera.height, offset_of(camera)) if camera else None
         return Clicks(form.kept(f"points of {shape} in {region}", []), most)
 
-    def change(self, description: str, settings: Mapping[str, Any], seen: Versions) -> None:
+    def change(self, description: str, settings: SettingValues, seen: Versions) -> None:
         change_in_use(self.rigs, self.rig, description, settings, seen)
 
 
 def with_daemon(step: Callable[[RigSetup, Description], StepView]) -> Callable[[RigSetup], StepView]:
-    """For a step that changes the settings of a running daemon."""
+    """Decorate a step that changes the settings of a running daemon, so that it says so when none runs."""
 
     def show(setup: RigSetup) -> StepView:
         if setup.description is None:
@@ -66,7 +66,7 @@ def with_daemon(step: Callable[[RigSetup, Description], StepView]) -> Callable[[
 
 def setting_field(form: Form, name: str, saved: float | None, placeholder: str, **limits: Any) -> TypedNumber:
     """A field for the setting with this dotted name. It reports what is typed at once, for "not applied yet"."""
-    return number_field(form, SETTING_LABELS[name], saved, placeholder=placeholder, live=True, **limits)
+    return number_field(form, label_of(name), saved, placeholder=placeholder, live=True, **limits)
 
 
 def show_discard(form: Form, is_unapplied: bool, label: str = "Discard") -> None:

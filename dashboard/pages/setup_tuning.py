@@ -4,15 +4,15 @@ from collections.abc import Mapping
 
 import streamlit as st
 
+from ...core.config.cameras import brightness_labels
 from ...core.config.settings import MAX_ANIMALS
 from ...core.net.commands import Description
 from ..server.rig_changes import Versions
-from ..server.wording import SETTING_LABELS, labels_of
+from ..server.setting_names import label_of, labels_of
 from .fields import TypedNumber, option_field
 from .forms import Form
 from .setup_steps import RigSetup, StepView, setting_field, show_discard, with_daemon
 
-_BRIGHTNESS = "camera.exposure_us", "camera.gain_db", "camera.exposure", "camera.gain"
 _POLARITY = "tracking.polarity"
 _AUTOMATIC = "auto"
 _POLARITIES = {_AUTOMATIC: "found automatically", "dark": "dark", "bright": "bright", "colour": "colour"}
@@ -24,7 +24,9 @@ def picture(setup: RigSetup, description: Description) -> StepView:
     form = setup.form("picture")
     settings = description.settings
     fields = {
-        name: setting_field(form, name, settings[name], "As on the camera") for name in _BRIGHTNESS if name in settings
+        name: setting_field(form, name, settings[name], "As on the camera")
+        for name in brightness_labels()
+        if name in settings
     }
     if not fields:
         st.caption("This camera has no exposure or gain to set.")
@@ -50,8 +52,9 @@ def tracking(setup: RigSetup, description: Description) -> StepView:
     }
     chosen: dict[str, str | None] = {}
     if not description.has_model:
-        polarity = option_field(form, SETTING_LABELS[_POLARITY], _POLARITIES, settings[_POLARITY] or _AUTOMATIC)
-        if polarity != (settings[_POLARITY] or _AUTOMATIC):
+        in_use = settings[_POLARITY] or _AUTOMATIC
+        polarity = option_field(form, label_of(_POLARITY), _POLARITIES, in_use)
+        if polarity != in_use:
             chosen[_POLARITY] = None if polarity == _AUTOMATIC else polarity
     with st.container(horizontal=True):
         fields |= {name: setting_field(form, name, settings[name], "Automatic", above=0) for name in automatic}

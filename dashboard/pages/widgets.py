@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from html import escape
-from typing import Any
+from typing import Literal
 
 import streamlit as st
 
@@ -11,26 +11,31 @@ from ...core.errors import RigtrackError
 from ..server.gate import RIGHT_HEADER
 from ..server.wording import explain
 
+Colour = Literal["red", "orange", "green", "blue", "gray"]
+
 
 def may_control() -> bool:
+    """Whether this viewer has the right to change things, as the gate has found."""
     return st.context.headers.get(RIGHT_HEADER) == "control"
 
 
 def check_right() -> None:
-    """For whatever changes something, since a disabled button is only the browser's word."""
+    """Refuse a viewer who may only watch. Every change calls this, since a browser can press a disabled button."""
     if not may_control():
         raise RigtrackError("This needs the password for controlling.")
 
 
 @contextmanager
 def explaining() -> Iterator[None]:
+    """Show an error that is raised within as a notice, and go on with the page."""
     try:
         yield
     except (RigtrackError, OSError) as error:
         say("Not done", explain(error), "red")
 
 
-def say(heading: str, text: str, colour: Any) -> None:
+def say(heading: str, text: str, colour: Colour) -> None:
+    """Draw a box with a coloured heading, and text that is shown as it is."""
     with st.container(border=True, gap="xsmall"):
         st.badge(heading, color=colour)
         st.text(text)
@@ -44,11 +49,15 @@ def say_if_watching() -> None:
 
 
 def show_pairs(pairs: Iterable[tuple[str, object]]) -> None:
-    """As one element, since each costs time at every refresh."""
+    """Draw names with their values. They are one element, since each element costs time at every refresh."""
     cells = "".join(f"<div><dt>{escape(name)}</dt><dd>{escape(str(value))}</dd></div>" for name, value in pairs)
     st.html(f'<dl class="pairs">{cells}</dl>')
 
 
 def clock(seconds: float) -> str:
-    minutes, rest = divmod(max(round(seconds), 0), 60)
-    return f"{minutes // 60}:{minutes % 60:02d}:{rest:02d}" if minutes >= 60 else f"{minutes}:{rest:02d}"
+    """A length of time as 2:05, or from an hour on as 1:02:05."""
+    all_minutes, rest_s = divmod(max(round(seconds), 0), 60)
+    hours, minutes = divmod(all_minutes, 60)
+    if hours:
+        return f"{hours}:{minutes:02d}:{rest_s:02d}"
+    return f"{minutes}:{rest_s:02d}"

@@ -1,28 +1,23 @@
 """What a change of the camera's region means for the arenas, the zones and the scale, which are all in its pixels."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ...core.config.arena import Region
-from ...core.config.cameras import GenicamSettings
+from ...core.config.cameras import CAMERA_SETTINGS
 from ...core.config.rig import Rig
 from ...core.config.rig_files import settings_by_name
 from ...core.net.commands import CameraState
+from .setting_names import SettingValues
 
 Point = tuple[float, float]
 """A place in the camera's picture, as x and y in pixels."""
 
 REGION = "camera.width", "camera.height", "camera.offset_x", "camera.offset_y"
 RULED_BY_PIXELS = "arenas", "zones", "calibration.mm_per_px"
-_FEATURES = {
-    "Width": "camera.width",
-    "Height": "camera.height",
-    "OffsetX": "camera.offset_x",
-    "OffsetY": "camera.offset_y",
-    "AcquisitionFrameRate": "camera.fps",
-    "AcquisitionFrameRateAbs": "camera.fps",
-}
+DECIMALS = 3
+"""Enough for any outline, and few enough to keep rounding errors out of the rig file."""
 REGION_STEP_PX = 16
 """Cameras take a region only in steps. Most of their steps divide this one."""
 
@@ -34,62 +29,81 @@ def offset_of(camera: CameraState) -> tuple[int, int] | None:
     return None
 
 
-def held_by(camera: CameraState) -> dict[str, Any]:
-    """The region, rate and trigger that a GenICam camera is set to, as far as it has them, by their dotted names.
+def held_by(camera: CameraState) -> SettingValues:
+    """The region, rate and trigger that the camera keeps after the rig file has stopped naming them.
 
-    Such a camera keeps a value after the rig file has stopped naming it, so going back means naming the old one.
+    For such a camera, going back to an old value means naming that value.
     """
-    if camera.kind != "genicam":
+    if camera.kind not in CAMERA_SETTINGS:
         return {}
-    features = camera.features
-    held = {name: features[feature] for feature, name in _FEATURES.items() if feature in features}
-    if "TriggerMode" in features:
-        held["camera.trigger"] = features.get("TriggerSource") if camera.is_triggered else "off"
-    return held
+    kept = CAMERA_SETTINGS[camera.kind].kept_by_device(camera.features, camera.is_triggered)
+    return {f"camera.{name}": value for name, value in kept.items()}
 
 
 def region_between(corners: Sequence[Point], camera: CameraState) -> dict[str, int]:
     """The settings for the smallest region that holds two clicked corners, within the picture that the camera gives."""
-    settings = {}
-    left, top = offset_of(camera) or (0, 0)
-    axes = ("width", "offset_x", camera.width, left), ("height", "offset_y", camera.height, top)
-    for axis, (size_name, offset_name, size, offset) in enumerate(axes):
-        low, high = sorted(corner[axis] for corner in corners)
-        start = max(math.floor(low / REGION_STEP_PX) * REGION_STEP_PX, 0)
-        end = min(math.ceil(high / REGION_STEP_PX) * REGION_STEP_PX, size)
-        settings[f"camera.{size_name}"] = end - start
-        settings[f"camera.{offset_name}"] = offset + start
-    return settings
+    old_left, old_top = offset_of(camera) or (0, 0)
+    left, right = _span_in_steps([x for x, _ in corners], camera.width)
+    top, bottom = _span_in_steps([y for _, y in corners], camera.height)
+    return {
+        "camera.width": right - left,
+        "camera.offset_x": old_left + left,
+        "camera.height": bottom - top,
+        "camera.offset_y": old_top + top,
+    }
 
 
-def following_region(rig: Rig, changes: Mapping[str, Any], camera: CameraState | None) -> dict[str, Any]:
-    """The further changes that keep the arenas, the zones and the scale true. `camera` is None if no daemon runs.
-
-    A GenICam camera crops, so the scale holds and the outlines move. Any other camera may scale its picture by a factor
-    that is not known, so all three are removed. So are outlines whose old offset is not known.
-    """
+def following_region(rig: Rig, changes: SettingValues, camera: CameraState | None) -> SettingValues:
+    """The further changes that keep the arenas, the zones and the scale true. `camera` is None if no daemon runs."""
     saved = settings_by_name(rig)
-    if not isinstance(rig.camera, GenicamSettings):
-        present = {"camera.width": camera.width, "camera.height": camera.height} if camera else saved
-        is_resized = any(changes[name] != present.get(name) for name in REGION if name in changes)
-        return {name: None for name in RULED_BY_PIXELS if is_resized and saved[name]}
+    if rig.camera.crops_sensor:
+        return _after_cropping(saved, changes, camera)
+    return _after_scaling(saved, changes, camera)
+
+
+def _span_in_steps(places_px: Sequence[float], size_px: int) -> tuple[int, int]:
+    """The start and the end, in whole steps and within the picture, of the shortest span that holds these places."""
+    start = math.floor(min(places_px) / REGION_STEP_PX) * REGION_STEP_PX
+    end = math.ceil(max(places_px) / REGION_STEP_PX) * REGION_STEP_PX
+    return max(start, 0), min(end, size_px)
+
+
+def _after_scaling(saved: SettingValues, changes: SettingValues, camera: CameraState | None) -> SettingValues:
+    """Remove the arenas, the zones and the scale if the size changes, since the picture's new scale is not known."""
+    present = {"camera.width": camera.width, "camera.height": camera.height} if camera else saved
+    is_resized = any(changes[name] != present.get(name) for name in REGION if name in changes)
+    if not is_resized:
+        return {}
+    return {name: None for name in RULED_BY_PIXELS if saved[name]}
+
+
+def _after_cropping(saved: SettingValues, changes: SettingValues, camera: CameraState | None) -> SettingValues:
+    """Move the arenas and the zones with the picture, or remove them if its old offset is not known."""
     outlines = [name for name in ("arenas", "zones") if saved[name]]
     in_use = saved | held_by(camera) if camera else saved
-    shift_px = []
-    for name in ("camera.offset_x", "camera.offset_y"):
-        before = in_use[name]
-        after = changes.get(name)
-        if after is not None and before is None:
-            return dict.fromkeys(outlines)
-        shift_px.append(0 if after is None else before - after)
-    if not any(shift_px):
+    right_px = _shift_px("camera.offset_x", in_use, changes)
+    down_px = _shift_px("camera.offset_y", in_use, changes)
+    if right_px is None or down_px is None:
+        return dict.fromkeys(outlines)
+    if right_px == 0 and down_px == 0:
         return {}
-    return {name: [_moved(region, *shift_px) for region in saved[name]] for name in outlines}
+    return {name: [_moved(region, right_px, down_px) for region in saved[name]] for name in outlines}
+
+
+def _shift_px(offset_name: str, in_use: SettingValues, changes: SettingValues) -> int | None:
+    """How far the changes move the scene in the picture along one axis, or None if the old offset is not known."""
+    after = changes.get(offset_name)
+    if after is None:
+        return 0
+    before = in_use.get(offset_name)
+    return None if before is None else before - after
 
 
 def _moved(region: Region, right_px: int, down_px: int) -> dict[str, Any]:
+    """An arena or a zone moved by that much, as a rig file writes it."""
+
     def moved(x: float, y: float, *sizes: float) -> list[float]:
-        return [round(x + right_px, 3), round(y + down_px, 3), *sizes]
+        return [round(x + right_px, DECIMALS), round(y + down_px, DECIMALS), *sizes]
 
     written = region.model_dump(mode="json", exclude_defaults=True)
     for shape in ("rectangle_px", "circle_px"):

@@ -11,7 +11,7 @@ from ...core.errors import RigtrackError
 from ...core.recording.manifest import JOURNAL
 from .entries import Entry, file_versions, read_entry
 from .file_checks import FileChecks
-from .recordings_folder import RecordingsFolder, is_recording
+from .recordings_folder import RecordingsFolder, is_recording, printable
 
 DEPTH = 3
 """Enough for a collector's folder for each rig, within one for each project."""
@@ -20,12 +20,14 @@ SCAN_SHARE = 0.05
 
 
 class Catalogue:
+    """Scans the folder for recordings, and reads a recording again only when its files have changed."""
+
     def __init__(self, folder: RecordingsFolder) -> None:
         self._folder = folder
         self._checks = FileChecks(folder)
         self._scanning = threading.Lock()
         self._read: dict[str, Entry] = {}
-        """By path, as their small files describe them."""
+        """The entries by path, as their small files describe them."""
         self._entries: list[Entry] = []
         self._next_scan_s = 0.0
 
@@ -37,15 +39,16 @@ class Catalogue:
             for path, folder in self._find_recordings():
                 with suppress(FileNotFoundError):  # It has just been moved.
                     found.append(self._refreshed(path, folder))
-            found.sort(key=lambda entry: entry.path)
+            found.sort(key=lambda entry: entry.path)  # For those that started together.
             found.sort(key=_started_utc, reverse=True)
             self._read = {entry.path: entry for entry in found}
             self._entries = [self._checks.checked_so_far(entry) for entry in found]
-            self._next_scan_s = start_s + (time.monotonic() - start_s) / SCAN_SHARE
+            scan_s = time.monotonic() - start_s
+            self._next_scan_s = start_s + scan_s / SCAN_SHARE
             return self._entries
 
     def recent_entries(self) -> list[Entry]:
-        """The same, but a long list may be some seconds old."""
+        """Every recording, as `entries` gives them, except that a long list may be some seconds old."""
         return self._entries if time.monotonic() < self._next_scan_s else self.entries()
 
     def entry(self, path: str, identity: str) -> Entry:
@@ -62,7 +65,7 @@ class Catalogue:
         raise RigtrackError(f"The recording is no longer at {path}. Choose it again under Recordings.")
 
     def _refreshed(self, path: str, folder: Path) -> Entry:
-        """While a recording has a journal, its stage can change with no change to its files."""
+        """A recording's entry as it is now. While it has a journal, its stage can change though no file does."""
         try:
             files = file_versions(folder)
         except PermissionError as error:
@@ -73,6 +76,7 @@ class Catalogue:
         return read_entry(path, folder, files)
 
     def _find_recordings(self) -> list[tuple[str, Path]]:
+        """The path and the folder of each recording, down to `DEPTH`."""
         found = []
         parents = [("", self._folder.root)]
         for _ in range(DEPTH):
@@ -93,17 +97,17 @@ def is_chosen(entry: Entry, path: str, identity: str) -> bool:
 
 
 def _subfolders(path: str, folder: Path) -> list[tuple[str, Path]]:
-    """Each with its path as a page can show it. Hidden folders and links are passed over."""
+    """A folder's subfolders, each with its path as a page can show it. Hidden folders and links are passed over."""
     try:
         with os.scandir(folder) as listing:
             names = [one.name for one in listing if one.is_dir(follow_symlinks=False) and not one.name.startswith(".")]
     except OSError:
         return []
-    return [(f"{path}/{name}".lstrip("/").encode(errors="backslashreplace").decode(), folder / name) for name in names]
+    return [(printable(f"{path}/{name}".lstrip("/")), folder / name) for name in names]
 
 
 def _started_utc(entry: Entry) -> str:
-    """Without a manifest to say, the time of its oldest file keeps it near its neighbours in the list."""
+    """When a recording started. Without a manifest to say, the time of its oldest file stands in."""
     if entry.started_utc:
         return entry.started_utc
     oldest_ns = min((version.changed_ns for version in entry.files.values()), default=0)

@@ -17,6 +17,7 @@ from ...core.recording.missing import missing_from
 from ...core.recording.stage import Stage, stage_of
 from .wording import explain
 
+TOKEN_LENGTH = 10
 _DATA_FILES = MANIFEST, EDITS, EVENTS, *TABLE_FILES.values()
 _WATCHED_FILES = {*_DATA_FILES, RESULTS, REPORT, JOURNAL}
 _STAGE_WORDS = {
@@ -31,11 +32,15 @@ ReportState = Literal["current", "outdated", "missing", "damaged"]
 
 
 class FileVersion(NamedTuple):
-    """It changes whenever the file is written."""
+    """A file's time and size, which change whenever it is written."""
 
     changed_ns: int
     size_bytes: int
     is_link: bool
+
+
+FilesVersion = tuple[FileVersion | None, ...]
+"""The version of each of several files, with None for one that is not there."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,11 @@ class Entry:
     identity, and another recording can take its path."""
 
     path: str
-    """Of its folder, within the dashboard's."""
+    """The path of its folder, within the dashboard's."""
     folder: Path
     files: dict[str, FileVersion]
     identity: str = ""
-    """Its manifest's; empty if that cannot be read."""
+    """The identity that its manifest gives; empty if the manifest cannot be read."""
     name: str = ""
     rig: str = ""
     animal: str = ""
@@ -68,7 +73,12 @@ class Entry:
     @cached_property
     def token(self) -> str:
         """Stands for its path and identity, and is short enough for a URL to hold a thousand."""
-        return hashlib.sha256(f"{self.path}\n{self.identity}".encode()).hexdigest()[:10]
+        return hashlib.sha256(f"{self.path}\n{self.identity}".encode()).hexdigest()[:TOKEN_LENGTH]
+
+    @property
+    def started_minute(self) -> str:
+        """The date and time of its start in UTC, to the minute, as in 2026-03-01T14:05."""
+        return self.started_utc[: len("YYYY-MM-DDTHH:MM")]
 
     @property
     def is_growing(self) -> bool:
@@ -80,19 +90,19 @@ class Entry:
 
     @property
     def state(self) -> str:
-        """A word or two for people."""
+        """The recording's state as the list shows it, in a word or two."""
         if self.damage or self.stage is None:
             return "damaged"
         if self.stage == "finished":
             return "incomplete" if self.missing else "finished"
         return _STAGE_WORDS[self.stage]
 
-    def version_of(self, *names: str) -> tuple[FileVersion | None, ...]:
+    def version_of(self, *names: str) -> FilesVersion:
         return tuple(self.files.get(name) for name in names)
 
     @property
-    def data_version(self) -> tuple[FileVersion | None, ...]:
-        """It changes when the recording is corrected or finished, but not when its report is made."""
+    def data_version(self) -> FilesVersion:
+        """A value that changes when the recording is corrected or finished, but not when its report is made."""
         return self.version_of(*_DATA_FILES)
 
 
@@ -104,12 +114,14 @@ class _Quality(msgspec.Struct):
 
 
 class _Results(msgspec.Struct):
+    """The little of results.json that the list needs."""
+
     quality: _Quality
     edits_applied: int | None = None
 
 
 def file_versions(folder: Path) -> dict[str, FileVersion]:
-    """Of those of a recording's files that its entry depends on."""
+    """The versions of those of a recording's files that its entry depends on, by their names."""
     versions = {}
     with os.scandir(folder) as listing:
         for file in listing:
@@ -122,7 +134,7 @@ def file_versions(folder: Path) -> dict[str, FileVersion]:
 
 
 def read_entry(path: str, folder: Path, files: dict[str, FileVersion]) -> Entry:
-    """Whatever is wrong with the recording, it has an entry, which then says what."""
+    """Read a recording's entry. A damaged recording has one too, which says what is wrong."""
     if any(version.is_link for version in files.values()):
         return Entry(
             path, folder, files, damage="It holds a link, which the dashboard never follows. Copy the file in."
@@ -141,14 +153,15 @@ def read_entry(path: str, folder: Path, files: dict[str, FileVersion]) -> Entry:
     except (RigtrackError, OSError) as error:
         damage = explain_damage(error, folder)
     report, quality = _read_report(folder, files, manifest, stage, len(edits))
+    recorded_rig = manifest.recorded_rig
     return Entry(
         path,
         folder,
         files,
         identity=manifest.identity,
         name=manifest.name,
-        rig=str(manifest.rig.get("name", "")),
-        animal=_animal_of(manifest),
+        rig=recorded_rig.name,
+        animal=recorded_rig.tracking.animal,
         started_utc=manifest.started_utc,
         stage=stage,
         ending=manifest.ending or "",
@@ -165,11 +178,6 @@ def read_entry(path: str, folder: Path, files: dict[str, FileVersion]) -> Entry:
 def explain_damage(error: RigtrackError | OSError, folder: Path) -> str:
     """The error's message, with the recording's files under their own names, which is short enough for the list."""
     return explain(error).replace(f"{folder}{os.sep}", "")
-
-
-def _animal_of(manifest: Manifest) -> str:
-    tracking = manifest.rig.get("tracking")
-    return str(tracking.get("animal", "")) if isinstance(tracking, dict) else ""
 
 
 def _missing(manifest: Manifest, edits: list[Edit]) -> tuple[str, ...]:
@@ -202,7 +210,7 @@ def _read_report(
 
 
 def _has_all_frames(quality: _Quality, folder: Path, results: FileVersion, manifest: Manifest) -> bool:
-    """A report can have been made while the recording ran."""
+    """Whether the report covers the whole recording, which it does not if it was made while that ran."""
     if manifest.ended_utc:
         return quality.ending == manifest.ending and quality.frames_seen == manifest.frames_seen
     return all(stream.lstat().st_mtime_ns <= results.changed_ns for stream in (folder / JOURNAL).glob("*.arrows"))

@@ -3,27 +3,23 @@
 import math
 import threading
 import time
-from collections import deque
 from contextlib import suppress
-from typing import NamedTuple
-
-import cv2
-import numpy as np
 
 from ...core.client import Subscriber
 from ...core.controller import Controller, Reply
 from ...core.errors import RigtrackError
-from ...core.image import decode_jpeg
 from ...core.net.addresses import Address
 from ...core.net.commands import CHUNK_BYTES, Command, Describe, Description, GetMarks, ReadReport
-from ...core.overlay import Overlay
-from ...core.tracks import ANIMAL, Flag
 from ...core.wire import Inspection, Notice, Preview, Status
+from .live_picture import MALFORMED_MESSAGE_ERRORS, LivePicture, Trails, draw_picture, picture_id_of
 
-TRAIL_S = 30.0
 UNREACHABLE_S = 3.0
+"""A rig that has been silent for this long counts as unreachable."""
 STALE_S = 1.5
-"""Beyond two frame intervals."""
+STALE_FRAMES = 2
+"""A picture is stale once it is older than `STALE_S` plus this many frame intervals."""
+LEAST_FPS = 1e-3
+RECEIVE_TIMEOUT_S = 0.2
 INSPECTION_LINGER_S = 3.0
 """A rig is asked for its mask only until this long after someone last looked at it."""
 ACTION_TIMEOUT_S = 70.0
@@ -31,23 +27,20 @@ ACTION_TIMEOUT_S = 70.0
 QUESTION_TIMEOUT_S = 7.0
 """A daemon that is busy says so after 5 s."""
 CATCH_UP_S = 1.0
+CATCH_UP_POLL_S = 0.02
 MOST_REPORT_BYTES = 200_000_000
-_NONSENSE = ValueError, IndexError, ArithmeticError, cv2.error
-"""What comes of a message whose lists or numbers make no sense."""
 
-
-class Picture(NamedTuple):
-    id: str
-    size: str
-    """Of the camera's frame, as WIDTHxHEIGHT."""
-    jpeg: bytes
+_Heard = Preview | Status | Inspection
 
 
 class Feed:
+    """The latest status, preview and inspection of the rig at one stream's address, and a way to ask that rig."""
+
     def __init__(self, address: str, key: str | None) -> None:
         self.address = address
         self.key = key
         self.problem: str | None = None
+        """Why the rig cannot be heard, if that is known."""
         self._inspected_s = -math.inf
         self._lock = threading.Lock()
         self.forget()
@@ -61,8 +54,9 @@ class Feed:
             self.inspection: Inspection | None = None
             self.heard_s = -math.inf
             self._previewed_s = -math.inf
-            self._trails: dict[int, deque[tuple[float, float, float]]] = {}
-            self._drawn: dict[bool, Picture] = {}
+            self._trails = Trails()
+            self._drawn: dict[bool, LivePicture] = {}
+            """The latest picture that was drawn with the mask, and the latest without."""
             self._marks: dict[tuple[str | None, int], list[Notice]] = {}
             """Holds the latest answer, by the recording's id and its number of marks."""
 
@@ -72,9 +66,12 @@ class Feed:
 
     @property
     def control_address(self) -> str:
-        """Once the rig has been heard."""
+        """Where the rig takes commands. Until a status has named that port, this is the stream's address."""
         address = Address.parse(self.address)
-        return str(address._replace(port=self.status.control_port or address.port) if self.status else address)
+        status = self.status
+        if status is not None and status.control_port:
+            address = Address(address.host, status.control_port)
+        return str(address)
 
     def ask(self, command: Command, kind: type[Reply]) -> Reply:
         """Send the rig a command, and return its answer."""
@@ -88,8 +85,11 @@ class Feed:
     def catch_up(self, answer: Status) -> None:
         """Wait until `status` is as new as this answer to a command, so that the page shows what the command did."""
         deadline_s = time.monotonic() + CATCH_UP_S
-        while (status := self.status) and status.seq < answer.seq and time.monotonic() < deadline_s:
-            time.sleep(0.02)
+        while time.monotonic() < deadline_s:
+            status = self.status
+            if status is None or status.seq >= answer.seq:
+                return
+            time.sleep(CATCH_UP_POLL_S)
 
     def marks(self) -> list[Notice]:
         """The latest marks of the recording that runs, or of the last. The rig is asked only when there are more."""
@@ -113,71 +113,65 @@ class Feed:
         raise RigtrackError(f"The report is over {MOST_REPORT_BYTES // 1_000_000} MB. Open it at the rig.")
 
     def why_stale(self) -> str | None:
-        if self.status is None or self.preview is None:
+        """A sentence on why the latest picture does not show the present, or None if it does."""
+        status = self.status
+        if status is None or self.preview is None:
             return "No picture yet"
         if not self.is_reachable:
             return "The rig does not answer. This picture is old."
-        age_s = time.monotonic() - self._previewed_s
-        is_old = age_s > STALE_S + 2 / max(self.status.fps, 1e-3) * bool(self.status.fps)
-        return "No new frames. This picture is old." if is_old else None
+        fresh_for_s = STALE_S
+        if status.fps:
+            fresh_for_s += STALE_FRAMES / max(status.fps, LEAST_FPS)
+        if time.monotonic() - self._previewed_s > fresh_for_s:
+            return "No new frames. This picture is old."
+        return None
 
     def picture_id(self, with_mask: bool) -> str | None:
-        """It differs for each picture."""
+        """The id of the latest picture, if there is one. Asking for the mask's makes the rig send its masks."""
+        preview = self.preview
         if with_mask:
             self._inspected_s = time.monotonic()
-        preview = self.inspection and self.inspection.preview if with_mask else self.preview
-        return preview and str(preview.tracks.grabbed_ns)
+            inspection = self.inspection
+            preview = inspection.preview if inspection else None
+        return picture_id_of(preview) if preview else None
 
-    def picture(self, with_mask: bool) -> Picture | None:
-        """The latest, with its overlay. It is drawn once for all viewers."""
+    def picture(self, with_mask: bool) -> LivePicture | None:
+        """The latest picture with its overlay, if there is one. Each is drawn once for all viewers."""
         with self._lock:
             inspection = self.inspection if with_mask else None
-            if (preview := inspection.preview if inspection else self.preview) is None:
+            preview = inspection.preview if inspection else self.preview
+            if preview is None:
                 return None
-            if (drawn := self._drawn.get(with_mask)) is None or drawn.id != str(preview.tracks.grabbed_ns):
-                if (rgb := decode_jpeg(preview.jpeg)) is None:
-                    return None
-                with suppress(*_NONSENSE), np.errstate(invalid="ignore", over="ignore"):
-                    self._draw(Overlay(rgb, preview.width), preview, inspection)
-                jpeg = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-                drawn = self._drawn[with_mask] = Picture(
-                    str(preview.tracks.grabbed_ns), f"{preview.width}x{preview.height}", jpeg
-                )
-            return drawn
-
-    def _draw(self, overlay: Overlay, preview: Preview, inspection: Inspection | None) -> None:
-        if inspection and (mask := decode_jpeg(inspection.mask_png or b"")) is not None:
-            overlay.mask(mask[..., 0] > 0)
-        overlay.outlines(preview.outlines_px)
-        for name, outline in preview.zones_px.items():
-            overlay.zone(name, outline)
-        for track, trail in () if inspection else self._trails.items():
-            overlay.trail(track, np.array(trail)[:, 1:])
-        tracks = preview.tracks
-        overlay.animals({name: getattr(tracks, name) for name in ANIMAL.names or ()})
-        if tracks.points_x_px and tracks.points_y_px:
-            overlay.bodies(tracks.track, tracks.points_x_px, tracks.points_y_px, preview.edges)
-        for blob in preview.rejected:
-            overlay.rejected(blob.x_px, blob.y_px, blob.area_px, blob.reason)
+            picture = self._drawn.get(with_mask)
+            if picture is None or picture.id != picture_id_of(preview):
+                picture = draw_picture(preview, self._trails, inspection)
+            if picture is not None:
+                self._drawn[with_mask] = picture
+            return picture
 
     def _listen(self) -> None:
+        """Subscribe to the rig for as long as the dashboard runs. A key that cannot be read is tried again."""
         while True:
             try:
-                with Subscriber[Preview | Status | Inspection](self.address, [Preview, Status], self.key) as subscriber:
+                with Subscriber[_Heard](self.address, [Preview, Status], self.key) as subscriber:
                     while True:
-                        subscriber.want(Inspection, time.monotonic() - self._inspected_s < INSPECTION_LINGER_S)
-                        try:
-                            if message := subscriber.receive(0.2):
-                                self._take(message)
-                        except RigtrackError as error:
-                            self.problem = str(error)
+                        is_inspected = time.monotonic() - self._inspected_s < INSPECTION_LINGER_S
+                        subscriber.want(Inspection, is_inspected)
+                        self._receive(subscriber)
             except RigtrackError as error:
                 self.problem = str(error)
                 time.sleep(UNREACHABLE_S)
 
-    def _take(self, message: Preview | Status | Inspection) -> None:
-        last = self.status
-        if isinstance(message, Status) and last and (message.rig != last.rig or message.seq < last.seq):
+    def _receive(self, subscriber: Subscriber[_Heard]) -> None:
+        """Wait briefly for one message, and keep it as the latest of its kind."""
+        try:
+            message = subscriber.receive(RECEIVE_TIMEOUT_S)
+        except RigtrackError as error:
+            self.problem = str(error)
+            return
+        if message is None:
+            return
+        if isinstance(message, Status) and self._is_from_another_daemon(message):
             self.forget()
         self.heard_s = time.monotonic()
         self.problem = None
@@ -186,21 +180,16 @@ class Feed:
         elif isinstance(message, Inspection):
             self.inspection = message
         else:
-            with self._lock, suppress(*_NONSENSE):
-                self._follow(message)
+            self._keep_preview(message)
 
-    def _follow(self, preview: Preview) -> None:
-        tracks, before = preview.tracks, self.preview
-        if before and (before.tracks.recording != tracks.recording or before.tracks.time_s > tracks.time_s):
-            self._trails.clear()
-        for track, x, y, flags in zip(tracks.track, tracks.x_px, tracks.y_px, tracks.flags, strict=True):
-            trail = self._trails.setdefault(track, deque())
-            if flags & (Flag.JUMPED | Flag.UNCONFIRMED):
-                trail.clear()
-            trail.append((tracks.time_s, x, y))
-        for track, trail in list(self._trails.items()):
-            while trail and trail[0][0] < tracks.time_s - TRAIL_S:
-                trail.popleft()
-            if not trail:
-                del self._trails[track]
-        self.preview, self._previewed_s = preview, time.monotonic()
+    def _is_from_another_daemon(self, status: Status) -> bool:
+        last = self.status
+        if last is None:
+            return False
+        return status.rig != last.rig or status.seq < last.seq
+
+    def _keep_preview(self, preview: Preview) -> None:
+        with self._lock, suppress(*MALFORMED_MESSAGE_ERRORS):
+            self._trails.add(preview.tracks)
+            self.preview = preview
+            self._previewed_s = time.monotonic()

@@ -12,11 +12,19 @@ from ...core.errors import RigtrackError
 from ...core.recording.checksums import TABLE_FILES, check_tables
 from ...core.recording.events import read_events
 from ...core.recording.manifest import EVENTS, MANIFEST, read_manifest
-from .entries import Entry, explain_damage
+from .entries import Entry, FilesVersion, explain_damage
 from .recordings_folder import RecordingsFolder
 
 REST_PER_WORK = 4
 """The thread rests this many times as long as it reads, since a rig may be recording to the same disk."""
+
+
+class _CheckKey(NamedTuple):
+    """A recording in the state in which it was checked."""
+
+    path: str
+    damage: str | None
+    files: FilesVersion
 
 
 class _Findings(NamedTuple):
@@ -34,8 +42,8 @@ class FileChecks:
 
     def __init__(self, folder: RecordingsFolder) -> None:
         self._folder = folder
-        self._found: dict[tuple, _Findings] = {}
-        self._asked: set[tuple] = set()
+        self._found: dict[_CheckKey, _Findings] = {}
+        self._asked: set[_CheckKey] = set()
         self._waiting = queue.SimpleQueue[Entry]()
         threading.Thread(target=self._check_waiting, name="file checks", daemon=True).start()
 
@@ -77,12 +85,12 @@ class FileChecks:
             time.sleep(REST_PER_WORK * (time.monotonic() - start_s))
 
 
-def _key_of(entry: Entry) -> tuple:
-    return entry.path, entry.damage, entry.version_of(MANIFEST, EVENTS, *TABLE_FILES.values())
+def _key_of(entry: Entry) -> _CheckKey:
+    return _CheckKey(entry.path, entry.damage, entry.version_of(MANIFEST, EVENTS, *TABLE_FILES.values()))
 
 
 def _read_through(path: Path) -> None:
-    """Formats 1 and 2 have no checksums. Decoding a table finds the damage that would keep it from being opened."""
+    """Decode a whole table, to find damage that would keep it from being opened. Formats 1 and 2 have no checksums."""
     import pyarrow as pa  # A dashboard that only watches rigs is spared its memory.
     import pyarrow.parquet as pq
 

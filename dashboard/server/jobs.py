@@ -8,10 +8,9 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from ...core.errors import RigtrackError
-from ...core.process.children import Child
+from ...core.process.children import LOWEST_PRIORITY, Child
 from .wording import explain
 
-LOWEST_PRIORITY = 19
 EXIT_PATIENCE_S = 5
 
 
@@ -43,7 +42,7 @@ class JobQueue:
                 self._worker.submit(self._run, key, work)
 
     def find(self, key: Hashable) -> Job | None:
-        """None if the job was never started, or has succeeded."""
+        """The job of that key, or None if it was never started or has succeeded."""
         return self._jobs.get(key)
 
     def _run(self, key: Hashable, work: Callable[[], None]) -> None:

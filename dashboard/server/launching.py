@@ -12,80 +12,74 @@ from contextlib import contextmanager, suppress
 import msgspec
 
 from ...core.errors import RigtrackError
+from .passwords import CONTROL_PASSWORD, WATCH_PASSWORD, check_passwords, passwords
 
 DEFAULT_PORT = 8501
+LOOPBACK = "127.0.0.1"
+ALL_INTERFACES = "0.0.0.0"
 START_TIMEOUT_S = 60.0
-WATCH_PASSWORD, CONTROL_PASSWORD = "RIGTRACK_PASSWORD", "RIGTRACK_CONTROL_PASSWORD"
-LEAST_PASSWORD = 8
+CONNECT_TIMEOUT_S = 1.0
+POLL_S = 0.05
 
 
-class Setup(msgspec.Struct):
+class Setup(msgspec.Struct, frozen=True):
+    """What a dashboard shows, and where it listens."""
+
     folder: str
-    """Of the recordings. No file outside it is read."""
+    """The recordings' folder. No file outside it is read."""
     rigs: dict[str, str | None]
-    """The key's path for each stream's address."""
+    """The key's path, if any, for each stream's address."""
     port: int = DEFAULT_PORT
-    host: str = "127.0.0.1"
+    host: str = LOOPBACK
 
 
 @contextmanager
 def serving(setup: Setup) -> Iterator[str]:
-    """Serve the pages, and yield their URL once they answer."""
-    _check_access(setup.host)
-    try:
-        socket.create_server((setup.host, setup.port)).close()
-    except OSError as error:
-        raise RigtrackError(
-            f"Cannot listen on {setup.host}:{setup.port}: {os.strerror(error.errno or 0)}. Stop the other dashboard, "
-            "or choose another --port or --host."
-        ) from None
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "rigtrack.dashboard.web",
-        msgspec.json.encode(setup).decode(),
-        str(os.getpid()),
-    ]
+    """Start the dashboard's process, yield its URL once it answers, and end it afterwards."""
+    check_passwords()
+    _check_host(setup.host)
+    _check_port_is_free(setup.host, setup.port)
+    encoded_setup = msgspec.json.encode(setup).decode()
+    command = [sys.executable, "-P", "-m", "rigtrack.dashboard.web", encoded_setup, str(os.getpid())]
+    host = LOOPBACK if setup.host == ALL_INTERFACES else setup.host
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as process:
         try:
-            host = "127.0.0.1" if setup.host == "0.0.0.0" else setup.host
             _wait_until_listening(process, host, setup.port)
             yield f"http://{host}:{setup.port}"
         finally:
             process.kill()
 
 
-def passwords() -> dict[str, str]:
-    """Those that are set, by the right that each gives."""
-    given = {"watch": os.environ.get(WATCH_PASSWORD), "control": os.environ.get(CONTROL_PASSWORD)}
-    return {right: password for right, password in given.items() if password}
-
-
-def _check_access(host: str) -> None:
-    given = list(passwords().values())
-    if min(map(len, given), default=LEAST_PASSWORD) < LEAST_PASSWORD or len(set(given)) < len(given):
-        raise RigtrackError(
-            f"{WATCH_PASSWORD} and {CONTROL_PASSWORD} must differ, and have at least {LEAST_PASSWORD} characters. "
-            "Change them."
-        )
+def _check_host(host: str) -> None:
+    """Refuse a host that is no address, or one that other machines could reach with no password."""
     try:
-        is_loopback = ipaddress.IPv4Address(host).is_loopback
+        address = ipaddress.IPv4Address(host)
     except ValueError:
         raise RigtrackError(f"{host!r} is no IPv4 address. Give --host one of this machine's, or 0.0.0.0.") from None
-    if not (is_loopback or given):
+    if not address.is_loopback and not passwords():
         raise RigtrackError(
             f"Any address but 127.0.0.1 needs a password. Set {WATCH_PASSWORD} for watching, and {CONTROL_PASSWORD} "
             "for controlling."
         )
 
 
+def _check_port_is_free(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port)).close()
+    except OSError as error:
+        raise RigtrackError(
+            f"Cannot listen on {host}:{port}: {os.strerror(error.errno or 0)}. Stop the other dashboard, "
+            "or choose another --port or --host."
+        ) from None
+
+
 def _wait_until_listening(process: subprocess.Popen, host: str, port: int) -> None:
-    deadline = time.monotonic() + START_TIMEOUT_S
-    while process.poll() is None and time.monotonic() < deadline:
-        with suppress(OSError), socket.create_connection((host, port), 1):
+    deadline_s = time.monotonic() + START_TIMEOUT_S
+    while process.poll() is None and time.monotonic() < deadline_s:
+        with suppress(OSError):
+            socket.create_connection((host, port), CONNECT_TIMEOUT_S).close()
             return
-        time.sleep(0.05)
+        time.sleep(POLL_S)
     raise RigtrackError(
         "The dashboard did not start; see the lines above. The demo runs without it with --no-dashboard."
     )

@@ -18,6 +18,7 @@ from .video_sources import video_of
 from .wording import explain
 
 JPEG_QUALITY = 88
+MID_GREY = 128
 _STAND_IN = "The tracks are drawn on a still picture of the arena."
 
 
@@ -39,7 +40,7 @@ class Playback:
         self._kept_as = seen["video"]
 
     def index_at(self, time_s: float, steps: int = 0) -> int:
-        """Of the frame that is `steps` after the one nearest to that time, or else of the first or the last."""
+        """The index of the frame that is `steps` after the one nearest to that time, kept within the recording."""
         later = int(np.searchsorted(self.times_s, time_s))
         neighbours = [index for index in (later - 1, later) if 0 <= index < len(self.times_s)]
         if not neighbours:
@@ -51,7 +52,8 @@ class Playback:
         number = int(self.numbers[index])
         image, notice = self._pixels(index)
         rgb = self._painter.paint(Frame(number, float(self.times_s[index]), 0, image))
-        _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+        bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+        _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
         return Picture(jpeg.tobytes(), notice)
 
     @cached_property
@@ -96,4 +98,5 @@ class Playback:
         still = decode_jpeg(self.recording.picture)
         if still is None:
             still = np.zeros((1, 1, 3), np.uint8)
-        return Image.of_rgb(cv2.resize(still // 2 + 64, (camera.width, camera.height)))
+        faded = still // 2 + MID_GREY // 2
+        return Image.of_rgb(cv2.resize(faded, (camera.width, camera.height)))

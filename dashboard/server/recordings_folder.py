@@ -34,7 +34,7 @@ class RecordingsFolder:
     def served(self, name: str | Path) -> Path:
         """The real path of a file that a browser may have: one that a recording or a study is known to hold."""
         path = self.inside(name)
-        for folder in path.parents[:2]:
+        for folder in path.parents[:2]:  # A figure or a table lies one level further down than the report.
             is_ours = is_recording(folder) or folder.parent == self.root / STUDIES
             own_name = path.relative_to(folder).as_posix()
             is_known = REPORT_FILE.fullmatch(own_name) or SHARED_FILE.fullmatch(own_name)
@@ -44,5 +44,12 @@ class RecordingsFolder:
 
 
 def is_recording(folder: Path) -> bool:
-    """A recording that has lost its manifest is still known by its other files."""
-    return (folder / MANIFEST).exists() or ((folder / EVENTS).exists() and (folder / "frames.parquet").exists())
+    """Whether the folder holds a recording. One that has lost its manifest is still known by its other files."""
+    if (folder / MANIFEST).exists():
+        return True
+    return (folder / EVENTS).exists() and (folder / "frames.parquet").exists()
+
+
+def printable(name: str) -> str:
+    """A file's name with any bytes that are not UTF-8 escaped, so that it can be sent to a browser."""
+    return name.encode(errors="backslashreplace").decode()

@@ -3,6 +3,7 @@
 import itertools
 import subprocess
 import sys
+from collections.abc import Hashable
 from pathlib import Path
 
 from ...core.errors import RigtrackError
@@ -48,11 +49,11 @@ class ReportJobs:
         return self._queue.find(_report_key(entry))
 
 
-def _report_key(entry: Entry) -> tuple:
+def _report_key(entry: Entry) -> Hashable:
     return "report", entry.token, entry.data_version
 
 
-def _finish_key(entry: Entry) -> tuple:
+def _finish_key(entry: Entry) -> Hashable:
     return "finish", entry.token
 
 
@@ -66,9 +67,9 @@ def _report(folder: Path, has_damaged_results: bool) -> None:
 
 
 def _finish(folder: Path) -> None:
-    """By the command, since the daemon's code does the finishing and the dashboard does not import that."""
+    """Run `rigtrack finish` on the folder. The dashboard may not import the daemon's code that does this."""
     command = [sys.executable, "-P", "-X", "utf8", "-m", "rigtrack.cli.main", "finish", folder]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
-        reason = done.stderr.rpartition("Error: ")[2].strip()
-        raise RigtrackError(reason or "Its process died. Try again.")
+        _, _, reason = done.stderr.rpartition("Error: ")
+        raise RigtrackError(reason.strip() or "Its process died. Try again.")

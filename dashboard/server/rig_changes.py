@@ -6,9 +6,9 @@ started again.
 """
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...core.config.rig import Rig
 from ...core.config.rig_files import change_settings, written_settings
@@ -17,8 +17,8 @@ from ...core.net.commands import Quit, Save, Set
 from ...core.wire import Status
 from .daemons import is_listening
 from .rig_folder import RigFile
-from .rigs import Change, KnownRig, Rigs
-from .wording import labels_of, with_labels
+from .rigs import CHANGED_SINCE_DRAWN, Change, KnownRig, Rigs
+from .setting_names import SettingValues, labels_of, with_labels
 
 KEPT_CHANGES = 100
 POLL_S = 0.1
@@ -35,7 +35,7 @@ class Versions(NamedTuple):
     file: str | None
 
 
-def change_in_use(rigs: Rigs, rig: KnownRig, description: str, wanted: Mapping[str, Any], seen: Versions) -> None:
+def change_in_use(rigs: Rigs, rig: KnownRig, description: str, wanted: SettingValues, seen: Versions) -> None:
     """Change settings of the running daemon, and note the change for `undo`."""
     before = rig.answering().describe().settings
     changes = {name: value for name, value in wanted.items() if value != before.get(name)}
@@ -51,10 +51,10 @@ def change_in_file(
     rigs: Rigs,
     rig: KnownRig,
     description: str,
-    plan: Callable[[Rig], dict[str, Any]],
+    plan: Callable[[Rig], SettingValues],
     seen: Versions,
-    left_to_camera: Mapping[str, Any],
-) -> dict[str, Any]:
+    left_to_camera: SettingValues,
+) -> SettingValues:
     """Write the changes that `plan` makes to the saved rig, restart its daemon if that runs, and return the changes.
 
     A camera keeps a setting that the file leaves out. `left_to_camera` has the present values of those, for `undo`.
@@ -70,12 +70,12 @@ def undo(rigs: Rigs, rig: KnownRig, change: Change, seen: Versions) -> None:
     if not history or history[-1] is not change:
         raise RigtrackError("That is no longer the latest change. Look at the settings again.")
 
-    def check_unchanged(values: Mapping[str, Any]) -> None:
+    def check_unchanged(values: SettingValues) -> None:
         if _only(list(change.after), values) != change.after:
             history.remove(change)
             raise RigtrackError(_CHANGED_SINCE)
 
-    def plan(file: RigFile) -> dict[str, Any]:
+    def plan(file: RigFile) -> SettingValues:
         check_unchanged(written_settings(file.path, change.after))
         return change.before
 
@@ -87,11 +87,12 @@ def undo(rigs: Rigs, rig: KnownRig, change: Change, seen: Versions) -> None:
     history[:] = [other for other in history if other is not change]
 
 
-def _set(rig: KnownRig, changes: dict[str, Any], seen: Versions) -> dict[str, Any]:
+def _set(rig: KnownRig, changes: SettingValues, seen: Versions) -> SettingValues:
+    """Send changes to the daemon, which refuses them if its settings are not those seen. Returns all its settings."""
     if seen.settings is None:
         raise RigtrackError("The rig's daemon has started since the page was drawn. Look at its settings again.")
     with _naming_fields():
-        return rig.answering().ask(Set(changes, rig=rig.name, settings_version=seen.settings), dict[str, Any])
+        return rig.answering().ask(Set(changes, rig=rig.name, settings_version=seen.settings), SettingValues)
 
 
 @contextmanager
@@ -106,16 +107,21 @@ def _naming_fields() -> Iterator[None]:
 def _rewrite(
     rigs: Rigs,
     rig: KnownRig,
-    plan: Callable[[RigFile], dict[str, Any]],
+    plan: Callable[[RigFile], SettingValues],
     seen: Versions,
-    left_to_camera: Mapping[str, Any],
-) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Returns the changed settings as they were and as they are. If the daemon refuses them, all is put back."""
+    left_to_camera: SettingValues,
+) -> tuple[SettingValues, SettingValues]:
+    """Write the planned changes to the rig file, and restart the daemon if it runs. If it refuses, all is put back.
+
+    Returns the changed settings as they were, and as they are.
+    """
     with rigs.restarting(rig):
         is_running = seen.settings is not None
         file = rigs.file_now(rig)
-        if file.version != seen.file or (not is_running and rig.feed and is_listening(file.checked().stream)):
-            raise RigtrackError("The rig or its file has changed since the page was drawn. Look at it again.")
+        if file.version != seen.file:
+            raise RigtrackError(CHANGED_SINCE_DRAWN)
+        if not is_running and rig.feed and is_listening(file.checked().stream):
+            raise RigtrackError(CHANGED_SINCE_DRAWN)
         if is_running:
             _save_first(rig, seen)
             file = rigs.file_now(rig)
@@ -137,7 +143,7 @@ def _rewrite(
         return before, written_settings(file.path, changes)
 
 
-def _put_back(rigs: Rigs, rig: KnownRig, file: RigFile, attempts: list[dict[str, Any]]) -> None:
+def _put_back(rigs: Rigs, rig: KnownRig, file: RigFile, attempts: list[SettingValues]) -> None:
     """Start the daemon with the first of these settings that it takes. A camera may refuse a value that it reported."""
     for settings in attempts:
         change_settings(file.path, settings)
@@ -151,7 +157,8 @@ def _save_first(rig: KnownRig, seen: Versions) -> None:
     status = feed.describe().status
     if status.reports_pending:
         raise RigtrackError("The rig is still making a report. Try again when that is done.")
-    if both := [name for name in status.rig_file.unsaved if name in status.rig_file.edited]:
+    both = [name for name in status.rig_file.unsaved if name in status.rig_file.edited]
+    if both:
         raise RigtrackError(
             f"Both this page and the rig file have changes to: {labels_of(both)}. Save or undo those made here first."
         )
@@ -191,5 +198,5 @@ def _note(rigs: Rigs, rig: KnownRig, change: Change) -> None:
     del history[:-KEPT_CHANGES]
 
 
-def _only(names: list[str], settings: Mapping[str, Any]) -> dict[str, Any]:
+def _only(names: list[str], settings: SettingValues) -> SettingValues:
     return {name: settings.get(name) for name in names}

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from ...core.config.loading import MAX_RIG_FILE_BYTES, load_rig
 from ...core.config.rig import Rig
+from ...core.config.rig_files import path_on_wire
 from ...core.errors import RigtrackError
 from ...core.net.addresses import Address
-from .recordings_folder import RecordingsFolder
+from .recordings_folder import RecordingsFolder, printable
 from .wording import explain
 
 RIGS = "rigs"
@@ -32,13 +33,14 @@ class RigFile:
     rig: Rig | None = None
     problem: str | None = None
     address: str | None = None
-    """Of its stream, as this machine reaches it."""
+    """Its stream's address, as this machine reaches it."""
 
     @property
     def name(self) -> str:
-        return self.path.stem.encode(errors="backslashreplace").decode()
+        return printable(self.path.stem)
 
     def checked(self) -> Rig:
+        """The rig that the file describes. Raises the file's problem if it has one."""
         if self.rig is None:
             raise RigtrackError(self.problem)
         return self.rig
@@ -50,7 +52,7 @@ class RigFolder:
         self._known: dict[Path, RigFile] = {}
 
     def files(self) -> list[RigFile]:
-        """All of them by name, with those that cannot be used."""
+        """Every rig file in the order of their names, including those that cannot be used."""
         self._known = {path: self.read(path) for path in sorted((self._folder.root / RIGS).glob("[!.]*.toml"))}
         return list(self._known.values())
 
@@ -69,6 +71,10 @@ class RigFolder:
         except RigtrackError as error:
             return RigFile(path, version, problem=str(error), address=_address_in(content))
         return RigFile(path, version, rig, address=str(Address.parse(rig.stream.address).from_here))
+
+    def would_hold(self, wire_path: str | None) -> bool:
+        """Whether the path that a daemon gives for its rig file is in this folder, be the file there or not."""
+        return wire_path is not None and str(Path(wire_path).parent) == path_on_wire(self._folder.root / RIGS)
 
     def path_for(self, name: str) -> Path:
         return self._folder.inside(f"{RIGS}/{name}.toml")
@@ -102,7 +108,9 @@ class RigFolder:
 def _address_in(content: bytes) -> str | None:
     """The stream's address in a file with a mistake elsewhere, so that its running daemon stays in view."""
     line = _ADDRESS_LINE.search(content)
+    if line is None:
+        return None
     try:
-        return str(Address.parse(line[1].decode()).from_here) if line else None
+        return str(Address.parse(line[1].decode()).from_here)
     except ValueError:
         return None

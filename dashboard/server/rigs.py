@@ -6,20 +6,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ...core.config.rig_files import change_settings, path_on_wire, write_new
 from ...core.errors import RigtrackError
-from ...core.net.addresses import Address
+from ...core.net.addresses import MAX_PORT, Address
 from ...core.net.commands import check_name
 from ...core.net.ports import free_port
 from ...core.wire import DEFAULT_ADDRESS, Status
-from .daemons import Camera, Daemon, is_listening, log_tail
+from .daemons import Daemon, OfferedCamera, is_listening, log_tail
 from .feed import Feed
 from .recordings_folder import RecordingsFolder
 from .rig_folder import RigFile, RigFolder
+from .running_report import RunningReport
+from .setting_names import SettingValues
 
-LAST_PORT = 65535
+CHANGED_SINCE_DRAWN = "The rig or its file has changed since the page was drawn. Look at it again."
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class KnownRig:
 
     @property
     def status(self) -> Status | None:
-        """None unless the rig is answering."""
+        """The rig's present status, or None unless it is answering."""
         return self.feed.status if self.feed and self.feed.is_reachable else None
 
     @property
@@ -54,6 +56,7 @@ class KnownRig:
         return status is not None and status.state != "ended"
 
     def answering(self) -> Feed:
+        """The rig's feed, through which to send a command. Raises if the rig is not answering."""
         if self.feed is None or not self.feed.is_reachable:
             raise RigtrackError("The rig does not answer. Check that its daemon runs, under Set up.")
         return self.feed
@@ -63,8 +66,8 @@ class Change(NamedTuple):
     """A change of settings that was made under Set up, with the values by their dotted names."""
 
     description: str
-    before: dict[str, Any]
-    after: dict[str, Any]
+    before: SettingValues
+    after: SettingValues
     is_in_file: bool = False
     """Whether it was made in the rig file, with a restart, and not over the wire."""
 
@@ -73,7 +76,7 @@ class Rigs:
     def __init__(self, given: Mapping[str, str | None], folder: RecordingsFolder) -> None:
         """`given` has the key's path, if any, for each stream's address."""
         self.feeds = {address: Feed(address, key) for address, key in given.items()}
-        """By the stream's address."""
+        """Each feed by its stream's address."""
         self.folder = RigFolder(folder)
         self.histories: defaultdict[str, list[Change]] = defaultdict(list)
         """What can be undone, by each rig's `target`, with the latest change last."""
@@ -82,22 +85,23 @@ class Rigs:
         self._daemons: dict[str, Daemon] = {}
         """Those that were started from here, by their rig's id."""
         self._restarting: set[str] = set()
-        self.all()
+        self._running_reports: dict[str, RunningReport] = {}
+        self.all()  # This starts the feeds of the rigs that have a file.
 
     def all(self) -> list[KnownRig]:
         """Every rig, in an order that holds. The default address is left out while it is silent and others exist."""
         with self._lock:
             with_files = [self._rig_of(file) for file in self.folder.files()]
         claimed = {rig.feed for rig in with_files}
-        feeds = [self.feeds[address] for address in self._given if self.feeds[address] not in claimed]
-        given = [KnownRig(feed.address, feed.status.rig if feed.status else feed.address, feed) for feed in feeds]
-        known = [rig for rig in given if rig.last_status or rig.id != DEFAULT_ADDRESS] + with_files
-        return known or given
+        unclaimed = [feed for feed in self.feeds.values() if feed not in claimed]
+        by_address = [_rig_at(feed) for feed in unclaimed if feed.address in self._given or self._has_lost_file(feed)]
+        known = [rig for rig in by_address if rig.last_status or rig.id != DEFAULT_ADDRESS] + with_files
+        return known or by_address
 
     def find(self, rig_id: str | None) -> KnownRig | None:
         return next((rig for rig in self.all() if rig.id == rig_id), None)
 
-    def create(self, name: str, camera: Camera, animal: str, count: int | None) -> KnownRig:
+    def create(self, name: str, camera: OfferedCamera, animal: str, count: int | None) -> KnownRig:
         """Write a new rig's file, and start its daemon."""
         check_name(name)
         with self._lock:
@@ -120,6 +124,7 @@ class Rigs:
                 self.launch(rig)
 
     def launch(self, rig: KnownRig) -> Daemon:
+        """Start a daemon on the rig's file as it is now, and return it at once. Raises if its ports are in use."""
         with self._lock:
             file = self.file_now(rig)
             if is_listening(file.checked().stream):
@@ -132,12 +137,14 @@ class Rigs:
             self._daemons[rig.id] = Daemon(file.path, self.folder.log_of(file))
             return self._daemons[rig.id]
 
-    def remove(self, rig: KnownRig) -> Path:
+    def remove(self, rig: KnownRig, file_version_seen: str | None) -> Path:
         """Take a rig whose daemon has ended off the list. Returns the folder that keeps its file and log."""
         with self._lock:
             file = self.file_now(rig)
-            is_silent_but_up = rig.feed and file.rig and is_listening(file.rig.stream)
-            if rig.is_running or self.is_starting(rig) or is_silent_but_up:
+            if file.version != file_version_seen:
+                raise RigtrackError(CHANGED_SINCE_DRAWN)
+            holds_ports = rig.feed is not None and file.rig is not None and is_listening(file.rig.stream)
+            if rig.is_running or self.is_starting(rig) or holds_ports:
                 raise RigtrackError("The rig's daemon is still running. End it first.")
             place = self.folder.remove(file)
             self.histories.pop(rig.target, None)
@@ -146,7 +153,15 @@ class Rigs:
                 rig.feed.forget()
             return place
 
+    def running_report(self, feed: Feed) -> RunningReport:
+        """The figures of a rig's running recording, which all its viewers share."""
+        with self._lock:
+            if feed.address not in self._running_reports:
+                self._running_reports[feed.address] = RunningReport(feed)
+            return self._running_reports[feed.address]
+
     def file_now(self, rig: KnownRig) -> RigFile:
+        """Read the rig's file again. Raises if the rig has none in the dashboard's folder."""
         if rig.file is None:
             raise RigtrackError("This rig's file is not in the dashboard's folder. Change it at the rig.")
         return self.folder.read(rig.file.path)
@@ -168,7 +183,9 @@ class Rigs:
         if rig.id in self._restarting:
             return True
         daemon = self._daemons.get(rig.id)
-        return daemon is not None and daemon.is_alive and (rig.feed is None or rig.feed.heard_s < daemon.started_s)
+        if daemon is None or not daemon.is_alive:
+            return False
+        return rig.feed is None or rig.feed.heard_s < daemon.started_s
 
     def log_tail(self, rig: KnownRig) -> str:
         """The last that the daemon of a rig with a file has said."""
@@ -177,6 +194,11 @@ class Rigs:
             if rig.file:
                 return log_tail(self.folder.log_of(rig.file), daemon.log_offset if daemon else 0)
         return ""
+
+    def _has_lost_file(self, feed: Feed) -> bool:
+        """Whether a daemon answers there whose file was in the folder. It may be recording, so it stays in the list."""
+        status = feed.status
+        return status is not None and feed.is_reachable and self.folder.would_hold(status.rig_file.path)
 
     def _rig_of(self, file: RigFile) -> KnownRig:
         """The rig of a file. Its running daemon is found even if the file now gives another address, or none."""
@@ -189,6 +211,7 @@ class Rigs:
         if file.address is None:
             return KnownRig(file.name, name, None, file)
         if file.address not in self.feeds:
+            # A new dictionary, since other threads may be going through the old one.
             self.feeds = self.feeds | {file.address: Feed(file.address, None)}
         feed = self.feeds[file.address]
         status = feed.status
@@ -207,13 +230,20 @@ class Rigs:
         for address in self._given:
             given = Address.parse(address)
             feed = self.feeds[address]
-            if not wanted and given.is_loopback and given.port not in taken and not (feed.status or feed.key):
+            is_unused = given.port not in taken and feed.status is None and not feed.key
+            if not wanted and given.is_loopback and is_unused:
                 wanted = given.port
             else:
                 taken.add(given.port)
         port = _free_port_besides(taken, wanted)
-        control_port = _free_port_besides(taken | {port}, min(port + 1, LAST_PORT))
+        control_port = _free_port_besides(taken | {port}, min(port + 1, MAX_PORT))
         return f"tcp://127.0.0.1:{port}", f"tcp://127.0.0.1:{control_port}"
+
+
+def _rig_at(feed: Feed) -> KnownRig:
+    """A rig that is known only by its stream's address."""
+    status = feed.status
+    return KnownRig(feed.address, status.rig if status else feed.address, feed)
 
 
 def _free_port_besides(taken: set[int], wanted: int) -> int:

@@ -1,9 +1,10 @@
 """The report's own figures of a recording that still runs.
 
-A process of the lowest priority copies the journal over the wire, so a viewer who joins late sees it all.
+A process of low priority copies the journal over the wire, so a viewer who joins late sees it all.
 """
 
 import gc
+import importlib
 import math
 import tempfile
 import threading
@@ -17,95 +18,127 @@ from ...core.errors import RigtrackError
 from ...core.process.children import Child
 from .feed import Feed
 
+NICENESS = 10
+"""About a tenth of the usual share of a busy core. At the lowest priority, the process starves on a busy machine."""
 POLL_S = 0.2
+LEAST_RECORDED_S = 1.0
+"""Before this, the journal holds nothing to draw."""
 LEAST_INTERVAL_S = 3.0
 BUSY_SHARE = 0.2
 """As a recording grows, its figures are made less often, so that they take no more than this of one core."""
 LINGER_S = 20.0
-"""They are made until this long after someone last looked."""
+"""The figures are made until this long after someone last looked."""
+EXIT_PATIENCE_S = 3.0
+"""The time that the process gets to delete its copy of the journal."""
+_DRAW = "draw"
+"""The message that asks the process for new figures."""
 
 
-class Sofar(NamedTuple):
+class FiguresSoFar(NamedTuple):
+    """What a recording shows from its start to `time_s`."""
+
     recording: str
     time_s: float = 0.0
     figures: tuple[tuple[str, bytes], ...] = ()
+    """Each figure's name, and its JPEG."""
     values: tuple[tuple[str, str], ...] = ()
     """The name of each of the paper's statistics, and its value as the report would print it."""
     notes: tuple[str, ...] = ()
 
 
-class _Wanted(NamedTuple):
+class _RunningRecording(NamedTuple):
     name: str
     id: str | None
 
 
 class RunningReport:
+    """Keeps the figures of one rig's running recording up to date, for as long as someone looks at them."""
+
     def __init__(self, feed: Feed) -> None:
         self._feed = feed
         self._asked_s = -math.inf
-        self._latest: dict[str | None, Sofar] = {}
-        """Holds the latest figures, by their recording's id."""
-        threading.Thread(target=self._refresh, name="running report", daemon=True).start()
+        self._latest: dict[str | None, FiguresSoFar] = {}
+        """Holds only the latest figures, by their recording's id."""
+        threading.Thread(target=self._follow_recordings, name="running report", daemon=True).start()
 
-    def latest(self) -> Sofar | None:
-        """Of the recording that runs, or of the last."""
+    def latest(self) -> FiguresSoFar | None:
+        """The figures of the recording that runs, or of the last, if any have been made."""
         self._asked_s = time.monotonic()
         status = self._feed.status
         return self._latest.get(status.recording_id) if status else None
 
-    def _wanted(self) -> _Wanted | None:
+    def _watched_recording(self) -> _RunningRecording | None:
+        """The rig's running recording, if someone has lately asked for its figures."""
         status = self._feed.status
-        is_watched = time.monotonic() - self._asked_s < LINGER_S and self._feed.is_reachable
-        if is_watched and status and status.recording and status.state == "recording" and status.time_s > 1:
-            return _Wanted(status.recording, status.recording_id)
+        if status is None or not self._feed.is_reachable or time.monotonic() - self._asked_s >= LINGER_S:
+            return None
+        if status.recording and status.state == "recording" and status.time_s > LEAST_RECORDED_S:
+            return _RunningRecording(status.recording, status.recording_id)
         return None
 
-    def _refresh(self) -> None:
+    def _follow_recordings(self) -> None:
         while True:
             time.sleep(POLL_S)
-            if wanted := self._wanted():
-                self._follow(wanted)
+            recording = self._watched_recording()
+            if recording is not None:
+                self._follow(recording)
 
-    def _follow(self, wanted: _Wanted) -> None:
-        feed = self._feed
-        child = Child("figures", _serve, feed.control_address, feed.key, wanted.name, niceness=19, grace_s=3)
+    def _follow(self, recording: _RunningRecording) -> None:
+        """Have a child process draw the figures again and again, until the recording ends or nobody looks."""
+        child = Child(
+            "figures",
+            _draw_on_request,
+            self._feed.control_address,
+            self._feed.key,
+            recording.name,
+            niceness=NICENESS,
+            grace_s=EXIT_PATIENCE_S,
+        )
         try:
-            while self._wanted() == wanted:
-                child.pipe.send(None)
-                sofar, cost_s = child.pipe.recv()
-                self._latest = {wanted.id: sofar}
-                due_s = time.monotonic() + max(LEAST_INTERVAL_S, cost_s / BUSY_SHARE - cost_s)
-                while time.monotonic() < due_s and self._wanted() == wanted:
-                    time.sleep(POLL_S)
+            while self._watched_recording() == recording:
+                child.pipe.send(_DRAW)
+                figures, cost_s = child.pipe.recv()
+                self._latest = {recording.id: figures}
+                self._rest(recording, cost_s)
         except (EOFError, OSError):
             note = "The figures could not be made. The recording is not affected."
-            self._latest = {wanted.id: Sofar(wanted.name, notes=(note,))}
+            self._latest = {recording.id: FiguresSoFar(recording.name, notes=(note,))}
             time.sleep(LINGER_S)
         finally:
-            child.end(3)
+            child.end(EXIT_PATIENCE_S)
+
+    def _rest(self, recording: _RunningRecording, cost_s: float) -> None:
+        """Wait for long enough that figures which took `cost_s` of a core keep to `BUSY_SHARE`."""
+        due_s = time.monotonic() + max(LEAST_INTERVAL_S, cost_s / BUSY_SHARE - cost_s)
+        while time.monotonic() < due_s and self._watched_recording() == recording:
+            time.sleep(POLL_S)
 
 
-def _serve(pipe: Connection, address: str, key: str | None, name: str) -> None:
+def _draw_on_request(pipe: Connection, address: str, key: str | None, name: str) -> None:
+    """The child process. It answers each request with the recording's figures, and the processor time they took."""
     from ...core.recording.manifest import JOURNAL, MANIFEST
     from ...core.recording.remote import RemoteRecording, put_changed
-    from ...offline.pipeline import preview  # noqa: F401  It loads before the clock starts.
 
+    importlib.import_module("rigtrack.offline.pipeline.preview")  # Loading it is no part of the figures' cost.
     with tempfile.TemporaryDirectory(prefix="rigtrack-") as scratch, Controller(address, key) as rig:
-        (copy := Path(scratch)).joinpath(JOURNAL).mkdir()
-        while pipe.recv() is None:
+        copy = Path(scratch)
+        (copy / JOURNAL).mkdir()
+        while pipe.recv() == _DRAW:
             began_s = time.process_time()
             try:
                 original = RemoteRecording(rig, name)
                 original.bring_journal(copy)
                 put_changed(copy / MANIFEST, original.whole(MANIFEST))
-                sofar = figures_so_far(name, copy)
+                figures = figures_so_far(name, copy)
             except RigtrackError as error:
-                sofar = Sofar(name, notes=(str(error),))
-            gc.collect()  # Figures are full of cycles.
-            pipe.send((sofar, time.process_time() - began_s))
+                figures = FiguresSoFar(name, notes=(str(error),))
+            gc.collect()  # Matplotlib's figures are full of reference cycles.
+            pipe.send((figures, time.process_time() - began_s))
 
 
-def figures_so_far(name: str, folder: Path) -> Sofar:
+def figures_so_far(name: str, folder: Path) -> FiguresSoFar:
+    """Analyse the recording in `folder` as far as it goes, and draw its figures."""
     from ...offline.pipeline.preview import preview_of
 
-    return Sofar(name, *preview_of(folder))
+    preview = preview_of(folder)
+    return FiguresSoFar(name, preview.duration_s, preview.figures, preview.values, preview.notes)

@@ -19,7 +19,7 @@ from ...core.video.presentation import Presentation
 from ...core.video.video_stamps import VideoStamps
 
 _FORMATS = "matroska,mov,avi,asf,flv,mpegts,mpeg,mxf,nut,ogg,dv,cine,gif,yuv4mpegpipe,h264,hevc,mjpeg,m4v,mpegvideo"
-"""Those that hold their own pictures. A playlist could name a file outside the dashboard's folder."""
+"""The formats that hold their own pictures. A playlist could name a file outside the dashboard's folder."""
 _SEEKABLE = "matroska", "mov", "avi", "asf", "flv", "mpegts", "mxf", "nut", "cine"
 """In other formats FFmpeg guesses some stamps, and guesses otherwise after a seek."""
 _LEAD_FRAMES = 17
@@ -29,7 +29,7 @@ _SEEK_BACK_S = 0, 2, 30
 
 
 class SourceMovie:
-    """Its frames have the numbers that the recording keeps as `camera_frame`."""
+    """The video file that a recording was tracked from. Its frames have the recording's `camera_frame` numbers."""
 
     def __init__(self, path: Path, recording: Recording) -> None:
         self._path = path
@@ -38,7 +38,8 @@ class SourceMovie:
         self._numbers = seen["camera_frame"].to_numpy()
         with self._open() as container:
             self._stamps = self._stamps_of_frames(container, recording, seen["camera_time_s"].to_numpy())
-            self._can_seek = self._stamps is not None and container.format.name.partition(",")[0] in _SEEKABLE
+            format_name, _, _ = container.format.name.partition(",")
+        self._can_seek = self._stamps is not None and format_name in _SEEKABLE
         self.reach_frames = 2 * KEY_INTERVAL if self._can_seek else math.inf
 
     def images(self, start: int) -> Iterator[tuple[int, Image]]:
@@ -76,7 +77,8 @@ class SourceMovie:
             return None
         stamps = VideoStamps(self._path, least_interval=0)
         # An AVI's pictures can come out with later stamps than their packets have.
-        unread = min(stamps.frames_before(first_stamp), max(stamps.frame_count - 1 - int(self._numbers[-1]), 0))
+        spare_frames = max(stamps.frame_count - 1 - int(self._numbers[-1]), 0)
+        unread = min(stamps.frames_before(first_stamp), spare_frames)
         delay = first_stamp - stamps.stamp_of_frame(unread)
         return np.array([stamps.stamp_of_frame(unread + number) + delay for number in self._numbers.tolist()])
 
@@ -100,7 +102,7 @@ class SourceMovie:
                     yield int(self._numbers[place]), picture
 
     def _decoded_from(self, stamp: int) -> Iterator[Decoded]:
-        """From a key frame that is no later than `stamp`."""
+        """The file's pictures, from a key frame that is no later than `stamp`."""
         for back_s in _SEEK_BACK_S:
             with self._open() as container:
                 stream = container.streams.video[0]

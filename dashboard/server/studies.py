@@ -72,7 +72,7 @@ class Studies:
         return self._folder.inside(f"{STUDIES}/{name}")
 
     def summary(self, name: str) -> Summary | None:
-        """None unless the study is there and whole."""
+        """What the study of that name is of, or None unless it is there and whole."""
         with suppress(RigtrackError, OSError, msgspec.DecodeError):
             folder = self.folder_of(name)
             if (folder / REPORT).is_file():
@@ -111,7 +111,8 @@ class Studies:
         """The study that has analysed the most of these recordings."""
         summaries = {folder: self.summary(folder.name) for folder in self._kept()}
         shared = {folder: len(summary.tokens & tokens) for folder, summary in summaries.items() if summary}
-        return max((folder for folder in shared if shared[folder]), key=shared.__getitem__, default=None)
+        overlapping = [folder for folder, count in shared.items() if count > 0]
+        return max(overlapping, key=lambda folder: shared[folder], default=None)
 
     def _clear_oldest(self) -> None:
         for folder in self._kept()[KEPT_STUDIES:]:
@@ -125,7 +126,7 @@ def _title_of(question: Question) -> str:
 
 
 def _analyse(recordings: list[Path], out: Path, by: tuple[str, ...], control: str | None, alike: Path | None) -> None:
-    """What the study `alike` has worked out for single recordings is used again, where they have not changed."""
+    """Make a study in `out`, reusing what the study `alike` has worked out for recordings that have not changed."""
     from ...offline.pipeline.jobs import CACHE
     from ...offline.pipeline.reporting import ReportOptions, report_inputs
 

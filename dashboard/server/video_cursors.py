@@ -22,25 +22,28 @@ class Video(Protocol):
 
 
 class _Cursor:
+    """One open reader of a video, which can only go forwards."""
+
     def __init__(self, video: Video, start: int) -> None:
         self.number = start
-        """Of the frame that was asked for last."""
+        """The number of the frame that was asked for last."""
         self.was_used = True
         self._images = video.images(start)
-        self._next = next(self._images, None)
+        self._current = next(self._images, None)
 
     def image(self, number: int) -> Image | None:
         self.number = number
         self.was_used = True
-        while self._next is not None and self._next[0] < number:
-            self._next = next(self._images, None)
-        if self._next is None or self._next[0] != number:
-            return None
-        return self._next[1].copy()
+        while self._current is not None:
+            current_number, image = self._current
+            if current_number >= number:
+                return image.copy() if current_number == number else None
+            self._current = next(self._images, None)
+        return None
 
 
 class VideoCursors:
-    """Any thread may ask it for any frame."""
+    """A video's frames in any order, for any thread. It keeps a few readers open, each where it was last used."""
 
     def __init__(self, video: Video) -> None:
         self._video = video
@@ -49,7 +52,7 @@ class VideoCursors:
         self._closer: threading.Timer | None = None
 
     def image(self, number: int) -> Image | None:
-        """None if the video lacks that frame."""
+        """The frame of that number, or None if the video lacks it."""
         cursor = self._take_nearest(number) or _Cursor(self._video, number)
         image = cursor.image(number)
         with self._lock:
@@ -72,7 +75,7 @@ class VideoCursors:
         self._closer.start()
 
     def _close_unused(self) -> None:
-        """A cursor's files are closed when nothing refers to it any more."""
+        """Drop the cursors that have not been used since the last call, which closes their files."""
         with self._lock:
             self._free = [cursor for cursor in self._free if cursor.was_used]
             for cursor in self._free:

@@ -40,13 +40,13 @@ def video_of(recording: Recording, folder: RecordingsFolder) -> Video:
 
 
 def _find_source(recording: Recording, folder: RecordingsFolder) -> Path:
-    """The file where it was, or else beside the recording, as when both have been moved."""
+    """The file that was tracked: where it was, or else beside the recording, as when both have been moved."""
     manifest = recording.manifest
-    camera = manifest.rig["camera"]
-    if camera["kind"] != "file":
+    tracked_file = manifest.recorded_rig.camera.file
+    if tracked_file is None:
         raise RigtrackError("This folder holds no video of the recording.")
-    name = PureWindowsPath(camera["path"]).name  # That takes either kind of slash.
-    for place in (Path(camera["path"]), recording.folder.parent / name):
+    name = PureWindowsPath(str(tracked_file)).name  # That takes either kind of slash.
+    for place in (tracked_file, recording.folder.parent / name):
         with suppress(RigtrackError, OSError):
             path = folder.inside(place)
             if _is_source(path, manifest):
@@ -55,7 +55,7 @@ def _find_source(recording: Recording, folder: RecordingsFolder) -> Path:
 
 
 def _is_source(path: Path, manifest: Manifest) -> bool:
-    """A recording that is no older has only taken the name of the one that was tracked again."""
+    """Whether `path` is what was tracked. A recording that is no older or a file of another size only has its name."""
     if (path / MANIFEST).exists():
         return read_manifest(path).started_utc < manifest.started_utc
     size_bytes = path.stat().st_size
@@ -78,6 +78,7 @@ class _SourcePictures:
     """A folder of pictures or a TIFF stack."""
 
     reach_frames: float = 4
+    """Any picture can be read at once, but opening the files again costs about as much as reading this many."""
 
     def __init__(self, path: Path, manifest: Manifest) -> None:
         self._path = path

@@ -1,7 +1,6 @@
 """Messages for the page. The layers below name a command or an option as the remedy, and a page names its own step."""
 
 import re
-from collections.abc import Iterable
 
 from ...core.errors import RigtrackError
 
@@ -29,6 +28,7 @@ PAGE_WORDS = {
     r"with rigtrack edit --exclude": "with Exclude under Recordings, Correct",
     r"run rigtrack finish on it": "put it in the dashboard's folder, and finish it under Recordings",
     r"--fps, or (?=fps in the rig file)": "",
+    r"set area_px (lower|higher)": r"set a \1 Area of an animal under Tracking",
     r"Run rigtrack collect again": "Start the collector again",
     r"\n?The report has the others: .*": "",
     r"during a recording\. Stop it first": "during a recording. Stop it under Live first",
@@ -41,38 +41,6 @@ PAGE_WORDS = {
     r"That is no command: .*": "The rig's daemon is of another release. Upgrade both, and start the daemon again.",
 }
 """What a page says for each phrase of the command line, which is a regular expression."""
-
-SETTING_LABELS = {
-    "camera.exposure_us": "Exposure (µs)",
-    "camera.gain_db": "Gain (dB)",
-    "camera.exposure": "Exposure",
-    "camera.gain": "Gain",
-    "camera.width": "Width (px)",
-    "camera.height": "Height (px)",
-    "camera.offset_x": "Left edge (px)",
-    "camera.offset_y": "Top edge (px)",
-    "camera.fps": "Rate (Hz)",
-    "camera.trigger": "Trigger",
-    "camera.trigger_edge": "Trigger's edge",
-    "tracking.count": "Animals in each arena",
-    "tracking.polarity": "Animals' polarity",
-    "tracking.threshold": "Threshold (grey levels)",
-    "tracking.area_px": "Area of an animal (px)",
-    "tracking.model": "SLEAP model",
-    "tracking.model_zoom": "Zoom for the model",
-    "calibration.mm_per_px": "Scale",
-}
-"""What Set up calls each setting, by its dotted name."""
-
-
-def labels_of(names: Iterable[str]) -> str:
-    """Some settings, listed as Set up calls them."""
-    return ", ".join(SETTING_LABELS.get(name, name) for name in names)
-
-
-def with_labels(message: str) -> str:
-    """A message about the fields of Set up, with their labels in place of the settings' dotted names."""
-    return re.sub(r"\b[a-z]+\.\w+", lambda name: SETTING_LABELS.get(name[0], name[0]), message)
 
 
 def on_page(message: str) -> str:

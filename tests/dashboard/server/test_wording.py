@@ -6,7 +6,9 @@ import re
 import pytest
 from rigs import ROOT
 
-from rigtrack.dashboard.server.wording import PAGE_WORDS, on_page, with_labels
+from rigtrack.core.tracks import REASON_TEXT
+from rigtrack.dashboard.server.setting_names import with_labels
+from rigtrack.dashboard.server.wording import PAGE_WORDS, on_page
 
 LAYERS = "acquisition", "core", "daemon", "offline", "online"
 
@@ -29,3 +31,5 @@ def test_a_page_names_its_own_step_and_field():
         "Give the scale under Recordings, Correct, or before recording under Set up, Scale."
     )
     assert with_labels("Change camera.fps. See rig.toml.") == "Change Rate (Hz). See rig.toml."
+    assert with_labels("camera.exposure_us is too long") == "Exposure (µs) is too long"
+    assert on_page(REASON_TEXT["too_small"]).endswith("If it is one, set a lower Area of an animal under Tracking.")
