@@ -1,9 +1,12 @@
 """Using the dashboard in a real browser, as a person does."""
 
 import os
+import shutil
+from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import expect
+import pytest
+from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 90_000
 NOT_STALE = ":not([data-stale=true] *)"
@@ -21,6 +24,19 @@ COUNT_PIXELS = """(image, kind) => {
         count += kind == 'blue' ? rgba[at + 2] > rgba[at] + 40 : Math.min(rgba[at], rgba[at + 2]) > rgba[at + 1] + 60;
     return count;
 }"""
+
+
+@contextmanager
+def open_chromium():
+    """A developer may lack the browser, but CI may not."""
+    found = [path for path in map(shutil.which, ("chromium", "chromium-browser", "google-chrome")) if path]
+    if not found:
+        give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+        give_up("Chromium is missing")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=found[0], args=["--disable-quic"])
+        yield browser
+        browser.close()
 
 
 def shot(page, name):

@@ -1,27 +1,47 @@
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
-from browser import PATIENCE_MS
+from browser import PATIENCE_MS, open_chromium
 from lab import two_rigs
+from reviewed import reported
 
 
-@pytest.fixture
-def page(page):
+@pytest.fixture(scope="module")
+def chromium():
+    """One browser for the tests of a file. Each of their pages has its own cookies, storage and clock."""
+    with open_chromium() as browser:
+        yield browser
+
+
+@contextmanager
+def desktop_page(chromium):
     """A page in a desktop's window, which asks nothing of any other host."""
     hosts = set()
-    page.set_viewport_size({"width": 1400, "height": 1000})
-    page.set_default_timeout(PATIENCE_MS)
-    page.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
-    yield page
+    with chromium.new_context(viewport={"width": 1400, "height": 1000}) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        yield context.new_page()
     assert hosts - {None} == {"127.0.0.1"}
 
 
 @pytest.fixture
-def other_page(page):
-    """A second person's page, with cookies of its own."""
-    other = page.context.browser.new_context(viewport=page.viewport_size).new_page()
-    other.set_default_timeout(PATIENCE_MS)
-    return other
+def page(chromium):
+    with desktop_page(chromium) as page:
+        yield page
+
+
+@pytest.fixture
+def other_page(chromium):
+    """A second person's page."""
+    with desktop_page(chromium) as page:
+        yield page
+
+
+@pytest.fixture(scope="session")
+def template(tmp_path_factory):
+    """A finished recording with its report, for tests to copy."""
+    return reported(tmp_path_factory.mktemp("template") / "trial")
 
 
 @pytest.fixture(scope="module")

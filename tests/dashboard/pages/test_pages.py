@@ -21,6 +21,7 @@ from browser import (
 from daemons import are_gone, daemon
 from lab import daemons_ended
 from playwright.sync_api import expect
+from reviewed import write_journal
 from rigs import SMALL_ANT, running
 
 from rigtrack.core.config.loading import load_rig
@@ -192,6 +193,12 @@ def test_a_watcher_can_change_nothing_and_signing_out_ends_every_tab(folder, pag
         see(other_page, "Password")
         go_to(page, "Live")
         see(page, "Stop recording")
+
+        write_journal(folder / "trial").close("duration")
+        page.goto(f"{url}/recordings?recording=trial&view=Correct")
+        expect(page.locator(".player output")).to_have_text(re.compile("frame 0$"))
+        for label in ("Save", "Exclude", "Flip head and tail"):
+            expect(button(page, label)).to_be_disabled()
 
 
 def test_the_demo_shows_a_growing_trail_on_loopback_and_says_where_the_report_is(tmp_path, page):

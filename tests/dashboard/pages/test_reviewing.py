@@ -24,7 +24,6 @@ from reviewed import (
     edits_of,
     level_of,
     query_of,
-    reported,
     see_row,
     spoil,
     unreported,
@@ -45,11 +44,6 @@ CORNER_LEVEL = """image => {
     context.drawImage(image, 0, 0);
     return context.getImageData(0.9 * image.naturalWidth, 0.9 * image.naturalHeight, 1, 1).data[0];
 }"""
-
-
-@pytest.fixture(scope="module")
-def template(tmp_path_factory):
-    return reported(tmp_path_factory.mktemp("template") / "trial")
 
 
 @pytest.fixture(scope="module")
@@ -406,22 +400,6 @@ def test_two_people_each_get_their_own_study_of_what_they_ticked(url, root, lab,
         pass
     with refusal.value as response:
         assert b"cleared away" in response.read()
-
-
-def test_a_watcher_can_play_but_not_correct(root, lab, template, page, monkeypatch):
-    monkeypatch.setenv("RIGTRACK_PASSWORD", "just looking")
-    another(template, lab / "trial")
-    with serving(Setup(str(root), {f"tcp://127.0.0.1:{free_port()}": None}, free_port())) as url:
-        for path in ("/frame?recording=lab/trial&id=&version=&time_s=0", "/download?what=archive&recording=lab/trial"):
-            assert page.request.get(url + path).status == 401
-        page.goto(f"{url}/login")
-        enter(page, "Password", "just looking")
-        press(page, "Sign in")
-        go_to(page, "Recordings")
-        choose(page, "Correct")
-        see_frame(page, 0)
-        for label in ("Save", "Exclude", "Flip head and tail"):
-            expect(button(page, label)).to_be_disabled()
 
 
 def test_a_collector_fills_the_folder_while_another_recording_is_corrected(url, lab, template, page, tmp_path):

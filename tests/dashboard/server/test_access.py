@@ -66,10 +66,16 @@ def test_a_password_holds_on_loopback_and_for_every_path(folder, monkeypatch):
     monkeypatch.setenv("RIGTRACK_PASSWORD", "just looking")
     with serving(Setup(str(folder), {}, free_port())) as url:
         forged = {"x-rigtrack-right": "control", "Cookie": f"rigtrack-{urlsplit(url).port}="}
-        assert {
-            ask(url, path, forged).status
-            for path in ("/", "/picture", "/rig-report", "/file/inside/report.html", "/_stcore/health")
-        } == {401}
+        for path in (
+            "/",
+            "/picture",
+            "/rig-report",
+            "/file/inside/report.html",
+            "/frame?recording=inside&id=&version=&time_s=0",
+            "/download?what=archive&recording=inside",
+            "/_stcore/health",
+        ):
+            assert ask(url, path, forged).status == 401
         assert (ask(url, "/_stcore/stream", SOCKET).status, ask(url, "/login", body="password=guess").status) == (
             403,
             401,

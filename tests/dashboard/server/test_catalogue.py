@@ -7,7 +7,7 @@ import threading
 from dataclasses import replace
 
 import pytest
-from reviewed import another, reported, spoil, unreported, write_journal
+from reviewed import another, spoil, unreported, write_journal
 from rigs import ROOT, eventually
 
 from rigtrack.core.errors import RigtrackError
@@ -19,11 +19,6 @@ from rigtrack.dashboard.server.jobs import JobQueue
 from rigtrack.dashboard.server.library import Library
 from rigtrack.dashboard.server.studies import Question
 from rigtrack.offline.pipeline.reporting import report_again
-
-
-@pytest.fixture(scope="module")
-def template(tmp_path_factory):
-    return reported(tmp_path_factory.mktemp("template") / "trial")
 
 
 @pytest.fixture
