@@ -18,6 +18,8 @@ from .server.gate import Gate
 from .server.launching import Setup
 from .server.passwords import passwords
 
+SCRIPT = Path(__file__).with_name("pages") / "app.py"
+"""It must have no folder called `pages` beside it, since Streamlit would offer each module there as a page."""
 PARENT_POLL_S = 0.2
 LONGEST_REQUEST_BYTES = 256 * 1024
 """A URL under Compare names each ticked recording in 11 bytes, so this is room for 20,000."""
@@ -62,7 +64,7 @@ def main() -> None:
     bootstrap.load_config_options(_OPTIONS | {"server.address": setup.host, "server.port": setup.port})
     site.open_site(setup)
     routes = [*rig_routes.ROUTES, *player_routes.ROUTES, *download_routes.ROUTES]
-    app = st.App(Path(__file__).with_name("app.py"), routes=routes)
+    app = st.App(SCRIPT, routes=routes)
     gated = Gate(app, passwords(), setup.port)
     uvicorn.run(
         gated,
