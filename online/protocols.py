@@ -1,9 +1,9 @@
 """What every tracker and live estimator does, and what an animal's entry in `trackers.TRACKING` holds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -57,7 +57,7 @@ class Tracker(Protocol):
 class LiveEstimator(Protocol):
     """Gives each tracked animal's provisional behaviour, using only the past."""
 
-    def step(self, observation: Observation, time_s: float) -> dict[str, Any]:
+    def step(self, observation: Observation, time_s: float) -> Mapping[str, object]:
         """Take a frame's animals, and return columns for the stream: by name, a list with a value for each animal."""
         ...
 

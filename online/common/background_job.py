@@ -2,9 +2,16 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from ...core.tracks import Event
+
+Result = TypeVar("Result")
+
+
+class _Running(NamedTuple):
+    future: Future
+    finish: Callable[[Any], None]
 
 
 class BackgroundJob:
@@ -12,32 +19,39 @@ class BackgroundJob:
 
     def __init__(self, worker: Executor | None) -> None:
         self._worker = worker
-        self._job: tuple[Future, Callable[[Any], None]] | None = None
+        self._running: _Running | None = None
 
     @property
     def is_busy(self) -> bool:
-        return self._job is not None
+        """Whether a job has been started and its result has not yet been collected."""
+        return self._running is not None
 
     @property
     def is_inline(self) -> bool:
+        """Whether jobs run at once, so that they need no copy of the frame."""
         return self._worker is None
 
-    def start(self, job: Callable[[], Any], finish: Callable[[Any], None]) -> None:
+    def start(self, job: Callable[[], Result], finish: Callable[[Result], None]) -> None:
+        """Run `job`. Its result is passed to `finish` in the caller's thread, at once or from a later `collect`."""
         if self._worker is None:
             finish(job())
         else:
-            self._job = self._worker.submit(job), finish
+            self._running = _Running(self._worker.submit(job), finish)
 
     def forget(self) -> None:
-        """The job's result is no longer wanted."""
-        self._job = None
+        """Drop the running job, whose result is no longer wanted."""
+        self._running = None
 
     def collect(self) -> tuple[Event, ...]:
-        """Finish the job if it is done. If it failed, what was known before serves on, and so does the recording."""
-        if self._job is None or not self._job[0].done():
+        """Finish the job if it is done.
+
+        A job that failed is returned as an event and not raised: tracking and recording go on with what was known.
+        """
+        running = self._running
+        if running is None or not running.future.done():
             return ()
-        (future, finish), self._job = self._job, None
-        if error := future.exception():
+        self._running = None
+        if error := running.future.exception():
             return (Event("survey_failed", {"error": repr(error)}),)
-        finish(future.result())
+        running.finish(running.future.result())
         return ()

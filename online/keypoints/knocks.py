@@ -11,9 +11,10 @@ import numpy as np
 from ...core.image import Image
 from ...core.tracks import Event
 from ..common.background_job import BackgroundJob
+from ..common.landmarks import Landmarks
 from ..common.light import Light
+from ..common.registration import View
 from ..common.scene_motion import SceneMotion, as_square
-from ..common.shift import Landmarks, View
 from ..linking.linker import Linker
 
 RETRY_S = 0.25
@@ -147,4 +148,4 @@ def _reference_of(image: Image, animals_px: np.ndarray, length_px: float) -> Ref
         cv2.circle(covered, (x, y), math.ceil(length_px), (1,), -1)
     is_animal = covered > 0
     light = Light.of(image)
-    return Reference(View(image, is_animal), light, Landmarks.of(image, 1.0, light.level, is_animal))
+    return Reference(View(image, is_animal), light, Landmarks.of(image, 1.0, light.grey_step, is_animal))

@@ -1,1 +1,1 @@
-"""Finding animals by their difference from the empty floor."""
+"""The threshold tracker, which finds animals by their difference from the background."""

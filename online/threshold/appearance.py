@@ -1,4 +1,4 @@
-"""What the animals look like."""
+"""What the animals look like, as a survey has learnt it."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,12 @@ from ...core.image import ImageFormat
 from ..linking.records import Build
 
 Weights = tuple[float, float, float]
-"""The unit vector over luma, Cb and Cr along which an animal exceeds the floor. Pictures are projected on it."""
+"""The unit vector over luma, Cb and Cr along which an animal exceeds the background. Pictures are projected on it."""
+BRIGHT: Weights = 1.0, 0.0, 0.0
+DARK: Weights = -1.0, 0.0, 0.0
+
+SAME_COLOUR_COSINE = 0.7
+"""Weights that are within about 45° of each other pick out the same animals."""
 
 
 class Appearance(NamedTuple):
@@ -17,39 +22,52 @@ class Appearance(NamedTuple):
     threshold: float
     smoothing_px: int
     """The radius of the box filter that brings the noise well under the threshold."""
-    build: Build
-    """Its strength is the mean contrast of an animal's pixels."""
-    usual_floor: float
-    """The brightness of the floor on which dark animals have that contrast."""
-    max_lift: float
-    """How far their contrast may be scaled up on a dimmer floor, before its noise nears the threshold."""
+    body_size: Build
+    """That of a typical animal. Its strength is the mean contrast of the animal's pixels."""
+    usual_background: float
+    """The brightness of the background on which dark animals have that contrast."""
+    max_boost: float
+    """How far their contrast may be scaled up on a dimmer background, before its noise nears the threshold."""
     seen_moving: bool
     """False for a guess from the look of things that lay still."""
 
     def resembles(self, other: "Appearance", factor: float) -> bool:
-        """Whether it has much the same colour, and a threshold and an area within `factor` of the other's."""
-        ratios = np.array([self.threshold / other.threshold, self.build.area_px / other.build.area_px])
-        return bool(np.dot(self.weights, other.weights) > 0.7 and np.all(np.abs(np.log(ratios)) < np.log(factor)))
+        """Whether the animals have much the same colour, and a threshold and an area within `factor` of the other's."""
+        ratios = np.array([self.threshold / other.threshold, self.body_size.area_px / other.body_size.area_px])
+        has_same_colour = np.dot(self.weights, other.weights) > SAME_COLOUR_COSINE
+        return bool(has_same_colour and np.all(np.abs(np.log(ratios)) < np.log(factor)))
+
+    def projection(self, image_format: ImageFormat) -> np.ndarray:
+        """How the kernels of `pixels` measure these animals' contrast. Only that of dark animals is boosted."""
+        if polarity_of(self.weights) == "dark":
+            return projection_of(self.weights, image_format, self.usual_background, self.max_boost)
+        return projection_of(self.weights, image_format)
 
     def describe(self) -> SurveyedAppearance:
-        """In the terms of the rig file."""
+        """The appearance in the terms of the rig file."""
         return SurveyedAppearance(
             polarity=polarity_of(self.weights),
             threshold=round(self.threshold, 1),
-            area_px=round(self.build.area_px, 1),
-            length_px=round(self.build.length_px, 1),
+            area_px=round(self.body_size.area_px, 1),
+            length_px=round(self.body_size.length_px, 1),
             seen_moving=self.seen_moving,
         )
 
 
 def polarity_of(weights: Weights) -> str:
-    return "colour" if any(weights[1:]) else "bright" if weights[0] > 0 else "dark"
+    """The rig file's word for these weights."""
+    if any(weights[1:]):
+        return "colour"
+    return "bright" if weights[0] > 0 else "dark"
 
 
-def channel_of(weights: Weights, image_format: ImageFormat, appearance: Appearance | None = None) -> np.ndarray:
-    """A projection as kernels take it. Only dark animals are lifted: an infinite usual floor holds the lift at 1."""
+def projection_of(
+    weights: Weights, image_format: ImageFormat, usual_background: float = np.inf, max_boost: float = 1.0
+) -> np.ndarray:
+    """The eight numbers with which kernels turn a pixel into contrast, in the order that `pixels` names them.
+
+    The defaults hold the boost at 1. The numbers share one array, because each argument slows a kernel's call.
+    """
     black = np.dot(weights, image_format.zero_levels)
-    lift = (
-        (appearance.usual_floor, appearance.max_lift) if appearance and polarity_of(weights) == "dark" else (np.inf, 1)
-    )
-    return np.array([*weights, black, image_format.chroma_shift_x, image_format.chroma_shift_y, *lift], np.float32)
+    chroma_shifts = image_format.chroma_shift_x, image_format.chroma_shift_y
+    return np.array([*weights, black, *chroma_shifts, usual_background, max_boost], np.float32)

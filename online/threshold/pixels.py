@@ -1,8 +1,12 @@
-"""The kernels that read a frame's pixels. None reads them all.
+"""From a frame's pixels to blobs, without reading all of the pixels.
 
-A pixel's contrast is its projection (see `Weights`), divided by its row's gain, less the background, times the lift
-that makes up for a dim floor. Animals have positive contrast. Unsigned indices spare Numba the test for counting from
-the end, which lets it vectorise the loops.
+A pixel's contrast is its projection (see `Weights`), divided by its row's gain, less the background, times the boost
+that makes up for a dim background. Animals have positive contrast. `find_blobs` searches a window around each track,
+and scans a few rows for anything else. A search smooths the window's contrast, and flood-fills what is over the
+threshold.
+
+These kernels call each other, so they have to share a file. Unsigned indices spare Numba the test for counting from the
+end, which lets it vectorise the loops.
 """
 
 import math
@@ -16,7 +20,9 @@ from ...core.jit import Record, Records, lean_kernel, long_kernel
 from ..linking.records import Build
 
 Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""A grey picture repeats its only plane."""
+"""Luma, Cb and Cr. A grey picture repeats its only plane."""
+Bounds = tuple[int, int, int, int]
+"""The left, top, right and bottom pixels of a box, all inside it."""
 
 BLOB = np.dtype(
     [(name, "f8") for name in ("x", "y", "reach")]  # The circle around its bounding box.
@@ -26,41 +32,92 @@ BLOB = np.dtype(
 
 MAX_BLOBS = 16384
 MAX_BLOB_ANIMALS = 30
-"""A blob is not followed beyond this many animals' area."""
-FLOOR_MEMORY_S = 3.0
+"""A blob is not followed beyond this many animals' area, since it is then a hand or a shadow."""
+MAX_SEARCHED_FRAMES = 2
+"""The scan starts no search once windows of this many frames' area have been searched. That bounds a frame's time when
+the whole picture differs from the background."""
+MIN_BOOST = 0.7
+"""On a bright background, contrast is scaled down no further than this."""
+
+BACKGROUND_MEMORY_S = 3.0
 """How soon the background follows a change that could not be an animal."""
 OBJECT_MEMORY_S = 40.0
 """How soon it takes in something that could be one but has no track. It never changes under a track."""
-MIN_LIFT = 0.7
+MAX_BACKGROUND_RATE = 0.4
+MAX_OBJECT_RATE = 0.1
+"""The most that one visit of the scan changes the background in those two cases, however slow the camera is."""
+OBJECT_THRESHOLD_SHARE = 0.5
+"""A pixel with this share of the threshold could be the pale edge of an animal."""
 
-_BLACK, _SHIFT_X, _SHIFT_Y, _USUAL_FLOOR, _MAX_LIFT = range(3, 8)
-"""What follows the three weights in a `channel`."""
+SCAN_REACH_BL = 0.6
+"""Around what the scan meets, this many body lengths are searched. That mostly holds the whole animal."""
+WINDOW_MARGIN_BL = 0.06
+WINDOW_MARGIN_PX = 2
+"""A window is this much wider than the searched box, besides the smoothing, so that its rim is background."""
+WINDOW_GROWTH_BL = 0.8
+"""A window that cuts a blob grows by at least this, so that one step mostly takes in the whole animal."""
+SEEDS_PER_BODY_WIDTH = 6
+"""Flood fills start from a grid this fine, which meets every part that is worth finding."""
+MAX_RIM_THRESHOLD_SHARE = 0.75
+"""A window's rim is trusted to show the background's level only up to this, since in a crowd it lies on animals."""
+RIM_SAMPLES = 16
+"""At most this many pixels of each side of the rim are read."""
+
+_BLACK, _CHROMA_SHIFT_X, _CHROMA_SHIFT_Y, _USUAL_BACKGROUND, _MAX_BOOST = range(3, 8)
+"""What follows the three weights in a projection."""
 _BLOBS, _PIXELS, _SEARCHED = range(3)
-_MOST_BOXES = 3 * MAX_BLOBS
+"""The counters of a frame: its blobs, their pixels, and the pixels of its windows."""
+_WINDOW, _SUMS, _SCANNED_ROW = range(3)
+"""The rows of `Segmenter.floats`."""
+_MAX_TRACKS = 3 * MAX_BLOBS
+_COUNTERS = 0
+_FIRST_BOX = 1
+_FIRST_OF_STACK = _FIRST_BOX + _MAX_TRACKS
+"""Where the three parts of `Segmenter.integers` begin."""
 
 
-class Sight(NamedTuple):
-    """How contrast is measured, and the memory in which blobs are built."""
+class Segmenter(NamedTuple):
+    """How contrast is measured, and the memory in which blobs are built.
 
-    channel: np.ndarray
+    Several buffers share an array, because every array slows each call from Python.
+    """
+
+    projection: np.ndarray
+    """See `projection_of`."""
     background: np.ndarray
     threshold: float
     smoothing_px: int
-    taken: np.ndarray
-    """For each pixel whether a blob of this frame has it. Clear between frames."""
-    scratch: np.ndarray
-    numbers: np.ndarray
-    """Room for a tally, the tracks' boxes and a fill's stack."""
+    claimed: np.ndarray
+    """1 for each pixel that a blob of this frame has. All 0 between frames."""
+    floats: np.ndarray
+    """Room for a window, the sums that smooth it, and a scanned row."""
+    integers: np.ndarray
+    """Rows of four: the frame's counters, then a box for each track, then the flood fill's stack."""
     pixels: np.ndarray
+    """The x, y and contrast of the blobs' pixels."""
     blobs: Records
 
     @classmethod
-    def of(cls, channel: np.ndarray, background: np.ndarray, threshold: float, smoothing_px: int) -> "Sight":
+    def of(cls, projection: np.ndarray, background: np.ndarray, threshold: float, smoothing_px: int) -> "Segmenter":
         height, width = background.shape
-        taken, scratch = np.zeros((height, width), np.uint8), np.empty((3, (height + 2) * (width + 2)), float32)
-        numbers = np.empty((1 + _MOST_BOXES + (height // 4 + 4) * width, 4), np.int32)
-        pixels, blobs = np.empty((height * width + width, 3), float32), np.empty(MAX_BLOBS, BLOB)
-        return cls(channel, background, float(threshold), smoothing_px, taken, scratch, numbers, pixels, blobs)
+        stack_rows = (height // 4 + 4) * width
+        return cls(
+            projection=projection,
+            background=background,
+            threshold=float(threshold),
+            smoothing_px=smoothing_px,
+            claimed=np.zeros((height, width), np.uint8),
+            floats=np.empty((3, (height + 2) * (width + 2)), float32),
+            integers=np.empty((_FIRST_OF_STACK + stack_rows, 4), np.int32),
+            pixels=np.empty((height * width + width, 3), float32),
+            blobs=np.empty(MAX_BLOBS, BLOB),
+        )
+
+
+class _Frame(NamedTuple):
+    planes: Planes
+    gains: np.ndarray
+    """The light of each row."""
 
 
 def planes_of(image: Image) -> Planes:
@@ -68,13 +125,67 @@ def planes_of(image: Image) -> Planes:
     return buffers[0], buffers[len(buffers) // 2], buffers[-1]
 
 
+# Contrast.
+
+
+@long_kernel
+def project(planes: Planes, gains: np.ndarray, projection: np.ndarray, out: np.ndarray) -> None:
+    """Write the whole picture in the background's units."""
+    for y in range(len(out)):
+        _project_row(planes, projection, gains[y], y, 0, out[y])
+
+
+@long_kernel
+def contrast_of(projected: np.ndarray, background: np.ndarray, projection: np.ndarray) -> np.ndarray:
+    """The contrast of a whole projected picture."""
+    contrast = projected.copy()
+    for y in range(len(contrast)):
+        _subtract_background(contrast[y], background[y], projection)
+    return contrast
+
+
+@lean_kernel
+def _project_row(planes: Planes, projection: np.ndarray, gain: float, y: int, left: int, out: np.ndarray) -> None:
+    """Write row `y`, from column `left` on, in the background's units."""
+    scale = float32(1) / float32(gain)
+    luma_weight = projection[0] * scale
+    black = projection[_BLACK] * scale
+    luma = planes[0][y, left:]
+    for x in range(uint64(len(out))):
+        out[x] = luma_weight * float32(luma[x]) - black
+    if projection[1] != 0 or projection[2] != 0:
+        shift_x = uint64(projection[_CHROMA_SHIFT_X])
+        chroma_y = y >> int(projection[_CHROMA_SHIFT_Y])
+        blue = planes[1][chroma_y]
+        red = planes[2][chroma_y]
+        blue_weight = projection[1] * scale
+        red_weight = projection[2] * scale
+        for x in range(uint64(len(out))):
+            column = (uint64(left) + x) >> shift_x
+            out[x] += blue_weight * float32(blue[column]) + red_weight * float32(red[column])
+
+
+@lean_kernel
+def _subtract_background(row: np.ndarray, background: np.ndarray, projection: np.ndarray) -> None:
+    """Turn a projected row into contrast. A dark animal takes away a share of the light, so its contrast is boosted
+    where the background is dim."""
+    usual = projection[_USUAL_BACKGROUND]
+    max_boost = projection[_MAX_BOOST]
+    for x in range(uint64(len(row))):
+        boost = min(max(usual / (abs(background[x]) + float32(1e-3)), float32(MIN_BOOST)), max_boost)
+        row[x] = (row[x] - background[x]) * boost
+
+
+# Where to look.
+
+
 @lean_kernel
 def find_blobs(
     planes: Planes,
     gains: np.ndarray,
-    sight: Sight,
+    segmenter: Segmenter,
     tracks: Records,
-    build: Build,
+    body: Build,
     interval_s: float,
     phase: int,
     period: int,
@@ -84,207 +195,226 @@ def find_blobs(
     """Look where the tracks are expected, then scan every `period`-th row from `phase` for anything else.
 
     Those rows also keep the background current. If the tracks' places held fewer than `expected_blobs`, every
-    `full_stride`-th row is scanned too. With `period` 0 there is no scan. Returns the number of `sight.blobs`, and
-    the share of the scanned pixels that are neither floor nor known animals.
+    `full_stride`-th row is scanned too. With `period` 0 there is no scan. Returns the number of `segmenter.blobs`, and
+    the share of the scanned pixels that are neither background nor known animals.
     """
-    tally, boxes, guarded = sight.numbers[0], sight.numbers[1 : 1 + _MOST_BOXES], 0
-    tally[_BLOBS] = tally[_PIXELS] = tally[_SEARCHED] = 0
-    height, width = sight.taken.shape
-    for track in tracks[:_MOST_BOXES]:
-        left, top, right, bottom = _expected_box(track, interval_s)
-        x, y = round(track["x"]), round(track["y"])
+    frame = _Frame(planes, gains)
+    counters = segmenter.integers[_COUNTERS]
+    counters[_BLOBS] = 0
+    counters[_PIXELS] = 0
+    counters[_SEARCHED] = 0
+    boxes = segmenter.integers[_FIRST_BOX:_FIRST_OF_STACK]
+    box_count = _search_at_tracks(frame, segmenter, body, tracks, interval_s, boxes)
+    is_short = counters[_BLOBS] < expected_blobs
+    unexplained_share = 0.0
+    if period:
+        unexplained_share = _scan(frame, segmenter, body, (phase, period), boxes[:box_count], interval_s * period)
+        if is_short and full_stride < period:
+            _scan(frame, segmenter, body, (phase % full_stride, full_stride), boxes[:0], 0.0)
+    _release(segmenter, 0, counters[_PIXELS])
+    return counters[_BLOBS], unexplained_share
+
+
+@lean_kernel
+def _search_at_tracks(
+    frame: _Frame, segmenter: Segmenter, body: Build, tracks: Records, interval_s: float, boxes: np.ndarray
+) -> int:
+    """Search where each track is expected. Writes the boxes in which the background must not change, around the tracks
+    that have an identity, and returns their number. A box is its left, top, and the column and row past its end."""
+    height, width = segmenter.claimed.shape
+    count = 0
+    for track in tracks[:_MAX_TRACKS]:
+        left, top, right, bottom = _expected_bounds(track, interval_s)
         if right < 0 or bottom < 0 or left >= width or top >= height:
             continue
-        if not (0 <= x < width and 0 <= y < height and sight.taken[y, x]):
-            _search(planes, gains, sight, left, top, right, bottom, build)
+        x = round(track["x"])
+        y = round(track["y"])
+        is_found_already = 0 <= x < width and 0 <= y < height and segmenter.claimed[y, x] != 0
+        if not is_found_already:
+            _search(frame, segmenter, body, (left, top, right, bottom))
         if track["id"] >= 0:
-            margin = 1 + (right - left + bottom - top) // 8
-            boxes[guarded, 0], boxes[guarded, 2] = max(left - margin, 0), min(right + margin + 1, width)
-            boxes[guarded, 1], boxes[guarded, 3] = top - margin, bottom + margin + 1
-            guarded += 1
-    is_short, strange = tally[_BLOBS] < expected_blobs, 0.0
-    if period:
-        strange = _scan(planes, gains, sight, boxes[:guarded], build, phase, period, interval_s * period)
-        if is_short and full_stride < period:
-            _scan(planes, gains, sight, boxes[:0], build, phase % full_stride, full_stride, 0.0)
-    _release(sight, 0, tally[_PIXELS])
-    return tally[_BLOBS], strange
-
-
-@long_kernel
-def project(planes: Planes, gains: np.ndarray, channel: np.ndarray, out: np.ndarray) -> None:
-    """The whole picture in the background's units."""
-    for y in range(len(out)):
-        _project_row(planes, channel, gains[y], y, 0, out[y])
-
-
-@long_kernel
-def contrast_of(picture: np.ndarray, background: np.ndarray, channel: np.ndarray) -> np.ndarray:
-    """The contrast of a whole projected picture."""
-    contrast = picture.copy()
-    for y in range(len(contrast)):
-        _subtract_row(contrast[y], background[y], channel)
-    return contrast
+            margin = 1 + (right - left + bottom - top) // 8  # A quarter of the mean side, for legs and blur.
+            boxes[count, 0] = max(left - margin, 0)
+            boxes[count, 1] = top - margin
+            boxes[count, 2] = min(right + margin + 1, width)
+            boxes[count, 3] = bottom + margin + 1
+            count += 1
+    return count
 
 
 @lean_kernel
-def _project_row(planes: Planes, channel: np.ndarray, gain: float, y: int, left: int, out: np.ndarray) -> None:
-    scale = float32(1) / float32(gain)
-    weight, black, luma = channel[0] * scale, channel[_BLACK] * scale, planes[0][y, left:]
-    for x in range(uint64(len(out))):
-        out[x] = weight * float32(luma[x]) - black
-    if channel[1] != 0 or channel[2] != 0:
-        shift, row = uint64(channel[_SHIFT_X]), y >> int(channel[_SHIFT_Y])
-        blue, red, blue_weight, red_weight = planes[1][row], planes[2][row], channel[1] * scale, channel[2] * scale
-        for x in range(uint64(len(out))):
-            column = (uint64(left) + x) >> shift
-            out[x] += blue_weight * float32(blue[column]) + red_weight * float32(red[column])
-
-
-@lean_kernel
-def _subtract_row(row: np.ndarray, background: np.ndarray, channel: np.ndarray) -> None:
-    """A dark animal takes away a share of the floor's light, so its contrast is lifted where the floor is dim."""
-    usual, most = channel[_USUAL_FLOOR], channel[_MAX_LIFT]
-    for x in range(uint64(len(row))):
-        lift = min(max(usual / (abs(background[x]) + float32(1e-3)), float32(MIN_LIFT)), most)
-        row[x] = (row[x] - background[x]) * lift
-
-
-@lean_kernel
-def _expected_box(track: Record, interval_s: float) -> tuple[int, int, int, int]:
-    cos, sin, length, width = math.cos(track["angle"]), math.sin(track["angle"]), track["length"], track["width"]
+def _expected_bounds(track: Record, interval_s: float) -> Bounds:
+    """The box around a track's ellipse, with room for half of its step, up to half of its length."""
+    cos = math.cos(track["angle"])
+    sin = math.sin(track["angle"])
+    length = track["length"]
+    width = track["width"]
     slack = 0.5 * min(interval_s * math.sqrt(track["vx"] ** 2 + track["vy"] ** 2), length)
     across = slack + math.sqrt((length * cos) ** 2 + (width * sin) ** 2) / 2
     down = slack + math.sqrt((length * sin) ** 2 + (width * cos) ** 2) / 2
-    x, y = track["x"], track["y"]
+    x = track["x"]
+    y = track["y"]
     return math.floor(x - across), math.floor(y - down), math.ceil(x + across), math.ceil(y + down)
 
 
 @lean_kernel
 def _scan(
-    planes: Planes,
-    gains: np.ndarray,
-    sight: Sight,
-    guarded: np.ndarray,
-    build: Build,
-    phase: int,
-    period: int,
-    revisit_s: float,
+    frame: _Frame, segmenter: Segmenter, body: Build, rows: tuple[int, int], tracked: np.ndarray, revisit_s: float
 ) -> float:
-    """Search around each run of contrast that no blob has yet. Returns the share of strange pixels."""
-    height, width = sight.background.shape
-    threshold, shortest, reach = float32(sight.threshold), 2 * sight.smoothing_px + 1, int(0.6 * build.length_px) + 1
-    fast, slow = float32(min(revisit_s / FLOOR_MEMORY_S, 0.4)), float32(min(revisit_s / OBJECT_MEMORY_S, 0.1))
-    row, strange, rows = sight.scratch[2, :width], 0, 0
-    for y in range(phase, height, period):
-        background, taken = sight.background[y], sight.taken[y]
-        _project_row(planes, sight.channel, gains[y], y, 0, row)
-        _subtract_row(row, background, sight.channel)
-        if _count_fresh(row, taken, threshold) >= shortest:
-            run = 0
-            for x in range(width + 1):
-                if x < width and row[uint64(x)] > threshold and not taken[uint64(x)]:
-                    run += 1
-                    continue
-                # The budget bounds a frame's time when the whole picture differs from the background.
-                if run >= shortest and sight.numbers[0, _SEARCHED] < 2 * height * width:
-                    middle = x - 1 - run // 2
-                    _search(planes, gains, sight, middle - reach, y - reach, middle + reach, y + reach, build)
-                run = 0
+    """Search for newcomers along some rows, given as the first and their spacing.
+
+    If a row is visited again after `revisit_s`, rather than 0, its background is updated outside the `tracked` boxes.
+    Returns the share of the pixels that were far from the background there.
+    """
+    height, width = segmenter.background.shape
+    first_row, spacing = rows
+    threshold = float32(segmenter.threshold)
+    shortest_run = 2 * segmenter.smoothing_px + 1  # The row is not smoothed, so shorter runs may be noise.
+    background_rate = float32(min(revisit_s / BACKGROUND_MEMORY_S, MAX_BACKGROUND_RATE))
+    object_rate = float32(min(revisit_s / OBJECT_MEMORY_S, MAX_OBJECT_RATE))
+    contrast = segmenter.floats[_SCANNED_ROW, :width]
+    unexplained = 0
+    scanned = 0
+    for y in range(first_row, height, spacing):
+        background = segmenter.background[y]
+        _project_row(frame.planes, segmenter.projection, frame.gains[y], y, 0, contrast)
+        _subtract_background(contrast, background, segmenter.projection)
+        if _count_unclaimed(contrast, segmenter.claimed[y], threshold) >= shortest_run:
+            _search_at_runs(frame, segmenter, body, contrast, y, shortest_run)
         if revisit_s > 0:
-            for index in range(len(guarded)):
-                if guarded[index, 1] <= y < guarded[index, 3]:
-                    for x in range(uint64(guarded[index, 0]), uint64(guarded[index, 2])):
-                        row[x] = 0
-            strange += _adapt(background, row, threshold, fast, slow)
-        rows += 1
-    return float(strange / max(rows * width, 1))
+            _blank_boxes(contrast, y, tracked)
+            unexplained += _adapt(background, contrast, threshold, background_rate, object_rate)
+        scanned += width
+    return float(unexplained / max(scanned, 1))
 
 
 @lean_kernel
-def _count_fresh(row: np.ndarray, taken: np.ndarray, threshold: float32) -> np.int32:
+def _count_unclaimed(contrast: np.ndarray, claimed: np.ndarray, threshold: float32) -> np.int32:
+    """How many pixels of a row are over the threshold and in no blob. Most rows have none, and need only one pass."""
     above = np.int32(0)
-    for x in range(uint64(len(row))):
-        above = np.int32(above + (row[x] > threshold))
-    fresh = np.int32(0)
-    for x in range(uint64(len(row) if above else 0)):
-        fresh = np.int32(fresh + ((row[x] > threshold) & (taken[x] == 0)))
-    return fresh
-
-
-@lean_kernel
-def _adapt(background: np.ndarray, contrast: np.ndarray, threshold: float32, fast: float32, slow: float32) -> np.int32:
-    """Move a row of the background towards the frame, and count the pixels that are far from it."""
-    strange = np.int32(0)
     for x in range(uint64(len(contrast))):
-        background[x] += contrast[x] * (slow if contrast[x] > threshold * float32(0.5) else fast)
-        strange = np.int32(strange + (abs(contrast[x]) > threshold))
-    return strange
+        if contrast[x] > threshold:
+            above = np.int32(above + 1)
+    unclaimed = np.int32(0)
+    if above:
+        for x in range(uint64(len(contrast))):
+            if (contrast[x] > threshold) & (claimed[x] == 0):  # With `and`, the loop would not be vectorised.
+                unclaimed = np.int32(unclaimed + 1)
+    return unclaimed
 
 
 @lean_kernel
-def _search(
-    planes: Planes, gains: np.ndarray, sight: Sight, left: int, top: int, right: int, bottom: int, build: Build
+def _search_at_runs(
+    frame: _Frame, segmenter: Segmenter, body: Build, contrast: np.ndarray, y: int, shortest_run: int
 ) -> None:
-    """Add the whole blobs that reach into a box, widening the window around it until none of them is cut."""
-    height, width = sight.background.shape
-    tally, margin, step = (
-        sight.numbers[0],
-        2 + sight.smoothing_px + int(0.06 * build.length_px),
-        1 + int(build.width_px / 6),
-    )
-    x0, y0, x1, y1 = left - margin, top - margin, right + margin, bottom + margin
-    # The grid of seeds includes the box's middle, which is where a scan saw something.
-    left, top = max(left, 0), max(top, 0)
-    left, top = left + ((x0 + x1) // 2 - left) % step, top + ((y0 + y1) // 2 - top) % step
-    is_whole = False
-    while not is_whole:
-        x0, y0, y1 = max(x0, 0), max(y0, 0), min(y1, height - 1)
-        x1 = min(x0 + ((x1 - x0) | 7), width - 1)  # Whole vectors.
-        window = sight.scratch[0, : (y1 - y0 + 3) * (x1 - x0 + 3)].reshape(y1 - y0 + 3, x1 - x0 + 3)
-        _cut_window(planes, gains, sight, x0, y0, window)
-        tally[_SEARCHED] += window.size
-        # The rim gives the floor's level, which a shadow or a patch of light may have moved. A high one is trusted
-        # only so far, since in a crowd the rim is not floor.
-        level = float32(min(_rim_level(window), 0.75 * sight.threshold))
-        cutoff, is_whole = float32(level + sight.threshold), True
-        for y in range(top, min(bottom, height - 1) + 1, step):
-            for x in range(left, min(right, width - 1) + 1, step):
-                if not window[uint64(y - y0 + 1), uint64(x - x0 + 1)] > cutoff or tally[_BLOBS] == MAX_BLOBS:
-                    continue
-                blob = sight.blobs[tally[_BLOBS]]
-                is_new = _fill(window, x0, y0, x, y, level, sight, blob)
-                cut_left, cut_right = 0 < x0 == blob["left"], blob["right"] == x1 < width - 1
-                cut_top, cut_bottom = 0 < y0 == blob["top"], blob["bottom"] == y1 < height - 1
-                is_cut = cut_left or cut_right or cut_top or cut_bottom
-                if is_new and not (is_cut and blob["end"] - blob["first"] < MAX_BLOB_ANIMALS * build.area_px):
-                    tally[_BLOBS], tally[_PIXELS] = tally[_BLOBS] + 1, blob["end"]
-                    continue
-                _release(sight, blob["first"], blob["end"])
-                if is_new:
-                    growth = max(int(0.8 * build.length_px) + 2, (x1 - x0 + y1 - y0) // 6)
-                    x0, x1 = x0 - growth * cut_left, x1 + growth * cut_right
-                    y0, y1 = y0 - growth * cut_top, y1 + growth * cut_bottom
-                    is_whole = False
-                    break
-            if not is_whole:
-                break
+    """Search around the middle of each run of pixels in row `y` that are over the threshold and in no blob."""
+    height, width = segmenter.background.shape
+    threshold = float32(segmenter.threshold)
+    claimed = segmenter.claimed[y]
+    reach = int(SCAN_REACH_BL * body.length_px) + 1
+    run = 0
+    for x in range(width + 1):
+        if x < width and contrast[uint64(x)] > threshold and not claimed[uint64(x)]:
+            run += 1
+            continue
+        if run >= shortest_run and segmenter.integers[_COUNTERS, _SEARCHED] < MAX_SEARCHED_FRAMES * height * width:
+            middle = x - 1 - run // 2
+            _search(frame, segmenter, body, (middle - reach, y - reach, middle + reach, y + reach))
+        run = 0
 
 
 @lean_kernel
-def _cut_window(planes: Planes, gains: np.ndarray, sight: Sight, x0: int, y0: int, window: np.ndarray) -> None:
-    """Write the smoothed contrast from (x0, y0) onwards, inside a border of one pixel that no fill can enter."""
+def _blank_boxes(contrast: np.ndarray, y: int, boxes: np.ndarray) -> None:
+    """Set the contrast of row `y` to 0 within the boxes."""
+    for index in range(len(boxes)):
+        if boxes[index, 1] <= y < boxes[index, 3]:
+            for x in range(uint64(boxes[index, 0]), uint64(boxes[index, 2])):
+                contrast[x] = 0
+
+
+@lean_kernel
+def _adapt(
+    background: np.ndarray, contrast: np.ndarray, threshold: float32, background_rate: float32, object_rate: float32
+) -> np.int32:
+    """Move a row of the background towards the frame, and count the pixels that are far from it."""
+    far = np.int32(0)
+    for x in range(uint64(len(contrast))):
+        may_be_object = contrast[x] > threshold * float32(OBJECT_THRESHOLD_SHARE)
+        background[x] += contrast[x] * (object_rate if may_be_object else background_rate)
+        if abs(contrast[x]) > threshold:
+            far = np.int32(far + 1)
+    return far
+
+
+# Searching one place.
+
+
+@lean_kernel
+def _search(frame: _Frame, segmenter: Segmenter, body: Build, box: Bounds) -> None:
+    """Add the whole blobs that reach into a box, widening the window around it until none of them is cut."""
+    height, width = segmenter.background.shape
+    counters = segmenter.integers[_COUNTERS]
+    margin = WINDOW_MARGIN_PX + segmenter.smoothing_px + int(WINDOW_MARGIN_BL * body.length_px)
+    left = box[0] - margin
+    top = box[1] - margin
+    right = box[2] + margin
+    bottom = box[3] + margin
+    seed_step = 1 + int(body.width_px / SEEDS_PER_BODY_WIDTH)
+    seeds = _seed_bounds(box, seed_step, width, height)
+    while True:
+        left = max(left, 0)
+        top = max(top, 0)
+        right = min(left + ((right - left) | 7), width - 1)  # Rows of whole vectors, of eight pixels.
+        bottom = min(bottom, height - 1)
+        bounds = left, top, right, bottom
+        rows = bottom - top + 3
+        columns = right - left + 3
+        window = segmenter.floats[_WINDOW, : rows * columns].reshape(rows, columns)
+        _write_window(frame, segmenter, left, top, window)
+        counters[_SEARCHED] += window.size
+        if _add_blobs(segmenter, body, window, bounds, seeds, seed_step):
+            return
+        cut_blob = segmenter.blobs[counters[_BLOBS]]
+        is_left_cut, is_top_cut, is_right_cut, is_bottom_cut = _cut_sides(cut_blob, bounds, width, height)
+        # A large window grows by a third of its mean side, so that a large blob takes few steps.
+        growth = max(int(WINDOW_GROWTH_BL * body.length_px) + 2, (right - left + bottom - top) // 6)
+        if is_left_cut:
+            left -= growth
+        if is_top_cut:
+            top -= growth
+        if is_right_cut:
+            right += growth
+        if is_bottom_cut:
+            bottom += growth
+
+
+@lean_kernel
+def _seed_bounds(box: Bounds, step: int, width: int, height: int) -> Bounds:
+    """The part of a box that is in the picture, placed so that a grid of `step` from its corner meets the box's middle.
+    That is where a scan saw something."""
+    left = max(box[0], 0)
+    top = max(box[1], 0)
+    left += ((box[0] + box[2]) // 2 - left) % step
+    top += ((box[1] + box[3]) // 2 - top) % step
+    return left, top, min(box[2], width - 1), min(box[3], height - 1)
+
+
+@lean_kernel
+def _write_window(frame: _Frame, segmenter: Segmenter, left: int, top: int, window: np.ndarray) -> None:
+    """Write the smoothed contrast from (left, top) onwards, inside a border of one pixel that no fill can enter."""
     rows, columns = window.shape
-    for y in range(y0, y0 + rows - 2):
-        _project_row(planes, sight.channel, gains[y], y, x0, window[y - y0 + 1, 1:-1])
-    for y in range(y0, y0 + rows - 2):
-        _subtract_row(window[y - y0 + 1, 1:-1], sight.background[y, x0:], sight.channel)
-    for _ in range(sight.smoothing_px):
-        _smooth(window, sight.scratch[1, : rows * columns].reshape(rows, columns))
+    for y in range(top, top + rows - 2):
+        _project_row(frame.planes, segmenter.projection, frame.gains[y], y, left, window[y - top + 1, 1:-1])
+    for y in range(top, top + rows - 2):
+        _subtract_background(window[y - top + 1, 1:-1], segmenter.background[y, left:], segmenter.projection)
+    for _ in range(segmenter.smoothing_px):
+        _smooth(window, segmenter.floats[_SUMS, : rows * columns].reshape(rows, columns))
     for x in range(uint64(columns)):
-        window[0, x] = window[rows - 1, x] = -np.inf
+        window[0, x] = -np.inf
+        window[rows - 1, x] = -np.inf
     for y in range(uint64(rows)):
-        window[y, 0] = window[y, columns - 1] = -np.inf
+        window[y, 0] = -np.inf
+        window[y, columns - 1] = -np.inf
 
 
 @lean_kernel
@@ -292,71 +422,179 @@ def _smooth(window: np.ndarray, sums: np.ndarray) -> None:
     """Replace the inside of a window by its 3×3 means, repeating the pixels at its edge."""
     rows, columns = window.shape
     for y in range(1, rows - 1):
-        window[y, 0], window[y, columns - 1] = window[y, 1], window[y, columns - 2]
+        window[y, 0] = window[y, 1]
+        window[y, columns - 1] = window[y, columns - 2]
         for x in range(uint64(columns - 2)):
             sums[y, x] = window[y, x] + window[y, x + uint64(1)] + window[y, x + uint64(2)]
     for y in range(1, rows - 1):
-        above, below = max(y - 1, 1), min(y + 1, rows - 2)
+        above = max(y - 1, 1)
+        below = min(y + 1, rows - 2)
         for x in range(uint64(columns - 2)):
             window[y, x + uint64(1)] = (sums[above, x] + sums[y, x] + sums[below, x]) * float32(1 / 9)
 
 
 @lean_kernel
-def _rim_level(window: np.ndarray) -> float32:
+def _add_blobs(
+    segmenter: Segmenter, body: Build, window: np.ndarray, bounds: Bounds, seeds: Bounds, seed_step: int
+) -> bool:
+    """Add the blob at each seed of a window that covers `bounds`, measured from the level of the window's rim.
+
+    Returns False at the first blob that the window cuts. That one is left, uncounted, after the last of the blobs.
+    """
+    height, width = segmenter.background.shape
+    counters = segmenter.integers[_COUNTERS]
+    # A shadow or a patch of light may have moved the background's level here.
+    level = float32(min(_rim_level(window), MAX_RIM_THRESHOLD_SHARE * segmenter.threshold))
+    cutoff = float32(level + segmenter.threshold)
+    for y in range(seeds[1], seeds[3] + 1, seed_step):
+        for x in range(seeds[0], seeds[2] + 1, seed_step):
+            is_over = window[uint64(y - bounds[1] + 1), uint64(x - bounds[0] + 1)] > cutoff
+            if not is_over or counters[_BLOBS] == MAX_BLOBS:
+                continue
+            blob = segmenter.blobs[counters[_BLOBS]]
+            if not _flood_fill(segmenter, window, bounds, (x, y), level, blob):
+                _release(segmenter, blob["first"], blob["end"])
+                continue
+            is_left_cut, is_top_cut, is_right_cut, is_bottom_cut = _cut_sides(blob, bounds, width, height)
+            is_cut = is_left_cut or is_top_cut or is_right_cut or is_bottom_cut
+            if is_cut and blob["end"] - blob["first"] < MAX_BLOB_ANIMALS * body.area_px:
+                _release(segmenter, blob["first"], blob["end"])
+                return False
+            counters[_BLOBS] += 1
+            counters[_PIXELS] = blob["end"]
+    return True
+
+
+@lean_kernel
+def _cut_sides(blob: Record, bounds: Bounds, width: int, height: int) -> tuple[bool, bool, bool, bool]:
+    """Whether a blob meets its window's left, top, right and bottom, where those are not the picture's own edges."""
+    left, top, right, bottom = bounds
+    return (
+        0 < left == blob["left"],
+        0 < top == blob["top"],
+        blob["right"] == right < width - 1,
+        blob["bottom"] == bottom < height - 1,
+    )
+
+
+@lean_kernel
+def _rim_level(window: np.ndarray) -> float:
     """The mean of the middle two of the mean levels of the window's four sides."""
     rows, columns = window.shape
-    top = bottom = left = right = float32(0)
-    across, down = range(1, columns - 1, 1 + columns // 16), range(1, rows - 1, 1 + rows // 16)
+    across = range(1, columns - 1, 1 + columns // RIM_SAMPLES)
+    down = range(1, rows - 1, 1 + rows // RIM_SAMPLES)
+    top_sum = float32(0)
+    bottom_sum = float32(0)
     for x in across:
-        top, bottom = top + window[1, x], bottom + window[rows - 2, x]
+        top_sum += window[1, x]
+        bottom_sum += window[rows - 2, x]
+    left_sum = float32(0)
+    right_sum = float32(0)
     for y in down:
-        left, right = left + window[y, 1], right + window[y, columns - 2]
-    top, bottom, left, right = top / len(across), bottom / len(across), left / len(down), right / len(down)
-    return (top + bottom + left + right - max(top, bottom, left, right) - min(top, bottom, left, right)) / 2
+        left_sum += window[y, 1]
+        right_sum += window[y, columns - 2]
+    top = top_sum / len(across)
+    bottom = bottom_sum / len(across)
+    left = left_sum / len(down)
+    right = right_sum / len(down)
+    return float(top + bottom + left + right - max(top, bottom, left, right) - min(top, bottom, left, right)) / 2
 
 
 @lean_kernel
-def _fill(window: np.ndarray, x0: int, y0: int, x: int, y: int, level: float32, sight: Sight, blob: Record) -> bool:
-    """Take the pixels connected to (x, y) out of the window, a run at a time, and list those that no blob has yet.
+def _flood_fill(
+    segmenter: Segmenter, window: np.ndarray, bounds: Bounds, seed: tuple[int, int], level: float32, blob: Record
+) -> bool:
+    """Take the pixels connected to the seed out of the window, a run at a time, and give `blob` the unclaimed ones.
 
-    False if that is the lesser part: windows differ in level, so a known blob comes out a little larger in another.
+    Returns whether those are the greater part, and so a new blob. Windows differ in level, so a known blob comes out a
+    little larger in another.
     """
-    pixels, stack, cutoff = sight.pixels, sight.numbers[1 + _MOST_BOXES :], float32(level + sight.threshold)
-    end = blob["first"] = sight.numbers[0, _PIXELS]
-    left, top, right, bottom, seen = x, y, x, y, 0
-    stack[0, 0], stack[0, 1], depth = x - x0 + 1, y - y0 + 1, 1
+    one = uint64(1)
+    pixels = segmenter.pixels
+    stack = segmenter.integers[_FIRST_OF_STACK:]
+    cutoff = float32(level + segmenter.threshold)
+    x_offset = bounds[0] - 1  # From a place in the window, with its border, to that in the picture.
+    y_offset = bounds[1] - 1
+    first = int(segmenter.integers[_COUNTERS, _PIXELS])
+    end = first
+    filled = 0
+    left, top = seed
+    right, bottom = seed
+    stack[0, 0] = seed[0] - x_offset
+    stack[0, 1] = seed[1] - y_offset
+    depth = 1
     while depth:
         depth -= 1
-        start = stop = uint64(stack[depth, 0])
-        row = stack[depth, 1]
-        line, y = window[row], row - 1 + y0
+        start = uint64(stack[depth, 0])
+        row = int(stack[depth, 1])
+        line = window[row]
         if not line[start] > cutoff:
             continue
-        while line[start - uint64(1)] > cutoff:
-            start -= uint64(1)
+        stop = start
+        while line[start - one] > cutoff:
+            start -= one
         while line[stop] > cutoff:
-            stop += uint64(1)
-        taken = sight.taken[y, x0:]
+            stop += one
+
+        y = row + y_offset
+        claimed = segmenter.claimed[y, bounds[0] :]
         for column in range(start, stop):
-            place = uint64(end)
-            pixels[place, 0], pixels[place, 1], pixels[place, 2] = np.int64(column) - 1 + x0, y, line[column] - level
-            end += taken[column - uint64(1)] == 0
-            taken[column - uint64(1)], line[column] = 1, -np.inf
-        left, right = min(left, np.int64(start) - 1 + x0), max(right, np.int64(stop) - 2 + x0)
-        top, bottom, seen = min(top, y), max(bottom, y), seen + np.int64(stop - start)
-        for beside in range(row - 1, row + 2 if depth + window.shape[1] + 2 < len(stack) else 0, 2):
-            line, was_on = window[beside], False
-            for column in range(start - uint64(1), stop + uint64(1)):
-                is_on = line[column] > cutoff
-                stack[uint64(depth), 0], stack[uint64(depth), 1] = column, beside
-                depth, was_on = depth + (is_on & ~was_on), is_on
-    blob["left"], blob["top"], blob["right"], blob["bottom"], blob["end"] = left, top, right, bottom, end
-    blob["x"], blob["y"] = (left + right) / 2, (top + bottom) / 2
-    blob["reach"] = math.sqrt((right - left) ** 2 + (bottom - top) ** 2) / 2
-    return 2 * (end - blob["first"]) > seen
+            # Every pixel is written and only an unclaimed one is kept, which compiles without a branch.
+            pixels[uint64(end), 0] = np.int64(column) + x_offset
+            pixels[uint64(end), 1] = y
+            pixels[uint64(end), 2] = line[column] - level
+            if claimed[column - one] == 0:
+                end += 1
+            claimed[column - one] = 1
+            line[column] = -np.inf
+        left = min(left, int(np.int64(start)) + x_offset)
+        right = max(right, int(np.int64(stop)) - 1 + x_offset)
+        top = min(top, y)
+        bottom = max(bottom, y)
+        filled += int(np.int64(stop - start))
+
+        if depth + window.shape[1] + 2 < len(stack):
+            columns = start - one, stop + one
+            depth = _push_runs(window, row - 1, columns, cutoff, stack, depth)
+            depth = _push_runs(window, row + 1, columns, cutoff, stack, depth)
+    _describe_blob(blob, (left, top, right, bottom), first, end)
+    return 2 * (end - first) > filled
 
 
 @lean_kernel
-def _release(sight: Sight, first: int, end: int) -> None:
+def _push_runs(
+    window: np.ndarray, row: int, columns: tuple[uint64, uint64], cutoff: float32, stack: np.ndarray, depth: int
+) -> int:
+    """Push the start of each run over the cutoff in a range of a row's columns, and return the stack's new depth."""
+    line = window[row]
+    was_over = False
+    for column in range(columns[0], columns[1]):
+        is_over = line[column] > cutoff
+        stack[uint64(depth), 0] = column
+        stack[uint64(depth), 1] = row
+        if is_over & ~was_over:
+            depth += 1
+        was_over = is_over
+    return depth
+
+
+@lean_kernel
+def _describe_blob(blob: Record, bounds: Bounds, first: int, end: int) -> None:
+    left, top, right, bottom = bounds
+    blob["first"] = first
+    blob["end"] = end
+    blob["left"] = left
+    blob["top"] = top
+    blob["right"] = right
+    blob["bottom"] = bottom
+    blob["x"] = (left + right) / 2
+    blob["y"] = (top + bottom) / 2
+    blob["reach"] = math.sqrt((right - left) ** 2 + (bottom - top) ** 2) / 2
+
+
+@lean_kernel
+def _release(segmenter: Segmenter, first: int, end: int) -> None:
+    """Mark some rows of the list of pixels as in no blob."""
+    pixels = segmenter.pixels
     for index in range(uint64(first), uint64(end)):
-        sight.taken[np.uint32(sight.pixels[index, 1]), np.uint32(sight.pixels[index, 0])] = 0
+        segmenter.claimed[np.uint32(pixels[index, 1]), np.uint32(pixels[index, 0])] = 0

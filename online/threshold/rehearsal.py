@@ -7,16 +7,23 @@ from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
 from .tracker import ThresholdTracker
 
+_PICTURES = 5
+_BACKGROUND_LEVEL = 150
+_ANIMAL_LEVEL = 40
+_FPS = 10
+
 
 def rehearse(image_format: ImageFormat) -> None:
     """Track two made-up animals in small pictures of the camera's pixel type."""
-    images = []
-    for step in range(5):
-        picture = np.full((96, 128), 150, image_format.dtype)
-        for y in (30, 60):
-            cv2.ellipse(picture, (20 + 18 * step, y), (7, 3), 0, 0, 360, (40,), -1)
-        images.append(Image.of_grey(picture))
+    images = [_two_animals(20 + 18 * number, image_format.dtype) for number in range(_PICTURES)]
     tracker = ThresholdTracker(images[0].format, TrackingSettings())
     tracker.prime(images)
-    for step, image in enumerate(images[:2]):
-        tracker.step(image, step / 10)
+    for number, image in enumerate(images[:2]):
+        tracker.step(image, number / _FPS)
+
+
+def _two_animals(x_px: int, dtype: np.dtype) -> Image:
+    picture = np.full((96, 128), _BACKGROUND_LEVEL, dtype)
+    for y_px in (30, 60):
+        cv2.ellipse(picture, ((x_px, y_px), (14, 6), 0), (_ANIMAL_LEVEL,), cv2.FILLED)
+    return Image.of_grey(picture)

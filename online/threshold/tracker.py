@@ -14,27 +14,36 @@ from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Flag, Observation,
 from ..linking.assignment import neighbours
 from ..linking.linker import Linker
 from ..linking.records import ADRIFT, Build
-from .bodies import find_bodies, join_pieces
-from .keeper import SceneKeeper
+from .bodies import find_bodies
+from .current_scene import CurrentScene
+from .pieces import join_pieces
 from .pixels import MAX_BLOBS, find_blobs, planes_of
 from .scene import Scene
 
 SWEEP_S = 0.15
 """The scan, a few rows in each frame, meets a newcomer within about this time."""
 SWEEP_COUNTED_S = 0.4
-"""With all animals counted and in view, the scan only tends the background and finds challengers."""
-MAX_STRIDE, MAX_SWEEP_FRAMES = 8, 64
-STRANGE_SHARE = 0.04
-"""If this share of the scanned pixels is neither floor nor known animals, the scene has changed."""
-PATIENCE_S = 1.0
+"""With all animals counted, the scan only keeps the background current and finds rivals for a doubtful track."""
+MAX_SWEEP_FRAMES = 64
+"""However fast the camera is, the scan comes back to a row within this many frames."""
+ROWS_PER_BODY_WIDTH = 1.5
+MAX_ROW_STRIDE = 8
+"""A full scan reads rows this densely, so that no animal fits between two, nor does a thin part of a large one."""
+CHANGED_SHARE = 0.04
+"""If this share of the scanned pixels is neither background nor known animals, the scene has changed."""
+SCAN_PAUSE_S = 1.0
 """For this long after a change only known animals are followed, since anything new is likely the change itself."""
-TRIM_INTERVAL_S = 0.25
+LIGHT_CORRECTION_INTERVAL_S = 0.25
+"""On a black background the light is corrected this often, which follows a fading lamp within about a second."""
+REFINE_INTERVAL_S = 1
+MIN_REFINE_SHARE = 0.01
+"""The body size is the mean of measurements this far apart, and later of about the last hundred."""
 _NOTHING = Observation(NO_ANIMALS, NO_REJECTED)
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 class ThresholdTracker:
-    """Follows known animals in small windows, and scans a slice of each frame for others."""
+    """A `Tracker` that follows known animals in small windows, and scans a few rows of each frame for others."""
 
     skeleton = None
 
@@ -46,14 +55,21 @@ class ThresholdTracker:
         worker: Executor | None = None,
     ) -> None:
         self._linker = Linker(arenas, settings.count, image_format.width, image_format.height)
-        self._keeper = SceneKeeper(settings, self._linker, worker)
+        self._current = CurrentScene(settings, self._linker, worker)
         self._previous_s: float | None = None
-        self._scene_seen: Scene | None = None
-        self._sweep = 0.0
-        self._blobs = 0
-        self._strange, self._trim_due_s = 0.0, math.inf
-        self._is_size_given = settings.area_px is not None
-        self._build, self._refinements, self._refined_s = Build(0, 0, 0, 0), 0, 0.0
+        self._previous_scene: Scene | None = None
+        self._previous_blobs = 0
+        self._sweep_phase = 0.0
+        """Where the scan begins, as a share of the spacing of its rows."""
+        self._unexplained_share = 0.0
+        """The share of the last scan's pixels that were neither background nor known animals."""
+        self._light_correction_due_s = math.inf
+        self._is_area_given = settings.area_px is not None
+        self._body_size = Build(0, 0, 0, 0)
+        self._row_stride = 1
+        """The spacing of the rows of a full scan, which follows from the body size."""
+        self._refinements = 0
+        self._refined_s = 0.0
 
     @property
     def outlines_px(self) -> list[np.ndarray]:
@@ -61,103 +77,151 @@ class ThresholdTracker:
 
     @property
     def appearance(self) -> SurveyedAppearance | None:
-        return self._keeper.scene and self._keeper.scene.appearance.describe()
+        scene = self._current.scene
+        return scene.appearance.describe() if scene else None
 
     @property
     def is_settled(self) -> bool:
-        return not self._linker.is_short or self._keeper.surveys >= 3
+        return self._current.surveys.is_settled
 
     def prime(self, images: list[Image]) -> None:
-        self._keeper.prime(images)
+        self._current.prime(images)
 
     def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:
-        return self._keeper.scene and self._keeper.scene.mask
+        scene = self._current.scene
+        return scene.mask if scene else None
 
     def retune(self, settings: TrackingSettings) -> None:
-        self._is_size_given = settings.area_px is not None
-        self._keeper.retune(settings)
+        self._is_area_given = settings.area_px is not None
+        self._current.retune(settings)
 
     def step(self, image: Image, time_s: float) -> Observation:
-        keeper = self._keeper
+        current = self._current
         interval_s = 0.0 if self._previous_s is None else time_s - self._previous_s
         self._previous_s = time_s
-        keeper.tend(image, time_s, interval_s, self._linker.has_mover)
+        current.step(image, time_s, interval_s)
         observation = _NOTHING
-        if keeper.scene is not None:
-            gains, gain = keeper.scene.light.gains(image)
-            if gain:
-                is_changed = self._strange > STRANGE_SHARE or keeper.scene.landmarks.have_moved(image, gains)
-                if is_changed:
-                    keeper.note_change(image, time_s)
-                    gains = keeper.scene.light.gains(image)[0]
+        if current.scene is not None:
+            gains, overall_gain = current.scene.light.gains(image)
+            if overall_gain:  # Otherwise the frame is blank or dark.
+                if self._unexplained_share > CHANGED_SHARE or current.scene.landmarks.have_moved(image, gains):
+                    current.note_change(image, time_s)
+                    gains, _ = current.scene.light.gains(image)  # Without a worker, the scene is new already.
                 else:
-                    keeper.disturbed_since_s = None
-                observation = self._track(keeper.scene, image, gains, time_s, interval_s)
-        return observation._replace(events=keeper.take_events() + observation.events) if keeper.events else observation
-
-    def _track(self, scene: Scene, image: Image, gains: np.ndarray, time_s: float, interval_s: float) -> Observation:
-        linker, sight = self._linker, scene.sight
-        is_new = scene is not self._scene_seen
-        build = self._current_build(scene, time_s)
-        if is_new:
-            self._trim_due_s = time_s if scene.light.is_blind and scene.appearance.weights[0] > 0 else math.inf
-        if time_s >= self._trim_due_s and (typical := linker.typical_build()):
-            scene.light.follow(typical.strength / scene.appearance.build.strength)
-            self._trim_due_s = time_s + TRIM_INTERVAL_S
-        stride = min(max(int(build.width_px / 1.5), 1), MAX_STRIDE)
-        sweep_s = SWEEP_COUNTED_S if linker.is_counted else SWEEP_S
-        period = stride * min(max(round(sweep_s / max(interval_s, 1e-6)), 1), MAX_SWEEP_FRAMES)
-        flags = 0
-        if (since_s := self._keeper.disturbed_since_s) is not None:
-            flags = Flag.DISTURBED.value | ADRIFT * (not is_new)
-            period *= is_new or time_s - since_s > PATIENCE_S
-        # Steps of the golden ratio spread each frame's rows evenly among those of the frames before.
-        self._sweep = (self._sweep + _GOLDEN_RATIO) % 1
-        phase, expected = int(self._sweep * period), MAX_BLOBS if is_new or linker.is_short else self._blobs
-
-        tracks = linker.predict(time_s, build)
-        count, strange = find_blobs(
-            planes_of(image), gains, sight, tracks, build, interval_s, phase, period, stride, expected
-        )
-        blobs = (
-            join_pieces(sight.blobs[:count], sight.pixels, build, linker.lacks_half)
-            if count > 1
-            else sight.blobs[:count]
-        )
-        near = neighbours(tracks, blobs)
-        detections, rejected, self._blobs = find_bodies(
-            blobs,
-            sight.pixels,
-            sight.background,
-            sight.threshold,
-            tracks,
-            *near,
-            linker.arenas,
-            linker.counts,
-            linker.previous_s,
-            build,
-            flags,
-            time_s < self._keeper.wary_until_s,
-        )
-        observation = linker.link(detections, time_s, build)
-
-        self._scene_seen = scene
-        if period:
-            self._strange = 0.0 if is_new else strange  # Until they have tracks, the animals are strange too.
-        if len(rejected):
-            return Observation(
-                observation.animals, join_records([rejected, observation.rejected], REJECTED), observation.events
-            )
+                    current.disturbed_since_s = None
+                observation = self._track(current.scene, image, gains, time_s, interval_s)
+        if current.surveys.events:
+            return observation._replace(events=current.surveys.events.take() + observation.events)
         return observation
 
-    def _current_build(self, scene: Scene, time_s: float) -> Build:
-        """A survey sees the animals for a moment only, so their build is refined while they are followed."""
-        if self._scene_seen is None or scene.appearance is not self._scene_seen.appearance:
-            self._build, self._refinements, self._refined_s = scene.appearance.build, 0, time_s
-        elif time_s - self._refined_s > 1 and not self._is_size_given:
+    def _track(self, scene: Scene, image: Image, gains: np.ndarray, time_s: float, interval_s: float) -> Observation:
+        """Find the blobs of a frame, make animals of them, and link those to the tracks."""
+        is_new_scene = scene is not self._previous_scene
+        if is_new_scene or time_s - self._refined_s > REFINE_INTERVAL_S:
+            self._update_body_size(scene, time_s)
+        if is_new_scene or time_s >= self._light_correction_due_s:
+            self._correct_light(scene, time_s)
+
+        tracks = self._linker.predict(time_s, self._body_size)
+        blobs = self._find_blobs(scene, image, gains, tracks, time_s, interval_s)
+        detections, rejected = self._find_bodies(scene, blobs, tracks, time_s)
+        observation = self._linker.link(detections, time_s, self._body_size)
+        self._previous_scene = scene
+        if len(rejected):
+            all_rejected = join_records([rejected, observation.rejected], REJECTED)
+            return Observation(observation.animals, all_rejected, observation.events)
+        return observation
+
+    def _find_blobs(
+        self, scene: Scene, image: Image, gains: np.ndarray, tracks: np.ndarray, time_s: float, interval_s: float
+    ) -> np.ndarray:
+        """The blobs near the tracks and on this frame's rows of the scan, with the pieces of each animal joined."""
+        linker = self._linker
+        segmenter = scene.segmenter
+        is_new_scene = scene is not self._previous_scene
+        sweep_s = SWEEP_COUNTED_S if linker.is_counted else SWEEP_S
+        sweep_frames = min(max(round(sweep_s / max(interval_s, 1e-6)), 1), MAX_SWEEP_FRAMES)
+        disturbed_since_s = self._current.disturbed_since_s
+        is_paused = disturbed_since_s is not None and not is_new_scene and time_s - disturbed_since_s <= SCAN_PAUSE_S
+        period = 0 if is_paused else self._row_stride * sweep_frames
+        # Steps of the golden ratio spread each frame's rows evenly among those of the frames before.
+        self._sweep_phase = (self._sweep_phase + _GOLDEN_RATIO) % 1
+
+        count, unexplained_share = find_blobs(
+            planes_of(image),
+            gains,
+            segmenter,
+            tracks,
+            self._body_size,
+            interval_s,
+            phase=int(self._sweep_phase * period),
+            period=period,
+            full_stride=self._row_stride,
+            expected_blobs=MAX_BLOBS if is_new_scene or linker.is_short else self._previous_blobs,
+        )
+        if not is_paused:
+            # In a new scene the animals have no tracks yet, so they are unexplained too.
+            self._unexplained_share = 0.0 if is_new_scene else unexplained_share
+        if count > 1:
+            return join_pieces(segmenter.blobs[:count], segmenter.pixels, self._body_size, linker.lacks_half)
+        return segmenter.blobs[:count]
+
+    def _find_bodies(
+        self, scene: Scene, blobs: np.ndarray, tracks: np.ndarray, time_s: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The animals in the blobs, as detections for the linker, and the blobs that are turned down."""
+        linker = self._linker
+        segmenter = scene.segmenter
+        flags = 0
+        if self._current.disturbed_since_s is not None:
+            flags = Flag.DISTURBED.value
+            if scene is self._previous_scene:  # The change has not been measured yet.
+                flags |= ADRIFT
+        first_near, near = neighbours(tracks, blobs)
+        detections, rejected, self._previous_blobs = find_bodies(
+            blobs,
+            segmenter.pixels,
+            segmenter.background,
+            segmenter.threshold,
+            tracks,
+            self._body_size,
+            first_near=first_near,
+            near=near,
+            arenas=linker.arenas,
+            counts=linker.counts,
+            previous_s=linker.previous_s,
+            flags=flags,
+            is_wary=time_s < self._current.wary_until_s,
+        )
+        return detections, rejected
+
+    def _update_body_size(self, scene: Scene, time_s: float) -> None:
+        """A survey sees the animals for a moment only, so their size is refined while they are followed."""
+        if self._previous_scene is None or scene.appearance is not self._previous_scene.appearance:
+            self._set_body_size(scene.appearance.body_size)
+            self._refinements = 0
             self._refined_s = time_s
-            if (typical := self._linker.typical_build()) is not None:
+        elif time_s - self._refined_s > REFINE_INTERVAL_S and not self._is_area_given:
+            self._refined_s = time_s
+            measured = self._linker.typical_build()
+            if measured is not None:
                 self._refinements += 1
-                share = max(1 / (self._refinements + 1), 0.01)
-                self._build = Build(*(old + share * (new - old) for old, new in zip(self._build, typical, strict=True)))
-        return self._build
+                share = max(1 / (self._refinements + 1), MIN_REFINE_SHARE)
+                pairs = zip(self._body_size, measured, strict=True)
+                self._set_body_size(Build(*(old + share * (new - old) for old, new in pairs)))
+
+    def _set_body_size(self, body_size: Build) -> None:
+        self._body_size = body_size
+        self._row_stride = min(max(int(body_size.width_px / ROWS_PER_BODY_WIDTH), 1), MAX_ROW_STRIDE)
+
+    def _correct_light(self, scene: Scene, time_s: float) -> None:
+        """A black background shows no change in the light, so there it is measured on the bright animals."""
+        if scene is not self._previous_scene:
+            is_needed = scene.light.is_background_black and scene.appearance.weights[0] > 0
+            self._light_correction_due_s = time_s if is_needed else math.inf
+        if time_s < self._light_correction_due_s:
+            return
+        measured = self._linker.typical_build()
+        if measured is not None:
+            scene.light.correct_by_animals(measured.strength / scene.appearance.body_size.strength)
+            self._light_correction_due_s = time_s + LIGHT_CORRECTION_INTERVAL_S

@@ -48,7 +48,7 @@ class WormAppearance(NamedTuple):
         )
 
     @property
-    def build(self) -> Build:
+    def body_size(self) -> Build:
         return Build(self.area_px, self.segmentation.length_px, self.segmentation.width_px, self.contrast)
 
     def admits(self, shape: Shape) -> bool:

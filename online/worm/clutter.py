@@ -9,44 +9,65 @@ import numpy as np
 from .blobs import SegmentedFrame
 from .worm import Worm
 
-REACH_BL, RENEW_BL = 0.3, 0.1
-"""The plate is noted this far around each end of a worm, whenever that has moved by the second."""
+REACH_BL = 0.3
+"""The plate is noted within this many body lengths of each end of a worm, which is where the worm goes next."""
+RENEW_BL = 0.1
+"""The plate is noted again when that end has moved this far, long before the worm reaches the edge of the note."""
+MIN_WORM_AREA = 0.15
+"""As a share of length times width. A larger contour may be a worm or part of one, so it is never noted as clutter."""
+WORM_HALO_WIDTHS = 0.7
+"""The width of a band along a worm's outline, in which its blurred edge must not be noted either."""
+OUTLINE_STRIDE = 3
+"""That band is wide, so it can be drawn through every third point of the outline."""
+_HEAD_AND_TAIL = 0, -1
 
 
 class Clutter:
-    """It is kept only while the plate is seen to stand still."""
+    """The contrast of what lies on the plate. It is kept only while the plate is seen to stand still."""
 
     def __init__(self, shape: tuple[int, int]) -> None:
         self.contrast = np.zeros(shape, np.uint8)
-        """At the top left pixel of each point of the outlines' grid, in the steps of `outlines.CLUTTER_STEP`."""
-        self._noted: dict[tuple[int, int], tuple[float, float]] = {}
+        """At the top left pixel of each point of the contours' grid, in steps of `segmentation.CLUTTER_STEP`."""
+        self._noted_at_px: dict[tuple[int, int], tuple[float, float]] = {}
+        """By a worm's tag and end, where that end was when the plate around it was last noted."""
         self._is_blank = True
 
     def forget(self) -> None:
         if not self._is_blank:
-            self.contrast[:], self._noted, self._is_blank = 0, {}, True
+            self.contrast[:] = 0
+            self._noted_at_px = {}
+            self._is_blank = True
 
-    def note(self, picture: SegmentedFrame, worms: Iterable[Worm]) -> None:
-        before, self._noted = self._noted, {}
+    def note(self, frame: SegmentedFrame, worms: Iterable[Worm]) -> None:
+        """Note the plate around each end of a worm that has moved on."""
+        before = self._noted_at_px
+        self._noted_at_px = {}
         for worm in worms:
-            for end in (0, -1):
-                tip = self._noted[worm.tag, end] = before.get((worm.tag, end), (math.inf, 0.0))
+            for end in _HEAD_AND_TAIL:
                 x, y = worm.shape.line[end].tolist()
-                if math.dist(tip, (x, y)) > RENEW_BL * worm.length_px:
-                    self._noted[worm.tag, end], self._is_blank = (x, y), False
-                    self._note_around(picture, x, y, REACH_BL * worm.length_px)
+                noted_at_px = before.get((worm.tag, end))
+                if noted_at_px is None or math.dist(noted_at_px, (x, y)) > RENEW_BL * worm.length_px:
+                    noted_at_px = x, y
+                    self._is_blank = False
+                    _note_around(frame, x, y, REACH_BL * worm.length_px)
+                self._noted_at_px[worm.tag, end] = noted_at_px
 
-    def _note_around(self, picture: SegmentedFrame, x: float, y: float, reach_px: float) -> None:
-        left, top, loops = max(round(x - reach_px), 0), max(round(y - reach_px), 0), picture.contours
-        is_hidden = np.zeros((2 * round(reach_px),) * 2, np.uint8)
-        apart = np.maximum(
-            np.maximum(loops["left"] - x, x - loops["right"]), np.maximum(loops["top"] - y, y - loops["bottom"])
-        )
-        for loop in loops[
-            (apart < 2 * reach_px)
-            & (loops["area"] > 0.15 * picture.segmentation.length_px * picture.segmentation.width_px)
-        ]:
-            outline = (picture.outline(loop)[::3] - (left, top)).round().astype(np.int32)
-            cv2.fillPoly(is_hidden, [outline], (1,))
-            cv2.polylines(is_hidden, [outline], True, (1,), math.ceil(0.7 * picture.segmentation.width_px))
-        picture.note_clutter(left, top, is_hidden)
+
+def _note_around(frame: SegmentedFrame, x: float, y: float, reach_px: float) -> None:
+    """Note the clutter in a square around a place, except where worms hide the plate."""
+    left = max(round(x - reach_px), 0)
+    top = max(round(y - reach_px), 0)
+    side_px = 2 * round(reach_px)
+    contours = frame.contours
+    across_px = np.maximum(contours["left"] - x, x - contours["right"])
+    down_px = np.maximum(contours["top"] - y, y - contours["bottom"])
+    is_near = np.maximum(across_px, down_px) < 2 * reach_px
+    may_be_worm = contours["area"] > MIN_WORM_AREA * frame.segmentation.length_px * frame.segmentation.width_px
+
+    is_hidden = np.zeros((side_px, side_px), np.uint8)
+    halo_px = math.ceil(WORM_HALO_WIDTHS * frame.segmentation.width_px)
+    for contour in contours[is_near & may_be_worm]:
+        outline = (frame.outline(contour)[::OUTLINE_STRIDE] - (left, top)).round().astype(np.int32)
+        cv2.fillPoly(is_hidden, [outline], (1,))
+        cv2.polylines(is_hidden, [outline], isClosed=True, color=(1,), thickness=halo_px)
+    frame.note_clutter(left, top, is_hidden)

@@ -1,4 +1,4 @@
-"""Where on the plate the picture lies, from the specks and old tracks that move with the plate."""
+"""Where on the plate the picture lies, from the marks that move with the plate: specks and old tracks."""
 
 import math
 from collections.abc import Sequence
@@ -11,192 +11,222 @@ import cv2
 import numpy as np
 
 from ...core.image import Image
-from ...core.jit import kernel, lean_kernel
 from ...core.tracks import Event
 from ..common.background_job import BackgroundJob
+from ..common.backoff import Backoff
 from ..common.pictures import shrink_factor
-from ..common.shift import detail_of, overlaying_shifts
+from ..common.registration import (
+    COARSE_PIXELS,
+    CORNER_BLOCK_PX,
+    FINE_PIXELS,
+    at_full_size,
+    detail_of,
+    overlaying_shifts,
+)
+from .marks import PATCH_RADIUS, cut_patches, locate_marks
 
-MOST_MARKS, LEAST_MARKS = 32, 4
-RETRY_S = 0.3, 5.0
-"""On a plate that shows no marks they are sought again at an interval that grows from the first to the second."""
-PATIENCE_S, PATIENCE_FRAMES = 0.5, 2
-"""Marks that are lost, as in the blur of a quick move, are searched for this long."""
-STILL_PX, STILL_S = 0.5, 0.6
-_REACH = 5
-_SIDE = 2 * _REACH + 1
-_LIKENESS = 0.6
+# Choosing marks.
+MAX_MARKS = 32
+"""Each mark is followed in every frame, so this bounds the time."""
+MIN_MARK_QUALITY = 0.005
+"""As a share of the strongest mark's. It is very low, because clean agar has only faint marks."""
+MARKS_ACROSS = 30
+"""Marks keep this fraction of the picture's longer side apart, so that one worm cannot cover many."""
+SAMPLES_PER_WORM_WIDTH = 8
+"""Marks are magnified as the worms are, so a patch's samples are spaced by the worms' width."""
+BLUR_MARGIN_PX = 4
+"""How far `detail_of` spreads a worm in the shrunk picture."""
+
+# Following them.
+MIN_MARKS = 4
+"""Fewer marks could agree on a shift by chance."""
+SEARCH_S = 0.5
+SEARCH_FRAMES = 2
+"""Marks that are lost, as in the blur of a quick move, are searched for until both of these have passed."""
+SEARCHED_SHIFTS = 4
+"""So many peaks of the correlation with the key frame are tried in a search."""
+MIN_MOVE_IN_ERRORS = 4
+MIN_MOVE_PX = 0.05
+"""A move below either of these is ignored, so that a still plate does not add the measurement's jitter to the worms."""
+STILL_PX = 0.5
+STILL_S = 0.6
+"""A plate that stays within this distance for this long is standing still."""
+
+# Renewing them.
+WORN_SHARE = 0.7
+SPARE_MARKS = 2
+"""A key frame is replaced once this share of its marks is left, or fewer than two beyond the least that will do."""
+FIRST_RETRY_S = 0.3
+LONGEST_RETRY_S = 5.0
+RETRY_GROWTH = 1.5
+"""On a plate that shows no marks, they are sought again at an interval that grows from the first to the longest."""
 
 
-class Key(NamedTuple):
+class KeyFrame(NamedTuple):
     """A past picture. Measuring each shift from one, rather than from the frame before, keeps errors from adding up."""
 
     detail: np.ndarray
     """Shrunk by `factor`, and blank where the worms were."""
     factor: int
     places_px: np.ndarray
+    """The x and y of each mark."""
     patches: np.ndarray
-    step_px: float
+    spacing_px: float
+    """Between the samples of a patch."""
     origin_px: np.ndarray
 
 
+class Match(NamedTuple):
+    """The shift from a key frame to a later frame. Of two matches, the greater is the one that more marks agree on."""
+
+    marks: int
+    x_px: float
+    y_px: float
+    error_px: float
+
+
 class Drift:
+    """For each frame, call `measure` before the worms are found, and `renew` after."""
+
     def __init__(self, worker: Executor | None) -> None:
         self.origin_px = np.zeros(2)
-        """While it cannot be measured, the plate is taken to stand still."""
+        """Where on the plate the picture's origin lies. While that cannot be measured, it is taken to stand still."""
         self.is_measured = False
-        self._errand = BackgroundJob(worker)
-        self._key: Key | None = None
-        self._marks, self._most_marks = 0, 0
-        self._rest_px, self._rest_s = self.origin_px, -math.inf
-        self._pace_px = np.zeros(2)
-        self._searches, self._found_s = 0, -math.inf
-        """How often the marks have been searched for in vain, and when they were last found."""
-        self._retry_s, self._retry_interval_s = -math.inf, RETRY_S[0]
+        self._job = BackgroundJob(worker)
+        self._key: KeyFrame | None = None
+        self._marks = 0
+        self._most_marks = 0
+        """How many marks agreed in the last frame, and in the best frame since the key frame."""
+        self._last_shift_px = np.zeros(2)
+        self._resting_origin_px = self.origin_px
+        self._resting_since_s = -math.inf
+        self._failed_searches = 0
+        self._measured_s = -math.inf
+        self._retry_due_s = -math.inf
+        self._retry = Backoff(first_s=FIRST_RETRY_S, longest_s=LONGEST_RETRY_S, growth=RETRY_GROWTH)
+
+    @property
+    def measured_origin_px(self) -> tuple[float, float]:
+        """The origin, or NaN if the last frame did not show it."""
+        if not self.is_measured:
+            return math.nan, math.nan
+        x_px, y_px = self.origin_px.tolist()
+        return x_px, y_px
 
     def measure(self, image: Image, time_s: float) -> np.ndarray:
-        """Returns how far the plate has moved across the picture since the last frame."""
-        before, key = self.origin_px, self._key
+        """Update the origin, and return how far the plate has moved across the picture since the last frame."""
+        key = self._key
         if key is None:
             return np.zeros(2)
-        locate = partial(_locate, image.buffers[0], image.format.width, key.places_px, key.patches, key.step_px)
-        found = locate(key.origin_px - before + self._pace_px)
-        if found[0] < max(self._marks / 2, LEAST_MARKS) and self._is_searching(time_s):
-            bound = np.abs(key.detail).max()  # A worm must not outweigh the marks.
-            detail = detail_of(image.planes[0], key.factor).clip(-bound / 2, bound / 2)
-            shifts = islice(overlaying_shifts(key.detail, detail, min(detail.shape) // 2), 4)
-            guesses = key.origin_px - before, *(key.factor * shift.astype(float) for shift in shifts)
-            found, self._searches = max(found, *map(locate, guesses)), self._searches + 1
-        self._marks, x, y, error_px = found
-        self.is_measured, self._most_marks = self._marks >= LEAST_MARKS, max(self._most_marks, self._marks)
+        before_px = self.origin_px
+        match = self._find_marks(image, key, time_s)
+        self._marks = match.marks
+        self._most_marks = max(self._most_marks, match.marks)
+        self.is_measured = match.marks >= MIN_MARKS
         if self.is_measured:
-            self._searches, self._found_s, self._retry_interval_s = 0, time_s, RETRY_S[0]
-            self._retry_s = min(self._retry_s, time_s + RETRY_S[0])
-            # A still plate must not add the measurement's jitter to the worms'.
-            if math.dist(key.origin_px - (x, y), before) > max(4 * error_px, 0.05):
-                self.origin_px = key.origin_px - (x, y)
-        self._pace_px = before - self.origin_px
-        return self._pace_px
+            self._failed_searches = 0
+            self._measured_s = time_s
+            self._retry.reset()
+            self._retry_due_s = min(self._retry_due_s, time_s + FIRST_RETRY_S)
+            origin_px = key.origin_px - (match.x_px, match.y_px)
+            if math.dist(origin_px, before_px) > max(MIN_MOVE_IN_ERRORS * match.error_px, MIN_MOVE_PX):
+                self.origin_px = origin_px
+        self._last_shift_px = before_px - self.origin_px
+        return self._last_shift_px
 
     def has_stood_still(self, time_s: float) -> bool:
         """Whether the plate has been seen to stay within a fraction of a pixel for the last while."""
-        if not self.is_measured or math.dist(self.origin_px, self._rest_px) > STILL_PX:
-            self._rest_px, self._rest_s = self.origin_px, time_s
-        return time_s - self._rest_s >= STILL_S
+        if not self.is_measured or math.dist(self.origin_px, self._resting_origin_px) > STILL_PX:
+            self._resting_origin_px = self.origin_px
+            self._resting_since_s = time_s
+        return time_s - self._resting_since_s >= STILL_S
 
     def renew(self, image: Image, lines: Sequence[np.ndarray], width_px: float, time_s: float) -> tuple[Event, ...]:
-        """Take this frame as the key if the old one's marks are running out. They keep clear of the worms' `lines`."""
-        if self.is_measured:
-            is_worn = self._marks < max(0.7 * self._most_marks, LEAST_MARKS + 2)
-        else:
-            is_worn = self._key is None or not self._is_searching(time_s)
-        if is_worn and time_s >= self._retry_s and not self._errand.is_busy:
-            self._retry_s = time_s + self._retry_interval_s
-            self._retry_interval_s = min(1.5 * self._retry_interval_s, RETRY_S[1])
-            self._errand.start(partial(_key_of, image.copy(), lines, width_px, self.origin_px), self._adopt)
-        return self._errand.collect()
+        """Make this frame the key frame if the old one's marks are running out. Returns the event of a failed job.
+
+        The new marks keep clear of the worms, which have these centerlines and this width.
+        """
+        if self._is_key_worn(time_s) and time_s >= self._retry_due_s and not self._job.is_busy:
+            self._retry_due_s = time_s + self._retry.interval_s
+            self._retry.lengthen()
+            self._job.start(partial(_key_frame_of, image.copy(), lines, width_px, self.origin_px), self._adopt)
+        return self._job.collect()
+
+    def _find_marks(self, image: Image, key: KeyFrame, time_s: float) -> Match:
+        """Look where a steady drift would have taken the marks, and search the picture if half of them are missing."""
+        shift_so_far_px = key.origin_px - self.origin_px
+        match = _match_near(image, key, shift_so_far_px + self._last_shift_px)
+        if match.marks >= max(self._marks / 2, MIN_MARKS) or not self._is_searching(time_s):
+            return match
+        self._failed_searches += 1  # Until `measure` finds otherwise.
+        guesses_px = [shift_so_far_px, *_likely_shifts_px(image, key)]
+        return max(match, *(_match_near(image, key, guess_px) for guess_px in guesses_px))
 
     def _is_searching(self, time_s: float) -> bool:
-        return self._searches < PATIENCE_FRAMES or time_s - self._found_s < PATIENCE_S
+        return self._failed_searches < SEARCH_FRAMES or time_s - self._measured_s < SEARCH_S
 
-    def _adopt(self, key: Key) -> None:
-        self._key, self._marks, self._most_marks, self._searches = key, 0, 0, 0
+    def _is_key_worn(self, time_s: float) -> bool:
+        if self.is_measured:
+            return self._marks < max(WORN_SHARE * self._most_marks, MIN_MARKS + SPARE_MARKS)
+        return self._key is None or not self._is_searching(time_s)
 
-
-def _key_of(image: Image, lines: Sequence[np.ndarray], width_px: float, origin_px: np.ndarray) -> Key:
-    luma, step_px = image.planes[0], max(1.0, width_px / 8)
-
-    def without_worms(factor: int) -> tuple[np.ndarray, np.ndarray]:
-        detail = detail_of(luma, factor)
-        is_clear = np.ones(detail.shape, np.uint8)
-        margin = round((width_px + _REACH * step_px) / factor + 4)
-        cv2.polylines(is_clear, [(line / factor).astype(np.int32) for line in lines], False, (0,), 2 * margin)
-        return detail * is_clear, is_clear
-
-    fine, coarse = (max(shrink_factor(luma.shape, pixels), int(step_px)) for pixels in (500_000, 60_000))
-    detail, is_clear = without_worms(fine)
-    corners = cv2.goodFeaturesToTrack(detail, MOST_MARKS, 0.005, max(detail.shape) / 30, mask=is_clear, blockSize=5)
-    places_px = np.empty((0, 2)) if corners is None else (corners[:, 0].astype(float) + 0.5) * fine - 0.5
-    patches = _patches(image.buffers[0], image.format.width, places_px, step_px)
-    return Key(without_worms(coarse)[0], coarse, places_px, patches, step_px, origin_px)
+    def _adopt(self, key: KeyFrame) -> None:
+        self._key = key
+        self._marks = 0
+        self._most_marks = 0
+        self._failed_searches = 0
 
 
-@lean_kernel
-def _cut(luma: np.ndarray, width: int, x: float, y: float, step_px: float, patch: np.ndarray) -> bool:
-    """The patch around a place, with a mean of 0 and a norm of 1. False if it is flat or not all in the picture."""
-    reach_px = _REACH * step_px
-    if not (reach_px <= x < width - 1 - reach_px and reach_px <= y < len(luma) - 1 - reach_px):
-        return False
-    total = squares = 0.0
-    for row in range(_SIDE):
-        v = y + (row - _REACH) * step_px
-        upper, lower, down = luma[int(v)], luma[int(v) + 1], v - int(v)
-        for column in range(_SIDE):
-            u = x + (column - _REACH) * step_px
-            left, right, across = np.uint64(u), np.uint64(u + 1), u - int(u)
-            value = (1 - down) * ((1 - across) * upper[left] + across * upper[right])
-            value += down * ((1 - across) * lower[left] + across * lower[right])
-            patch[row, column], total, squares = value, total + value, squares + value * value
-    norm = math.sqrt(max(squares - total * total / _SIDE**2, 0.0))
-    for row in range(_SIDE):
-        for column in range(_SIDE):
-            patch[row, column] = (patch[row, column] - total / _SIDE**2) / max(norm, 1.0)
-    return norm >= 1
+def _match_near(image: Image, key: KeyFrame, guess_px: np.ndarray) -> Match:
+    luma = image.buffers[0]
+    return Match(*locate_marks(luma, image.format.width, key.places_px, key.patches, key.spacing_px, guess_px))
 
 
-@kernel
-def _patches(luma: np.ndarray, width: int, places_px: np.ndarray, step_px: float) -> np.ndarray:
-    patches = np.zeros((len(places_px), _SIDE, _SIDE))
-    for mark in range(len(places_px)):
-        _cut(luma, width, places_px[mark, 0], places_px[mark, 1], step_px, patches[mark])
-    return patches
+def _likely_shifts_px(image: Image, key: KeyFrame) -> list[np.ndarray]:
+    """The shifts that best lay the key frame's detail over a frame's."""
+    bound = np.abs(key.detail).max() / 2  # A worm must not outweigh the marks.
+    detail = detail_of(image.planes[0], key.factor).clip(-bound, bound)
+    shifts = overlaying_shifts(key.detail, detail, reach=min(detail.shape) // 2)
+    return [key.factor * shift.astype(float) for shift in islice(shifts, SEARCHED_SHIFTS)]
 
 
-@kernel
-def _locate(
-    luma: np.ndarray, width: int, places_px: np.ndarray, patches: np.ndarray, step_px: float, guess_px: np.ndarray
-) -> tuple[int, float, float, float]:
-    """How many marks agree on a shift near the guess, its x and y, and its standard error."""
-    shifts, seen, count = np.empty((len(places_px), 2)), np.empty((_SIDE, _SIDE)), 0
-    for mark in range(len(places_px)):
-        x, y = places_px[mark, 0] + guess_px[0], places_px[mark, 1] + guess_px[1]
-        for _ in range(8):
-            if not _cut(luma, width, x, y, step_px, seen):
-                break
-            dx, dy, likeness = _flow(patches[mark], seen)
-            x, y = x + dx * step_px, y + dy * step_px
-            if dx * dx + dy * dy < 0.08**2:
-                shifts[count, 0], shifts[count, 1] = x - places_px[mark, 0], y - places_px[mark, 1]
-                count += likeness > _LIKENESS
-                break
-    best = 0, 0.0, 0.0, 0.0
-    for mark in range(count):
-        agreeing, x, y, squares = 0, 0.0, 0.0, 0.0
-        for other in range(count):
-            dx, dy = shifts[other, 0] - shifts[mark, 0], shifts[other, 1] - shifts[mark, 1]
-            if dx * dx + dy * dy < (0.5 * step_px) ** 2:
-                agreeing, x, y, squares = agreeing + 1, x + dx, y + dy, squares + dx * dx + dy * dy
-        if agreeing > best[0]:
-            error = math.sqrt(max(squares - (x * x + y * y) / agreeing, 0.0)) / agreeing
-            best = agreeing, shifts[mark, 0] + x / agreeing, shifts[mark, 1] + y / agreeing, error
-    return best
+def _key_frame_of(image: Image, lines: Sequence[np.ndarray], width_px: float, origin_px: np.ndarray) -> KeyFrame:
+    """Choose the marks of a frame, away from worms with these centerlines and this width."""
+    luma = image.planes[0]
+    spacing_px = max(1.0, width_px / SAMPLES_PER_WORM_WIDTH)
+    clearance_px = width_px + PATCH_RADIUS * spacing_px
+    fine = max(shrink_factor(luma.shape, FINE_PIXELS), int(spacing_px))
+    coarse = max(shrink_factor(luma.shape, COARSE_PIXELS), int(spacing_px))
+
+    detail, is_clear = _detail_without_worms(luma, fine, lines, clearance_px)
+    corners = cv2.goodFeaturesToTrack(
+        detail,
+        maxCorners=MAX_MARKS,
+        qualityLevel=MIN_MARK_QUALITY,
+        minDistance=max(detail.shape) / MARKS_ACROSS,
+        mask=is_clear,
+        blockSize=CORNER_BLOCK_PX,
+    )
+    places_px = np.empty((0, 2)) if corners is None else at_full_size(corners[:, 0].astype(float), fine)
+    coarse_detail, _ = _detail_without_worms(luma, coarse, lines, clearance_px)
+    return KeyFrame(
+        detail=coarse_detail,
+        factor=coarse,
+        places_px=places_px,
+        patches=cut_patches(image.buffers[0], image.format.width, places_px, spacing_px),
+        spacing_px=spacing_px,
+        origin_px=origin_px,
+    )
 
 
-@lean_kernel
-def _flow(key: np.ndarray, seen: np.ndarray) -> tuple[float, float, float]:
-    """A step of Lucas and Kanade's method towards where the key's patch now lies, and the correlation of the two."""
-    xx = xy = yy = along_x = along_y = likeness = 0.0
-    for row in range(_SIDE):
-        for column in range(_SIDE):
-            likeness += key[row, column] * seen[row, column]
-    for row in range(1, _SIDE - 1):
-        for column in range(1, _SIDE - 1):
-            dx, dy = (
-                (key[row, column + 1] - key[row, column - 1]) / 2,
-                (key[row + 1, column] - key[row - 1, column]) / 2,
-            )
-            change = key[row, column] - seen[row, column]
-            xx, xy, yy = xx + dx * dx, xy + dx * dy, yy + dy * dy
-            along_x, along_y = along_x + dx * change, along_y + dy * change
-    determinant = max(xx * yy - xy * xy, 1e-12)
-    return (yy * along_x - xy * along_y) / determinant, (xx * along_y - xy * along_x) / determinant, likeness
+def _detail_without_worms(
+    luma: np.ndarray, factor: int, lines: Sequence[np.ndarray], clearance_px: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The shrunk picture's detail, blanked within `clearance_px` of the centerlines, and a mask of what is left."""
+    detail = detail_of(luma, factor)
+    is_clear = np.ones(detail.shape, np.uint8)
+    margin = round(clearance_px / factor + BLUR_MARGIN_PX)
+    small_lines = [(line / factor).astype(np.int32) for line in lines]
+    cv2.polylines(is_clear, small_lines, isClosed=False, color=(0,), thickness=2 * margin)
+    detail[is_clear == 0] = 0
+    return detail, is_clear

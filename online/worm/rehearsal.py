@@ -7,16 +7,28 @@ from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
 from .tracker import WormTracker
 
+_ARCS = (19, 170), (13, 250), (9, 360), (9, 360)
+"""The radius in pixels and the degrees of the worm in each picture. It ends as a ring, which has to be untangled."""
+_PLATE_LEVEL = 150
+_SPECK_LEVEL = 100
+_WORM_LEVEL = 40
+_FPS = 5
+
 
 def rehearse(image_format: ImageFormat) -> None:
     """Track a made-up worm that curls into a ring, in small pictures of the camera's pixel type."""
-    images = []
-    for radius_px, degrees in ((19, 170), (13, 250), (9, 360), (9, 360)):
-        picture = np.full((96, 96), 150, image_format.dtype)
-        picture[8:10, 8::16] = picture[86:88, 8::16] = 100
-        cv2.ellipse(picture, (48, 48), (radius_px, radius_px), 0, 0, degrees, (40,), 4)
-        images.append(Image.of_grey(cv2.GaussianBlur(picture, (5, 5), 1)))
-    tracker = WormTracker(images[0].format, TrackingSettings(animal="worm", polarity="dark", threshold=40))
+    images = [_curled_worm(radius_px, degrees, image_format.dtype) for radius_px, degrees in _ARCS]
+    tracker = WormTracker(images[0].format, TrackingSettings(polarity="dark", threshold=40))
     tracker.prime(images[:2])
-    for step, image in enumerate(images):
-        tracker.step(image, step / 5)
+    for number, image in enumerate(images):
+        tracker.step(image, number / _FPS)
+
+
+def _curled_worm(radius_px: int, degrees: int, dtype: np.dtype) -> Image:
+    """A worm between two rows of specks, by which the plate's drift is measured."""
+    picture = np.full((96, 96), _PLATE_LEVEL, dtype)
+    picture[8:10, 8::16] = _SPECK_LEVEL
+    picture[86:88, 8::16] = _SPECK_LEVEL
+    axes = radius_px, radius_px
+    cv2.ellipse(picture, (48, 48), axes, angle=0, startAngle=0, endAngle=degrees, color=(_WORM_LEVEL,), thickness=4)
+    return Image.of_grey(cv2.GaussianBlur(picture, (5, 5), 1))

@@ -1,0 +1,88 @@
+"""Joining the blobs into which a thin waist or a faint wing breaks one animal."""
+
+import math
+
+import numpy as np
+
+from ...core.jit import Record, Records, kernel, lean_kernel
+from ..linking.records import Build
+
+MAX_DISTANCE_BL = 0.7
+"""The centres of two pieces of one animal are less than this many body lengths apart."""
+MAX_JOINED_AREA = 1.25
+"""In typical animals. That allows for a large one, but not for a second."""
+MAX_JOINED_REACH = 0.6
+"""The most that half the diagonal of the joined box may be, as a share of a typical animal's whole diagonal."""
+LIKE_HALVES = 0.35, 0.65
+"""Two pieces are alike if each has a share of their area in this range."""
+
+
+@kernel
+def join_pieces(blobs: Records, pixels: np.ndarray, body: Build, lacks_half: bool) -> np.ndarray:
+    """Merge neighbouring blobs that together are no more than one animal, in place, and return the blobs that remain.
+
+    While half of a count is lacking, two like halves stay apart: `body` may have been measured on a pair.
+    """
+    xs = np.empty(len(blobs))
+    for index in range(len(blobs)):
+        xs[index] = blobs[index]["x"]
+    order = np.argsort(xs)
+    first_free = blobs[len(blobs) - 1]["end"]
+    for place in range(len(order)):
+        blob = blobs[order[place]]
+        for later in order[place + 1 :]:
+            other = blobs[later]
+            if _area(blob) == 0 or xs[later] - blob["x"] > MAX_DISTANCE_BL * body.length_px:
+                break
+            has_room = first_free + _area(blob) + _area(other) <= len(pixels)
+            if _area(other) > 0 and has_room and _are_one_animal(blob, other, body, lacks_half):
+                _merge(blob, other, pixels, first_free)
+                first_free = blob["end"]
+    count = 0
+    for index in range(len(blobs)):
+        if _area(blobs[index]) > 0:
+            blobs[count] = blobs[index]
+            count += 1
+    return blobs[:count]
+
+
+@lean_kernel
+def _area(blob: Record) -> int:
+    return blob["end"] - blob["first"]
+
+
+@lean_kernel
+def _joint_reach(blob: Record, other: Record) -> float:
+    """Half the diagonal of the box around two blobs."""
+    across = max(blob["right"], other["right"]) - min(blob["left"], other["left"])
+    down = max(blob["bottom"], other["bottom"]) - min(blob["top"], other["top"])
+    return math.sqrt(across**2 + down**2) / 2
+
+
+@lean_kernel
+def _are_one_animal(blob: Record, other: Record, body: Build, lacks_half: bool) -> bool:
+    area = _area(blob) + _area(other)
+    if area > MAX_JOINED_AREA * body.area_px:
+        return False
+    if lacks_half and LIKE_HALVES[0] < _area(other) / area < LIKE_HALVES[1]:
+        return False
+    return _joint_reach(blob, other) <= MAX_JOINED_REACH * math.hypot(body.length_px, body.width_px)
+
+
+@kernel
+def _merge(blob: Record, other: Record, pixels: np.ndarray, first_free: int) -> None:
+    """Copy the pixels of both blobs to the free end of the list, give them to `blob`, and leave `other` empty."""
+    middle = first_free + _area(blob)
+    end = middle + _area(other)
+    pixels[first_free:middle] = pixels[blob["first"] : blob["end"]]
+    pixels[middle:end] = pixels[other["first"] : other["end"]]
+    blob["first"] = first_free
+    blob["end"] = end
+    other["end"] = other["first"]
+    blob["reach"] = _joint_reach(blob, other)
+    blob["left"] = min(blob["left"], other["left"])
+    blob["top"] = min(blob["top"], other["top"])
+    blob["right"] = max(blob["right"], other["right"])
+    blob["bottom"] = max(blob["bottom"], other["bottom"])
+    blob["x"] = (blob["left"] + blob["right"]) / 2
+    blob["y"] = (blob["top"] + blob["bottom"]) / 2

@@ -1,0 +1,55 @@
+"""When the worm tracker surveys."""
+
+import math
+
+from ..common.backoff import Backoff
+from ..common.survey_scheduler import Plan, Sampling
+
+FIRST_SEARCH_INTERVAL_S = 0.5
+LONGEST_SEARCH_INTERVAL_S = 10.0
+SEARCH_INTERVAL_GROWTH = 1.5
+"""A survey tries many segmentations, so over an empty plate its interval grows quickly, from the first to the last."""
+REVIEW_INTERVAL_S = 60.0
+"""Worms that are being followed may be larvae or debris, and the real ones may come later."""
+SAMPLED_S = 1.5
+"""Frames are kept for this long before a survey, which lets a worm change its shape."""
+
+SAMPLING = Sampling(min_for_first=1, min_for_later=2, newest_used=3, are_reused=False)
+"""One picture shows a worm's shape. Two are needed to show that it moves, and so to improve on what is known."""
+
+
+class WormTimetable:
+    """Surveys soon while no moving worm is in view, and now and then anyway."""
+
+    def __init__(self) -> None:
+        self._backoff = Backoff(
+            first_s=FIRST_SEARCH_INTERVAL_S, longest_s=LONGEST_SEARCH_INTERVAL_S, growth=SEARCH_INTERVAL_GROWTH
+        )
+        self._surveyed_s = -math.inf
+        self._are_worms_found = False
+
+    def observe(self, has_mover: bool, has_all_worms: bool) -> None:
+        """Note what the last frame showed: any worm that has moved, or all the worms, of a kind that has."""
+        self._are_worms_found = has_mover or has_all_worms
+        if has_mover:
+            self._backoff.reset()
+
+    def count_as_surveyed(self, time_s: float) -> None:
+        """Wait as if a survey had been started at this time."""
+        self._surveyed_s = time_s
+
+    def plan(self, time_s: float, is_outdated: bool) -> Plan:
+        is_searching = is_outdated or not self._are_worms_found
+        interval_s = self._backoff.interval_s if is_searching else REVIEW_INTERVAL_S
+        waited_s = time_s - self._surveyed_s
+        if waited_s >= interval_s:
+            return Plan.SEARCH if is_searching else Plan.REVIEW
+        return Plan.SAMPLE if waited_s > interval_s - SAMPLED_S else Plan.IDLE
+
+    def note_start(self, time_s: float, plan: Plan) -> None:
+        self._surveyed_s = time_s
+        self._backoff.lengthen()
+
+    def hasten(self) -> None:
+        self._surveyed_s = -math.inf
+        self._backoff.reset()
