@@ -1,4 +1,4 @@
-"""Films with a known answer, drawn without the product's simulator, and a way to score a tracker on them."""
+"""Videos with a known answer, drawn without the product's simulator, and a way to score a tracker on them."""
 
 from concurrent.futures import Executor, Future
 from contextlib import closing
@@ -13,10 +13,11 @@ from scipy.optimize import linear_sum_assignment
 from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.image import Image
-from rigtrack.core.tracks import REASON_NAMES
+from rigtrack.core.tracks import REASON_NAMES, Flag
 from rigtrack.online.threshold.tracker import ThresholdTracker
 
-WIDTH, HEIGHT = 400, 300
+WIDTH = 400
+HEIGHT = 300
 
 
 def circling(x=200, y=150, radius=80, speed=40, phase=0.0):
@@ -52,6 +53,8 @@ def cluttered_floor(seed=0, level=160):
 
 @dataclass
 class Film:
+    """Ellipses that follow `paths` over a background, with noise."""
+
     paths: list = field(default_factory=lambda: [circling()])
     seconds: float = 5
     fps: float = 30
@@ -121,9 +124,11 @@ def write_video(
             kind = "rgb24" if pixels.ndim == 3 else "gray" if pixels.itemsize == 1 else "gray16le"
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), kind)
             if times_ms is not None:
-                frame.pts, frame.time_base = times_ms[index], Fraction(1, 1000)
+                frame.pts = times_ms[index]
+                frame.time_base = Fraction(1, 1000)
             if numbers is not None:
-                frame.pts, frame.time_base = numbers[index], Fraction(1, round(fps))
+                frame.pts = numbers[index]
+                frame.time_base = Fraction(1, round(fps))
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
@@ -144,7 +149,8 @@ def number_in(image):
 
 def read_film(source):
     """The number, the time and the spelt number of each frame of a film, and the error that ended it, if any did."""
-    rows, error = [], None
+    rows = []
+    error = None
     with closing(source):
         try:
             for frame in source.frames():
@@ -156,11 +162,15 @@ def read_film(source):
 
 def draw_body(picture, x, y, heading, size_px, value):
     """An ellipse, supersampled so that its centroid is exact to a fiftieth of a pixel."""
-    reach, fine = int(size_px[0] / 2) + 3, 8
-    left, top = int(x) - reach, int(y) - reach
+    reach = int(size_px[0] / 2) + 3
+    fine = 8
+    left = int(x) - reach
+    top = int(y) - reach
     steps = (np.arange(2 * reach * fine) + 0.5) / fine - 0.5
-    dx, dy = (left + steps - x)[None], (top + steps - y)[:, None]
-    along, across = dx * np.cos(heading) + dy * np.sin(heading), dy * np.cos(heading) - dx * np.sin(heading)
+    dx = (left + steps - x)[None]
+    dy = (top + steps - y)[:, None]
+    along = dx * np.cos(heading) + dy * np.sin(heading)
+    across = dy * np.cos(heading) - dx * np.sin(heading)
     inside = (2 * along / size_px[0]) ** 2 + (2 * across / size_px[1]) ** 2 <= 1
     cover = cv2.resize(inside.astype(np.float32), (2 * reach, 2 * reach), interpolation=cv2.INTER_AREA)
     cover = cover[max(-top, 0) :, max(-left, 0) :]
@@ -169,30 +179,43 @@ def draw_body(picture, x, y, heading, size_px, value):
     patch += (cover[..., None] if patch.ndim == 3 else cover) * (np.float32(value) - patch)
 
 
+@dataclass
+class SlowJob:
+    work: object
+    future: Future
+    frames_left: int
+
+
 class SlowWorker(Executor):
     """Finishes each job a few frames after it began. Call `tick` after each frame."""
 
     DELAY_FRAMES = 6
 
     def __init__(self, fails=lambda: False):
-        self.jobs, self.fails = [], fails
+        self.jobs = []
+        self.fails = fails
 
-    def submit(self, job):
-        self.jobs.append([self.DELAY_FRAMES, job, Future()])
-        return self.jobs[-1][2]
+    def submit(self, work):
+        self.jobs.append(SlowJob(work, Future(), self.DELAY_FRAMES))
+        return self.jobs[-1].future
 
     def tick(self):
-        for entry in self.jobs:
-            entry[0] -= 1
-            if entry[0] == 0:
-                entry[2].set_exception(MemoryError()) if self.fails() else entry[2].set_result(entry[1]())
+        for job in self.jobs:
+            job.frames_left -= 1
+            if job.frames_left != 0:
+                continue
+            if self.fails():
+                job.future.set_exception(MemoryError())
+            else:
+                job.future.set_result(job.work())
 
 
 class Run:
     """A film through the tracker: live, from its past alone, or as a file that is sampled first."""
 
     def __init__(self, film, live, arenas=(), **settings):
-        self.film, self.live = film, live
+        self.film = film
+        self.live = live
         self.tracker = ThresholdTracker(film.image(0).format, TrackingSettings(**settings), arenas)
         if not live:
             self.tracker.prime([film.image(n) for n in np.linspace(0, len(film) - 1, 15).astype(int)])
@@ -204,24 +227,28 @@ class Run:
 
     def matches(self, start_s=None, end_s=np.inf, truth=None):
         """Rows of frame, true animal, error, track and flags. Live, the first second is the preview."""
-        start_s, rows = float(self.live) if start_s is None else start_s, []
+        if start_s is None:
+            start_s = 1.0 if self.live else 0.0
+        rows = []
         for number, observation in enumerate(self.seen):
             if start_s <= number / self.film.fps < end_s:
-                true, found = (truth or self.film.truth)(number), observation.animals
+                true = (truth or self.film.truth)(number)
+                found = observation.animals
                 errors = np.hypot(true[:, :1] - found["x_px"], true[:, 1:2] - found["y_px"])
                 pairs = dict(zip(*linear_sum_assignment(errors), strict=True))
                 for index in range(len(true)):
                     other = pairs.get(index)
-                    rest = (
-                        (np.inf, -1, 0) if other is None else (errors[index, other], *found[["track", "flags"]][other])
-                    )
-                    rows.append((number, index, *rest))
+                    if other is None:
+                        rows.append((number, index, np.inf, -1, 0))
+                    else:
+                        rows.append((number, index, errors[index, other], found["track"][other], found["flags"][other]))
         return np.array(rows)
 
     def share_within(self, radius_px, **when):
         return np.mean(self.matches(**when)[:, 2] <= radius_px)
 
     def switches(self):
+        """How often a true animal changes its track, leaving out the frames in which it touches another."""
         rows = self.matches()
-        rows = rows[np.isfinite(rows[:, 2]) & (rows[:, 4].astype(int) & 1 == 0)]
+        rows = rows[np.isfinite(rows[:, 2]) & (rows[:, 4].astype(int) & Flag.TOUCHING == 0)]
         return sum(np.count_nonzero(np.diff(rows[rows[:, 1] == animal, 3])) for animal in set(rows[:, 1]))

@@ -20,7 +20,9 @@ from rigtrack.offline.motion.steadying import steadied
 from rigtrack.offline.overlay_video import Painter
 from rigtrack.offline.recordings import open_recording
 
-FRAMES, KNOCK_AT, SHIFT_PX = 150, 50, (24, -18)
+FRAMES = 150
+KNOCK_AT = 50
+SHIFT_PX = (24, -18)
 TRACKERS = {
     "blob": ({"fps": 30}, {"animal": "ant"}),
     "worm": ({"width": 640, "height": 480, "fps": 10}, {"animal": "worm"}),
@@ -40,7 +42,8 @@ def regions_on_the_way(kind):
     path = np.array(
         [camera.truth_px[0].mean(axis=0) if kind == "worm" else camera.truth_px[0, :2] for _ in frames_of(camera)]
     )
-    low, high = path.min(axis=0) - 10, path.max(axis=0) + 10
+    low = path.min(axis=0) - 10
+    high = path.max(axis=0) + 10
     radius = np.linalg.norm(path[:KNOCK_AT] - path[-1], axis=1).min() / 2
     zone = {"name": "food", "circle_px": (*path[-1], radius)}
     return {"arenas": [{"rectangle_px": (*low, *(high - low))}], "zones": [zone]}

@@ -38,11 +38,16 @@ def errors_px(animals, true):
 @pytest.mark.parametrize("live", [True, False])
 @pytest.mark.parametrize(("name", "radius_px"), [("ant_pair", 8), ("flies", 20)])
 def test_pairs_agree_with_other_trackers(shared_data, name, radius_px, live):
-    animals, reference = track(shared_data / "video" / f"{name}.mp4", live, count=2), {}
+    animals = track(shared_data / "video" / f"{name}.mp4", live, count=2)
+    reference = {}
     for row in csv.DictReader((shared_data / "video" / f"{name}.csv").read_text().splitlines()):
         reference.setdefault(int(row["frame"]), []).append((float(row["x_px"]), float(row["y_px"])))
+    first_frame = 30 if live else 0
     errors = [
-        e for frame, true in reference.items() if frame >= 30 * live for e in errors_px(animals[frame], np.array(true))
+        e
+        for frame, true in reference.items()
+        if frame >= first_frame
+        for e in errors_px(animals[frame], np.array(true))
     ]
     assert np.mean(np.less_equal(errors, radius_px)) > 0.99
 
@@ -88,7 +93,8 @@ def test_after_the_rehearsal_no_frame_waits_for_numba():
 import sys, numba, numpy as np
 from itertools import islice
 from rigtrack.acquisition.simulated import SimulatedCamera
-from rigtrack.core.config import SimulatedSettings, TrackingSettings
+from rigtrack.core.config.cameras import SimulatedSettings
+from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.image import Image
 from rigtrack.online.threshold.rehearsal import rehearse
 from rigtrack.online.threshold.tracker import ThresholdTracker
@@ -103,7 +109,7 @@ for settings, tracking in [({"colour": True}, {"threshold": 12}), ({"bits": 12},
     before = loaded()
     tracker = ThresholdTracker(camera.info.format, TrackingSettings(**tracking), camera.info.arenas)
     for frame in islice(camera.frames(), 300):
-        planes = [np.roll(plane, 9 * (frame.number > 200), 1) for plane in frame.image.planes]
+        planes = [np.roll(plane, 9 if frame.number > 200 else 0, 1) for plane in frame.image.planes]
         seen = tracker.step(Image.of_planes(frame.image.format, planes), frame.time_s)
     assert len(seen.animals) > 20 and loaded() == before > 0, (len(seen.animals), before, loaded())
 """

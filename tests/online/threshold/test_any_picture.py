@@ -23,11 +23,13 @@ SETTINGS = st.builds(
 def test_whatever_the_pictures_the_answer_is_well_formed(seed, width, height, colour, primed, settings):
     rng = np.random.default_rng(seed)
     shape = (height, width, 3) if colour else (height, width)
-    floor, noise = rng.uniform(0, 255) + rng.normal(0, rng.choice([0, 30]), shape), rng.choice([0, 2, 20])
+    floor = rng.uniform(0, 255) + rng.normal(0, rng.choice([0, 30]), shape)
+    noise = rng.choice([0, 2, 20])
     bodies = rng.uniform((0, 0, 0, 2), (width, height, 6, 30), (rng.integers(0, 6), 4))
-    value, images = rng.uniform(0, 255, shape[2:]), []
+    value = rng.uniform(0, 255, shape[2:])
+    images = []
     for number in range(30):
-        picture = np.roll(floor, 3 * (number > 20), 0).astype(np.float32)
+        picture = np.roll(floor, 3 if number > 20 else 0, 0).astype(np.float32)
         for x, y, heading, length in bodies:
             draw_body(
                 picture,

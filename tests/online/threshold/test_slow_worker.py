@@ -15,7 +15,11 @@ DELAY_FRAMES = SlowWorker.DELAY_FRAMES
 
 def follow(film, worker, arenas=(), **settings):
     tracker = ThresholdTracker(film.image(0).format, TrackingSettings(**settings), arenas, worker)
-    return [(tracker.step(film.image(number), number / film.fps), worker.tick())[0] for number in range(len(film))]
+    observations = []
+    for number in range(len(film)):
+        observations.append(tracker.step(film.image(number), number / film.fps))
+        worker.tick()
+    return observations
 
 
 def moved_after_5_s(shift):

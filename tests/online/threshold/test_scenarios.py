@@ -136,7 +136,8 @@ def test_an_animal_that_is_put_in_later_is_found(live):
 def test_a_hand_is_no_animal(live):
     def hand(picture, t):
         if 2 < t < 4:
-            cv2.ellipse(picture, (0, 280), (round(170 * np.sin(np.pi * (t - 2) / 2)) + 1, 70), -15, 0, 360, 70, -1)
+            axes = round(170 * np.sin(np.pi * (t - 2) / 2)) + 1, 70
+            cv2.ellipse(picture, (0, 280), axes, angle=-15, startAngle=0, endAngle=360, color=70, thickness=cv2.FILLED)
         return picture
 
     run = Run(Film([circling(y=110, radius=60)], effect=hand, seconds=6), live)
@@ -195,7 +196,7 @@ ENCOUNTERS = {
 @pytest.mark.parametrize("encounter", ENCOUNTERS)
 def test_touching_animals_are_split_flagged_and_keep_their_identities(encounter, count, live):
     bystanders = [circling(70, 240, 25), circling(330, 240, 25)] if "start" in encounter else []
-    run = Run(Film(ENCOUNTERS[encounter] + bystanders), live, count=count and count + len(bystanders))
+    run = Run(Film(ENCOUNTERS[encounter] + bystanders), live, count=count + len(bystanders) if count else None)
     rows = run.matches()
     is_touching = rows[:, 4].astype(int) & Flag.TOUCHING > 0
     assert len(run.tracks) == 2 + len(bystanders)
