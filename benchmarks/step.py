@@ -1,8 +1,9 @@
 """The whole tracking step, linking included, beside the plain OpenCV pipeline on the same noisy frames."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import islice
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,79 +12,127 @@ from common import Results
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.core.config.cameras import SimulatedSettings
 from rigtrack.core.config.rig import TrackingSettings
+from rigtrack.core.frame import Frame
 from rigtrack.core.image import Image
 from rigtrack.online.threshold.tracker import ThresholdTracker
 
-SETTLE_S, BLOCKS, BLOCK_FRAMES = 5, 8, 150
-CASES = [  # Width, height, rate, ants, whether the tracker is told their number, and the speed-up to reach.
-    (1280, 720, 60, 1, True, 2),
-    (1280, 720, 60, 1, False, 2),
-    (2560, 1600, 300, 1, True, 4),
-    (2560, 1600, 300, 1, False, 4),
-    (1280, 720, 60, 100, True, 1),
-    (1280, 720, 60, 100, False, 1),
-    (2560, 1600, 300, 100, True, 1),
-    (2560, 1600, 300, 100, False, 1),
-    (1280, 720, 60, 300, True, None),
+SETTLE_S = 5
+"""The surveys and their reviews are over by then."""
+BLOCKS = 8
+BLOCK_FRAMES = 150
+"""The tracker and OpenCV take turns in blocks, so that a busy spell of the machine slows both."""
+OPENCV_THRESHOLD = 40
+"""In grey levels. It finds the simulated ants."""
+
+
+class Case(NamedTuple):
+    width: int
+    height: int
+    fps: int
+    ants: int
+    is_counted: bool
+    """Whether the tracker is told the number of ants."""
+    target: int | None
+    """The speed-up over OpenCV to reach."""
+
+
+CASES = [
+    Case(1280, 720, fps=60, ants=1, is_counted=True, target=2),
+    Case(1280, 720, fps=60, ants=1, is_counted=False, target=2),
+    Case(2560, 1600, fps=300, ants=1, is_counted=True, target=4),
+    Case(2560, 1600, fps=300, ants=1, is_counted=False, target=4),
+    Case(1280, 720, fps=60, ants=100, is_counted=True, target=1),
+    Case(1280, 720, fps=60, ants=100, is_counted=False, target=1),
+    Case(2560, 1600, fps=300, ants=100, is_counted=True, target=1),
+    Case(2560, 1600, fps=300, ants=100, is_counted=False, target=1),
+    Case(1280, 720, fps=60, ants=300, is_counted=True, target=None),
 ]
 
 
+class Comparison(NamedTuple):
+    """Times and errors are medians."""
+
+    tracker_us: float
+    opencv_us: float
+    """With one thread or with all, whichever is quicker."""
+    error_px: float
+    share_within_1_mm: float
+
+
 def plain_opencv(frame: np.ndarray, background: np.ndarray) -> list[tuple[float, float]]:
-    mask = cv2.threshold(cv2.absdiff(frame, background), 40, 255, cv2.THRESH_BINARY)[1]
-    moments = map(cv2.moments, cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
-    return [(m["m10"] / m["m00"], m["m01"] / m["m00"]) for m in moments if m["m00"]]
+    """The centroids of whatever differs from the background."""
+    _, mask = cv2.threshold(cv2.absdiff(frame, background), OPENCV_THRESHOLD, 255, cv2.THRESH_BINARY)
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return [(m["m10"] / m["m00"], m["m01"] / m["m00"]) for m in map(cv2.moments, contours) if m["m00"]]
 
 
-def compare(width: int, height: int, fps: int, ants: int, is_counted: bool) -> tuple[float, float, float, float]:
-    """Median microseconds for the tracker and for OpenCV, the median error in pixels, and the share found."""
-    settings = SimulatedSettings(width=width, height=height, fps=fps, seed=7)
-    ours, theirs = (SimulatedCamera(settings, count=ants, paced=False) for _ in range(2))
+def timed_us(work: Callable[[float], object], frames: Iterator[Frame], count: int, slot: np.ndarray) -> list[float]:
+    """Time `work` on each of the next frames, after copying the frame into `slot` as the ring does."""
+    times_us = []
+    for frame in islice(frames, count):
+        np.copyto(slot, frame.image.planes[0])
+        start_ns = time.perf_counter_ns()
+        work(frame.time_s)
+        times_us.append((time.perf_counter_ns() - start_ns) / 1e3)
+    return times_us
+
+
+def compare(case: Case) -> Comparison:
+    settings = SimulatedSettings(width=case.width, height=case.height, fps=case.fps, seed=7)
+    camera = SimulatedCamera(settings, count=case.ants, paced=False)
+    tracker_frames = camera.frames()
+    opencv_frames = SimulatedCamera(settings, count=case.ants, paced=False).frames()
     empty = SimulatedCamera(settings.model_copy(update={"ants": 0, "noise": 0}), paced=False)
     background = next(empty.frames()).image.planes[0]
-    tracking = TrackingSettings(animal="ant", count=ants if is_counted else None)
-    tracker, slot = ThresholdTracker(ours.info.format, tracking, ours.info.arenas), np.empty_like(background)
-    image, our_frames, their_frames = Image.of_grey(slot), ours.frames(), theirs.frames()
-    errors = []
+    tracking = TrackingSettings(animal="ant", count=case.ants if case.is_counted else None)
+    tracker = ThresholdTracker(camera.info.format, tracking, camera.info.arenas)
+    slot = np.empty_like(background)
+    image = Image.of_grey(slot)
 
-    def run(frames: object, count: int, work: Callable[[float], object]) -> list[float]:
-        times_us = []
-        for frame in islice(frames, count):
-            np.copyto(slot, frame.image.planes[0])  # As the ring delivers it.
-            start = time.perf_counter_ns()
-            work(frame.time_s)
-            times_us.append((time.perf_counter_ns() - start) / 1e3)
-        return times_us
+    def track(time_s: float) -> None:
+        tracker.step(image, time_s)
 
-    run(our_frames, SETTLE_S * fps, lambda time_s: tracker.step(image, time_s))
-    run(their_frames, SETTLE_S * fps, lambda _: None)
-    our_us, their_us, threads = [], {}, cv2.getNumThreads()
-    for block in range(BLOCKS):  # Taking turns, so that both meet the same moods of the machine.
-        our_us += run(our_frames, BLOCK_FRAMES - 1, lambda time_s: tracker.step(image, time_s))
-        frame = next(our_frames)
+    timed_us(track, tracker_frames, SETTLE_S * case.fps, slot)
+    timed_us(lambda _: None, opencv_frames, SETTLE_S * case.fps, slot)
+    all_threads = cv2.getNumThreads()
+    tracker_us = []
+    opencv_us_by_threads = {}
+    errors_px = []
+    for block in range(BLOCKS):
+        tracker_us += timed_us(track, tracker_frames, BLOCK_FRAMES - 1, slot)
+        frame = next(tracker_frames)
         found = tracker.step(frame.image, frame.time_s).animals
-        errors += np.hypot(ours.truth_px[:, :1] - found["x_px"], ours.truth_px[:, 1:2] - found["y_px"]).min(1).tolist()
-        cv2.setNumThreads(threads if block % 2 else 1)
-        their_us.setdefault(block % 2, []).extend(
-            run(their_frames, BLOCK_FRAMES, lambda _: plain_opencv(slot, background))
-        )
-    cv2.setNumThreads(threads)
-    near_px = 1 / ours.info.mm_per_px
-    return (
-        np.median(our_us),
-        min(map(np.median, their_us.values())),
-        np.median(errors),
-        np.mean(np.less(errors, near_px)),
+        distances_px = np.hypot(camera.truth_px[:, :1] - found["x_px"], camera.truth_px[:, 1:2] - found["y_px"])
+        errors_px += distances_px.min(axis=1).tolist()
+
+        threads = all_threads if block % 2 else 1
+        cv2.setNumThreads(threads)
+        opencv_us = timed_us(lambda _: plain_opencv(slot, background), opencv_frames, BLOCK_FRAMES, slot)
+        opencv_us_by_threads.setdefault(threads, []).extend(opencv_us)
+    cv2.setNumThreads(all_threads)
+    return Comparison(
+        tracker_us=np.median(tracker_us),
+        opencv_us=min(map(np.median, opencv_us_by_threads.values())),
+        error_px=np.median(errors_px),
+        share_within_1_mm=np.mean(np.less(errors_px, 1 / camera.info.mm_per_px)),
     )
 
 
-if __name__ == "__main__":
+def main() -> None:
     results = Results()
-    for *case, target in CASES:
-        ours_us, theirs_us, error_px, share = compare(*case)
+    for case in CASES:
+        result = compare(case)
+        speed_up = result.opencv_us / result.tracker_us
+        counted = "counted" if case.is_counted else "no count"
         results.add(
-            "{}×{} at {} Hz, {} ants, {}".format(*case[:4], "counted" if case[4] else "no count"),
-            f"{ours_us:.0f} µs, OpenCV {theirs_us:.0f} µs, {theirs_us / ours_us:.2f}× ({target or 'no target'}); "
-            f"{error_px:.2f} px off, {share:.1%} within 1 mm",
-            target and theirs_us / ours_us >= target,
+            f"{case.width}×{case.height} at {case.fps} Hz, {case.ants} ants, {counted}",
+            f"{result.tracker_us:.0f} µs, OpenCV {result.opencv_us:.0f} µs, "
+            f"{speed_up:.2f}× ({case.target or 'no target'}); "
+            f"{result.error_px:.2f} px off, {result.share_within_1_mm:.1%} within 1 mm",
+            speed_up >= case.target if case.target else None,
         )
     results.exit()
+
+
+if __name__ == "__main__":
+    main()
