@@ -130,4 +130,5 @@ def test_the_estimator_gives_a_value_for_each_animal_in_each_column(simulation):
 
 
 def test_runs_are_not_estimated_without_a_scale():
-    assert open_estimator(load_rig(None, tracking={"animal": "ant"}), FPS) is None
+    rig = load_rig(None, camera={"kind": "simulated"}, tracking={"animal": "ant"})
+    assert open_estimator(rig, FPS) is None
