@@ -1,5 +1,4 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -25,14 +24,10 @@ def shared_data():
 
 @pytest.fixture
 def page():
-    from playwright.sync_api import sync_playwright
+    from browser import open_chromium
 
-    names = "chromium", "chromium-browser", "google-chrome"
-    executable = needed(next(filter(None, map(shutil.which, names)), None), "Chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
+    with open_chromium() as browser:
         yield browser.new_page()
-        browser.close()
 
 
 @pytest.fixture(scope="session")
