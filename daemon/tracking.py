@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Executor
 from typing import Any
 
-import msgspec
 import numpy as np
 from pydantic import JsonValue
 
 from ..behaviour.zones import ZoneWatch
+from ..core.appearance import appearance_details
 from ..core.config.arena import check_arenas, counts_of
 from ..core.config.rig import CalibrationSettings, Rig
 from ..core.errors import RigtrackError
@@ -52,7 +52,7 @@ class Tracking:
     @property
     def appearance_details(self) -> dict[str, Any] | None:
         """What the tracker has learnt, in the plain form of events and the wire."""
-        return msgspec.to_builtins(self.tracker.appearance)
+        return appearance_details(self.tracker.appearance)
 
     def changed(
         self, changes: Mapping[str, JsonValue], is_recording: bool, reopen_camera: Callable[[Rig], CameraInfo]

@@ -153,6 +153,6 @@ def _open_same_model(recording: Recording) -> "KeypointTracker":
         raise RigtrackError("Its events do not name the model. Track the recording again with rigtrack track.")
     rig = load_rig(None, recording.manifest.rig, tracking={"model_zoom": learnt.model_zoom})
     tracker = KeypointTracker(recording.manifest.camera.format, rig.tracking, rig.arenas)
-    if msgspec.to_builtins(tracker.appearance)["sha256"] != learnt.sha256:
+    if tracker.appearance.sha256 != learnt.sha256:
         raise RigtrackError("The model has been replaced since. Track the recording again with rigtrack track.")
     return tracker
