@@ -92,17 +92,18 @@ class _CostMatrix(NamedTuple):
     miss_cost: float
 
 
-_COLUMN = np.dtype(
-    [
-        ("owner", "i8"),  # The row that is paired with the column, or -1.
-        ("potential", "f8"),
-        # The rest belongs to the search for one path.
-        ("distance", "f8"),  # The length of the shortest path to the column so far.
-        ("came_from", "i8"),  # The row before the column on that path.
-        ("is_settled", "?"),  # Whether no shorter path can be found.
-    ],
-    align=True,
-)
+class _Columns(NamedTuple):
+    """What is known of each column of the cost matrix. The last three fields belong to the search for one path."""
+
+    owner: np.ndarray
+    """The row that is paired with the column, or -1."""
+    potential: np.ndarray
+    distance: np.ndarray
+    """The length of the shortest path to the column so far."""
+    came_from: np.ndarray
+    """The row before the column on that path."""
+    is_settled: np.ndarray
+    """Whether no shorter path can be found."""
 
 
 @kernel
@@ -116,11 +117,15 @@ def assign(first: np.ndarray, found: np.ndarray, costs: np.ndarray, targets: int
     seekers = len(first) - 1
     choice = np.full(seekers, -1)
     row_potentials = np.zeros(seekers)
-    columns = np.zeros(targets + seekers, _COLUMN)
-    for index in range(len(columns)):
-        columns[index]["owner"] = -1
-        columns[index]["distance"] = np.inf
-    reached = np.zeros(len(columns), np.int64)
+    column_count = targets + seekers
+    columns = _Columns(
+        owner=np.full(column_count, -1),
+        potential=np.zeros(column_count),
+        distance=np.full(column_count, np.inf),
+        came_from=np.zeros(column_count, np.int64),
+        is_settled=np.zeros(column_count, np.bool_),
+    )
+    reached = np.zeros(column_count, np.int64)
     for row in range(seekers):
         free_column, length, reached_count = _shortest_path(matrix, row, row_potentials, columns, reached)
         row_potentials[row] += length
@@ -134,7 +139,7 @@ def assign(first: np.ndarray, found: np.ndarray, costs: np.ndarray, targets: int
 
 @lean_kernel
 def _shortest_path(
-    matrix: _CostMatrix, row: int, row_potentials: np.ndarray, columns: Records, reached: np.ndarray
+    matrix: _CostMatrix, row: int, row_potentials: np.ndarray, columns: _Columns, reached: np.ndarray
 ) -> tuple[int, float, int]:
     """Search by Dijkstra's method from an unpaired row to the nearest column that has no owner.
 
@@ -147,55 +152,54 @@ def _shortest_path(
         miss_column = matrix.target_count + row
         end = matrix.first[row + 1]
         for entry in range(matrix.first[row], end + 1):
-            index = matrix.found[entry] if entry < end else miss_column
+            column = matrix.found[entry] if entry < end else miss_column
             cost = matrix.costs[entry] if entry < end else matrix.miss_cost
-            column = columns[index]
-            distance = length + cost - row_potentials[row] - column["potential"]
-            if not column["is_settled"] and distance < column["distance"]:
-                if column["distance"] == np.inf:
-                    reached[reached_count] = index
+            distance = length + cost - row_potentials[row] - columns.potential[column]
+            if not columns.is_settled[column] and distance < columns.distance[column]:
+                if columns.distance[column] == np.inf:
+                    reached[reached_count] = column
                     reached_count += 1
-                column["distance"] = distance
-                column["came_from"] = row
+                columns.distance[column] = distance
+                columns.came_from[column] = row
         nearest, length = _nearest_unsettled(columns, reached, reached_count, miss_column)
-        columns[nearest]["is_settled"] = True
-        row = columns[nearest]["owner"]
+        columns.is_settled[nearest] = True
+        row = columns.owner[nearest]
     return nearest, length, reached_count
 
 
 @lean_kernel
-def _nearest_unsettled(columns: Records, reached: np.ndarray, reached_count: int, default: int) -> tuple[int, float]:
+def _nearest_unsettled(columns: _Columns, reached: np.ndarray, reached_count: int, default: int) -> tuple[int, float]:
     """Return the nearest of the reached columns that are not yet settled, and its distance."""
     nearest = default
     least_distance = np.inf
     for position in range(reached_count):
-        column = columns[reached[position]]
-        if not column["is_settled"] and column["distance"] < least_distance:
-            nearest = reached[position]
-            least_distance = column["distance"]
+        column = reached[position]
+        if not columns.is_settled[column] and columns.distance[column] < least_distance:
+            nearest = column
+            least_distance = columns.distance[column]
     return nearest, least_distance
 
 
 @lean_kernel
 def _update_potentials(
-    row_potentials: np.ndarray, columns: Records, reached: np.ndarray, reached_count: int, length: float
+    row_potentials: np.ndarray, columns: _Columns, reached: np.ndarray, reached_count: int, length: float
 ) -> None:
     """Shift the potentials so that no reduced cost is negative after a path of this length, and clear the search."""
     for position in range(reached_count):
-        column = columns[reached[position]]
-        if column["is_settled"] and column["owner"] >= 0:
-            row_potentials[column["owner"]] += length - column["distance"]
-            column["potential"] -= length - column["distance"]
-        column["distance"] = np.inf
-        column["is_settled"] = False
+        column = reached[position]
+        if columns.is_settled[column] and columns.owner[column] >= 0:
+            row_potentials[columns.owner[column]] += length - columns.distance[column]
+            columns.potential[column] -= length - columns.distance[column]
+        columns.distance[column] = np.inf
+        columns.is_settled[column] = False
 
 
 @lean_kernel
-def _pair_along_path(columns: Records, column: int, choice: np.ndarray) -> None:
+def _pair_along_path(columns: _Columns, column: int, choice: np.ndarray) -> None:
     """Go back along the path from its last column, and give each row on it the column that follows that row."""
     while column >= 0:
-        row = columns[column]["came_from"]
-        given_up = choice[row]
-        columns[column]["owner"] = row
+        row = columns.came_from[column]
+        given_up = int(choice[row])
+        columns.owner[column] = row
         choice[row] = column
         column = given_up

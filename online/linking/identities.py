@@ -156,19 +156,23 @@ def _weakest_holder(tracks: Records, candidate: Record, time_s: float, has_laste
 @lean_kernel
 def _holder_rank(holder: Record, candidate: Record, time_s: float, has_lasted: bool) -> float:
     """How firmly a track holds its identity against a candidate: low if it should yield, and infinite if never."""
-    distance_px = math.hypot(holder["x"] - candidate["x"], holder["y"] - candidate["y"])
     if holder["seen_s"] < time_s:
         if _may_be_same_animal(holder, candidate, time_s) and (_is_convincing(candidate) or has_lasted):
-            return distance_px
+            return _distance_px(holder, candidate)
     elif holder["hidden_s"] > 0:
         if _may_be_same_animal(holder, candidate, time_s) and _is_convincing(candidate) and has_lasted:
-            return _HIDDEN_HOLDER_RANK + distance_px
+            return _HIDDEN_HOLDER_RANK + _distance_px(holder, candidate)
     elif candidate["has_moved"] and time_s - candidate["born_s"] >= CHALLENGE_S:
         advantage = holder["misfit"] - candidate["misfit"]
         advantage += -_MOVED_HOLDER_ADVANTAGE if holder["has_moved"] else _STILL_HOLDER_HANDICAP
         if advantage > 0:
             return _VISIBLE_HOLDER_RANK - advantage
     return np.inf
+
+
+@lean_kernel
+def _distance_px(first: Record, second: Record) -> float:
+    return math.hypot(first["x"] - second["x"], first["y"] - second["y"])
 
 
 @lean_kernel
