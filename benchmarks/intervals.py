@@ -33,11 +33,13 @@ def one_trial(case: str, seed: int) -> list[float] | None:
 
 
 if __name__ == "__main__":
-    results, trials = Results(), int(sys.argv[1]) if sys.argv[1:] else 150
+    results = Results()
+    trials = int(sys.argv[1]) if sys.argv[1:] else 150
     with ProcessPoolExecutor() as pool:
         for case in CASES:
             rows = np.array([row for row in pool.map(one_trial, [case] * trials, range(trials)) if row])
-            bias, coverage = np.median(rows[:, :3], axis=0) - 1, rows[:, 3:6].mean(axis=0)
+            bias = np.median(rows[:, :3], axis=0) - 1
+            coverage = rows[:, 3:6].mean(axis=0)
             figures = [
                 f"{name} {c:.0%} covered, {b:+.0%} off" for name, c, b in zip("τκD", coverage, bias, strict=True)
             ]

@@ -36,10 +36,10 @@ if __name__ == "__main__":
     for minutes in (20, 200):
         time_s = np.arange(minutes * 3600) / 60
         trial = simulate(WalkModel(), time_s, BOX, 0.05, 1)
-        floor_s = median_s(lambda trial=trial: np.hypot(*np.diff(trial.xy, axis=0).T))
+        baseline_s = median_s(lambda trial=trial: np.hypot(*np.diff(trial.xy, axis=0).T))
         analysis_s = median_s(lambda trial=trial: statistics(trial))
         walk_s = median_s(lambda time_s=time_s: simulate(WalkModel(), time_s, BOX, 0.05, 1))
-        results.add(f"{minutes} minutes, NumPy's step lengths alone", f"{1e3 * floor_s:.1f} ms")
+        results.add(f"{minutes} minutes, NumPy's step lengths alone", f"{1e3 * baseline_s:.1f} ms")
         results.add(
             "  cleaning, discretisation, MSD, persistence, D", f"{1e3 * analysis_s:.1f} ms", analysis_s < minutes / 200
         )
@@ -47,7 +47,8 @@ if __name__ == "__main__":
 
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
-        made_s = timed(RIGTRACK, "simulate", "--trials", 100, *ARENA, "--set", "noise_mm=0.05", "--out", work / "walks")
+        options = "--trials", 100, *ARENA, "--set", "noise_mm=0.05"
+        made_s = timed(RIGTRACK, "simulate", *options, "--out", work / "walks")
         results.add("rigtrack simulate, 100 trials", f"{made_s:.1f} s")
         tables = sorted((work / "walks").iterdir())
         timed(RIGTRACK, "report", tables[1], *ARENA, "--out", work / "warm")

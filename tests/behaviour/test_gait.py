@@ -30,14 +30,15 @@ def test_a_repeated_point_does_not_upset_resampling():
     assert resample(np.array([(0.0, 0), (0, 0), (1, 0), (1, 0), (4, 0)]), 5)[:, 0] == pytest.approx([0, 1, 2, 3, 4])
 
 
-@pytest.mark.parametrize("glide_bl", [-0.12, -0.01, 0.004, 0.05])
-def test_the_glide_is_told_from_the_shift_of_the_view(glide_bl):
-    step = steps_between(on_wave(2)[None], (on_wave(2 + glide_bl) + np.array([0.07, -0.02]))[None])[0]
-    assert step[:3] == pytest.approx([glide_bl, 0.07, -0.02], abs=0.002)
+@pytest.mark.parametrize("advance_bl", [-0.12, -0.01, 0.004, 0.05])
+def test_the_advance_is_told_from_the_shift_of_the_view(advance_bl):
+    step = steps_between(on_wave(2)[None], (on_wave(2 + advance_bl) + np.array([0.07, -0.02]))[None])[0]
+    assert step[:3] == pytest.approx([advance_bl, 0.07, -0.02], abs=0.002)
 
 
 def test_the_simulated_worm_keeps_its_length_and_has_every_state_at_any_rate():
-    (slow, states), (fast, _) = true_trial(200, 3, 1), true_trial(200, 30, 1)
+    slow, states = true_trial(200, 3, 1)
+    fast, _ = true_trial(200, 30, 1)
     assert slow.lines == pytest.approx(fast.lines[::10], abs=1e-6)
     assert lengths_and_curls(slow.lines)[0] == pytest.approx(1, abs=0.005)
     assert set(states) == {FORWARD, BACKWARD, REST, CURL}
@@ -68,7 +69,8 @@ def test_a_worm_that_is_mostly_curled_does_not_vouch_for_a_sliding_view():
 
 def test_one_jolt_of_the_plate_costs_one_step():
     trial, _ = true_trial(30, 3, 1, forward_s=100)
-    lines = trial.lines + 0.2 * (trial.time_s > 10.1)[:, None, None]
+    lines = trial.lines.copy()
+    lines[trial.time_s > 10.1] += 0.2
     assert trial.time_s[gait_of(trial.time_s, lines, SETTINGS).is_adrift] == pytest.approx([31 / 3])
 
 
@@ -81,6 +83,7 @@ def test_any_two_cues_settle_the_head_however_the_lines_came(model, look):
     trial, _ = true_trial(240, 3, 4, **model)
     is_backwards = np.random.default_rng(0).random(len(trial.lines)) < 0.5
     lines = np.where(is_backwards[:, None, None], trial.lines[:, ::-1], trial.lines)
-    found, confidence = settle_heads(trial.time_s, lines, np.where(is_backwards, -look, look), is_backwards & False)
+    looks = np.where(is_backwards, -look, look)
+    found, confidence = settle_heads(trial.time_s, lines, looks, is_doubtful=np.zeros(len(lines), bool))
     assert (found == is_backwards).all()
     assert confidence > 0.7

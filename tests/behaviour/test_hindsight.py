@@ -20,7 +20,8 @@ def settled(folder, animals, events=None):
 
 def test_a_still_animal_that_later_moves_was_an_animal_all_along_and_faced_that_way(tmp_path):
     still = [{"x_px": 100, "heading_rad": 0, "flags": Flag.UNCONFIRMED}] * 20
-    tracks = settled(tmp_path, still + [{"x_px": 100 - 2 * k, "heading_rad": np.pi * (k > 3)} for k in range(30)])
+    moving = [{"x_px": 100 - 2 * k, "heading_rad": np.pi if k > 3 else 0} for k in range(30)]
+    tracks = settled(tmp_path, still + moving)
     assert not tracks["flags"].any()
     assert np.cos(tracks["heading_rad"]) == pytest.approx(-1)
 
@@ -32,10 +33,11 @@ def test_a_step_back_does_not_turn_an_animal_round(tmp_path):
 
 def test_debris_that_was_withdrawn_is_not_in_the_recording(tmp_path):
     debris = [{"x_px": 10, "flags": Flag.UNCONFIRMED}] * 20
-    animal = [{"x_px": 200 + k, "flags": Flag.JUMPED * (k == 0)} for k in range(20)]
+    animal = [{"x_px": 200 + k, "flags": Flag.JUMPED if k == 0 else 0} for k in range(20)]
     assert settled(tmp_path, debris + animal, {20: WITHDRAWN})["frame"].tolist() == list(range(20, 40))
 
 
 def test_a_withdrawn_guess_that_is_taken_up_again_in_the_same_place_is_kept(tmp_path):
-    animals = [{"x_px": 10, "flags": Flag.UNCONFIRMED | Flag.JUMPED * (k == 20)} for k in range(40)]
+    animals = [{"x_px": 10, "flags": Flag.UNCONFIRMED} for _ in range(40)]
+    animals[20]["flags"] |= Flag.JUMPED
     assert len(settled(tmp_path, animals, {20: WITHDRAWN})["frame"]) == 40

@@ -23,7 +23,8 @@ def test_direction_is_forgotten_at_the_models_rate(fps):
 
 @pytest.mark.parametrize("lag_s", [0.2, 2, 20])
 def test_the_unbounded_msd_is_that_of_a_persistent_walk(lag_s):
-    walked, lag = walk(NO_WAITS, seconds=60_000, fps=10), round(10 * lag_s)
+    walked = walk(NO_WAITS, seconds=60_000, fps=10)
+    lag = round(10 * lag_s)
     msd = np.mean((walked.x_mm[lag:] - walked.x_mm[:-lag]) ** 2 + (walked.y_mm[lag:] - walked.y_mm[:-lag]) ** 2)
     time_s = 1 / (0.1 + (1 - special.i1(1.01) / special.i0(1.01)) / 1.27)
     assert msd == pytest.approx(2 * (16.3 * time_s) ** 2 * (lag_s / time_s - 1 + np.exp(-lag_s / time_s)), rel=0.04)
@@ -45,7 +46,8 @@ def test_waits_follow_the_power_law():
 
 def test_the_same_seed_tumbles_alike_at_any_rate_and_in_any_portions():
     model = WalkModel(rotational_diffusion_per_s=0)
-    fast, walker = walk(model, seconds=60, fps=300), Walker(model, Walls(), 0)
+    fast = walk(model, seconds=60, fps=300)
+    walker = Walker(model, Walls(), 0)
     slow = np.concatenate([walker.advance(np.full(600, 1 / 30)).x_mm for _ in range(3)])
     assert slow == pytest.approx(fast.x_mm[9::10], abs=1e-6)
 
@@ -58,7 +60,7 @@ def test_walls_and_obstacles_hold_and_are_followed():
     )
     assert inside.min() > -1e-4
     assert blocked.max() < 1e-4
-    assert np.mean(inside < 1) > 0.25  # That strip is 8% of the floor.
+    assert np.mean(inside < 1) > 0.25  # That strip is 8% of the arena.
 
 
 def test_an_ant_that_never_tumbles_rounds_every_corner():

@@ -9,27 +9,32 @@ from rigtrack.core.config.loading import load_rig
 from rigtrack.core.frame import CameraInfo, Frame
 from rigtrack.daemon.batch.track_file import track_frames
 from rigtrack.daemon.tracking import Tracking
-from rigtrack.offline.motion.kinematics import Trajectory
+from rigtrack.offline.motion.kinematics import trajectory_of
 from rigtrack.offline.overview import overview
 from rigtrack.offline.recordings import open_recording
+from rigtrack.offline.trial import Trial
 
 
 class NextFrame:
     """A worker whose results, as live, are collected with a later frame."""
 
     def submit(self, job):
-        (future := Future()).set_result(job())
+        future = Future()
+        future.set_result(job())
         return future
 
 
 def shaken(picture, time_s):
-    move = np.column_stack([np.eye(2), np.random.default_rng(round(1000 * time_s)).normal(0, 2, 2) * (time_s > 1)])
+    shake_px = 2 if time_s > 1 else 0
+    shift_px = np.random.default_rng(round(1000 * time_s)).normal(0, shake_px, 2)
+    move = np.column_stack([np.eye(2), shift_px])
     return cv2.warpAffine(picture, move, picture.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
 @pytest.mark.parametrize("worker", [None, NextFrame()])
 def test_a_shaking_camera_adds_nothing_to_the_speed(tmp_path, worker):
-    film, rig = Film(seconds=8, effect=shaken), load_rig(None, camera={"kind": "simulated"}, tracking={"count": 1})
+    film = Film(seconds=8, effect=shaken)
+    rig = load_rig(None, camera={"kind": "simulated"}, tracking={"count": 1})
     frames = (Frame(number, number / film.fps, 0, film.image(number)) for number in range(len(film)))
     track_frames(Tracking(rig, CameraInfo("film", film.image(0).format, film.fps, "file"), worker), frames, tmp_path)
     summary = overview(open_recording(tmp_path)).results["summary"]
@@ -41,6 +46,6 @@ def test_a_shaking_camera_adds_nothing_to_the_speed(tmp_path, worker):
 def test_jitter_is_averaged_out_of_the_speed_and_what_remains_is_told(jitter_px, most_error, is_told):
     time_s = np.arange(3000) / 50
     x, y = np.random.default_rng(0).normal((15 * time_s, 0 * time_s), jitter_px)
-    steps = Trajectory(0, 0, time_s, x, y, np.zeros(3000, int), np.ones(3000, bool), np.empty(0, int)).steps
+    steps = trajectory_of(Trial("straight", time_s, np.column_stack([x, y]))).steps
     assert steps.length_px.sum() == pytest.approx(15 * 60, rel=most_error)
     assert (steps.jitter_share > 0.1) == is_told

@@ -77,7 +77,8 @@ def test_a_known_walk_gives_its_runs_turns_and_waits():
 
 
 def test_the_fits_agree_with_scipy_and_with_the_truth():
-    turns, waits = RNG(0).vonmises(0, 1.7, 5000), 0.2 * (1 + RNG(1).pareto(0.8, 5000))
+    turns = RNG(0).vonmises(0, 1.7, 5000)
+    waits = 0.2 * (1 + RNG(1).pareto(0.8, 5000))
     assert fits.fit_turn_kappa(turns) == pytest.approx(stats.vonmises.fit(turns, floc=0, fscale=1)[0], rel=1e-6)
     assert fits.fit_run_time_s(RNG(2).exponential(1.3, 50_000)) == pytest.approx(1.3, rel=0.02)
     assert [fits.fit_wait_exponent(waits), fits.quick_wait_exponent(waits)] == pytest.approx([1.8, 1.8], rel=0.02)
@@ -134,10 +135,8 @@ def test_walls_give_the_turn_angles_a_crown():
 
 
 def test_the_sweep_is_the_estimate_at_each_pair_of_thresholds():
-    segments, settings = (
-        centre(clean(simulated()), BOX),
-        RunTumbleSettings(turn_threshold_deg=60, speed_threshold_mm_s=8),
-    )
+    segments = centre(clean(simulated()), BOX)
+    settings = RunTumbleSettings(turn_threshold_deg=60, speed_threshold_mm_s=8)
     direct = estimate(discretise(segments, settings), settings)
     assert sweep(segments)[:, 2, 4] == pytest.approx(
         [direct.run_time_s, direct.turn_kappa, direct.wait_exponent], rel=0.015
@@ -145,8 +144,10 @@ def test_the_sweep_is_the_estimate_at_each_pair_of_thresholds():
 
 
 def test_live_estimates_end_as_the_whole_arenas_and_the_state_is_soon_right():
-    trial, live = simulated(minutes=5), RunningEstimates(DEFAULTS, 0.25, 1 / 60)
-    animals, states = np.zeros(2, ANIMAL), []
+    trial = simulated(minutes=5)
+    live = RunningEstimates(DEFAULTS, 0.25, 1 / 60)
+    states = []
+    animals = np.zeros(2, ANIMAL)
     animals["track"] = 3, 40
     for time_s, xy in zip(trial.time_s, trial.xy / 0.25, strict=True):
         animals["x_px"][1], animals["y_px"][1] = xy

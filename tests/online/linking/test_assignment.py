@@ -11,7 +11,8 @@ from rigtrack.online.linking.records import DETECTION, TRACK
 @given(st.integers(0, 10**6), st.integers(0, 60), st.integers(0, 60), st.sampled_from([5, 20, 200]))
 def test_neighbours_and_assignment_agree_with_brute_force_and_scipy(seed, rows, columns, reach):
     rng = np.random.default_rng(seed)
-    seekers, targets = np.zeros(rows, TRACK), np.zeros(columns, DETECTION)
+    seekers = np.zeros(rows, TRACK)
+    targets = np.zeros(columns, DETECTION)
     for points in (seekers, targets):
         points["x"], points["y"], points["reach"] = rng.integers(0, (100, 100, reach), (len(points), 3)).T
     distances = np.hypot(seekers["x"][:, None] - targets["x"], seekers["y"][:, None] - targets["y"])
