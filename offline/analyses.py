@@ -1,13 +1,24 @@
 """The table of analyses. It loads none of them until one is asked for, so `ANALYSES.names` is free to use."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from ..core.table import Table
 
-ANALYSES = Table[Any](
+if TYPE_CHECKING:
+    from ..core.config.settings import Settings
+    from .analysis import Analysis
+
+ANALYSES = Table["Analysis"](
     "analysis",
     {
-        "run-tumble": "rigtrack.offline.run_tumble.analysis:analyse",
-        "head-swing": "rigtrack.offline.head_swing.analysis:analyse",
+        "run-tumble": "rigtrack.offline.run_tumble.definition:RUN_AND_TUMBLE",
+        "head-swing": "rigtrack.offline.head_swing.definition:HEAD_SWING",
     },
 )
+
+
+def analysis_with(settings: "Settings") -> "Analysis":
+    """The analysis that these are the settings of."""
+    from ..core.config.analyses import ANALYSIS_SETTINGS
+
+    return ANALYSES[next(name for name in ANALYSIS_SETTINGS if ANALYSIS_SETTINGS[name] is type(settings))]

@@ -64,8 +64,8 @@ def add_edits(recording: Recording, edits: Sequence[Edit], edits_seen: int | Non
 
 
 def can_be_flipped(manifest: Manifest) -> bool:
-    """Keypoints have names, which a flip would exchange."""
-    return manifest.skeleton is None or manifest.rig["tracking"]["animal"] == "worm"
+    """Whether head and tail can be exchanged. Keypoints have names, so they cannot, unless they form a centerline."""
+    return manifest.skeleton is None or manifest.recorded_rig.animal.has_centerline
 
 
 def can_be_included(recording: Recording, track: int) -> bool:
@@ -91,6 +91,7 @@ def edited(recording: Recording) -> Recording:
 
 
 def _flipped(tracks: pa.Table, flips: list[Flip]) -> pa.Table:
+    """The tracks with head and tail exchanged in the rows that an odd number of flips cover."""
     is_flipped = np.zeros(len(tracks), bool)
     for flip in flips:
         is_flipped ^= _rows_of(tracks, flip)
@@ -107,8 +108,9 @@ def _flipped(tracks: pa.Table, flips: list[Flip]) -> pa.Table:
 
 def _rows_of(tracks: pa.Table, flip: Flip) -> np.ndarray:
     time_s = tracks["time_s"].to_numpy()
-    is_within = (time_s >= (flip.from_s or 0)) & (time_s <= (np.inf if flip.to_s is None else flip.to_s))
-    return is_within & (tracks["track"].to_numpy() == flip.track)
+    from_s = flip.from_s or 0
+    to_s = np.inf if flip.to_s is None else flip.to_s
+    return (time_s >= from_s) & (time_s <= to_s) & (tracks["track"].to_numpy() == flip.track)
 
 
 def _check(edit: Edit, recording: Recording) -> None:
@@ -149,6 +151,7 @@ def _check_distinct(edits: Sequence[Edit]) -> None:
 
 
 def _is_repeat(edit: Edit, unseen: Sequence[Edit]) -> bool:
+    """Whether someone else has made the same edit meanwhile. Raises `EditConflictError` if they made another."""
     rivals = [other for other in unseen if other.subject == edit.subject]
     if not rivals:
         return False

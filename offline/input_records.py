@@ -11,7 +11,7 @@ from .wording import some_of
 Use = Literal["used", "failed", "excluded", "duplicate", "passed_over"]
 
 
-class InputRecord(msgspec.Struct):
+class InputRecord(msgspec.Struct, frozen=True):
     """One input, as under `inputs` in results.json."""
 
     input: str

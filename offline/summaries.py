@@ -1,78 +1,78 @@
 """What every analysis does with many trials: leave some out, and take medians over the rest."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Protocol, TypeVar
 
 import numpy as np
+import scipy  # Its stats module is slow to load, and this way loads only when it is first used.
 
-from ..core.config.settings import Settings
 from ..core.errors import RigtrackError
-from .input_records import InputRecord
+from .results import Overall
 from .trial import Trial
 from .worm_trial import WormTrial
 
-AnyTrial = TypeVar("AnyTrial", Trial, WormTrial)
 NO_TRIALS = "No animal was found, or all were left out."
+MAX_THREADS = 4
+"""So many trials are analysed at once. About half of that work holds the interpreter's lock, so more gain nothing."""
+MOST_NAMES_LISTED = 20
+FEWEST_FOR_INTERVAL = 6
+"""Five values all lie on one side of the median more often than one time in twenty."""
+
+AnyTrial = TypeVar("AnyTrial", Trial, WormTrial)
 
 
-class _HasEntry(Protocol):
-    @property
-    def entry(self) -> dict[str, Any]: ...
-
-
-OneAnalysis = TypeVar("OneAnalysis", bound=_HasEntry)
-ItsSettings = TypeVar("ItsSettings", bound=Settings)
-
-
-@dataclass(frozen=True)
-class Analysed(Generic[OneAnalysis, ItsSettings]):
-    trials: list[OneAnalysis]
-    excluded: dict[str, str]
-    """The reason for each, by name."""
-    settings: ItsSettings
-    summary: dict[str, Any]
-    failed: dict[str, str] = field(default_factory=dict, kw_only=True)
-    """The error of each input that could not be used."""
-    notes: list[str] = field(default_factory=list, kw_only=True)
-    """On the inputs, as opposed to their trials."""
-    inputs: list[InputRecord] = field(default_factory=list, kw_only=True)
-    """For a joint report, what became of each input."""
+class Measured(Protocol):
+    """Some measures of one animal as attributes, with a reason for each that is None."""
 
     @property
-    def results(self) -> dict[str, Any]:
-        """As in results.json."""
-        return {
-            "trials": [trial.entry for trial in self.trials],
-            "summary": self.summary,
-            "excluded": self.excluded,
-            "failed": self.failed,
-            "input_notes": self.notes,
-            "inputs": self.inputs,
-            "parameters": self.settings.model_dump(),
-        }
+    def reasons(self) -> Mapping[str, str | None]: ...
 
 
 def check_exclusions(names: Sequence[str], exclude: Mapping[str, str]) -> None:
     if unknown := set(exclude) - set(names):
-        raise RigtrackError(
-            f"There is no trial called {min(unknown)!r} to exclude. The names are: {'; '.join(names[:20])}."
-        )
+        listed = "; ".join(names[:MOST_NAMES_LISTED])
+        raise RigtrackError(f"There is no trial called {min(unknown)!r} to exclude. The names are: {listed}.")
 
 
 def included(trials: Sequence[AnyTrial], exclude: Mapping[str, str]) -> list[AnyTrial]:
+    """The trials whose names are not in `exclude`."""
     check_exclusions([trial.name for trial in trials], exclude)
     return [trial for trial in trials if trial.name not in exclude]
 
 
-def medians(entries: list[dict[str, Any]], keys: Sequence[str]) -> dict[str, Any]:
-    """Each key's median over the entries that have it, or else None and their commonest reason."""
-    summary: dict[str, Any] = {"trials_used": {}, "reasons": {}}
-    for key in keys:
-        values = [entry[key] for entry in entries if entry[key] is not None]
-        summary[key], summary["trials_used"][key] = float(np.median(values)) if values else None, len(values)
+def medians(kind: type[Overall], animals: Sequence[Measured], measures: Iterable[str], **others: object) -> Overall:
+    """A `kind` that holds each measure's median over the animals that have it, and the `others` as they are."""
+    found: dict[str, float | None] = {}
+    trials_used = {}
+    reasons = {}
+    for measure in measures:
+        values = [getattr(animal, measure) for animal in animals if getattr(animal, measure) is not None]
+        found[measure] = median_or_none(values)
+        trials_used[measure] = len(values)
         if not values:
-            reasons = Counter(entry["reasons"][key] for entry in entries)
-            summary["reasons"][key] = max(reasons, key=reasons.__getitem__, default=NO_TRIALS)
-    return summary
+            counts = Counter(animal.reasons[measure] for animal in animals)
+            reasons[measure] = max(counts, key=counts.__getitem__, default=NO_TRIALS)
+    return kind(trials_used=trials_used, reasons=reasons, **found, **others)
+
+
+def median_or_none(values: Sequence[float] | np.ndarray) -> float | None:
+    return float(np.median(values)) if len(values) else None
+
+
+def standard_error(values: np.ndarray) -> float | None:
+    """The standard error of the mean. None for fewer than two values."""
+    return float(scipy.stats.sem(values)) if len(values) > 1 else None
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, float] | None:
+    """An interval that holds the population's median at least 95% of the time, whatever its distribution.
+
+    Its ends are two of the values, as far from the extremes as the binomial distribution allows. None for too few.
+    """
+    if len(values) < FEWEST_FOR_INTERVAL:
+        return None
+    chances = scipy.stats.binom.cdf(np.arange(len(values)), len(values), 0.5)
+    rank = np.flatnonzero(chances <= 0.025)[-1]
+    ordered = sorted(values)
+    return ordered[rank], ordered[-1 - rank]

@@ -17,8 +17,7 @@ from ..formats.reading import read_animals, stem_of
 from ..motion.kinematics import Trajectory, part_of, rows_by_track, trajectories, trajectory_of
 from ..motion.steadying import steadied
 from ..motion.still_animals import candidates_of, expected_animals
-from ..overview import _usual_interval_s as usual_interval_s
-from ..overview import tracked_frames
+from ..overview import tracked_frames, usual_interval_s
 from ..pipeline.footprints import footprint_of_file, footprint_of_recording
 from ..pipeline.inputs import Input
 from ..plate import on_plate

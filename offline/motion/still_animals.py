@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ...core.config.arena import Arena, counts_of
 from ...core.recording.edits import Exclude
 from ...core.recording.reader import Recording
 from ...core.tracks import Flag
@@ -37,6 +36,8 @@ _UNCHECKED = "never moved, no count calls for it, and no animal that did move sh
 
 
 class Candidate(NamedTuple):
+    """A track that may or may not be an animal."""
+
     standing: Standing
     length: float
     unit: str
@@ -52,15 +53,16 @@ class Candidate(NamedTuple):
 def candidates_of(recording: Recording, mm_per_px: float | None = None) -> dict[int, Candidate]:
     """What the recording itself says of each track."""
     manifest = recording.manifest
+    rig = manifest.recorded_rig
     scale = mm_per_px or manifest.mm_per_px
     track, arena, time_s, flags, length_px = (
         recording.tracks[name].to_numpy() for name in ("track", "arena", "time_s", "flags", "length_px")
     )
     has_moved = flags & Flag.UNCONFIRMED == 0
-    lively_arenas = set(np.flatnonzero(np.bincount(arena[has_moved])).tolist())
-    counts = arena_counts(recording)
+    arenas_with_motion = set(np.flatnonzero(np.bincount(arena[has_moved])).tolist())
+    counts = rig.counts
     included = {edit.track for edit in recording.edits if isinstance(edit, Exclude) and not edit.reason}
-    is_of_worms = manifest.rig["tracking"]["animal"] == "worm"
+    has_centerline = rig.animal.has_centerline
     candidates = {}
     for rows in rows_by_track(track, np.arange(len(track))):
         number = int(track[rows[0]])
@@ -76,7 +78,7 @@ def candidates_of(recording: Recording, mm_per_px: float | None = None) -> dict[
             standing = "fleeting"
         elif counts[own_arena] or manifest.skeleton:
             standing = "expected"
-        elif own_arena not in lively_arenas or (is_of_worms and _is_mostly_fitted(flags[rows])):
+        elif own_arena not in arenas_with_motion or (has_centerline and _is_mostly_fitted(flags[rows])):
             standing = "possible"
         else:
             standing = "bystander"
@@ -134,19 +136,15 @@ def debris_notes(doubts: Mapping[int, str]) -> list[str]:
     return notes
 
 
-def arena_counts(recording: Recording) -> list[int | None]:
-    rig = recording.manifest.rig
-    return counts_of([Arena.model_construct(**arena) for arena in rig["arenas"]], rig["tracking"]["count"])
-
-
 def expected_animals(recording: Recording) -> int | None:
     """The sum of the arenas' counts, if they all have one."""
     skeleton = recording.manifest.skeleton
-    counts = arena_counts(recording)
+    counts = recording.manifest.recorded_rig.counts
     if skeleton and skeleton.classes:
         return len(skeleton.classes) * len(counts)
     return sum(filter(None, counts)) if all(counts) else None
 
 
 def _is_mostly_fitted(flags: np.ndarray) -> bool:
+    """Whether a whole centerline fitted the track in most of its frames."""
     return bool(np.mean(flags & (Flag.NO_CENTERLINE | Flag.AT_EDGE) == 0) > 0.5)

@@ -20,7 +20,9 @@ ROUNDING = {"px": 2e-3, "mm": 2e-6}
 """How far a position may differ between a recording and its exports."""
 LEAST_SAMPLES = 4
 """Fewer sampled positions could agree by chance."""
-SAME_PLACE_LENGTHS, SAME_PLACE_PX, SAME_SHARE = 0.25, 2.0, 0.8
+SAME_PLACE_LENGTHS = 0.25
+SAME_PLACE_PX = 2.0
+SAME_SHARE = 0.8
 """Two trackings follow one animal if they are within so many body lengths, or pixels, in this share of the frames."""
 
 
@@ -39,7 +41,8 @@ def duplicates_among(footprints: Mapping[Input, Footprint], preferred: Container
     """
     ranked = sorted(footprints, key=lambda one: len(str(one)))  # Of equals, a copy tends to have the longer path.
     ranked.sort(key=lambda one: (one in preferred, *_merit(footprints[one])), reverse=True)
-    footage = {one: own for one in ranked if (own := footprints[one].footage)}
+    maybe_footage = {one: footprints[one].footage for one in ranked}
+    footage = {one: own for one, own in maybe_footage.items() if own}
     found: dict[Input, Duplicate] = {}
     for original, *copies in _grouped((own.identity, one) for one, own in footage.items()):
         for copy in copies:
@@ -53,13 +56,31 @@ def duplicates_among(footprints: Mapping[Input, Footprint], preferred: Container
     return {one: duplicate._replace(original=_counted(duplicate.original, found)) for one, duplicate in found.items()}
 
 
-def _merit(footprint: Footprint) -> tuple[bool, int, str, int, bool]:
-    if footage := footprint.footage:
-        return True, footage.frames_tracked, footage.started_utc, len(footage.edits), footage.is_finished
-    return False, sum(path.samples for path in footprint.paths), "", 0, True
+class _Merit(NamedTuple):
+    """What makes one input better than another, from the weightiest."""
+
+    is_recording: bool
+    samples: int
+    started_utc: str = ""
+    edits: int = 0
+    is_finished: bool = True
+
+
+def _merit(footprint: Footprint) -> _Merit:
+    footage = footprint.footage
+    if footage is None:
+        return _Merit(is_recording=False, samples=sum(path.samples for path in footprint.paths))
+    return _Merit(
+        is_recording=True,
+        samples=footage.frames_tracked,
+        started_utc=footage.started_utc,
+        edits=len(footage.edits),
+        is_finished=footage.is_finished,
+    )
 
 
 def _counted(original: Input, found: Mapping[Input, Duplicate]) -> Input:
+    """The input that counts in the end, where an original is itself the duplicate of another."""
     while original in found and found[original].labels is None:
         original = found[original].original
     return original
@@ -95,24 +116,24 @@ def _checksum(path: Path) -> bytes:
 def _other_trackings(footage: Mapping[Input, Footage]) -> dict[Input, Duplicate]:
     """The recordings, which come best first, that follow an animal of a better one in the same footage.
 
-    The footage is surely the same if the pictures are, or if one recording is the other's source. A film's path may
-    have been used again for another film, so there only an animal that moved is proof. Trackings of different arenas
-    of one film share no animal, and all count.
+    The footage is surely the same if the pictures are, or if one recording is the other's source. A video's path may
+    have been used again for another video, so there only an animal that moved is proof. Trackings of different arenas
+    of one video share no animal, and all count.
     """
     place = {one: index for index, one in enumerate(footage)}
     is_certain: dict[tuple[Input, Input], bool] = {}
-    for group in _grouped((own.film, one) for one, own in footage.items() if own.film):
+    for group in _grouped((own.source, one) for one, own in footage.items() if own.source):
         for better, worse in combinations(group, 2):
             if not _are_pictures_comparable(footage[better], footage[worse]):
                 is_certain[better, worse] = False
-    for group in _grouped((own.picture, one) for one, own in footage.items() if own.picture and own.film):
+    for group in _grouped((own.picture, one) for one, own in footage.items() if own.picture and own.source):
         is_certain |= dict.fromkeys(combinations(group, 2), True)
     by_name = defaultdict(set)
     for one, own in footage.items():
         by_name[own.name].add(one)
         by_name[one.path.name].add(one)
     for one, own in footage.items():
-        for source in by_name[own.film_name] - {one}:
+        for source in by_name[own.source_name] - {one}:
             better, worse = sorted((one, source), key=place.__getitem__)
             is_certain[better, worse] = True
     found = {}
@@ -168,6 +189,7 @@ def _alike_beginnings(paths: list[SampledPath]) -> list[tuple[int, int]]:
     beginnings = np.array([path.xy[:LEAST_SAMPLES].ravel() for path in paths])
     rounding = np.array([ROUNDING[path.unit] for path in paths])
     sizes = np.maximum(np.linalg.norm(beginnings, axis=1), rounding)
+    # The sum of the x's over the size is the same at any scale, so like paths are near each other in its order.
     keys = beginnings[:, 0::2].sum(axis=1) / sizes
     leeway = 4 * LEAST_SAMPLES * rounding / sizes
     order = np.argsort(keys)

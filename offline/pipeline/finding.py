@@ -33,11 +33,11 @@ _BROKEN_LINK = "The link leads nowhere. Connect the disk that it points to."
 class Search:
     """The inputs among some paths. A folder that is no recording stands for all the inputs anywhere in it."""
 
-    def __init__(self, given: Sequence[Path], out: Path, ignored: Sequence[Path] = ()) -> None:
-        """`out` is the folder of the report that is being made, and `ignored` are files that have another use."""
+    def __init__(self, given: Sequence[Path], out: Path | None, ignored: Sequence[Path] = ()) -> None:
+        """`out` is the folder of the report that is being made, if any. `ignored` are files with another use."""
         self.paths: list[Path] = []
         self._passed_over: dict[Path, str] = {}
-        self._out = out.resolve()
+        self._out = out.resolve() if out else None
         self._ignored = {path.resolve() for path in ignored}
         self._visited: dict[Path, Path] = {}
         self._report_names: dict[Path, set[str]] = {}
@@ -119,7 +119,7 @@ class Search:
     def _is_of_report(self, path: Path) -> bool:
         """A report that is found is listed once, unless it is the one that is being made again."""
         folder = self._report_with(path)
-        if folder and not folder.resolve().is_relative_to(self._out):
+        if folder and not (self._out and folder.resolve().is_relative_to(self._out)):
             self._passed_over[folder / REPORT] = _OF_A_REPORT
         return folder is not None
 
@@ -131,7 +131,9 @@ class Search:
             folder = path.parent.parent if len(path.parts) > 1 else Path("..")
         else:
             return None
-        name = path.resolve().relative_to(folder.resolve()).as_posix() if not path.is_symlink() else None
+        if path.is_symlink():
+            return None
+        name = path.resolve().relative_to(folder.resolve()).as_posix()
         return folder if name in self._names_in_report(folder) else None
 
     def _names_in_report(self, folder: Path) -> set[str]:

@@ -15,9 +15,10 @@ from ...core.tracks import Flag
 from ..formats.animals import TrackedAnimal
 from ..motion.kinematics import part_of, rows_by_track
 from ..plate import origins_px
-from ..recordings import animal_of
 
-FIRST_STEP, STEPS_PER_DOUBLING = 8, 32
+FIRST_STEP = 8
+STEPS_PER_DOUBLING = 32
+"""Samples begin `FIRST_STEP` apart and grow sparser, so that even days of a track leave only some hundreds."""
 
 
 class SampledPath(NamedTuple):
@@ -50,18 +51,18 @@ class Footage:
     frames_tracked: int
     last_frame: int
     edits: list[bytes]
-    film: str | None
-    """The path of the film or the recording that was tracked. None for a camera."""
+    source: str | None
+    """The path of the video or the recording that was tracked. None for a camera."""
     reading: str
-    """How and by which versions the film was read. One film that is read alike twice gives the same `picture`."""
+    """How and by which versions the video was read. One video that is read alike twice gives the same `picture`."""
     picture: str | None
     """The checksum of its picture of the arena."""
     tracks: list[SeenTrack]
 
     @property
-    def film_name(self) -> str | None:
-        """The last part of `film`, which may have been written on any system."""
-        return PureWindowsPath(self.film).name if self.film else None
+    def source_name(self) -> str | None:
+        """The last part of `source`, which may have been written on any system."""
+        return PureWindowsPath(self.source).name if self.source else None
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def footprint_of_file(animals: Sequence[TrackedAnimal]) -> Footprint:
 
 def footprint_of_recording(recording: Recording) -> Footprint:
     manifest = recording.manifest
-    camera = manifest.rig["camera"]
+    camera = manifest.recorded_rig.camera
     picture = recording.picture
     each_rows = rows_by_track(recording.tracks["track"].to_numpy(), np.arange(len(recording.tracks)))
     footage = Footage(
@@ -106,8 +107,8 @@ def footprint_of_recording(recording: Recording) -> Footprint:
         frames_tracked=manifest.frames_seen - manifest.frames_skipped,
         last_frame=len(recording.frames) - 1,
         edits=[msgspec.json.encode(edit) for edit in recording.edits],
-        film=camera["path"] if camera["kind"] == "file" else None,
-        reading=repr((camera, manifest.versions)),
+        source=camera.path if camera.file else None,
+        reading=repr((manifest.rig["camera"], manifest.versions)),  # Every setting counts, known or not.
         picture=hashlib.sha256(picture).hexdigest() if picture else None,
         tracks=list(_seen_tracks(recording, each_rows)),
     )
@@ -120,7 +121,8 @@ def _seen_tracks(recording: Recording, each_rows: list[np.ndarray]) -> Iterator[
     )
     is_sampled = np.isin(frame, sampled_numbers(len(recording.frames)))
     for rows in each_rows:
-        if len(chosen := rows[is_sampled[rows]]):
+        chosen = rows[is_sampled[rows]]
+        if len(chosen):
             has_moved = bool(np.any(part_of(flags, rows) & Flag.UNCONFIRMED == 0))
             xy_px = np.column_stack([x[chosen], y[chosen]])
             yield SeenTrack(frame[chosen], xy_px, float(np.median(length_px[chosen])), has_moved)
@@ -132,13 +134,15 @@ def _exported_paths(recording: Recording, each_rows: list[np.ndarray]) -> Iterat
     track, x, y = (tracks[name].to_numpy() for name in ("track", "x_px", "y_px"))
     has_points = tracks["points_x_px"].is_valid().to_numpy()
     bodies = tracks.select(["points_x_px", "points_y_px"])
-    is_of_worms = animal_of(recording.manifest) == "worm" and len(tracks) > 0
-    origin_px = origins_px(recording, None, None)[0] if is_of_worms else None
+    origin_px = None
+    if recording.manifest.recorded_rig.animal.has_centerline and len(tracks):
+        origin_px, _ = origins_px(recording, mm_per_px=None, stage=None)
     for rows in each_rows:
         label = str(track[rows[0]])
         chosen = rows[sampled_numbers(len(rows))]
         yield SampledPath(label, "px", len(rows), np.column_stack([x[chosen], y[chosen]]))
-        if len(fitted := rows[has_points[rows]]):
+        fitted = rows[has_points[rows]]
+        if len(fitted):
             chosen = fitted[sampled_numbers(len(fitted))]
             xy = np.nanmean(points_of(bodies.take(to_arrow(chosen))), axis=1, dtype=float)
             yield SampledPath(label, "px", len(fitted), xy)

@@ -27,22 +27,33 @@ def is_recording(path: Path) -> bool:
 
 
 def inputs_of(paths: Sequence[Path]) -> list[Input]:
-    """The chunks of one WCON experiment are one input. What cannot be read is left for its job to explain."""
-    inputs, taken = [], set[Path]()
+    """The inputs at these paths. The chunks of one WCON experiment are one, and a file of a whole study is many.
+
+    What cannot be read is left for its job to explain.
+    """
+    inputs: list[Input] = []
+    chunks_taken: set[Path] = set()
     for path in paths:
-        if path.resolve() in taken:
+        if path.resolve() in chunks_taken:
             continue
-        files, parts = [path], []
+        files = [path]
+        parts = []
         with suppress(RigtrackError, OSError):
             if path.is_dir():
-                own = (path / name for name in (MANIFEST, EVENTS, EDITS))
-                files = [*filter(Path.exists, own), *path.glob("*.parquet"), *path.glob(f"{JOURNAL}/*.arrows")]
+                files = _files_of_recording(path)
             elif is_wcon(path):
                 files = chunks_of(path)
-                if shared := taken & {file.resolve() for file in files}:  # A later chunk has named an earlier one.
+                chunks = {file.resolve() for file in files}
+                if shared := chunks_taken & chunks:  # A later chunk has named an earlier one.
                     inputs = [one for one in inputs if one.path.resolve() not in shared]
-                taken |= {file.resolve() for file in files}
+                chunks_taken |= chunks
             else:
                 parts = parts_of(path)
         inputs += [Input(path, part, tuple(files)) for part in parts or [None]]
     return inputs
+
+
+def _files_of_recording(folder: Path) -> list[Path]:
+    """Those of a recording's files that an analysis reads."""
+    named = [folder / name for name in (MANIFEST, EVENTS, EDITS) if (folder / name).exists()]
+    return [*named, *folder.glob("*.parquet"), *folder.glob(f"{JOURNAL}/*.arrows")]

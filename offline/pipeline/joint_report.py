@@ -3,28 +3,31 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from ...core.errors import RigtrackError
 from ...core.process.batch import Workers
 from ...core.recording.manifest import Manifest, read_manifest
+from ..analyses import analysis_with
 from ..formats.clocks import kept_times_notes
 from ..input_records import InputRecord
 from ..metadata import key_of, same_as, tidy_metadata
 from ..motion.still_animals import debris_notes, doubts_about, moving_lengths
 from ..report.page import write_report
-from ..study.design import USUAL_FACTORS, Entry
+from ..results import AnalysedAnimal
+from ..study.design import USUAL_FACTORS
 from ..study.study import study_of
 from .duplicates import Duplicate, duplicates_among
 from .finding import Search
 from .inputs import Input, inputs_of
-from .jobs import CachedJobs, InputResult, Job
+from .jobs import AnyResult, CachedJobs, Job
+from .listing import Listing
 from .pooling import pooled
 from .report_options import ReportOptions, job_for, settings_for
-from .sample_sheet import Listing, Sheet
+from .sample_sheet import Sheet
+from .sheet_numbers import RATE, SCALE
 
 SAME_RATE = 0.01
 """A sheet's rate agrees with a recording's within this share, as 30 does with 29.97."""
@@ -39,62 +42,62 @@ class InputsFailedError(RigtrackError):
         self.report = report
 
 
-@dataclass
-class _Member:
-    """An input that has been analysed."""
+@dataclass(kw_only=True)
+class _AnalysedInput:
+    """An input that has been analysed, while it is being decided which of its animals count."""
 
-    result: InputResult[Any]
+    result: AnyResult
     listing: Listing
-    record: InputRecord
-    animals: list[Any] = field(default_factory=list)
-    """The analyses that are still in the report."""
+    all_animals: list[AnalysedAnimal]
+    """With what the sample sheet says of them."""
+    animals: list[AnalysedAnimal]
+    """Those that are still in the report."""
+    notes: list[str]
+    duplicate_of: str | None = None
+    """If all its animals are in another input, a sentence that says so."""
+
+    def record(self, name: str, animals: int) -> InputRecord:
+        use = "duplicate" if self.duplicate_of else "used"
+        missing = self.result.missing
+        return InputRecord(name, use, reason=self.duplicate_of, animals=animals, missing=missing, notes=self.notes)
 
 
 def report_jointly(paths: Sequence[Path], out: Path, options: ReportOptions, workers: Workers) -> Path:
     """Analyse the inputs together, compare their groups, and return the path of the page."""
-    listings, passed_over, notes = _listed(paths, out, options)
-    records = {one: InputRecord(str(one), "used") for one in listings}
-    for one, listing in listings.items():
-        if listing.excluded:
-            records[one] = InputRecord(str(one), "excluded", listing.excluded)
-    inputs = [one for one in listings if records[one].use == "used"]
+    listings, passed_over, unmatched_notes = _listed(paths, out, options)
+    excluded = {str(one): listing.excluded for one, listing in listings.items() if listing.excluded}
+    inputs = [one for one, listing in listings.items() if not listing.excluded]
     if not inputs:
         raise RigtrackError("The sheet excludes every input. Take some in again.")
     settings = settings_for(inputs, _manifests(inputs), options)
     jobs = {one: job_for(one, settings, options, listings[one]) for one in inputs}
     cached = CachedJobs(out, workers)
-    members = {}
-    for one, result in zip(inputs, cached.run(list(jobs.values())), strict=True):
-        if isinstance(result, RigtrackError):
-            records[one] = InputRecord(str(one), "failed", str(result))
-        elif problem := _problem_with_rate(result, listings[one]):
-            records[one] = InputRecord(str(one), "failed", problem)
-        else:
-            records[one].missing = result.missing
-            members[one] = _Member(result, listings[one], records[one], list(result.analyses))
-            notes += listings[one].apply(result.analyses)
-            records[one].notes += [*result.notes, *_unused_numbers(result, jobs[one], listings[one])]
-    failed = {record.input: record.reason or "" for record in records.values() if record.use == "failed"}
-    if not members:
+    done, failed, sheet_notes = _analyse_all(cached, jobs, listings)
+    if not done:
         raise RigtrackError(_listed_failures(failed))
 
     sheet_keys = [key for listing in listings.values() for key in listing.keys]
-    members = _without_duplicates(members, [key_of(key) for key in options.by] or [*USUAL_FACTORS, *sheet_keys])
-    _leave_out_debris(members)
-    analysed = pooled({one: member.animals for one, member in members.items()}, settings, options.exclude)
-    animals = Counter(trial.entry["input"] for trial in analysed.trials)
-    for member in members.values():
-        member.record.animals = animals[member.record.input]
-    excluded = {record.input: record.reason or "" for record in records.values() if record.use == "excluded"}
+    _leave_out_duplicates(done, [key_of(key) for key in options.by] or [*USUAL_FACTORS, *sheet_keys])
+    used = {one: own for one, own in done.items() if not own.duplicate_of}
+    _leave_out_debris(list(used.values()))
+    analysed = pooled({one: own.animals for one, own in used.items()}, settings, options.exclude)
     analysed = replace(
         analysed,
-        excluded=excluded | analysed.excluded,
+        excluded={**excluded, **analysed.excluded},
         failed=failed,
-        notes=notes,
-        inputs=[*records.values(), *passed_over],
+        notes=unmatched_notes + sheet_notes,
+        inputs=[*_records(listings, done, failed, analysed.trials), *passed_over],
     )
-    shorten = partial(_shortened, cached, {str(one): job for one, job in jobs.items()})
-    report = write_report(out, None, analysed, study_of(analysed, options.by, options.control, sheet_keys, shorten))
+
+    study = study_of(
+        analysed,
+        analysis_with(settings).comparison,
+        by=options.by,
+        control=options.control,
+        sheet_keys=sheet_keys,
+        shorten=partial(_shortened, cached, jobs),
+    )
+    report = write_report(out, None, analysed, study)
     cached.forget_others()
     if failed:
         raise InputsFailedError(
@@ -108,7 +111,7 @@ def report_jointly(paths: Sequence[Path], out: Path, options: ReportOptions, wor
 def _listed(
     paths: Sequence[Path], out: Path, options: ReportOptions
 ) -> tuple[dict[Input, Listing], list[InputRecord], list[str]]:
-    """The inputs with what the sheet says of each, what was passed over, and the sheet's rows that name no input."""
+    """The inputs with what the sheet says of each, what was passed over, and a note on rows that name no input."""
     if options.sheet is None:
         search = Search(paths, out)
         return {one: Listing() for one in inputs_of(search.paths)}, search.passed_over, []
@@ -122,6 +125,7 @@ def _listed(
 
 
 def _manifests(inputs: Sequence[Input]) -> dict[Input, Manifest]:
+    """The manifests of those inputs that are recordings. One that is damaged is left for its job to explain."""
     manifests = {}
     for one in inputs:
         with suppress(RigtrackError, OSError):
@@ -129,24 +133,68 @@ def _manifests(inputs: Sequence[Input]) -> dict[Input, Manifest]:
     return manifests
 
 
-def _differs(given_fps: float | None, own_fps: float | None) -> bool:
+def _analyse_all(
+    cached: CachedJobs, jobs: Mapping[Input, Job], listings: Mapping[Input, Listing]
+) -> tuple[dict[Input, _AnalysedInput], dict[str, str], list[str]]:
+    """The inputs that could be analysed, the error of each other by name, and notes on where the sheet differs."""
+    done = {}
+    failed = {}
+    notes = []
+    for (one, job), result in zip(jobs.items(), cached.run(list(jobs.values())), strict=True):
+        listing = listings[one]
+        if isinstance(result, RigtrackError):
+            failed[str(one)] = str(result)
+        elif problem := _problem_with_rate(result, listing):
+            failed[str(one)] = problem
+        else:
+            animals, sheet_notes = listing.applied_to(result.animals)
+            notes += sheet_notes
+            done[one] = _AnalysedInput(
+                result=result,
+                listing=listing,
+                all_animals=animals,
+                animals=animals,
+                notes=[*result.notes, *_unused_numbers(result, job, listing)],
+            )
+    return done, failed, notes
+
+
+def _records(
+    listings: Mapping[Input, Listing],
+    done: Mapping[Input, _AnalysedInput],
+    failed: Mapping[str, str],
+    trials: Sequence[AnalysedAnimal],
+) -> Iterator[InputRecord]:
+    """What became of each input. `trials` are the animals that count in the end."""
+    counts = Counter(trial.provenance.input for trial in trials)
+    for one, listing in listings.items():
+        name = str(one)
+        if listing.excluded:
+            yield InputRecord(name, "excluded", listing.excluded)
+        elif one in done:
+            yield done[one].record(name, counts[name])
+        else:
+            yield InputRecord(name, "failed", failed[name])
+
+
+def _rates_differ(given_fps: float | None, own_fps: float | None) -> bool:
     if not (given_fps and own_fps):
         return False
     return abs(given_fps / own_fps - 1) > SAME_RATE
 
 
-def _unused_numbers(result: InputResult[Any], job: Job, listing: Listing) -> Iterator[str]:
+def _unused_numbers(result: AnyResult, job: Job, listing: Listing) -> Iterator[str]:
     """Notes on a rate or a scale that was given for an input which has its own."""
-    if _differs(job.reading.fps, result.fps):
+    if _rates_differ(job.reading.fps, result.fps):
         yield from kept_times_notes(job.reading.fps, result.fps)
-    if listing.number("mm_per_px") and any(path.unit == "mm" for path in result.footprint.paths):
+    if listing.number(SCALE) and any(path.unit == "mm" for path in result.footprint.paths):
         yield "Its positions are in millimetres already, so the sheet's scale was not used."
 
 
-def _problem_with_rate(result: InputResult[Any], listing: Listing) -> str | None:
+def _problem_with_rate(result: AnyResult, listing: Listing) -> str | None:
     """A recording keeps its own times, so a sheet that gives it another rate says that its speeds are wrong."""
-    listed_fps = listing.number("fps")
-    if not _differs(listed_fps, result.fps):
+    listed_fps = listing.number(RATE)
+    if not _rates_differ(listed_fps, result.fps):
         return None
     return (
         f"The sheet gives {listed_fps:g} frames a second, and the recording has its times from {result.fps:g}. "
@@ -154,29 +202,34 @@ def _problem_with_rate(result: InputResult[Any], listing: Listing) -> str | None
     )
 
 
-def _without_duplicates(members: dict[Input, _Member], grouping_keys: Sequence[str]) -> dict[Input, _Member]:
-    footprints = {one: member.result.footprint for one, member in members.items()}
-    duplicates = duplicates_among(footprints, preferred={one for one in members if members[one].listing.rows})
+def _leave_out_duplicates(done: Mapping[Input, _AnalysedInput], grouping_keys: Sequence[str]) -> None:
+    """Mark the inputs whose animals are all in a better one, and drop single tracks that are."""
+    footprints = {one: own.result.footprint for one, own in done.items()}
+    duplicates = duplicates_among(footprints, preferred={one for one, own in done.items() if own.listing.rows})
     for one, duplicate in duplicates.items():
-        member = members[one]
-        original = members[duplicate.original]
-        repeated = [own for own in member.animals if duplicate.labels is None or own.entry["label"] in duplicate.labels]
+        copy = done[one]
+        original = done[duplicate.original]
+        labels = duplicate.labels
+        repeated = [animal for animal in copy.animals if labels is None or animal.provenance.label in labels]
         # A recording's metadata outranks that of its exports, its earlier trackings and its less edited copies.
-        if member.listing.rows or not original.result.footprint.footage:
-            _check_same_group(one, duplicate, repeated, original.result.analyses, grouping_keys)
+        if copy.listing.rows or not original.result.footprint.footage:
+            _check_same_group(one, duplicate, repeated, original.all_animals, grouping_keys)
         sentence = f"{duplicate.relation} {duplicate.original}, which counts in its place."
-        if duplicate.labels is None:
-            member.record.use = "duplicate"
-            member.record.reason = f"It {sentence}"
+        if labels is None:
+            copy.duplicate_of = f"It {sentence}"
         else:
-            member.animals = [own for own in member.animals if own.entry["label"] not in duplicate.labels]
-            member.record.notes += [f"Track {label} {sentence}" for label in sorted(duplicate.labels)]
-    return {one: member for one, member in members.items() if member.record.use == "used"}
+            copy.animals = [animal for animal in copy.animals if animal.provenance.label not in labels]
+            copy.notes += [f"Track {label} {sentence}" for label in sorted(labels)]
 
 
 def _check_same_group(
-    one: Input, duplicate: Duplicate, repeated: Sequence[Any], originals: Sequence[Any], keys: Sequence[str]
+    one: Input,
+    duplicate: Duplicate,
+    repeated: Sequence[AnalysedAnimal],
+    originals: Sequence[AnalysedAnimal],
+    keys: Sequence[str],
 ) -> None:
+    """Refuse to choose between two inputs that put one animal into different groups."""
     for key in dict.fromkeys(keys):
         own = set(_values_of(repeated, key))
         others = set(_values_of(originals, key))
@@ -187,40 +240,45 @@ def _check_same_group(
             )
 
 
-def _values_of(analyses: Sequence[Any], key: str) -> Iterator[str]:
-    for analysis in analyses:
-        if value := tidy_metadata(analysis.entry["metadata"]).get(key):
+def _values_of(animals: Sequence[AnalysedAnimal], key: str) -> Iterator[str]:
+    for animal in animals:
+        if value := tidy_metadata(animal.provenance.metadata).get(key):
             yield same_as(value)
 
 
-def _leave_out_debris(members: Mapping[Input, _Member]) -> None:
+def _leave_out_debris(used: Sequence[_AnalysedInput]) -> None:
     """Judge each still track by the animals that moved in any input, and note the animals that an input lacks."""
-    lengths = moving_lengths(one for member in members.values() for one in member.result.candidates.values())
-    for member in members.values():
-        result = member.result
-        decided = {one.entry["track"] for one in member.animals if one.entry["excluded"]}
-        doubts = doubts_about(result.candidates, lengths)
-        doubts = {track: doubt for track, doubt in doubts.items() if track not in decided}
-        member.animals = [one for one in member.animals if one.entry["track"] not in doubts]
-        if not member.animals:
-            member.record.notes.append("It shows no animal.")
-        elif len(member.animals) < (result.expected_animals or 0):
-            member.record.notes.append(f"It shows {len(member.animals)} of its {result.expected_animals} animals.")
-        member.record.notes += debris_notes(doubts)
+    lengths = moving_lengths(candidate for own in used for candidate in own.result.candidates.values())
+    for own in used:
+        excluded_tracks = {animal.result.track for animal in own.animals if animal.provenance.excluded}
+        doubts = doubts_about(own.result.candidates, lengths)
+        doubts = {track: doubt for track, doubt in doubts.items() if track not in excluded_tracks}
+        own.animals = [animal for animal in own.animals if animal.result.track not in doubts]
+        expected = own.result.expected_animals
+        if not own.animals:
+            own.notes.append("It shows no animal.")
+        elif expected and len(own.animals) < expected:
+            own.notes.append(f"It shows {len(own.animals)} of its {expected} animals.")
+        own.notes += debris_notes(doubts)
 
 
-def _shortened(cached: CachedJobs, jobs: Mapping[str, Job], entries: Sequence[Entry], first_s: float) -> list[Entry]:
-    """The entries of the same trials, analysed over only their first seconds."""
-    names = list(dict.fromkeys(entry["input"] for entry in entries))
+def _shortened(
+    cached: CachedJobs, jobs: Mapping[Input, Job], trials: Sequence[AnalysedAnimal], first_s: float
+) -> list[AnalysedAnimal]:
+    """The same trials, analysed over only their first seconds."""
+    names = {trial.provenance.input for trial in trials}
+    short_jobs = [replace(job, first_s=first_s) for one, job in jobs.items() if str(one) in names]
     found = {}
-    for name, result in zip(names, cached.run([replace(jobs[name], first_s=first_s) for name in names]), strict=True):
+    for job, result in zip(short_jobs, cached.run(short_jobs), strict=True):
         if isinstance(result, RigtrackError):
-            raise RigtrackError(f"The first {first_s:.0f} s of {name} could not be analysed: {result}")
-        found |= {(name, one.entry["label"]): one.entry for one in result.analyses}
-    return [found[entry["input"], entry["label"]] for entry in entries]
+            raise RigtrackError(f"The first {first_s:.0f} s of {job.input} could not be analysed: {result}")
+        found |= {(str(job.input), animal.provenance.label): animal for animal in result.animals}
+    return [found[trial.provenance.input, trial.provenance.label] for trial in trials]
 
 
 def _listed_failures(failed: Mapping[str, str]) -> str:
-    return "\n".join(
-        error if len(failed) == 1 and name in error else f"  {name}: {error}" for name, error in failed.items()
-    )
+    """A line for each failure. A single one that names its input needs no more."""
+    lines = []
+    for name, error in failed.items():
+        lines.append(error if len(failed) == 1 and name in error else f"  {name}: {error}")
+    return "\n".join(lines)

@@ -2,31 +2,34 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
-from ...core.config.head_swing import HeadSwingSettings
-from ...core.config.run_tumble import RunTumbleSettings
-from ..head_swing.group import WormGroup, sum_up_worms
-from ..run_tumble.ensemble import Ensemble, sum_up_trials
+from ...core.config.settings import Settings
+from ..analyses import analysis_with
+from ..results import AnalysedAnimal, AnyAnalysed
 from ..summaries import check_exclusions
 from .inputs import Input
 
 
 def pooled(
-    analyses: Mapping[Input, Sequence[Any]], settings: RunTumbleSettings | HeadSwingSettings, exclude: Mapping[str, str]
-) -> Ensemble | WormGroup:
-    """Give the trials names that differ, leave out those that their entries or `exclude` exclude, and sum them up."""
-    every = [one for own in analyses.values() for one in own]
-    names = Counter(one.entry["name"] for one in every)
-    for given, own in analyses.items():
-        for one in own:
-            one.entry["input"] = str(given)
-            if names[one.entry["name"]] > 1:
-                one.entry["name"] += f" ({given.path})"
-    check_exclusions([one.entry["name"] for one in every], exclude)
-    excluded = {one.entry["name"]: reason for one in every if (reason := one.entry.pop("excluded"))}
+    by_input: Mapping[Input, Sequence[AnalysedAnimal]], settings: Settings, exclude: Mapping[str, str]
+) -> AnyAnalysed:
+    """Sum up the animals, without those that their inputs exclude or that `exclude` names with a reason."""
+    animals = _with_distinct_names(by_input)
+    check_exclusions([animal.name for animal in animals], exclude)
+    excluded = {animal.name: animal.provenance.excluded for animal in animals if animal.provenance.excluded}
     excluded.update(exclude)
-    kept = [one for one in every if one.entry["name"] not in excluded]
-    if isinstance(settings, HeadSwingSettings):
-        return sum_up_worms(kept, settings, excluded)
-    return sum_up_trials(kept, settings, excluded)
+    kept = [animal for animal in animals if animal.name not in excluded]
+    return replace(analysis_with(settings).sum_up(kept, settings), excluded=excluded)
+
+
+def _with_distinct_names(by_input: Mapping[Input, Sequence[AnalysedAnimal]]) -> list[AnalysedAnimal]:
+    """All the animals, each knowing its input. Those that share a name get their input's path after it."""
+    name_counts = Counter(animal.name for own in by_input.values() for animal in own)
+    animals = []
+    for source, own in by_input.items():
+        for animal in own:
+            if name_counts[animal.name] > 1:
+                animal = animal.with_result(name=f"{animal.name} ({source.path})")
+            animals.append(animal.with_provenance(input=str(source)))
+    return animals

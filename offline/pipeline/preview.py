@@ -1,16 +1,17 @@
 """A quick look at a recording that may still be running: a few figures, and the analysis's main values."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..head_swing.group import WormGroup
+from ..analyses import analysis_with
 from ..recordings import open_for_report
-from ..report import head_swing_section, overview_section, run_tumble_section, study_section
+from ..report import analysis_section, overview_section
 from ..report.files import render
 from ..report.numbers import three_figures
 from .reporting import ReportOptions, analyse_recording
 
-ANALYSED = "maps", "distributions", "msd", "states", "histograms"
+OVERVIEW_FIGURES = "speed", "runs_and_waits", "occupation"
+MOST_NOTES = 2
 
 
 class Preview(NamedTuple):
@@ -25,15 +26,20 @@ class Preview(NamedTuple):
 
 def preview_of(folder: Path) -> Preview:
     overview, analysed = analyse_recording(open_for_report(folder), ReportOptions(), is_quick=True)
-    figures = overview_section.figures(overview, ("speed", "runs_and_waits", "occupation"))
+    figures = overview_section.figures(overview, OVERVIEW_FIGURES)
     values = []
     notes = []
     if analysed:
-        section: Any = head_swing_section if isinstance(analysed, WormGroup) else run_tumble_section
-        figures |= section.figures(analysed, [name for name in ANALYSED if name in section.FIGURES])
-        summary = analysed.summary
-        labels = study_section.labels(analysed)
-        values = [(label, three_figures(summary[key])) for key, label in labels.items() if key in summary]
-        notes = list(dict.fromkeys(filter(None, summary["reasons"].values())))[:2]
-    drawn = tuple((name, render(figure, "jpeg")) for name, figure in figures.items())
-    return Preview(overview.results["quality"]["duration_s"], drawn, tuple(values), tuple(notes))
+        section = analysis_with(analysed.settings).section
+        figures |= analysis_section.figures(analysed, section.preview_figures)
+        summary = analysed.overall
+        for key, label in section.labels(analysed).items():
+            if key in summary.trials_used:
+                values.append((label, three_figures(getattr(summary, key))))
+        notes = list(dict.fromkeys(reason for reason in summary.reasons.values() if reason))
+    return Preview(
+        duration_s=overview.quality.duration_s,
+        figures=tuple((name, render(figure, "jpeg")) for name, figure in figures.items()),
+        values=tuple(values),
+        notes=tuple(notes[:MOST_NOTES]),
+    )

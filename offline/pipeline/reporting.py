@@ -11,15 +11,16 @@ from ...core.own_files import BOOKKEEPING
 from ...core.process.batch import Workers
 from ...core.recording.manifest import read_manifest
 from ...core.recording.reader import Recording
+from ..analyses import analysis_with
+from ..animals import offline_animal
 from ..formats.clocks import kept_times_notes
-from ..head_swing.group import WormGroup
 from ..motion.still_animals import doubts_about
 from ..overview import Overview, overview
-from ..plate import on_plate
-from ..recordings import animal_of, open_for_report
+from ..recordings import open_for_report
 from ..report.folder import check_report_folder
 from ..report.page import write_report
-from ..run_tumble.ensemble import Ensemble
+from ..results import AnyAnalysed
+from ..trial_readers import TrialOptions
 from .inputs import Input, is_recording
 from .jobs import analyse_input
 from .joint_report import report_jointly
@@ -30,7 +31,7 @@ REPORT_LOCK = f"{BOOKKEEPING}/report.lock"
 
 
 def report_recording(recording: Recording, out: Path, options: ReportOptions | None = None) -> Path:
-    """A recording's overview, with an analysis if it is of ants or worms or one is asked for. Returns its path."""
+    """Write a recording's overview, with the analysis that suits its animal or is asked for, and return its path."""
     return write_report(out, *analyse_recording(recording, options or ReportOptions()))
 
 
@@ -48,22 +49,20 @@ def report_again(folder: Path, options: ReportOptions | None = None) -> Path:
 
 def analyse_recording(
     recording: Recording, options: ReportOptions, is_quick: bool = False
-) -> tuple[Overview, Ensemble | WormGroup | None]:
-    """`is_quick` leaves out what takes seconds for each ant."""
+) -> tuple[Overview, AnyAnalysed | None]:
+    """A recording's overview, and its analysis if it gets one. `is_quick` leaves out what takes seconds."""
     analysed = None
-    is_asked = options.analysis or options.settings or options.exclude or options.walls or options.stage
-    if is_asked or animal_of(recording.manifest) != "blob":
-        given = Input(recording.folder, None, ())
-        settings = settings_for([given], {given: recording.manifest}, options)
-        result = analyse_input(replace(job_for(given, settings, options), is_quick=is_quick), recording)
+    if options.asks_for_analysis or offline_animal(recording.manifest).is_always_analysed:
+        source = Input(recording.folder, part=None, files=())
+        settings = settings_for([source], {source: recording.manifest}, options)
+        result = analyse_input(replace(job_for(source, settings, options), is_quick=is_quick), recording)
         doubts = doubts_about(result.candidates)
-        animals = [one for one in result.analyses if one.entry["track"] not in doubts]
-        analysed = pooled({given: animals}, settings, options.exclude)
-    if isinstance(analysed, WormGroup):
-        recording = on_plate(recording, analysed.settings, options.mm_per_px, options.stage)
-    found = overview(recording, options.mm_per_px)
-    found.results["notes"] += kept_times_notes(options.reading.fps, recording.manifest.camera.fps)
-    return found, analysed
+        animals = [animal for animal in result.animals if animal.result.track not in doubts]
+        analysed = pooled({source: animals}, settings, options.exclude)
+        placing = TrialOptions(mm_per_px=options.mm_per_px, stage=options.stage)
+        recording = analysis_with(settings).recording_for_overview(recording, settings, placing)
+    notes = kept_times_notes(options.reading.fps, recording.manifest.camera.fps)
+    return overview(recording, options.mm_per_px, notes), analysed
 
 
 def report_inputs(paths: Sequence[Path], out: Path, options: ReportOptions, workers: Workers | None = None) -> Path:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from ..formats.units import size_of
 from ..metadata import number_in, tidy
 
-SCALE, RATE = "mm_per_px", "fps"
+SCALE = "mm_per_px"
+RATE = "fps"
 
 _PIXELS = {"px", "pix", "pxl", "pixel", "pixels"}
 _FRAMES = {"f", "fr", "frame", "frames", "image", "images"}
@@ -33,12 +34,12 @@ class Conversion(NamedTuple):
 
 
 def conversion_of(heading: str) -> Conversion | None:
-    """What a column gives. None if it is neither a scale nor a frame rate, and so is a fact about the animals."""
+    """What a column gives. None if it is neither a scale nor a frame rate, and so is metadata of the animals."""
     words = _words(heading)
     if not words or _EXPOSURE_WORDS & set(words):
         return None
     conversion = _of_ratio(words) or _of_scale(words) or _of_rate(words)
-    # A number may be a factor, as in "0.001 mm/px", and a film is not always played at the rate of its camera.
+    # A number may be a factor, as in "0.001 mm/px", and a video is not always played at the rate of its camera.
     if conversion and any(word.isdigit() or word == "playback" for word in words):
         return Conversion(conversion.key)
     return conversion

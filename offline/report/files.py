@@ -2,28 +2,39 @@
 
 import csv
 import io
-from typing import Any
+import math
+from collections.abc import Mapping, Sequence
 
 from matplotlib.figure import Figure
 
+DOTS_PER_INCH = 140
+_JPEG_OPTIONS = {"quality": 88, "subsampling": 0}
+"""Without subsampling, thin coloured lines stay sharp."""
+_FORMULA_SIGNS = "=", "+", "-", "@"
+
 
 def render(figure: Figure, kind: str) -> bytes:
-    """As "svg", or as "jpeg" for a figure that holds a photograph."""
+    """A figure as "svg", or as "jpeg" if it holds a photograph."""
     content = io.BytesIO()
-    options: dict[str, Any] = {"pil_kwargs": {"quality": 88, "subsampling": 0}} if kind == "jpeg" else {}
-    figure.savefig(content, format=kind, dpi=140, **options)
+    if kind == "jpeg":
+        figure.savefig(content, format=kind, dpi=DOTS_PER_INCH, pil_kwargs=dict(_JPEG_OPTIONS))
+    else:
+        figure.savefig(content, format=kind, dpi=DOTS_PER_INCH)
     return content.getvalue()
 
 
-def to_csv(rows: list[dict[str, Any]]) -> bytes:
-    """Nothing for no rows. What is unknown is an empty cell."""
+def to_csv(rows: Sequence[Mapping[str, object]]) -> bytes:
+    """A table with the first row's keys as its header. What is unknown is an empty cell."""
     text = io.StringIO()
-    csv.writer(text).writerows([*map(list, rows[:1]), *([_cell(value) for value in row.values()] for row in rows)])
+    writer = csv.writer(text)
+    writer.writerow(rows[0])
+    writer.writerows([_cell(value) for value in row.values()] for row in rows)
     return text.getvalue().encode()
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> object:
     if isinstance(value, float):
-        return f"{value:.6g}" if value == value else None
-    # A spreadsheet would run a name like this as a formula.
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")) else value
+        return None if math.isnan(value) else f"{value:.6g}"
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_SIGNS):
+        return f"'{value}"  # A spreadsheet would run it as a formula.
+    return value

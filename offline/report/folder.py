@@ -6,10 +6,9 @@ from pathlib import Path
 from ...core.files import unused_path
 from ...core.own_files import check_replaceable, write_own_files, written_names
 from ...core.recording.manifest import REPORT, RESULTS
-from . import head_swing_section, run_tumble_section, study_section
+from ..analyses import ANALYSES
+from . import inputs_section, study_section
 
-FIGURES = (*run_tumble_section.FIGURES, *head_swing_section.FIGURES, *study_section.FIGURES)
-TABLES = (*run_tumble_section.TABLES, *head_swing_section.TABLES, *study_section.TABLES)
 EARLIER_REPORT = "earlier-report"
 _SIGNATURE = " · rigtrack</title>".encode()
 _HEAD_BYTES = 4096
@@ -25,7 +24,13 @@ def table_file(name: str) -> str:
 
 def report_files() -> set[str]:
     """Every file that a report can consist of, by its path within the folder."""
-    return {REPORT, RESULTS, *map(figure_file, FIGURES), *map(table_file, TABLES)}
+    figures: set[str] = set(study_section.FIGURES)
+    tables = {inputs_section.TABLE, *study_section.TABLES}
+    for name in ANALYSES:
+        section = ANALYSES[name].section
+        figures.update(section.figures, section.study_figures)
+        tables.update(section.tables, section.study_tables)
+    return {REPORT, RESULTS, *map(figure_file, figures), *map(table_file, tables)}
 
 
 def holds_report(folder: Path) -> bool:

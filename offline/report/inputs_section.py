@@ -1,14 +1,14 @@
 """The part of a joint report that accounts for its inputs: a table, and what its template needs."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from ..analysis import Row
 from ..input_records import InputRecord, incomplete_inputs, left_out_inputs, notes_on_inputs
 
 TABLE = "inputs"
 
 
-def rows(records: Sequence[InputRecord]) -> list[dict[str, Any]]:
+def rows(records: Sequence[InputRecord]) -> list[Row]:
     return [
         {
             "input": record.input,
@@ -22,9 +22,9 @@ def rows(records: Sequence[InputRecord]) -> list[dict[str, Any]]:
     ]
 
 
-def context(records: Sequence[InputRecord]) -> dict[str, Any]:
+def context(records: Sequence[InputRecord]) -> dict[str, object]:
     return {
-        "used": sum(record.use == "used" for record in records),
+        "used": len([record for record in records if record.use == "used"]),
         "incomplete": incomplete_inputs(records),
         "notes": notes_on_inputs(records),
         "left_out": left_out_inputs(records),

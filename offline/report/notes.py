@@ -2,33 +2,48 @@
 
 import re
 from collections import defaultdict
-from typing import Any
+from collections.abc import Mapping, Sequence
 
+from ..results import AnalysedAnimal, AnyAnalysed
 from ..summaries import NO_TRIALS
 
 MOST_INPUT_NOTES = 20
 
 
-def grouped_notes(results: dict[str, Any]) -> list[str]:
-    """The trials' notes, and the exclusions. Trials with the same trouble share a line, whatever its numbers."""
-    entries = results["trials"]
-    groups: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-    for entry in entries:
-        for note in entry["notes"]:
-            groups[re.sub(r"[\d.]+", "", note)].append((entry["name"], note))
-    notes = [f"{name} could not be used: {error}" for name, error in results["failed"].items()]
-    notes += results["input_notes"][:MOST_INPUT_NOTES]
-    if not entries:
+def grouped_notes(analysed: AnyAnalysed) -> list[str]:
+    """The inputs that failed, the notes on inputs and on trials, and the exclusions."""
+    notes = [f"{name} could not be used: {error}" for name, error in analysed.failed.items()]
+    notes += analysed.notes[:MOST_INPUT_NOTES]
+    if not analysed.trials:
         notes.append(NO_TRIALS)
-    if len(results["input_notes"]) > MOST_INPUT_NOTES:
+    if len(analysed.notes) > MOST_INPUT_NOTES:
         notes.append("results.json has more such notes, under input_notes.")
-    for (name, note), *others in groups.values():
-        whose = f"{name} (and likewise {len(others)} more): " if others else f"{name}: "
-        notes.append((whose if len(entries) > 1 else "") + note)
-    by_reason = defaultdict(list)
-    for name, reason in results["excluded"].items():
-        by_reason[reason].append(name)
-    return notes + [
-        f"{'; '.join(names)} {'is' if len(names) == 1 else 'are'} excluded: {reason}"
-        for reason, names in by_reason.items()
-    ]
+    notes += _trial_notes(analysed.trials)
+    for reason, names in names_by_reason(analysed.excluded).items():
+        verb = "is" if len(names) == 1 else "are"
+        notes.append(f"{'; '.join(names)} {verb} excluded: {reason}")
+    return notes
+
+
+def names_by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for name, reason in reasons.items():
+        names[reason].append(name)
+    return names
+
+
+def _trial_notes(trials: Sequence[AnalysedAnimal]) -> list[str]:
+    """Trials with the same trouble share a line, whatever its numbers."""
+    alike = defaultdict(list)
+    for trial in trials:
+        for note in trial.result.notes:
+            alike[re.sub(r"[\d.]+", "", note)].append((trial.name, note))
+    lines = []
+    for (name, note), *others in alike.values():
+        if len(trials) == 1:
+            lines.append(note)
+        elif others:
+            lines.append(f"{name} (and likewise {len(others)} more): {note}")
+        else:
+            lines.append(f"{name}: {note}")
+    return lines

@@ -1,98 +1,53 @@
-"""The figures of a recording's overview. Each returns a Matplotlib figure, for a report or a page to show."""
+"""The charts of a recording's overview: speed, states and quality against time, and the keypoints."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from ...core.image import decode_jpeg
-from ...core.overlay import track_colour
 from ...core.recording.columns import points_of, rows_with, to_rows
-from ...core.tracks import REASON_TEXT
+from ..figure_style import BLUE, LIGHT_GREY, ORANGE, RED, bin_middles, new_figure, tidy
 from ..motion.still_animals import expected_animals
-from ..overview import Overview, animals_per_frame, tracked_frames
-from .style import BLUE, ORANGE, RED, WIDTH_IN, new_figure, tidy
+from ..overview import Overview, Quality, animals_per_frame, tracked_frames
+from .arena_figures import MAX_LABELLED, MAX_POINTS, colour_of, scale_and_unit, stride_for
 
-MAX_POINTS = 200_000
-"""Longer trajectories are thinned for drawing."""
-MAX_LABELLED, MAX_CURVES = 40, 7
-TIME_BINS, CELLS = 400, 48
-
-
-def trajectory_figure(overview: Overview) -> Figure:
-    figure, axes, scale = _arena_axes(overview)
-    stride = 1 + len(overview.recording.tracks) // MAX_POINTS
-    lines, colours = [], []
-    for trajectory in overview.trajectories:
-        points = np.column_stack([trajectory.x_px, trajectory.y_px]) * scale
-        stretches = [part[::stride] for part in np.split(points, trajectory.stretch_starts) if len(part) > 1]
-        lines += stretches
-        colours += [_colour(trajectory.track)] * len(stretches)
-    axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.9), autolim=False)
-    if lines:  # On a plate that moved, a track may leave the picture that is shown.
-        low, high = (
-            np.min([line.min(axis=0) for line in lines], axis=0),
-            np.max([line.max(axis=0) for line in lines], axis=0),
-        )
-        (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-        axes.set(xlim=(min(left, low[0]), max(right, high[0])), ylim=(max(bottom, high[1]), min(top, low[1])))
-    starts = np.array([(one.x_px[0], one.y_px[0]) for one in overview.trajectories]).reshape(-1, 2) * scale
-    axes.scatter(*starts.T, s=22, c=[_colour(one.track) for one in overview.trajectories], edgecolors="white", zorder=3)
-    if len(starts) <= MAX_LABELLED:
-        plate = {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 1}
-        for trajectory, start in zip(overview.trajectories, starts, strict=True):
-            axes.annotate(str(trajectory.track), start, (5, 5), textcoords="offset points", fontsize=8, bbox=plate)
-    return figure
-
-
-def rejection_figure(overview: Overview) -> Figure:
-    figure, axes, scale = _arena_axes(overview)
-    rejected = overview.recording.rejected
-    rejected = rejected.take(np.arange(0, len(rejected), 1 + len(rejected) // 5000))
-    x, y, reasons = (rejected[name].to_numpy() for name in ("x_px", "y_px", "reason"))
-    for index, reason in enumerate(REASON_TEXT):
-        if (chosen := reasons == reason).any():
-            label = reason.replace("_", " ")
-            axes.plot(
-                x[chosen] * scale,
-                y[chosen] * scale,
-                "x+s^vdo*"[index],
-                color=_colour((1, 4, 2, 3, 6, 0, 5, 3)[index]),
-                mfc="none",
-                ms=5,
-                label=label,
-            )
-    figure.legend(loc="outside upper center", ncols=len(REASON_TEXT), frameon=False)
-    return figure
+MAX_CURVES = 7
+"""More could not be told apart by their colours."""
+TIME_BINS = 400
+_LEAST_SPEED_BIN_S = 1 / 3
+"""Two of the steps over which speed is measured."""
+_MOST_POSES = 400
+_MOST_SKELETONS = 60
+_HIGHEST_SCORE = 1.2
+"""A model's peak can rise a little above 1."""
+_LONGEST_KEYPOINT_NAME = 24
 
 
 def keypoints_figure(overview: Overview) -> Figure:
-    """Poses from all over the recording, each turned to head to the right and drawn about its centre."""
-    tracks, skeleton, (scale, unit) = overview.recording.tracks, overview.recording.manifest.skeleton, _unit(overview)
+    """Poses from all over the recording, each turned to head to the right, and the scores of each keypoint."""
+    skeleton = overview.recording.manifest.skeleton
     assert skeleton
-    some = tracks.take(np.arange(0, len(tracks), 1 + len(tracks) // 400))
-    centres = some["x_px"].to_numpy() + 1j * some["y_px"].to_numpy()
-    poses = (
-        scale * (points_of(some) @ (1, 1j) - centres[:, None]) * np.exp(-1j * some["heading_rad"].to_numpy())[:, None]
-    )
+    _, unit = scale_and_unit(overview)
+    poses = _aligned_poses(overview)
     figure = new_figure(3.2)
     shape, spread = figure.subplots(1, 2, width_ratios=(3, 2))
     limbs = [
-        np.column_stack([pose[list(edge)].real, pose[list(edge)].imag])
-        for pose in poses[:: 1 + len(poses) // 60]
+        np.column_stack([np.real(pose[list(edge)]), np.imag(pose[list(edge)])])
+        for pose in poses[:: stride_for(len(poses), _MOST_SKELETONS)]
         for edge in skeleton.edges
     ]
-    shape.add_collection(LineCollection(limbs, colors="#c4cad0", linewidths=0.5, zorder=0))
-    scores = to_rows(tracks["point_scores"].slice(0, MAX_POINTS))
+    shape.add_collection(LineCollection(limbs, colors=LIGHT_GREY, linewidths=0.5, zorder=0))
+    scores = to_rows(overview.recording.tracks["point_scores"].slice(0, MAX_POINTS))
     for node, name in enumerate(skeleton.names):
-        shape.plot(poses[:, node].real, poses[:, node].imag, ".", color=_colour(node), ms=2.5, alpha=0.6)
-        if len(own := scores[:, node][scores[:, node] > 0]):
-            spread.hist(
-                np.minimum(own, 1.2), 48, range=(0, 1.2), histtype="step", color=_colour(node), label=f" {name[:24]}"
-            )
+        colour = colour_of(node)
+        shape.plot(poses[:, node].real, poses[:, node].imag, ".", color=colour, ms=2.5, alpha=0.6)
+        found = np.minimum(scores[scores[:, node] > 0, node], _HIGHEST_SCORE)
+        if len(found):
+            label = f" {name[:_LONGEST_KEYPOINT_NAME]}"  # A legend would leave out one that began with _.
+            spread.hist(found, 48, range=(0, _HIGHEST_SCORE), histtype="step", color=colour, label=label)
     shape.set(xlabel=f"Along the heading ({unit})", ylabel=f"Across ({unit})", aspect="equal", adjustable="datalim")
     shape.invert_yaxis()
     spread.set(xlabel="Score", ylabel="Keypoints")
@@ -102,77 +57,63 @@ def keypoints_figure(overview: Overview) -> Figure:
     return tidy(figure)
 
 
+def _aligned_poses(overview: Overview) -> np.ndarray:
+    """Some poses as rows of complex numbers, about the animal's centre and with its heading along the real axis."""
+    tracks = overview.recording.tracks
+    scale, _ = scale_and_unit(overview)
+    some = tracks.take(np.arange(0, len(tracks), stride_for(len(tracks), _MOST_POSES)))
+    centres = some["x_px"].to_numpy() + 1j * some["y_px"].to_numpy()
+    offsets = points_of(some) @ (1, 1j) - centres[:, None]
+    turns = np.exp(-1j * some["heading_rad"].to_numpy())
+    return scale * offsets * turns[:, None]
+
+
 def speed_figure(overview: Overview) -> Figure:
+    """Speed against time, for each track or for all together, and the share of time at each speed."""
     figure = new_figure(3)
     in_time, spread = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1))
-    scale, unit = _unit(overview)
-    edges = _time_bins(overview, 1 / 3)
-    steps = [trajectory.steps[:3] for trajectory in overview.trajectories]
-    pooled = tuple(np.concatenate(column) for column in zip(*steps, strict=True))
-    curves = [
-        (f"track {one.track}", _colour(one.track), own) for one, own in zip(overview.trajectories, steps, strict=True)
-    ]
-    for label, colour, (time_s, duration_s, length_px) in (
-        curves if len(curves) <= MAX_CURVES else [("mean of all tracks", BLUE, pooled)]
-    ):
-        in_time.plot(
-            _middles(edges), _binned(time_s, length_px * scale, edges, duration_s), color=colour, lw=1, label=label
-        )
-    speeds = pooled[2] * scale / pooled[1]
-    top = max(1.1 * float(np.percentile(speeds, 99.5)), in_time.get_ylim()[1], 1e-9)
-    spread.hist(
-        speeds, 40, range=(0, top), weights=100 * pooled[1] / pooled[1].sum(), orientation="horizontal", color="0.45"
-    )
-    in_time.set(xlabel="Time (s)", ylabel=f"Speed ({unit}/s)", xlim=edges[[0, -1]], ylim=(0, top))
+    scale, unit = scale_and_unit(overview)
+    edges_s = _time_bins(overview.quality, _LEAST_SPEED_BIN_S)
+    all_steps = [trajectory.steps for trajectory in overview.trajectories]
+    middle_s = np.concatenate([steps.middle_s for steps in all_steps])
+    duration_s = np.concatenate([steps.duration_s for steps in all_steps])
+    length = np.concatenate([steps.length_px for steps in all_steps]) * scale
+    if len(all_steps) <= MAX_CURVES:
+        for trajectory, steps in zip(overview.trajectories, all_steps, strict=True):
+            speeds = _binned(steps.middle_s, steps.length_px * scale, edges_s, per=steps.duration_s)
+            colour = colour_of(trajectory.track)
+            in_time.plot(bin_middles(edges_s), speeds, color=colour, lw=1, label=f"track {trajectory.track}")
+    else:
+        speeds = _binned(middle_s, length, edges_s, per=duration_s)
+        in_time.plot(bin_middles(edges_s), speeds, color=BLUE, lw=1, label="mean of all tracks")
+    step_speeds = length / duration_s
+    top = max(1.1 * float(np.percentile(step_speeds, 99.5)), in_time.get_ylim()[1], 1e-9)
+    shares = 100 * duration_s / duration_s.sum()
+    spread.hist(step_speeds, 40, range=(0, top), weights=shares, orientation="horizontal", color="0.45")
+    in_time.set(xlabel="Time (s)", ylabel=f"Speed ({unit}/s)", xlim=edges_s[[0, -1]], ylim=(0, top))
     spread.set(xlabel="Share of time (%)")
     figure.legend(loc="outside upper left", ncols=MAX_CURVES, frameon=False)
     return tidy(figure)
 
 
-def occupation_figure(overview: Overview) -> Figure:
-    figure, axes, scale = _arena_axes(overview)
-    camera, stride = overview.recording.manifest.camera, 1 + len(overview.recording.tracks) // MAX_POINTS
-    x, y = (
-        np.concatenate([getattr(one, axis)[::stride] for one in overview.trajectories]) for axis in ("x_px", "y_px")
-    )
-    # On a plate that moved, a track may leave the picture.
-    (left, top), (right, bottom) = (
-        (min(x.min(), 0), min(y.min(), 0)),
-        (max(x.max(), camera.width), max(y.max(), camera.height)),
-    )
-    cell_px = max(right - left, bottom - top) / CELLS
-    edges = [np.arange(low, high + cell_px, cell_px) for low, high in ((top, bottom), (left, right))]
-    share = 100 * np.histogram2d(y, x, edges)[0] / len(x)
-    limits = np.array([edges[1][0], edges[1][-1], edges[0][-1], edges[0][0]]) * scale
-    colours = LogNorm(share[share > 0].min(), 1.01 * share.max())
-    image = axes.imshow(
-        np.where(share > 0, share, np.nan), extent=tuple(limits), norm=colours, interpolation="none", alpha=0.85
-    )
-    figure.colorbar(image, ax=axes, label="Share of time (%)", shrink=0.8, format="%g").ax.yaxis.set_minor_formatter("")
-    return figure
-
-
 def runs_and_waits_figure(overview: Overview) -> Figure:
-    """For calibrated ants, the share of each stretch of time in which each runs."""
+    """For each track, the share of each stretch of time in which it runs."""
     tracks = overview.recording.tracks
-    edges, shown = _time_bins(overview, 0), [one.track for one in overview.trajectories[:MAX_LABELLED]]
-    track, time_s, is_running, is_known = (
-        tracks["track"].to_numpy(),
-        tracks["time_s"].to_numpy(),
-        *(rows_with(tracks["state"], *states) for states in (["run"], ["run", "wait"])),
-    )
-    shares = [_binned(time_s[rows], is_running[rows], edges) for rows in ((track == one) & is_known for one in shown)]
+    edges_s = _time_bins(overview.quality)
+    shown = [trajectory.track for trajectory in overview.trajectories[:MAX_LABELLED]]
+    track = tracks["track"].to_numpy()
+    time_s = tracks["time_s"].to_numpy()
+    is_running = rows_with(tracks["state"], "run")
+    is_known = rows_with(tracks["state"], "run", "wait")
+    shares = []
+    for number in shown:
+        is_own = (track == number) & is_known
+        shares.append(_binned(time_s[is_own], is_running[is_own], edges_s))
     figure = new_figure(1.15 + 0.2 * len(shown))
-    axes, colours = figure.subplots(), LinearSegmentedColormap.from_list("state", [ORANGE, BLUE])
-    axes.imshow(
-        shares,
-        colours,
-        vmin=0,
-        vmax=1,
-        aspect="auto",
-        interpolation="none",
-        extent=(0, edges[-1], len(shown) - 0.5, -0.5),
-    )
+    axes = figure.subplots()
+    colours = LinearSegmentedColormap.from_list("state", [ORANGE, BLUE])
+    extent = 0, edges_s[-1], len(shown) - 0.5, -0.5
+    axes.imshow(shares, colours, vmin=0, vmax=1, aspect="auto", interpolation="none", extent=extent)
     axes.set(xlabel="Time (s)", ylabel="Track", yticks=range(len(shown)), yticklabels=shown)
     keys = [Patch(color=BLUE, label="run"), Patch(color=ORANGE, label="wait")]
     figure.legend(handles=keys, loc="outside upper left", ncols=2, frameon=False)
@@ -180,73 +121,67 @@ def runs_and_waits_figure(overview: Overview) -> Figure:
 
 
 def quality_figure(overview: Overview) -> Figure:
-    recording, quality = overview.recording, overview.results["quality"]
-    is_live = quality["latency_median_ms"] is not None
+    """The animals tracked, the frames that were not, and for a live recording the latency, against time."""
+    recording = overview.recording
+    is_live = overview.quality.latency_median_ms is not None
     figure = new_figure(4.6 if is_live else 3.2)
-    rows = figure.subplots(2 + is_live, 1, sharex=True)
-    edges, frames = _time_bins(overview, 0), tracked_frames(recording)
-    frame, time_s, latency_ms = (frames[name].to_numpy() for name in ("frame", "time_s", "latency_ms"))
-
-    animals = animals_per_frame(recording)[frame]
-    rows[0].plot(_middles(edges), _binned(time_s, animals, edges), color=BLUE, lw=1.2)
-    if expected := expected_animals(recording):
-        rows[0].axhline(expected, color="0.5", ls=":", lw=1)
-    rows[0].set(ylabel="Animals\ntracked", ylim=(0, 1.15 * max(expected or 1, animals.max())))
-    dropped = np.histogram(time_s, edges, weights=np.diff(frame, append=len(recording.frames)) - 1)[0]
-    kinds = [kind for kind in ("dropped", "skipped", "lost") if quality[f"frames_{kind}"]]
-    lost = " or\n".join(kinds) or "dropped"
-    rows[1].stairs(dropped, edges, color=RED, lw=1.2, baseline=None)
-    rows[1].set(ylabel=f"Frames\n{lost}", ylim=np.multiply((-0.1, 1.15), max(dropped.max(), 1)))
-    for axes in rows[:2]:
-        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    panels = figure.subplots(3 if is_live else 2, 1, sharex=True)
+    edges_s = _time_bins(overview.quality)
+    frames = tracked_frames(recording)
+    frame = frames["frame"].to_numpy()
+    time_s = frames["time_s"].to_numpy()
+    _plot_animals(panels[0], time_s, animals_per_frame(recording)[frame], edges_s, expected_animals(recording))
+    untracked_after = np.diff(frame, append=len(recording.frames)) - 1
+    _plot_untracked(panels[1], time_s, untracked_after, edges_s, overview.quality)
     if is_live:
-        worst = np.full(len(edges) - 1, np.nan)
-        np.fmax.at(worst, np.searchsorted(edges[1:-1], time_s), latency_ms)
-        rows[2].plot(_middles(edges), worst, color=RED, lw=0.8, label="worst")
-        rows[2].plot(_middles(edges), _binned(time_s, latency_ms, edges), color=BLUE, lw=1.2, label="mean")
-        rows[2].set(ylabel="Latency\n(ms)", ylim=(0, 1.35 * np.nanmax(worst)))
-        rows[2].legend(loc="upper right", ncols=2, frameon=False, borderpad=0)
-    rows[-1].set(xlabel="Time (s)", xlim=edges[[0, -1]])
+        _plot_latency(panels[2], time_s, frames["latency_ms"].to_numpy(), edges_s)
+    panels[-1].set(xlabel="Time (s)", xlim=edges_s[[0, -1]])
     figure.align_ylabels()
     return tidy(figure)
 
 
-def _arena_axes(overview: Overview) -> tuple[Figure, Axes, float]:
-    recording, (scale, unit) = overview.recording, _unit(overview)
-    width, height = recording.manifest.camera.width, recording.manifest.camera.height
-    figure = new_figure(min(0.9 * WIDTH_IN * height / width + 0.7, 8))
-    axes = figure.subplots()
-    left, right, bottom, top = (scale * (edge - 0.5) for edge in (0, width, height, 0))
-    if (picture := decode_jpeg(recording.picture)) is not None:
-        axes.imshow(picture, extent=(left, right, bottom, top), interpolation_stage="data")
-    start = recording.last_details("start")
-    outlines = [np.array([*outline, outline[0]]) * scale for outline in start.get("outlines_px", ())]
-    axes.add_collection(LineCollection(outlines, colors="white", linewidths=0.7, linestyles="--"), autolim=False)
-    axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xlabel=f"x ({unit})", ylabel=f"y ({unit})")
-    return figure, axes, scale
+def _plot_animals(
+    axes: Axes, time_s: np.ndarray, animals: np.ndarray, edges_s: np.ndarray, expected: int | None
+) -> None:
+    axes.plot(bin_middles(edges_s), _binned(time_s, animals, edges_s), color=BLUE, lw=1.2)
+    if expected:
+        axes.axhline(expected, color="0.5", ls=":", lw=1)
+    axes.set(ylabel="Animals\ntracked", ylim=(0, 1.15 * max(expected or 1, animals.max())))
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
 
 
-def _unit(overview: Overview) -> tuple[float, str]:
-    return (overview.mm_per_px, "mm") if overview.mm_per_px else (1.0, "px")
+def _plot_untracked(
+    axes: Axes, time_s: np.ndarray, untracked_after: np.ndarray, edges_s: np.ndarray, quality: Quality
+) -> None:
+    untracked, _ = np.histogram(time_s, edges_s, weights=untracked_after)
+    counts = {"dropped": quality.frames_dropped, "skipped": quality.frames_skipped, "lost": quality.frames_lost}
+    kinds = " or\n".join(kind for kind, count in counts.items() if count) or "dropped"
+    most = max(untracked.max(), 1)
+    axes.stairs(untracked, edges_s, color=RED, lw=1.2, baseline=None)
+    axes.set(ylabel=f"Frames\n{kinds}", ylim=(-0.1 * most, 1.15 * most))
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
 
 
-def _colour(track: int) -> str:
-    return "#" + bytes(track_colour(track)).hex()
+def _plot_latency(axes: Axes, time_s: np.ndarray, latency_ms: np.ndarray, edges_s: np.ndarray) -> None:
+    worst_ms = np.full(len(edges_s) - 1, np.nan)
+    np.fmax.at(worst_ms, np.searchsorted(edges_s[1:-1], time_s), latency_ms)
+    axes.plot(bin_middles(edges_s), worst_ms, color=RED, lw=0.8, label="worst")
+    axes.plot(bin_middles(edges_s), _binned(time_s, latency_ms, edges_s), color=BLUE, lw=1.2, label="mean")
+    axes.set(ylabel="Latency\n(ms)", ylim=(0, 1.35 * np.nanmax(worst_ms)))
+    axes.legend(loc="upper right", ncols=2, frameon=False, borderpad=0)
 
 
-def _time_bins(overview: Overview, least_s: float) -> np.ndarray:
-    quality = overview.results["quality"]
-    duration_s = quality["duration_s"] or 1.0
-    bins = int(duration_s / max(least_s, 2 / (quality["fps"] or 1)))
+def _time_bins(quality: Quality, least_s: float = 0) -> np.ndarray:
+    """The edges of bins over the whole recording, each at least two frames and `least_s` wide."""
+    duration_s = quality.duration_s or 1.0
+    two_frames_s = 2 / (quality.fps or 1)
+    bins = int(duration_s / max(least_s, two_frames_s))
     return np.linspace(0, duration_s, min(max(bins, 2), TIME_BINS) + 1)
 
 
-def _middles(edges: np.ndarray) -> np.ndarray:
-    return (edges[:-1] + edges[1:]) / 2
-
-
-def _binned(time_s: np.ndarray, values: np.ndarray, edges: np.ndarray, per: np.ndarray | None = None) -> np.ndarray:
-    """The sum of `values` in each bin, over the sum of `per` or else their number."""
-    bins = np.searchsorted(edges[1:-1], time_s)
-    total, count = (np.bincount(bins, weights, len(edges) - 1) for weights in (values, per))
+def _binned(time_s: np.ndarray, values: np.ndarray, edges_s: np.ndarray, per: np.ndarray | None = None) -> np.ndarray:
+    """The sum of `values` in each bin, over the sum of `per` or else their number. NaN for an empty bin."""
+    bins = np.searchsorted(edges_s[1:-1], time_s)
+    total = np.bincount(bins, values, len(edges_s) - 1)
+    count = np.bincount(bins, per, len(edges_s) - 1)
     return total / np.where(count > 0, count, np.nan)

@@ -1,21 +1,28 @@
 """The part of a report that every recording gets: its figures, and what its template needs."""
 
 from collections import Counter
-from collections.abc import Container
-from typing import Any
+from collections.abc import Container, Iterator
+from typing import NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from ...core.recording.reader import Recording
 from ...core.tracks import REASON_TEXT, Flag
+from ..animals import offline_animal
+from ..motion.kinematics import MAX_GAP_S, SPEED_WINDOW_S
 from ..motion.still_animals import expected_animals
 from ..overview import Overview
-from ..recordings import animal_of
 from ..wording import some_of
-from . import overview_figures
+from . import arena_figures, overview_figures
 from .numbers import percent
 
 PHOTOGRAPHS = "trajectory", "occupation", "rejected"
+"""The figures that are drawn over a picture of the arena."""
+LEAST_SHARE_TRACKED = 0.95
+MOST_JITTER_SHARE = 0.1
+MOST_SHARE_UNFITTED = 0.05
+"""Beyond these the page warns."""
 _ENDINGS = {
     "duration": "ran for its full duration",
     "end_of_file": "ran to the end of the file",
@@ -32,114 +39,131 @@ _CLOCKS = {
 }
 
 
+class _ShownEvent(NamedTuple):
+    time_s: float
+    kind: str
+    text: str
+
+
 def figures(overview: Overview, names: Container[str] | None = None) -> dict[str, Figure]:
-    """Those that have something to show, of all or of these."""
-    recording, manifest = overview.recording, overview.recording.manifest
-    is_ant = animal_of(manifest) == "ant"
-    possible = (
-        ("trajectory", overview_figures.trajectory_figure, True),
-        (
-            "speed",
-            overview_figures.speed_figure,
-            any(one["distance_px"] is not None for one in overview.results["trials"]),
-        ),
-        (
-            "runs_and_waits",
-            overview_figures.runs_and_waits_figure,
-            is_ant and recording.tracks["state"].null_count < len(recording.tracks),
-        ),
-        # An ant's analysis has its own maps.
-        ("occupation", overview_figures.occupation_figure, overview.trajectories and not is_ant),
-        ("keypoints", overview_figures.keypoints_figure, manifest.skeleton and len(recording.tracks)),
-        ("quality", overview_figures.quality_figure, manifest.frames_seen > manifest.frames_skipped),
-        ("rejected", overview_figures.rejection_figure, len(recording.rejected)),
-    )
-    return {name: draw(overview) for name, draw, has_data in possible if has_data and (names is None or name in names)}
+    """The figures that have something to show, of all or of the named ones."""
+    recording = overview.recording
+    manifest = recording.manifest
+    suited = offline_animal(manifest).overview_figures
+    drawings = {"trajectory": arena_figures.trajectory_figure}
+    if any(trial.distance_px is not None for trial in overview.trials):
+        drawings["speed"] = overview_figures.speed_figure
+    if "runs_and_waits" in suited and recording.tracks["state"].null_count < len(recording.tracks):
+        drawings["runs_and_waits"] = overview_figures.runs_and_waits_figure
+    if "occupation" in suited and overview.trajectories:
+        drawings["occupation"] = arena_figures.occupation_figure
+    if manifest.skeleton and len(recording.tracks):
+        drawings["keypoints"] = overview_figures.keypoints_figure
+    if manifest.frames_seen > manifest.frames_skipped:
+        drawings["quality"] = overview_figures.quality_figure
+    if len(recording.rejected):
+        drawings["rejected"] = arena_figures.rejection_figure
+    return {name: draw(overview) for name, draw in drawings.items() if names is None or name in names}
 
 
-def context(overview: Overview) -> dict[str, Any]:
-    recording, manifest = overview.recording, overview.recording.manifest
+def context(overview: Overview) -> dict[str, object]:
+    recording = overview.recording
+    manifest = recording.manifest
+    rig = manifest.recorded_rig
+    arenas = rig.arenas
     rejections = Counter(recording.rejected["reason"].to_pylist()).most_common()
-    learnt = recording.last_details("start", "appearance")
-    return overview.results | {
+    return {
         "manifest": manifest,
-        "ending": _ENDINGS[overview.results["quality"]["ending"]],
+        "ending": _ENDINGS[manifest.ending or "cut_off"],
         "clock": _CLOCKS[manifest.clock],
         "unit": "mm" if overview.mm_per_px else "px",
-        "is_of_worms": manifest.rig["tracking"]["animal"] == "worm",
+        "has_centerline": rig.animal.has_centerline,
+        "has_arenas": bool(arenas),
+        "arena_names": [arena.name or index for index, arena in enumerate(arenas)] or [0],
         "edits": [f"{edit.made_utc[:10]}: {edit.describe()}" for edit in recording.edits],
-        "happenings": _happenings(recording),
+        "events": _shown_events(recording),
         "expected": expected_animals(recording),
         "warnings": _warnings(overview),
         "rejections": [(name.replace("_", " "), count, REASON_TEXT[name]) for name, count in rejections],
-        "appearance": learnt.get("appearance", learnt),
-        "arena_names": [arena["name"] or index for index, arena in enumerate(manifest.rig["arenas"])] or [0],
+        "appearance": recording.appearance,
+        "speed_step_s": SPEED_WINDOW_S,
+        "speed_max_gap_s": MAX_GAP_S,
     }
 
 
-def _happenings(recording: Recording) -> list[tuple[float, str, str]]:
-    """The time, kind and text of each mark, alert and change of setting."""
-    rows = []
+def _shown_events(recording: Recording) -> list[_ShownEvent]:
+    """Each mark, alert and change of setting, in order."""
+    shown = []
     for event in sorted(recording.events, key=lambda event: event.time_s):
         details = event.details
         match event.kind:
             case "mark":
-                rows.append((event.time_s, "mark", details["text"]))
+                shown.append(_ShownEvent(event.time_s, "mark", details["text"]))
             case "alert" | "alert_over":
-                rows.append((event.time_s, details["alert"].replace("_", " "), details.get("text", "It is over.")))
+                alert = details["alert"].replace("_", " ")
+                shown.append(_ShownEvent(event.time_s, alert, details.get("text", "It is over.")))
             case "settings" if details:
                 text = ", ".join(f"{name} = {'auto' if value is None else value}" for name, value in details.items())
-                rows.append((event.time_s, "settings", text))
-    return rows
+                shown.append(_ShownEvent(event.time_s, "settings", text))
+    return shown
 
 
 def _warnings(overview: Overview) -> list[str]:
     """Whatever a reader must know before quoting a number."""
-    manifest, quality, tracks = overview.recording.manifest, overview.results["quality"], overview.trajectories
-    animals = [one for one in overview.results["trials"] if not (one["may_be_debris"] or one["excluded"])]
-    still = [str(one["track"]) for one in animals if not one["seen_moving"]]
-    jumps = sum(int((one.flags & Flag.JUMPED > 0).sum()) for one in tracks)
-    moves = sum(event.kind == "scene_moved" for event in overview.recording.events)
-    unfitted = sum(int((one.flags & Flag.NO_CENTERLINE > 0).sum()) for one in tracks) / max(
-        len(overview.recording.tracks), 1
-    )
-    alerts = {event.details["alert"].replace("_", " ") for event in overview.recording.events if event.kind == "alert"}
-    remedy = "that the model suits it; see model_zoom" if manifest.skeleton else "give polarity, threshold or area_px"
-    checks = [
-        (not tracks, f"No animal was found. Check the picture below, and {remedy}."),
-        (
-            tracks and quality["share_tracked"] < 0.95,
-            f"Only {percent(quality['share_tracked'])} was tracked; see Quality.",
-        ),
-        (alerts, f"The rig raised alerts: {', '.join(sorted(alerts))}. See Marks and alerts."),
-        (
-            any(event.kind == "settings" and event.details for event in overview.recording.events),
-            "Tracking settings were changed during the recording. See Marks and alerts.",
-        ),
-        (
-            jittery := sum(one.was_seen_moving and one.steps.jitter_share > 0.1 for one in tracks),
-            f"Tracks whose distance and speed read over a tenth too high through jitter: {jittery}. Unless they mostly "
-            "rest, steady the camera, or improve the light or the magnification.",
-        ),
-        (
-            still,
+    quality = overview.quality
+    warnings = [*quality.missing, *quality.notes, *overview.notes]
+    warnings += _coverage_warnings(overview)
+    warnings += _event_warnings(overview.recording)
+    warnings += _track_warnings(overview)
+    if not overview.mm_per_px:
+        warnings.append("There is no calibration, so lengths are in pixels. Give --mm-per-px for millimetres.")
+    return warnings
+
+
+def _coverage_warnings(overview: Overview) -> Iterator[str]:
+    if overview.trajectories:
+        if overview.quality.share_tracked < LEAST_SHARE_TRACKED:
+            yield f"Only {percent(overview.quality.share_tracked)} was tracked; see Quality."
+    elif overview.recording.manifest.skeleton:
+        yield "No animal was found. Check the picture below, and that the model suits it; see model_zoom."
+    else:
+        yield "No animal was found. Check the picture below, and give polarity, threshold or area_px."
+
+
+def _event_warnings(recording: Recording) -> Iterator[str]:
+    if alerts := {event.details["alert"].replace("_", " ") for event in recording.events if event.kind == "alert"}:
+        yield f"The rig raised alerts: {', '.join(sorted(alerts))}. See Marks and alerts."
+    if any(event.details for event in recording.events if event.kind == "settings"):
+        yield "Tracking settings were changed during the recording. See Marks and alerts."
+
+
+def _track_warnings(overview: Overview) -> Iterator[str]:
+    recording = overview.recording
+    moved = [trial for trial in overview.trials if trial.seen_moving]
+    if jittery := [trial for trial in moved if trial.distance_jitter_share > MOST_JITTER_SHARE]:
+        yield (
+            f"Tracks whose distance and speed read over a tenth too high through jitter: {len(jittery)}. Unless they "
+            "mostly rest, steady the camera, or improve the light or the magnification."
+        )
+    if still := [str(trial.track) for trial in overview.trials if trial.counts_as_animal and not trial.seen_moving]:
+        yield (
             f"Tracks that never moved, and count as animals: {some_of(still)}. Check them in the picture below, and "
-            "leave out any debris with rigtrack edit --exclude.",
-        ),
-        (jumps, f"Times that a track was found far from where it was lost: {jumps}. Such steps count for no distance."),
-        (
-            moves,
-            f"Times the arena or camera moved: {moves:,}. That is taken out of paths and speeds, but not of the "
-            "recording's positions.",
-        ),
-        (
-            unfitted > 0.05,
-            f"In {percent(unfitted)} of the positions no centerline fitted, as at the picture's edge or in a heap.",
-        ),
-        (
-            not overview.mm_per_px,
-            "There is no calibration, so lengths are in pixels. Give --mm-per-px for millimetres.",
-        ),
-    ]
-    notes = [*quality["missing"], *quality["notes"], *overview.results["notes"]]
-    return notes + [text for applies, text in checks if applies]
+            "leave out any debris with rigtrack edit --exclude."
+        )
+    if jumps := _count_flagged(overview, Flag.JUMPED):
+        yield f"Times that a track was found far from where it was lost: {jumps}. Such steps count for no distance."
+    if moves := [event for event in recording.events if event.kind == "scene_moved"]:
+        yield (
+            f"Times the arena or camera moved: {len(moves):,}. That is taken out of paths and speeds, but not of the "
+            "recording's positions."
+        )
+    share_unfitted = _count_flagged(overview, Flag.NO_CENTERLINE) / max(len(recording.tracks), 1)
+    if share_unfitted > MOST_SHARE_UNFITTED:
+        yield (
+            f"In {percent(share_unfitted)} of the positions no centerline fitted, as at the picture's edge or in "
+            "a heap."
+        )
+
+
+def _count_flagged(overview: Overview, flag: Flag) -> int:
+    return sum(int(np.count_nonzero(trajectory.flags & flag)) for trajectory in overview.trajectories)

@@ -1,123 +1,154 @@
 """The part of a report that compares groups: its figures, its tables, and what its template needs."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..head_swing.group import WormGroup
-from ..head_swing.histograms import bin_centres
+from ..analyses import analysis_with
+from ..analysis import Row
 from ..motion.activity_measures import COMPARED_ACTIVITY
-from ..run_tumble.ensemble import Ensemble
+from ..results import AnalysedAnimal, AnyAnalysed
 from ..study.cautions import count_inputs
-from ..study.design import Entry, Group
-from ..study.measuring import ByAnimal
+from ..study.comparison import ByAnimal
+from ..study.design import Group
+from ..study.figures import animals_figure
+from ..study.results import GroupResult, HistogramReading, MeasureSummary, TestResult
 from ..study.study import Study
-from . import head_swing_section, run_tumble_section, study_figures
+from ..wording import some_of
+from .notes import names_by_reason
 
-FIGURES = "group_histograms", "group_histograms_within", "ages", "group_distributions", "animals"
-TABLES = "animals", "groups", "tests", "group_histograms", "animals_shortened"
+FIGURES = ("animals",)
+TABLES = "animals", "animals_shortened", "groups", "tests"
+"""Every study can have these, and its analysis may add others."""
+MOST_NAMES_IN_NO_GROUP = 10
 
 
-def figures(study: Study, analysed: Ensemble | WormGroup) -> dict[str, Figure]:
-    drawn = {"animals": study_figures.animals_figure(study, _all_labels(analysed))}
-    if isinstance(analysed, WormGroup):
-        drawn["group_histograms"] = study_figures.histograms_by_level(study, analysed)
-        drawn["group_histograms_within"] = study_figures.histograms_by_stratum(study, analysed)
-        drawn["ages"] = study_figures.ages_figure(study, labels(analysed))
-    else:
-        drawn["group_distributions"] = study_figures.distributions_figure(study, analysed)
+class _ShownGroup(NamedTuple):
+    """A group's `GroupResult`, and what else the page says of it."""
+
+    level: str
+    within: str
+    animals: int
+    incomplete_animals: int
+    measures: dict[str, MeasureSummary]
+    inputs: int
+    minutes: float
+    trials: list[int]
+
+
+def figures(study: Study[Any], analysed: AnyAnalysed) -> dict[str, Figure]:
+    """Those that the data allow."""
+    section = analysis_with(analysed.settings).section
+    drawn = {"animals": animals_figure(study, section.labels(analysed))}
+    drawn |= {name: draw(study, analysed) for name, draw in section.study_figures.items()}
     return {name: figure for name, figure in drawn.items() if figure}
 
 
-def labels(analysed: Ensemble | WormGroup) -> dict[str, str]:
-    if isinstance(analysed, WormGroup):
-        return {key: name for key, name, _, _ in head_swing_section.quantities(analysed)}
-    names = {key: name + f" ({unit})" * bool(unit) for key, name, unit, _ in run_tumble_section.QUANTITIES}
-    return names | {f"corrected_{key}": f"Corrected {name[0].lower()}{name[1:]}" for key, name in names.items()}
+def tables(study: Study[Any], analysed: AnyAnalysed) -> dict[str, list[Row]]:
+    section = analysis_with(analysed.settings).section
+    return {
+        "animals": _whole_animal_rows(study, analysed.trials),
+        "animals_shortened": _shortened_animal_rows(study, analysed.trials),
+        "groups": [_group_row(group, measure) for group in study.results.groups for measure in study.measures],
+        "tests": [msgspec.structs.asdict(test) for test in study.results.tests],
+        **{name: rows_of(study, analysed) for name, rows_of in section.study_tables.items()},
+    }
 
 
-def tables(study: Study, analysed: Ensemble | WormGroup) -> dict[str, list[dict[str, Any]]]:
-    found: defaultdict[str, list[dict[str, Any]]] = defaultdict(list, tests=list(map(study.test_row, study.tests)))
-    entries = [trial.entry for trial in analysed.trials]
-    activity = (key for group in study.design.groups for index in group.trials for key in entries[index]["activity"])
-    columns = list(dict.fromkeys([*study.measures, *activity]))
-    for group in study.design.groups:
-        which = {"group": group.level, "within": group.stratum}
-        found["animals"] += _animal_rows(group, entries, study.by_animal[group.name], columns)
-        for first_s, by_animal in study.shortened.items():
-            if group.name in by_animal:
-                rows = _animal_rows(group, entries, by_animal[group.name], study.measures)
-                found["animals_shortened"] += [{"over_first_s": first_s} | row for row in rows]
-        for measure in study.measures:
-            facts = study.describe(group, measure)
-            low, high = facts.pop("median_interval_95") or (None, None)
-            facts |= {"median_low": low, "median_high": high}
-            if "of_mean_histogram" in facts:
-                reading = facts.pop("of_mean_histogram") or {}
-                facts |= {f"histogram_{key}": reading.get(key) for key in ("value", "standard_error", "is_peak")}
-            facts["incomplete_animals"] = study.incomplete[group.name]
-            found["groups"].append(which | {"measure": measure} | facts)
-        if isinstance(analysed, WormGroup):
-            rows = head_swing_section.histogram_rows(
-                study.histograms[group.name], bin_centres(analysed.settings.bin_bl)
-            )
-            found["group_histograms"] += [which | row for row in rows]
-    return found
-
-
-def context(study: Study, analysed: Ensemble | WormGroup) -> dict[str, Any]:
-    design, entries, is_worms = study.design, [one.entry for one in analysed.trials], isinstance(analysed, WormGroup)
-    results, pairs = study.results, defaultdict(lambda: defaultdict(dict))
-    for row in results["tests"]:
-        pairs[row["within"]][row["first"], row["second"]][row["measure"]] = row
-    for row, group in zip(results["groups"], design.groups, strict=True):
-        row["inputs"] = count_inputs(entries, group)
-        row["minutes"] = float(np.median(study.values(group, "watched_s"))) / 60
-        if is_worms:
-            row["segments"] = float(np.median([entries[index]["sl1_count"] for index in group.trials]))
-    by_reason = defaultdict(list)
-    for name, reason in design.left_out.items():
-        by_reason[reason].append(name)
-    left_out = [
-        f"In no group: {'; '.join(names[:10])}{f'; and {len(names) - 10} more' * (len(names) > 10)}. {reason}"
-        for reason, names in by_reason.items()
+def context(study: Study[Any], analysed: AnyAnalysed) -> dict[str, object]:
+    design = study.design
+    results = study.results
+    groups = [
+        _ShownGroup(
+            **msgspec.structs.asdict(result),
+            inputs=count_inputs(analysed.trials, group),
+            minutes=float(np.median(study.values(group, "watched_s"))) / 60,
+            trials=group.trials,
+        )
+        for result, group in zip(results.groups, design.groups, strict=True)
     ]
-    return results | {
+    left_out = [
+        f"In no group: {some_of(names, MOST_NAMES_IN_NO_GROUP)}. {reason}"
+        for reason, names in names_by_reason(design.left_out).items()
+    ]
+    return {
         "design": design,
-        "is_worms": is_worms,
-        "animals": sum(len(group.animals) for group in design.groups),
+        "comparison": study.comparison,
+        "by": results.by,
+        "groups": groups,
+        "animals": sum(group.animals for group in groups),
         "measures": study.measures,
         "own_measures": [measure for measure in study.measures if measure not in COMPARED_ACTIVITY],
         "activity_measures": [measure for measure in study.measures if measure in COMPARED_ACTIVITY],
-        "labels": _all_labels(analysed),
-        "pairs": pairs,
-        "levels_at": {stratum: [group.level for group in design.at(stratum)] for stratum in design.strata},
+        "labels": analysis_with(analysed.settings).section.labels(analysed),
+        "tests": results.tests,
+        "pairs": _tests_by_pair(results.tests),
         "notes": [*left_out, *study.notes],
     }
 
 
-def _all_labels(analysed: Ensemble | WormGroup) -> dict[str, str]:
-    """The names of the analysis's measures, and of those of activity."""
-    if isinstance(analysed, WormGroup):
-        activity = {"mean_speed_bl_s": "Mean speed (body lengths/s)", "moving_share": "Share of time crawling"}
-    else:
-        activity = {
-            "mean_speed_mm_s": "Mean speed with rests (mm/s)",
-            "mean_speed_px_s": "Mean speed with rests (px/s)",
-            "moving_share": f"Share of time over {analysed.settings.speed_threshold_mm_s:g} mm/s",
-        }
-    return labels(analysed) | activity
+def _tests_by_pair(tests: Sequence[TestResult]) -> dict[str, dict[tuple[str, str], dict[str, TestResult]]]:
+    """The tests by stratum, by their two levels, and by measure."""
+    pairs = defaultdict(lambda: defaultdict(dict))
+    for test in tests:
+        pairs[test.within][test.first, test.second][test.measure] = test
+    return dict(pairs)
 
 
-def _animal_rows(group: Group, entries: list[Entry], by_animal: ByAnimal, columns: list[str]) -> list[dict[str, Any]]:
+def _group_row(group: GroupResult, measure: str) -> Row:
+    summary = group.measures[measure]
+    low, high = summary.median_interval_95 or (None, None)
+    row: Row = {
+        "group": group.level,
+        "within": group.within,
+        "measure": measure,
+        "animals": summary.animals,
+        "mean": summary.mean,
+        "standard_error": summary.standard_error,
+        "median": summary.median,
+        "median_low": low,
+        "median_high": high,
+    }
+    reading = summary.of_mean_histogram
+    if reading is not msgspec.UNSET:
+        for key in HistogramReading.__struct_fields__:
+            row[f"histogram_{key}"] = getattr(reading, key) if reading else None
+    row["incomplete_animals"] = group.incomplete_animals
+    return row
+
+
+def _whole_animal_rows(study: Study[Any], trials: Sequence[AnalysedAnimal]) -> list[Row]:
+    """A row for each animal, with the compared measures and all of its activity."""
+    activity = [key for index in study.design.trials for key in trials[index].result.activity.measures]
+    columns = list(dict.fromkeys([*study.measures, *activity]))
     rows = []
-    for place, animal in enumerate(group.animals):
-        own = [entries[index] for index in animal]
-        row: dict[str, Any] = {"group": group.level, "within": group.stratum}
-        row["trials"] = "; ".join(entry["name"] for entry in own)
-        row |= {column: float(by_animal[column][place]) for column in columns}
-        row["missing"] = " ".join(sentence for entry in own for sentence in entry.get("missing", ()))
+    for group in study.design.groups:
+        rows += _animal_rows(group, trials, study.by_animal[group.name], columns)
+    return rows
+
+
+def _shortened_animal_rows(study: Study[Any], trials: Sequence[AnalysedAnimal]) -> list[Row]:
+    """A row for each animal and each duration over which its group is compared with another."""
+    rows = []
+    for group in study.design.groups:
+        for first_s, by_group in study.shortened.items():
+            if group.name in by_group:
+                own_rows = _animal_rows(group, trials, by_group[group.name], study.measures)
+                rows += [{"over_first_s": first_s, **row} for row in own_rows]
+    return rows
+
+
+def _animal_rows(group: Group, trials: Sequence[AnalysedAnimal], values: ByAnimal, columns: list[str]) -> list[Row]:
+    rows = []
+    for place, indices in enumerate(group.animals):
+        own = [trials[index] for index in indices]
+        row: Row = {"group": group.level, "within": group.stratum, "trials": "; ".join(trial.name for trial in own)}
+        for column in columns:
+            row[column] = float(values[column][place])
+        row["missing"] = " ".join(sentence for trial in own for sentence in trial.provenance.missing)
         rows.append(row)
     return rows

@@ -1,30 +1,37 @@
 """Which animals are in which group. Each animal counts once, however many tracks or recordings it has."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.errors import RigtrackError
 from ..metadata import in_order, key_of, same_as, tidy, tidy_metadata
+from ..results import AnalysedAnimal
 
-MAX_LEVELS, MAX_GROUPS = 50, 300
+MAX_LEVELS = 50
+MAX_GROUPS = 300
 USUAL_FACTORS = "strain", "genotype", "condition", "treatment", "pretreatment", "group", "age"
 _ANIMAL_KEYS = "animal", "animal_id"
 _MAYBE_OF_THE_RIG = "magnification", "zoom", "objective", "dpi", "ppi", "ppmm", "ppcm", "interval", "rate"
 """These may stand for a scale or a frame rate, so they make groups only if that is asked for."""
 _CONTROLS = "control", "n2", "wild type", "wild-type", "wildtype", "wt"
+_LEAST_WEIGHT_S = 1e-6
+"""So that a track of which nothing could be analysed still counts for more than no track."""
+_MAY_BE_SAME = "It may be the same animal as another track of its input. If it is not, name each animal in the sheet."
 
-Entry = dict[str, Any]
+Metadata = dict[str, str]
+"""One trial's, in tidy form."""
 
 
 class Group(NamedTuple):
     level: str
+    """Its value of the factor."""
     stratum: str
-    """Its values of the facts within which levels are compared; empty if there are none."""
+    """Its values of the keys within which levels are compared; empty if there are none."""
     animals: list[list[int]]
     """The indices of each one's trials."""
 
@@ -37,10 +44,12 @@ class Group(NamedTuple):
         return [index for animal in self.animals for index in animal]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Design:
     factor: str
+    """The key of metadata whose values are compared."""
     within: tuple[str, ...]
+    """The keys within whose values that is done."""
     levels: list[str]
     strata: list[str]
     groups: list[Group]
@@ -57,73 +66,124 @@ class Design:
         return [group for group in self.groups if group.stratum == stratum]
 
     @property
+    def trials(self) -> list[int]:
+        """The indices of the trials that are in some group."""
+        return [index for group in self.groups for index in group.trials]
+
+    @property
     def pairs(self) -> list[tuple[Group, Group]]:
         """The groups that are compared with each other."""
         pairs = [pair for stratum in self.strata for pair in combinations(self.at(stratum), 2)]
-        return [pair for pair in pairs if self.control in (None, pair[0].level)]
+        return [(first, second) for first, second in pairs if self.control in (None, first.level)]
 
 
-def design_of(entries: list[Entry], by: Sequence[str], control: str | None, sheet_keys: Sequence[str]) -> Design | None:
-    """None if nothing is asked for, and the usual facts do not divide the trials."""
-    facts = [tidy_metadata(entry.get("metadata", {})) for entry in entries]
-    notes = _unify_spellings(facts)
-    counts = {
-        key: len({one[key] for one in facts if key in one})
-        for key in dict.fromkeys(key for one in facts for key in one)
-    }
-    keys = tuple(dict.fromkeys(map(key_of, by))) or _usual_keys(counts, sheet_keys)
-    known = ", ".join(key for key, count in counts.items() if count > 1) or "none"
-    if not keys and (control or sheet_keys):
-        raise RigtrackError(
-            f"It is not clear what makes the groups. Choose with --by, from the facts that vary: {known}."
-        )
+class _Cell(NamedTuple):
+    """One combination of values, which becomes a group."""
+
+    within: tuple[str, ...]
+    level: str
+
+
+_Members = Mapping[_Cell, Mapping[str | int, list[int]]]
+"""The trials of each animal of each cell. An animal that the metadata do not name goes by its one trial's index."""
+
+
+def design_of(
+    trials: Sequence[AnalysedAnimal], by: Sequence[str], control: str | None, sheet_keys: Sequence[str]
+) -> Design | None:
+    """Divide the trials into groups by their metadata. None if no groups are asked for and the usual keys make none.
+
+    `by` is the factor and then the keys within which it is compared, and `sheet_keys` are the sample sheet's columns.
+    """
+    metadata = [tidy_metadata(trial.provenance.metadata) for trial in trials]
+    spelling_notes = _unify_spellings(metadata)
+    keys = _grouping_keys(metadata, by, control, sheet_keys)
     if not keys:
         return None
-    if unknown := [key for key in keys if key not in counts]:
-        raise RigtrackError(
-            f"No input has a fact called {unknown[0]!r}. Give a --sheet, or --by one of these: {known}."
-        )
-    left_out, members = _doubtful_tracks(entries, facts), defaultdict(lambda: defaultdict(list))
-    for index, (entry, own) in enumerate(zip(entries, facts, strict=True)):
+    factor = keys[0]
+    within = keys[1:]
+    left_out = _doubtful_tracks(trials, metadata)
+    members: dict[_Cell, dict[str | int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for index, (trial, own) in enumerate(zip(trials, metadata, strict=True)):
         if lacking := [key for key in keys if key not in own]:
-            left_out[entry["name"]] = f"It has no {lacking[0]}."
-        elif entry["name"] not in left_out:
-            members[tuple(own[key] for key in keys[1:]), own[keys[0]]][_animal_of(own) or index].append(index)
-    levels = sorted({level for _, level in members}, key=in_order)
+            left_out[trial.name] = f"It has no {lacking[0]}."
+        elif trial.name not in left_out:
+            cell = _Cell(tuple(own[key] for key in within), own[factor])
+            members[cell][_animal_name(own) or index].append(index)
+    levels = sorted({cell.level for cell in members}, key=in_order)
     if not members or len(levels) > MAX_LEVELS or len(members) > MAX_GROUPS:
         raise RigtrackError(
             f"{', '.join(keys)} make {len(members)} groups, and a study takes 1 to {MAX_GROUPS}, with up to "
             f"{MAX_LEVELS} values of the first. Choose other facts with --by."
         )
-    chosen = next((level for level in levels if control and same_as(level) == same_as(tidy(control))), None)
-    if control and not chosen:
-        raise RigtrackError(f"No group has the {keys[0]} {control!r}. Give --control one of: {', '.join(levels)}.")
-    levels.sort(key=lambda level: (level != chosen, level.lower() not in _CONTROLS))
-    order = sorted(members, key=lambda pair: (list(map(in_order, pair[0])), levels.index(pair[1])))
-    groups = [Group(level, ", ".join(values), list(members[values, level].values())) for values, level in order]
-    strata = list(dict.fromkeys(group.stratum for group in groups))
-    notes = [note for key, note in notes if key in keys] + _repeat_notes(members)
-    return Design(keys[0], keys[1:], levels, strata, groups, chosen, left_out, notes)
+    control_level = _level_called(control, levels, factor) if control else None
+    # The control comes first, and then whatever is named like one.
+    levels.sort(key=lambda level: (level != control_level, level.lower() not in _CONTROLS))
+    cells = sorted(members, key=lambda cell: ([in_order(value) for value in cell.within], levels.index(cell.level)))
+    groups = [Group(cell.level, ", ".join(cell.within), list(members[cell].values())) for cell in cells]
+    return Design(
+        factor=factor,
+        within=within,
+        levels=levels,
+        strata=list(dict.fromkeys(group.stratum for group in groups)),
+        groups=groups,
+        control=control_level,
+        left_out=left_out,
+        notes=[note for key, note in spelling_notes if key in keys] + _repeat_notes(members),
+    )
 
 
-def _usual_keys(counts: dict[str, int], sheet_keys: Sequence[str]) -> tuple[str, ...]:
-    factors = [key for key in USUAL_FACTORS if counts.get(key, 0) > 1]
-    others = {key for key in sheet_keys if counts.get(key, 0) > 1 and key not in (*_ANIMAL_KEYS, *_MAYBE_OF_THE_RIG)}
-    return tuple(factors) or (tuple(others) if len(others) == 1 else ())
+def _grouping_keys(
+    metadata: Sequence[Metadata], by: Sequence[str], control: str | None, sheet_keys: Sequence[str]
+) -> tuple[str, ...]:
+    """The keys that were asked for, or else those that are usually meant."""
+    values = defaultdict(set)
+    for own in metadata:
+        for key, value in own.items():
+            values[key].add(value)
+    varying = [key for key in values if len(values[key]) > 1]
+    listed = ", ".join(varying) or "none"
+    keys = tuple(dict.fromkeys(map(key_of, by))) or _usual_keys(varying, sheet_keys)
+    if not keys and (control or sheet_keys):
+        raise RigtrackError(
+            f"It is not clear what makes the groups. Choose with --by, from the facts that vary: {listed}."
+        )
+    if unknown := [key for key in keys if key not in values]:
+        raise RigtrackError(
+            f"No input has a fact called {unknown[0]!r}. Give a --sheet, or --by one of these: {listed}."
+        )
+    return keys
 
 
-def _animal_of(facts: dict[str, str]) -> str | None:
-    return next((facts[key] for key in _ANIMAL_KEYS if key in facts), None)
+def _usual_keys(varying: Sequence[str], sheet_keys: Sequence[str]) -> tuple[str, ...]:
+    """The usual factors that vary, or else the sample sheet's one column that does."""
+    if factors := tuple(key for key in USUAL_FACTORS if key in varying):
+        return factors
+    others = set(sheet_keys).intersection(varying).difference(_ANIMAL_KEYS, _MAYBE_OF_THE_RIG)
+    return tuple(others) if len(others) == 1 else ()
 
 
-def _unify_spellings(facts: list[dict[str, str]]) -> list[tuple[str, str]]:
-    """Give each value its commonest spelling. Returns a note on each that had several, with its key."""
+def _level_called(name: str, levels: Sequence[str], factor: str) -> str:
+    for level in levels:
+        if level and same_as(level) == same_as(tidy(name)):
+            return level
+    raise RigtrackError(f"No group has the {factor} {name!r}. Give --control one of: {', '.join(levels)}.")
+
+
+def _animal_name(metadata: Metadata) -> str | None:
+    return next((metadata[key] for key in _ANIMAL_KEYS if key in metadata), None)
+
+
+def _unify_spellings(metadata: list[Metadata]) -> list[tuple[str, str]]:
+    """Give each value its commonest spelling, in place. Returns the key and a note for each that had several."""
     spellings: defaultdict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    for own in facts:
+    for own in metadata:
         for key, value in own.items():
             spellings[key, same_as(value)][value] += 1
-    for own in facts:
-        own |= {key: spellings[key, same_as(value)].most_common(1)[0][0] for key, value in own.items()}
+    for own in metadata:
+        for key, value in own.items():
+            commonest, _ = spellings[key, same_as(value)].most_common(1)[0]
+            own[key] = commonest
     return [
         (key, f"{' and '.join(found)} were taken for one {key}.")
         for (key, _), found in spellings.items()
@@ -131,34 +191,57 @@ def _unify_spellings(facts: list[dict[str, str]]) -> list[tuple[str, str]]:
     ]
 
 
-def _doubtful_tracks(entries: list[Entry], facts: list[dict[str, str]]) -> dict[str, str]:
-    """Tracks of one input are surely different animals only if they were seen at one moment. So of each input, those
-    count that run through the moment which keeps the most data."""
-    by_input, doubtful = defaultdict(list), {}
-    for entry, own in zip(entries, facts, strict=True):
-        if entry.get("span_s") and not _animal_of(own):
-            by_input[entry["input"]].append(entry)
-    for tracks in by_input.values():
-        starts_s, ends_s, weights = np.array([(*one["span_s"], one["analysed_s"] + 1e-6) for one in tracks]).T
-        order = np.argsort(times_s := np.r_[starts_s, ends_s], kind="stable")
-        moment_s = times_s[order[np.cumsum(np.r_[weights, -weights][order]).argmax()]]
-        for entry in (one for one in tracks if not one["span_s"][0] <= moment_s <= one["span_s"][1]):
-            doubtful[entry["name"]] = (
-                "It may be the same animal as another track of its input. If it is not, name each animal in the sheet."
-            )
+class _Span(NamedTuple):
+    name: str
+    start_s: float
+    end_s: float
+    analysed_s: float
+
+
+def _doubtful_tracks(trials: Sequence[AnalysedAnimal], metadata: Sequence[Metadata]) -> dict[str, str]:
+    """By name, the trials that may be a second track of an animal, with a sentence that says so.
+
+    One animal can leave several tracks. To count no animal twice, a study uses only those tracks of an input that
+    overlap in time, unless the metadata name the animals.
+    """
+    by_input = defaultdict(list)
+    for trial, own in zip(trials, metadata, strict=True):
+        if trial.provenance.span_s and not _animal_name(own):
+            start_s, end_s = trial.provenance.span_s
+            by_input[trial.provenance.input].append(_Span(trial.name, start_s, end_s, trial.result.analysed_s))
+    doubtful = {}
+    for spans in by_input.values():
+        moment_s = _best_moment_s(spans)
+        for span in spans:
+            if not span.start_s <= moment_s <= span.end_s:
+                doubtful[span.name] = _MAY_BE_SAME
     return doubtful
 
 
-def _repeat_notes(members: Mapping[Any, Mapping[str | int, list[int]]]) -> list[str]:
+def _best_moment_s(spans: Sequence[_Span]) -> float:
+    """The moment at which the tracks that are under way hold the most data between them."""
+    weights_s = np.array([span.analysed_s + _LEAST_WEIGHT_S for span in spans])
+    times_s = np.array([span.start_s for span in spans] + [span.end_s for span in spans])
+    changes_s = np.concatenate([weights_s, -weights_s])
+    order = np.argsort(times_s, kind="stable")
+    return float(times_s[order[np.cumsum(changes_s[order]).argmax()]])
+
+
+def _repeat_notes(members: _Members) -> list[str]:
+    """Notes on animals that have several trials, in one group or in groups that are compared."""
     notes = []
-    if repeats := sum(len(trials) > 1 for animals in members.values() for trials in animals.values()):
-        notes.append(f"{repeats} animal(s) have several trials in one group, and count once, with the mean of those.")
-    seen = Counter(
-        (values, animal) for (values, _), animals in members.items() for animal in animals if isinstance(animal, str)
-    )
-    if max(seen.values(), default=0) > 1:
+    if repeated := [trials for animals in members.values() for trials in animals.values() if len(trials) > 1]:
+        notes.append(
+            f"{len(repeated)} animal(s) have several trials in one group, and count once, with the mean of those."
+        )
+    groups_of_animal = Counter((cell.within, name) for cell, animals in members.items() for name in _named(animals))
+    if max(groups_of_animal.values(), default=0) > 1:
         notes.append(
             "Some animals' names are in groups that are compared. If they are the same animals, a paired test on "
             "tables/animals.csv has more power than the unpaired ones here."
         )
     return notes
+
+
+def _named(animals: Iterable[str | int]) -> list[str]:
+    return [animal for animal in animals if isinstance(animal, str)]

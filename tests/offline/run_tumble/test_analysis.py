@@ -22,8 +22,8 @@ from rigtrack.offline.recorded_trials import trials_of_recording
 from rigtrack.offline.recordings import open_recording
 from rigtrack.offline.run_tumble.analysis import analyse
 from rigtrack.offline.run_tumble.correction import CORRECTED, correct
-from rigtrack.offline.run_tumble.ensemble import median_interval
 from rigtrack.offline.run_tumble.simulation import tracking_noise_mm
+from rigtrack.offline.summaries import median_interval
 from rigtrack.offline.tables import read_table
 
 PILLAR = np.array([(90, 60), (120, 60), (105, 90)], float)

@@ -13,9 +13,11 @@ from worms import true_trial
 from rigtrack.behaviour.walk import WalkModel
 from rigtrack.core.config.head_swing import HeadSwingSettings
 from rigtrack.offline.head_swing import analysis as head_swing
+from rigtrack.offline.head_swing.comparison import WormComparison
 from rigtrack.offline.head_swing.group import WormGroup, sum_up_worms
 from rigtrack.offline.head_swing.histograms import MEASURES
 from rigtrack.offline.run_tumble import analysis as run_tumble
+from rigtrack.offline.run_tumble.comparison import WalkComparison
 from rigtrack.offline.run_tumble.ensemble import Ensemble
 from rigtrack.offline.study.study import study_of
 from rigtrack.offline.worm_trial import WormTrial
@@ -37,7 +39,7 @@ def worms():
 
 
 def in_group(analysis, group):
-    return replace(analysis, entry=analysis.entry | {"metadata": {"group": group}})
+    return analysis.with_provenance(metadata={"group": group})
 
 
 def drawn(animals, rng, brief_count):
@@ -57,8 +59,9 @@ def rates_of(studies):
 
 def test_like_worms_of_unlike_durations_differ_about_one_time_in_twenty(worms):
     rng = np.random.default_rng(0)
-    groups = (WormGroup(drawn(worms, rng, brief_count), {}, EARLY, {}, {}) for brief_count in [6, 10, 14] * 150)
-    rates = rates_of(map(study_of, groups))
+    draws = (drawn(worms, rng, brief_count) for brief_count in [6, 10, 14] * 150)
+    groups = (WormGroup(trials=trials, overall=None, settings=EARLY, histograms={}) for trials in draws)
+    rates = rates_of(study_of(group, WormComparison) for group in groups)
     assert set(rates) > set(MEASURES)
     assert 0.03 < np.mean(list(rates.values())) < 0.075
     assert max(rates.values()) < 0.09  # 5%, and the scatter that so few worms and draws leave.
@@ -66,7 +69,7 @@ def test_like_worms_of_unlike_durations_differ_about_one_time_in_twenty(worms):
 
 def test_worms_do_not_differ_from_their_own_start_though_their_plain_peaks_do(worms):
     wholes = [own[-1] for own in worms]
-    early = sum_up_worms(wholes, EARLY, {}).summary["early"]
+    early = sum_up_worms(wholes, EARLY).summary["early"]
     assert [measure for measure in MEASURES if early[measure]["p_value"] < 0.01] == []
     plain = np.array([(worm.entry["early"]["sl1_peak"], worm.entry["sl1_peak"]) for worm in wholes])
     assert stats.ttest_rel(*plain.T).pvalue < 0.001
@@ -75,7 +78,7 @@ def test_worms_do_not_differ_from_their_own_start_though_their_plain_peaks_do(wo
 def test_a_real_difference_in_the_peak_still_shows(worms):
     erratic = [in_group(head_swing.analyse(true_trial(120, 3, seed, irregularity=0.6)[0]), "z") for seed in range(10)]
     steady = [in_group(own[-1], "a") for own in worms[:10]]
-    test = study_of(sum_up_worms(steady + erratic, EARLY, {})).tests[0]
+    test = study_of(sum_up_worms(steady + erratic, EARLY), WormComparison).tests[0]
     assert (test.measure, test.result.difference < 0, test.result.p_value < 0.01) == ("sl1_peak", True, True)
 
 
@@ -85,16 +88,16 @@ def test_like_ants_of_unlike_durations_differ_about_one_time_in_twenty():
     ants = [[run_tumble.analyse(one, is_quick=True) for one in (trial.beginning(420), trial)] for trial in trials]
     rng = np.random.default_rng(0)
 
-    def shorten(entries, first_s):
+    def shorten(long_trials, first_s):
         assert first_s == pytest.approx(420, abs=0.1)
-        return [ants[int(entry["name"])][0].entry for entry in entries]
+        return [ants[int(trial.name)][0] for trial in long_trials]
 
-    ensembles = [Ensemble(drawn(ants, rng, 10), {}, run_tumble.DEFAULTS, {}) for _ in range(200)]
-    rates = rates_of(study_of(ensemble, shorten=shorten) for ensemble in ensembles)
+    ensembles = [Ensemble(trials=drawn(ants, rng, 10), overall=None, settings=run_tumble.DEFAULTS) for _ in range(200)]
+    rates = rates_of(study_of(ensemble, WalkComparison, shorten=shorten) for ensemble in ensembles)
     assert len(rates) == 10
     assert 0.03 < np.mean(list(rates.values())) < 0.075
     assert max(rates.values()) < 0.11
-    assert study_of(ensembles[0]).tests == []
+    assert study_of(ensembles[0], WalkComparison).tests == []
 
 
 def test_ants_of_unlike_durations_are_tested_over_the_shorter_time(tmp_path):

@@ -6,7 +6,6 @@ import os
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
-from types import SimpleNamespace
 
 import numpy as np
 import openpyxl
@@ -22,15 +21,18 @@ from rigtrack.core.process.batch import Workers
 from rigtrack.offline.formats.animals import TrackedAnimal
 from rigtrack.offline.formats.writers import Origin, write_wcon
 from rigtrack.offline.head_swing.analysis import DEFAULTS, analyse
+from rigtrack.offline.head_swing.comparison import WormComparison
 from rigtrack.offline.head_swing.group import sum_up_worms
+from rigtrack.offline.motion.activity_measures import Activity
 from rigtrack.offline.pipeline.inputs import Input
 from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
 from rigtrack.offline.pipeline.sample_sheet import Sheet
+from rigtrack.offline.results import AnalysedAnimal, AnimalResult, Provenance
 from rigtrack.offline.run_tumble.cleaning import centre, clean
 from rigtrack.offline.run_tumble.estimates import estimate
 from rigtrack.offline.run_tumble.runs import discretise
-from rigtrack.offline.study.comparisons import holm, t_test
 from rigtrack.offline.study.design import design_of
+from rigtrack.offline.study.statistics import holm, t_test
 from rigtrack.offline.study.study import study_of
 
 
@@ -40,8 +42,13 @@ def crawled(seed, irregularity):
     return replace(trial, lines=trial.lines + np.random.default_rng(seed).normal(0, 0.001, trial.lines.shape))
 
 
-def with_facts(worm, name, **facts):
-    return replace(worm, entry=worm.entry | {"name": name, "metadata": facts})
+def with_metadata(worm, name, **metadata):
+    return worm.with_result(name=name).with_provenance(metadata=metadata)
+
+
+def bare_animal(name, analysed_s=0.0, **provenance):
+    result = AnimalResult(name=name, track=None, analysed_s=analysed_s, activity=Activity(watched_s=0.0), notes=[])
+    return AnalysedAnimal(result=result, provenance=Provenance(**provenance))
 
 
 def results(folder):
@@ -71,8 +78,8 @@ def test_equal_strains_differ_at_no_more_than_the_nominal_rate():
     plain, any_adjusted = [], []
     for _ in range(150):
         strains = zip(rng.permutation(48).tolist(), "A" * 6 + "B" * 10 + "C" * 8, strict=False)
-        chosen = [with_facts(worms[index], str(index), strain=strain) for index, strain in strains]
-        tests = study_of(sum_up_worms(chosen, DEFAULTS, {})).tests
+        chosen = [with_metadata(worms[index], str(index), strain=strain) for index, strain in strains]
+        tests = study_of(sum_up_worms(chosen, DEFAULTS), WormComparison).tests
         plain += [test.result.p_value < 0.05 for test in tests]
         any_adjusted.append(min(test.p_adjusted for test in tests) < 0.05)
     # The limits are 5% and two standard errors.
@@ -200,8 +207,8 @@ def test_a_group_without_a_peak_is_read_where_its_nearest_age_has_one():
     falling = np.repeat(0.01 + 0.02 * np.arange(30), np.arange(30, 0, -1))
     for age, peak_bl in (("L4", 0.29), ("A1", None), ("A3", 0.41), ("A10", 0.35), ("A12", None)):
         lengths = worm.lengths | {"sl2_50": np.append(falling, [peak_bl] * 35 if peak_bl else [])}
-        worms.append(with_facts(replace(worm, lengths=lengths), age, strain="N2", age=age))
-    study = study_of(sum_up_worms(worms[::-1], DEFAULTS, {}))
+        worms.append(with_metadata(replace(worm, lengths=lengths), age, strain="N2", age=age))
+    study = study_of(sum_up_worms(worms[::-1], DEFAULTS), WormComparison)
     assert [(name, *own["sl2_50_peak"][::2]) for name, own in study.readings.items()] == [
         ("L4", pytest.approx(51 / 500), True),
         ("A1", pytest.approx(16 / 465), False),
@@ -212,14 +219,9 @@ def test_a_group_without_a_peak_is_read_where_its_nearest_age_has_one():
 
 
 def test_an_animal_counts_once_however_many_tracks_or_recordings_it_has():
-    def entry(name, source, start_s, end_s, **facts):
-        return {
-            "name": name,
-            "input": source,
-            "span_s": [start_s, end_s],
-            "analysed_s": end_s - start_s,
-            "metadata": {"group": source[0]} | facts,
-        }
+    def entry(name, source, start_s, end_s, **metadata):
+        metadata["group"] = source[0]
+        return bare_animal(name, end_s - start_s, input=source, span_s=(start_s, end_s), metadata=metadata)
 
     entries = [entry("whole", "a", 0, 600), entry("early", "a", 0, 100), entry("late", "a", 101, 600)]
     entries += [
@@ -250,7 +252,7 @@ def listed(folder, text, *names):
 
 @pytest.mark.parametrize("form", SHEETS)
 def test_a_sheet_as_people_save_it_says_the_same(tmp_path, form):
-    assert [(one.rows[0].facts, one.excluded) for one in listed(tmp_path, SHEETS[form], "day/w1", "day/w2")] == [
+    assert [(one.rows[0].metadata, one.excluded) for one in listed(tmp_path, SHEETS[form], "day/w1", "day/w2")] == [
         ({"strain": "N2", "age": "3"}, None),
         ({"strain": "unc-25", "age": "3"}, "ill"),
     ]
@@ -267,14 +269,13 @@ def test_a_spreadsheet_may_have_a_cover_and_merged_cells(tmp_path):
     first, second = (
         Sheet(tmp_path / "worms.xlsx").match([Input(tmp_path / name, None, ()) for name in ("w1", "w2")])[0].values()
     )
-    assert (first.number("mm_per_px"), first.excluded, second.rows[0].facts) == (1.25e-5, None, {"strain": "N2"})
+    assert (first.number("mm_per_px"), first.excluded, second.rows[0].metadata) == (1.25e-5, None, {"strain": "N2"})
 
 
 def test_a_row_for_one_track_and_the_sheets_own_rate(tmp_path):
     (listing,) = listed(tmp_path, "file,track,sex,fps,exclude\nw1,,f,25,\nw1,B,m,,\nw1,C,,,x\nw1,Z,,,", "w1.slp")
-    entries = [{"name": label, "label": label, "metadata": {"Sex": "f"}, "excluded": None} for label in "ABC"]
-    notes = listing.apply([SimpleNamespace(entry=entry) for entry in entries])
-    assert [(one["metadata"]["sex"], bool(one["excluded"])) for one in entries] == [
+    animals, notes = listing.applied_to([bare_animal(label, label=label, metadata={"Sex": "f"}) for label in "ABC"])
+    assert [(one.provenance.metadata["sex"], bool(one.provenance.excluded)) for one in animals] == [
         ("f", False),
         ("m", False),
         ("f", True),

@@ -1,0 +1,142 @@
+"""The figures of a recording's overview that are drawn over a picture of the arena."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from ...core.image import decode_jpeg
+from ...core.overlay import track_colour
+from ...core.tracks import REASON_TEXT
+from ..figure_style import WIDTH_IN, new_figure
+from ..overview import Overview
+
+MAX_POINTS = 200_000
+"""Longer trajectories are thinned for drawing."""
+MAX_REJECTIONS = 5000
+MAX_LABELLED = 40
+"""The numbers of more tracks would hide the picture."""
+CELLS = 48
+"""Of the map of occupation, along its longer side."""
+_REJECTION_MARKERS = "x+s^vdo*"
+_REJECTION_COLOURS = 1, 4, 2, 3, 6, 0, 5, 3
+"""For each reason in turn, the track whose colour it has."""
+
+
+def trajectory_figure(overview: Overview) -> Figure:
+    """Each track from its start, with a break wherever the animal's way is not known."""
+    figure, axes = _arena_axes(overview)
+    scale, _ = scale_and_unit(overview)
+    stride = stride_for(len(overview.recording.tracks), MAX_POINTS)
+    lines = []
+    colours = []
+    for trajectory in overview.trajectories:
+        points = np.column_stack([trajectory.x_px, trajectory.y_px]) * scale
+        stretches = [part[::stride] for part in np.split(points, trajectory.stretch_starts) if len(part) > 1]
+        lines += stretches
+        colours += [colour_of(trajectory.track)] * len(stretches)
+    axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.9), autolim=False)
+    if lines:  # On a plate that moved, a track may leave the picture that is shown.
+        _widen_to(axes, np.concatenate(lines))
+    starts = np.array([(one.x_px[0], one.y_px[0]) for one in overview.trajectories]).reshape(-1, 2) * scale
+    start_colours = [colour_of(trajectory.track) for trajectory in overview.trajectories]
+    axes.scatter(*starts.T, s=22, c=start_colours, edgecolors="white", zorder=3)
+    if len(starts) <= MAX_LABELLED:
+        box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 1}
+        for trajectory, start in zip(overview.trajectories, starts, strict=True):
+            axes.annotate(str(trajectory.track), start, (5, 5), textcoords="offset points", fontsize=8, bbox=box)
+    return figure
+
+
+def rejection_figure(overview: Overview) -> Figure:
+    """Where the blobs were that were not tracked, with a marker for each reason."""
+    figure, axes = _arena_axes(overview)
+    scale, _ = scale_and_unit(overview)
+    rejected = overview.recording.rejected
+    rejected = rejected.take(np.arange(0, len(rejected), stride_for(len(rejected), MAX_REJECTIONS)))
+    x = rejected["x_px"].to_numpy() * scale
+    y = rejected["y_px"].to_numpy() * scale
+    reasons = rejected["reason"].to_numpy()
+    for index, reason in enumerate(REASON_TEXT):
+        is_chosen = reasons == reason
+        if is_chosen.any():
+            marker = _REJECTION_MARKERS[index]
+            colour = colour_of(_REJECTION_COLOURS[index])
+            label = reason.replace("_", " ")
+            axes.plot(x[is_chosen], y[is_chosen], marker, color=colour, mfc="none", ms=5, label=label)
+    figure.legend(loc="outside upper center", ncols=len(REASON_TEXT), frameon=False)
+    return figure
+
+
+def occupation_figure(overview: Overview) -> Figure:
+    """The share of all tracks' time in each cell of a grid."""
+    figure, axes = _arena_axes(overview)
+    scale, _ = scale_and_unit(overview)
+    camera = overview.recording.manifest.camera
+    stride = stride_for(len(overview.recording.tracks), MAX_POINTS)
+    x_px = np.concatenate([trajectory.x_px[::stride] for trajectory in overview.trajectories])
+    y_px = np.concatenate([trajectory.y_px[::stride] for trajectory in overview.trajectories])
+    # On a plate that moved, a track may leave the picture.
+    left = min(x_px.min(), 0)
+    top = min(y_px.min(), 0)
+    right = max(x_px.max(), camera.width)
+    bottom = max(y_px.max(), camera.height)
+    cell_px = max(right - left, bottom - top) / CELLS
+    x_edges = np.arange(left, right + cell_px, cell_px)
+    y_edges = np.arange(top, bottom + cell_px, cell_px)
+    counts, _, _ = np.histogram2d(y_px, x_px, [y_edges, x_edges])
+    share = 100 * counts / len(x_px)
+    image = axes.imshow(
+        np.where(share > 0, share, np.nan),
+        extent=tuple(np.array([x_edges[0], x_edges[-1], y_edges[-1], y_edges[0]]) * scale),
+        norm=LogNorm(share[share > 0].min(), 1.01 * share.max()),
+        interpolation="none",
+        alpha=0.85,
+    )
+    bar = figure.colorbar(image, ax=axes, label="Share of time (%)", shrink=0.8, format="%g")
+    bar.ax.yaxis.set_minor_formatter("")
+    return figure
+
+
+def scale_and_unit(overview: Overview) -> tuple[float, str]:
+    """What to multiply pixels by for a figure, and the unit that gives."""
+    return (overview.mm_per_px, "mm") if overview.mm_per_px else (1.0, "px")
+
+
+def colour_of(track: int) -> str:
+    """The colour that the track has in videos too."""
+    return "#" + bytes(track_colour(track)).hex()
+
+
+def stride_for(count: int, most: int) -> int:
+    """Taking every so many of `count` things leaves no more than `most`."""
+    return 1 + count // most
+
+
+def _arena_axes(overview: Overview) -> tuple[Figure, Axes]:
+    """A new figure with the picture of the arena, and the outlines of the arenas on it."""
+    recording = overview.recording
+    camera = recording.manifest.camera
+    scale, unit = scale_and_unit(overview)
+    figure = new_figure(min(0.9 * WIDTH_IN * camera.height / camera.width + 0.7, 8))
+    axes = figure.subplots()
+    # A pixel's position is that of its centre, so the picture begins half a pixel before 0.
+    left = top = scale * -0.5
+    right = scale * (camera.width - 0.5)
+    bottom = scale * (camera.height - 0.5)
+    picture = decode_jpeg(recording.picture)
+    if picture is not None:
+        axes.imshow(picture, extent=(left, right, bottom, top), interpolation_stage="data")
+    outlines_px = recording.last_details("start").get("outlines_px", ())
+    closed = [np.array([*outline, outline[0]]) * scale for outline in outlines_px]
+    axes.add_collection(LineCollection(closed, colors="white", linewidths=0.7, linestyles="--"), autolim=False)
+    axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xlabel=f"x ({unit})", ylabel=f"y ({unit})")
+    return figure, axes
+
+
+def _widen_to(axes: Axes, points: np.ndarray) -> None:
+    left, right = axes.get_xlim()
+    bottom, top = axes.get_ylim()
+    x, y = points.T
+    axes.set(xlim=(min(left, x.min()), max(right, x.max())), ylim=(max(bottom, y.max()), min(top, y.min())))

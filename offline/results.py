@@ -1,0 +1,123 @@
+"""The types that every analysis's results build on: for one animal, and for many together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Self, TypeVar
+
+import msgspec
+
+from ..core.config.settings import Settings
+from .input_records import InputRecord
+from .motion.activity_measures import Activity
+
+
+class AnimalResult(msgspec.Struct, frozen=True, kw_only=True):
+    """The numbers of one animal. Each analysis adds its own, with None for what the data cannot support."""
+
+    name: str
+    track: int | None
+    analysed_s: float
+    """How much of its time the analysis's measures rest on."""
+    activity: Activity
+    notes: list[str]
+    """Whatever a reader must know before quoting a number."""
+
+    def plain(self) -> dict[str, Any]:
+        """The form that results.json has."""
+        return msgspec.to_builtins(self)
+
+
+class Provenance(msgspec.Struct, frozen=True, kw_only=True):
+    """Where an animal came from, and what its input and the sample sheet say of it."""
+
+    input: str | None = None
+    """None for a trial that was analysed by itself, as from a notebook."""
+    label: str = ""
+    """What its input calls it."""
+    metadata: dict[str, Any] = {}
+    span_s: tuple[float, float] | None = None
+    """When it was first and last seen."""
+    missing: list[str] = []
+    """What its input lacks."""
+    excluded: str | None = None
+    """Why the user has left it out."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class AnalysedAnimal:
+    """One animal's result. An analysis adds the arrays that its figures need, and keeps them small."""
+
+    result: AnimalResult
+    provenance: Provenance = field(default_factory=Provenance)
+
+    @property
+    def name(self) -> str:
+        return self.result.name
+
+    @property
+    def entry(self) -> dict[str, Any]:
+        """A plain copy of its numbers, as under `trials` in results.json."""
+        entry = self.result.plain()
+        if self.provenance.input is not None:
+            entry |= msgspec.structs.asdict(self.provenance)
+            del entry["excluded"]  # The excluded have no entries.
+        return entry
+
+    def with_result(self, **changes: object) -> Self:
+        return replace(self, result=msgspec.structs.replace(self.result, **changes))
+
+    def with_provenance(self, **changes: object) -> Self:
+        return replace(self, provenance=msgspec.structs.replace(self.provenance, **changes))
+
+
+class Medians(msgspec.Struct, frozen=True, kw_only=True):
+    """Medians over animals. A subclass has a field for each measure, which is None if no animal has it."""
+
+    trials_used: dict[str, int]
+    """By measure, the number of animals that have it."""
+    reasons: dict[str, str | None]
+    """For each measure that no animal has, the commonest reason."""
+
+
+Animal = TypeVar("Animal", bound=AnalysedAnimal)
+Overall = TypeVar("Overall", bound=Medians)
+OwnSettings = TypeVar("OwnSettings", bound=Settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysed(Generic[Animal, Overall, OwnSettings]):
+    """The analysis of many animals together."""
+
+    trials: list[Animal]
+    overall: Overall
+    settings: OwnSettings
+    """Their kind says which analysis this is."""
+    excluded: Mapping[str, str] = field(default_factory=dict)
+    """The reason for each trial that was left out, by name."""
+    failed: Mapping[str, str] = field(default_factory=dict)
+    """The error of each input that could not be used."""
+    notes: list[str] = field(default_factory=list)
+    """On the inputs, as opposed to their trials."""
+    inputs: list[InputRecord] = field(default_factory=list)
+    """For a joint report, what became of each input."""
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """A plain copy of `overall`, as under `summary` in results.json."""
+        return msgspec.to_builtins(self.overall)
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """A plain copy of everything, as in results.json."""
+        return {
+            "trials": [trial.entry for trial in self.trials],
+            "summary": self.summary,
+            "excluded": dict(self.excluded),
+            "failed": dict(self.failed),
+            "input_notes": self.notes,
+            "inputs": msgspec.to_builtins(self.inputs),
+            "parameters": self.settings.model_dump(),
+        }
+
+
+AnyAnalysed = Analysed[Any, Any, Any]

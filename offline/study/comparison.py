@@ -1,0 +1,66 @@
+"""What an analysis tells a study: which measures to compare, and how."""
+
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from .design import Design, Group
+
+ByAnimal = dict[str, np.ndarray]
+"""By measure, a value for each animal of a group; NaN for those that have none."""
+
+
+class Pairing(NamedTuple):
+    """Two groups, and how they are compared."""
+
+    first: Group
+    second: Group
+    is_pooled: bool = False
+    """Whether the test is Student's, and not Welch's."""
+    first_s: float | None = None
+    """If only the beginning of each trial is used, its duration."""
+
+    def title(self, design: Design) -> str:
+        levels = f"{self.first.level} and {self.second.level}"
+        return f"{levels} at {design.title(self.first.stratum)}" if self.first.stratum else levels
+
+
+class Reading(NamedTuple):
+    """A measure that is read from a group's mean histogram, and not from each animal."""
+
+    value: float
+    standard_error: float | None
+    is_peak: bool
+    """False where the histogram has no peak in the range. A height is then read where the nearest age has one."""
+
+
+class Comparison(Protocol):
+    """How one study measures and compares its animals. A subclass need only give `measures_of`."""
+
+    region: str | None = None
+    """If the measures are of a part of the arena, its name."""
+    common_segments: Mapping[str, int] = MappingProxyType({})
+    """If the measures are from samples of one size for all animals, that size for each kind of sample."""
+    steps: Mapping[str, float] = MappingProxyType({})
+    """For the measures whose values lie on a grid, its spacing."""
+
+    def measures_of(self, animal: Any) -> dict[str, float | None]:
+        """One trial's value of each measure. The study adds those of activity."""
+        ...
+
+    def pairings(self, design: Design, usual_s: Mapping[str, float]) -> list[Pairing]:
+        """How each pair of groups is tested. `usual_s` is how long each group was watched, by its name."""
+        return [Pairing(first, second) for first, second in design.pairs]
+
+    def readings(self, by_animal: Mapping[str, ByAnimal]) -> dict[str, dict[str, Reading]]:
+        """By group's name and measure, what is read from each group as a whole."""
+        return {}
+
+    def cautions_on_measures(self) -> list[str]:
+        """What a referee should know of the measures, if any animal has them."""
+        return []
+
+    def cautions_on_tests(self, design: Design, pairings: Sequence[Pairing]) -> list[str]:
+        return []
