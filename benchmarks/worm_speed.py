@@ -60,13 +60,13 @@ def centerlines(results: Results) -> None:
     images, times_s, steps_us, seen = tracked("worm_coiling.mkv", 1)
     is_plain = np.array([not one.animals["flags"][0] & Flag.INFERRED for one in seen])
     masks = [np.uint8(image.planes[0] < 130) for image, plain in zip(images, is_plain, strict=True) if plain]
-    looks = survey([Image.of_grey(255 * mask) for mask in masks[::100]], TrackingSettings(), np.zeros((128, 128)))
+    appearance = survey([Image.of_grey(255 * mask) for mask in masks[::100]], TrackingSettings(), np.zeros((128, 128)))
     points = np.empty((MAX_POINTS, 2))
     worms = []
 
     def ours(mask: Image, time_s: float) -> None:
-        picture = SegmentedFrame(mask, looks.segmentation, points, 0.1 * looks.area_px)
-        if shape := picture.traced(picture.contours[picture.contours["area"].argmax()]):
+        frame = SegmentedFrame(mask, appearance.segmentation, points, 0.1 * appearance.area_px)
+        if shape := frame.traced(frame.contours[frame.contours["area"].argmax()]):
             if not worms:
                 worms.append(Worm(1, shape, time_s))
             worms[0].see_traced(worms[0].facing(shape), time_s)

@@ -10,9 +10,10 @@ import numpy as np
 
 from ...core.jit import Record, Records, kernel, lean_kernel
 from ...core.tracks import Reason
+from .appearance import WormAppearance
 from .blobs import SegmentedFrame
 from .body import NODES, X, Y, footprint
-from .untangling import Prediction, TypicalWorm, find_in_tangle, follow_in_tangle
+from .untangling import Prediction, find_in_tangle, follow_in_tangle
 from .worm import Worm
 
 MIN_BLOB_SIZE = 0.2
@@ -63,7 +64,7 @@ class Follower:
         return follower
 
     def step(
-        self, frame: SegmentedFrame, appearance: TypicalWorm, time_s: float, interval_s: float, shift_px: np.ndarray
+        self, frame: SegmentedFrame, appearance: WormAppearance, time_s: float, interval_s: float, shift_px: np.ndarray
     ) -> list[RejectedBlob]:
         """Update `worms`, and return the blobs that hold none. `shift_px` is the plate's since the last frame."""
         self.worms = [worm for worm in self.worms if time_s - worm.seen_s <= FORGET_S + interval_s]
@@ -114,7 +115,7 @@ class Follower:
         frame: SegmentedFrame,
         contour: Record,
         predictions: list[Prediction],
-        appearance: TypicalWorm,
+        appearance: WormAppearance,
         time_s: float,
     ) -> bool:
         """Fit the worms that are predicted in a blob, the nearest first. Returns False if it may hold another."""
@@ -127,7 +128,7 @@ class Follower:
         return contour["area"] < predicted_px + MIN_ROOM_WORMS * appearance.area_px
 
     def _add_if_plain_worm(
-        self, frame: SegmentedFrame, contour: Record, appearance: TypicalWorm, time_s: float
+        self, frame: SegmentedFrame, contour: Record, appearance: WormAppearance, time_s: float
     ) -> bool:
         """Start following a blob if it is a plain tube that could be a worm. Returns whether it is."""
         tube = frame.traced(contour)
@@ -140,7 +141,7 @@ class Follower:
         return True
 
     def _search_for_new_worms(
-        self, frame: SegmentedFrame, blobs: list[_UnexplainedBlob], appearance: TypicalWorm, time_s: float
+        self, frame: SegmentedFrame, blobs: list[_UnexplainedBlob], appearance: WormAppearance, time_s: float
     ) -> list[RejectedBlob]:
         """Search as many blobs as there is time for, in turns from frame to frame. Returns those that hold no worm."""
         rejected: list[RejectedBlob] = []

@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.jit import Record
 from ...core.tracks import Flag
+from .appearance import WormAppearance
 from .blobs import SegmentedFrame
 from .body import NODES, BodyPrior, footprint
 from .scoring import share_out_of_view
-from .segmentation import Segmentation
-from .shape import Shape
 from .tangle import Expected, FittedBody, Tangle, is_explained
 from .worm import Worm
 
@@ -53,23 +52,6 @@ _AT_EDGE = Flag.AT_EDGE.value
 _NO_CENTERLINE = Flag.NO_CENTERLINE.value
 
 
-class TypicalWorm(Protocol):
-    """What the survey has learnt about the worms."""
-
-    @property
-    def segmentation(self) -> Segmentation: ...
-
-    @property
-    def typical(self) -> BodyPrior: ...
-
-    @property
-    def area_px(self) -> float: ...
-
-    def admits(self, shape: Shape) -> bool:
-        """Whether a newcomer of this shape could be one of these worms."""
-        ...
-
-
 class Prediction(NamedTuple):
     """A known worm, and what is predicted of it in this frame."""
 
@@ -98,7 +80,7 @@ def find_in_tangle(
     frame: SegmentedFrame,
     contour: Record,
     known: list[Worm],
-    appearance: TypicalWorm,
+    appearance: WormAppearance,
     tags: Iterator[int],
     time_s: float,
 ) -> list[Worm]:
