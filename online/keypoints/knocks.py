@@ -5,14 +5,16 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from ...core.image import Image
 from ...core.tracks import Event
 from ..common.background_job import BackgroundJob
+from ..common.backoff import Backoff
+from ..common.events import PendingEvents
 from ..common.landmarks import Landmarks
 from ..common.light import Light
+from ..common.regions import discs_around
 from ..common.registration import View
 from ..common.scene_motion import SceneMotion, as_square
 from ..linking.linker import Linker
@@ -24,8 +26,6 @@ TRUST_AFTER_S = 5.0
 FIRST_BARE_RETRY_S = 0.5
 LONGEST_BARE_RETRY_S = 30.0
 """A scene that shows too few landmarks is looked at again at an interval that doubles, between these two."""
-_FAR_PX = 1e6
-"""A track that has never been seen lies at a place too far off for OpenCV to draw."""
 
 
 class Reference(NamedTuple):
@@ -56,11 +56,11 @@ class KnockWatch:
         self._anchor: View | None = None
         self._reported_move = np.eye(3)
         """The move from the anchor so far. Measuring each move from one anchor keeps errors from adding up."""
-        self._events: list[Event] = []
+        self._events = PendingEvents()
         self._now_s = -math.inf
         self._false_alarm_s = -math.inf
         self._bare_due_s = -math.inf
-        self._bare_interval_s = FIRST_BARE_RETRY_S
+        self._bare_backoff = Backoff(first_s=FIRST_BARE_RETRY_S, longest_s=LONGEST_BARE_RETRY_S, growth=2)
         self.is_disturbed = False
         """Whether the latest frame shows a move, or may show one that is still being measured."""
 
@@ -78,9 +78,7 @@ class KnockWatch:
             self._job.start(measure, partial(self._adopt, time_s, has_changed))
         is_pending = has_changed and self._job.is_busy and time_s >= self._false_alarm_s + TRUST_AFTER_S
         self.is_disturbed = is_pending or bool(self._events)
-        events = (*failures, *self._events)
-        self._events.clear()
-        return events
+        return failures + self._events.take()
 
     def _has_changed(self, image: Image) -> bool:
         if self._reference is None:
@@ -92,8 +90,8 @@ class KnockWatch:
         """Whether the scene lacks landmarks and is due another look. If so, the next look is put off."""
         if time_s < self._bare_due_s or (self._reference and self._reference.landmarks.are_enough):
             return False
-        self._bare_due_s = time_s + self._bare_interval_s
-        self._bare_interval_s = min(2 * self._bare_interval_s, LONGEST_BARE_RETRY_S)
+        self._bare_due_s = time_s + self._bare_backoff.interval_s
+        self._bare_backoff.lengthen()
         return True
 
     def _adopt(self, since_s: float, had_changed: bool, measured: Measurement) -> None:
@@ -143,9 +141,6 @@ def _measure(
 
 def _reference_of(image: Image, animals_px: np.ndarray, length_px: float) -> Reference:
     """A picture's view and landmarks, leaving out whatever is within a body length of an animal."""
-    covered = np.zeros(image.planes[0].shape, np.uint8)
-    for x, y in animals_px.clip(-_FAR_PX, _FAR_PX).round().astype(int).tolist():
-        cv2.circle(covered, (x, y), math.ceil(length_px), (1,), -1)
-    is_animal = covered > 0
+    is_animal = discs_around(animals_px, math.ceil(length_px), image.planes[0].shape)
     light = Light.of(image)
     return Reference(View(image, is_animal), light, Landmarks.of(image, 1.0, light.grey_step, is_animal))
