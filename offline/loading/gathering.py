@@ -105,7 +105,7 @@ def _find(paths: list[Path], ignored: list[Path]) -> tuple[list[Input], list[Inp
         return not any(map(path.resolve().is_relative_to, ignored))
 
     try:
-        search = Search(paths, Path(os.devnull))
+        search = Search(paths, out=None)
     except OSError as error:
         raise RigtrackError.of(error) from None
     inputs = inputs_of(list(filter(is_wanted, search.paths)))
