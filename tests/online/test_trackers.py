@@ -14,6 +14,7 @@ from rigtrack.core.appearance import read_appearance
 from rigtrack.core.config.loading import load_rig
 from rigtrack.core.image import Image
 from rigtrack.core.tracks import ANIMAL, BODY_COLUMNS
+from rigtrack.offline.animals import OFFLINE_ANIMALS
 from rigtrack.online.trackers import TRACKING, open_estimator, open_tracker
 
 FPS = 10
@@ -61,7 +62,7 @@ def appearances_in(observations):
 
 
 def test_the_tables_by_animal_have_the_same_names():
-    assert TRACKING.names == ANIMALS.names
+    assert set(TRACKING.names) == set(OFFLINE_ANIMALS.names) == set(ANIMALS.names)
     assert set(SCENES.names) <= set(ANIMALS.names)  # An animal without a scene of its own is shown by the default one.
 
 
