@@ -9,10 +9,11 @@ from common import Results
 
 from rigtrack.behaviour.crawl import Crawler, CrawlModel
 from rigtrack.behaviour.walk import WalkModel, Walls
+from rigtrack.offline.analyses import analysis_with
 from rigtrack.offline.head_swing import analysis as head_swing
 from rigtrack.offline.head_swing.group import sum_up_worms
+from rigtrack.offline.results import Analysed, Medians
 from rigtrack.offline.run_tumble import analysis as run_tumble
-from rigtrack.offline.run_tumble.ensemble import Ensemble
 from rigtrack.offline.run_tumble.simulation import simulate
 from rigtrack.offline.study.study import study_of
 from rigtrack.offline.worm_trial import WormTrial
@@ -41,12 +42,17 @@ def ant_analyses(seed: int) -> list:
     return [run_tumble.analyse(one, is_quick=True) for one in (trial.beginning(300), trial)]
 
 
+def ants_without_summary(ants: list) -> Analysed:
+    """A study needs no summary, whose fits would take most of the time."""
+    return Analysed(trials=ants, overall=Medians(trials_used={}, reasons={}), settings=run_tumble.DEFAULTS)
+
+
 def false_findings(animals: list, sum_up: Callable, sizes: tuple[int, int]) -> dict[str, float]:
     rng = np.random.default_rng(0)
     found = defaultdict(list)
 
-    def shorten(entries: Sequence[dict], _first_s: float) -> list[dict]:
-        return [animals[int(entry["name"])][0].entry for entry in entries]
+    def shorten(trials: Sequence, _first_s: float) -> list:
+        return [animals[int(trial.name)][0] for trial in trials]
 
     for _ in range(STUDIES):
         chosen = []
@@ -54,8 +60,9 @@ def false_findings(animals: list, sum_up: Callable, sizes: tuple[int, int]) -> d
             group = int(place >= sizes[0])
             *brief, whole = animals[index]
             one = whole if group else brief[rng.integers(len(brief))]
-            chosen.append(replace(one, entry=one.entry | {"metadata": {"group": group}}))
-        study = study_of(sum_up(chosen), shorten=shorten)
+            chosen.append(one.with_provenance(metadata={"group": group}))
+        analysed = sum_up(chosen)
+        study = study_of(analysed, analysis_with(analysed.settings).comparison, shorten=shorten)
         for test in study.tests if study else ():
             found[test.measure].append(test.result.p_value < 0.05)
     return {measure: float(np.mean(own)) for measure, own in found.items()}
@@ -64,8 +71,8 @@ def false_findings(animals: list, sum_up: Callable, sizes: tuple[int, int]) -> d
 if __name__ == "__main__":
     results = Results()
     kinds = (
-        ("Worms of 2 and 10 minutes", worm_analyses, lambda worms: sum_up_worms(worms, head_swing.DEFAULTS, {})),
-        ("Ants of 5 and 20 minutes", ant_analyses, lambda ants: Ensemble(ants, {}, run_tumble.DEFAULTS, {})),
+        ("Worms of 2 and 10 minutes", worm_analyses, lambda worms: sum_up_worms(worms, head_swing.DEFAULTS)),
+        ("Ants of 5 and 20 minutes", ant_analyses, ants_without_summary),
     )
     for title, analyses_of, sum_up in kinds:
         animals = [analyses_of(seed) for seed in range(ANIMALS)]
