@@ -7,7 +7,7 @@ from msgspec import UNSET, UnsetType
 from ...behaviour.gait import BACKWARD, FORWARD, LONGEST_STEP_S, UNKNOWN, Gait
 from ...behaviour.posture import step_rows
 from ..trial import Trial
-from .kinematics import MAX_GAP_S, Trajectory
+from .kinematics import trajectory_of
 
 COMPARED_ACTIVITY = "mean_speed_mm_s", "mean_speed_px_s", "mean_speed_bl_s", "moving_share"
 """The measures that do not grow with the time for which an animal was watched."""
@@ -68,19 +68,4 @@ def crawling_activity(time_s: np.ndarray, gait: Gait, spans_s: np.ndarray) -> Ac
         watched_s=watched_s,
         mean_speed_bl_s=float(travelled_bl / followed_s),
         moving_share=float(crawling_s / known_s),
-    )
-
-
-def trajectory_of(trial: Trial) -> Trajectory:
-    """The trial in the form whose speed a recording's overview measures, though in the trial's own unit."""
-    after_gaps = np.flatnonzero(np.diff(trial.time_s) > MAX_GAP_S + trial.interval_s) + 1
-    return Trajectory(
-        track=0,
-        arena=0,
-        time_s=trial.time_s,
-        x_px=trial.xy[:, 0],
-        y_px=trial.xy[:, 1],
-        flags=np.zeros(len(trial.time_s), np.int32),
-        is_placed=np.ones(len(trial.time_s), bool),
-        stretch_starts=np.union1d(after_gaps, trial.jumps),
     )
