@@ -176,7 +176,7 @@ def _nearest_unsettled(columns: _Columns, reached: np.ndarray, reached_count: in
         column = reached[position]
         if not columns.is_settled[column] and columns.distance[column] < least_distance:
             nearest = column
-            least_distance = columns.distance[column]
+            least_distance = float(columns.distance[column])
     return nearest, least_distance
 
 
