@@ -18,7 +18,7 @@ GONE_S = 1.0
 _FIELDS = ["track", "x_px", "y_px", "length_px", "flags"]
 
 
-class ZoneWatch:
+class ZoneMonitor:
     """Raises an event when an animal enters or leaves a zone. Zones move with the scene, as arenas do."""
 
     def __init__(self, zones: Sequence[Zone]) -> None:

@@ -24,7 +24,7 @@ from .options import (
 )
 
 if TYPE_CHECKING:
-    from ..acquisition.files.recorded_video import RecordedFilm
+    from ..acquisition.files.recorded_video import RecordedVideo
     from ..core.image import Image
     from ..offline.export import Exported
 
@@ -101,13 +101,13 @@ def _tell(exported: "Exported") -> None:
         print(f"Incomplete: {sentence}")
 
 
-def _opened_video(folder: Path) -> "closing[RecordedFilm]":
+def _opened_video(folder: Path) -> "closing[RecordedVideo]":
     """A recording's own video, or the file that it was tracked from."""
     from ..acquisition.files.opening import open_file
-    from ..acquisition.files.recorded_video import RecordedFilm
+    from ..acquisition.files.recorded_video import RecordedVideo
     from ..core.config.cameras import FileSettings
 
-    return closing(RecordedFilm(FileSettings(path=folder), open_file))
+    return closing(RecordedVideo(FileSettings(path=folder), open_file))
 
 
 def _pictures(folder: Path, first_frame: int) -> "Iterator[tuple[int, Image]]":

@@ -56,7 +56,7 @@ def track(
     scheduler: Scheduler = None,
 ) -> None:
     """Track each film into a recording, and report. Polarity, threshold and area are found unless given."""
-    from ..daemon.batch.track_many import Order, track_many
+    from ..daemon.batch.track_many import TrackingOptions, track_many
     from ..daemon.interrupting import interruptible
     from .progress import track_with_progress, workers_with_progress
 
@@ -70,7 +70,7 @@ def track(
     }
     camera = {"fps": fps, "pixel_aspect": pixel_aspect, "interlaced": interlaced}
     overrides = {"camera": camera, "tracking": tracking, "calibration": {"mm_per_px": mm_per_px}}
-    order = Order(rig.absolute() if rig else None, overrides)
+    order = TrackingOptions(rig.absolute() if rig else None, overrides)
     if len(videos) == 1 and not scheduler:
         with interruptible("Nothing was recorded."):
             track_with_progress(order.rig_for(videos[0]), out)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import JsonValue
 
-from ..behaviour.zones import ZoneWatch
+from ..behaviour.zones import ZoneMonitor
 from ..core.appearance import appearance_details
 from ..core.config.arena import check_arenas, counts_of
 from ..core.config.rig import CalibrationSettings, Rig
@@ -28,7 +28,7 @@ class Tracking:
         self.camera = camera
         self.tracker = open_tracker(self.rig, camera.format, worker)
         self.skeleton = self.tracker.skeleton
-        self.zones = ZoneWatch(rig.zones) if rig.zones else None
+        self.zones = ZoneMonitor(rig.zones) if rig.zones else None
         self.expected_animals = self._count_expected_animals()
         """With fewer in view, one is lost."""
         self._worker = worker

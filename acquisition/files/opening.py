@@ -8,9 +8,9 @@ from .file_source import AFRESH, FileSource, Reading
 def open_file(settings: FileSettings, reading: Reading = AFRESH) -> FileSource:
     """Open a recording, a folder of pictures, a TIFF stack or a video, to be read as fast as possible."""
     if (settings.path / MANIFEST).exists():
-        from .recorded_video import RecordedFilm
+        from .recorded_video import RecordedVideo
 
-        return RecordedFilm(settings, open_file)
+        return RecordedVideo(settings, open_file)
     if settings.path.is_dir() or settings.path.suffix.lower() in (".tif", ".tiff"):
         from .picture_files import PictureFiles
 

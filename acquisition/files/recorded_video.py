@@ -20,7 +20,7 @@ from .file_source import FileSource, LostFrames, Reading, ranges_of
 OpenFile = Callable[[FileSettings, Reading], FileSource]
 
 
-class RecordedFilm:
+class RecordedVideo:
     """Frames have the recording's numbers and times. Those whose pixels were not kept count as dropped.
 
     It gives every frame that the video holds, and so does not rely on the recording's journal or tables.

@@ -23,7 +23,7 @@ from .track_file import made_from, rig_for, track_file
 _DRAFTS = ".tracking-"
 
 
-class Order(NamedTuple):
+class TrackingOptions(NamedTuple):
     """How every video is to be tracked."""
 
     rig_file: Path | None
@@ -68,7 +68,7 @@ class Batch(NamedTuple):
         )
 
 
-def track_many(videos: Sequence[Path], order: Order, out: Path, workers: Workers) -> Batch:
+def track_many(videos: Sequence[Path], order: TrackingOptions, out: Path, workers: Workers) -> Batch:
     """Track each video that has no recording in `out` yet. One that fails does not stop the others."""
     if len(videos) > 1 and (out / MANIFEST).exists():
         raise RigtrackError(f"{out} is a recording, and cannot hold others. Choose another --out.")

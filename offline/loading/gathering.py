@@ -11,8 +11,7 @@ from pathlib import Path
 from ...core.errors import RigtrackError
 from ..formats.animals import ReadOptions
 from ..input_records import InputRecord, incomplete_inputs, left_out_inputs, notes_on_inputs
-from ..metadata import same_as, tidy_metadata
-from ..motion.still_animals import debris_notes, doubts_about, moving_lengths
+from ..motion.still_animals import debris_notes, doubts_about, moving_lengths, shortfall_notes
 from ..pipeline.duplicates import Duplicate, duplicates_among
 from ..pipeline.finding import Search
 from ..pipeline.inputs import Input, inputs_of
@@ -140,14 +139,12 @@ def _without_duplicates(loaded: Mapping[Input, LoadedInput]) -> tuple[dict[Input
     records = []
     for given, duplicate in duplicates_among(footprints).items():
         _check_same_group(given, duplicate, loaded)
-        sentence = f"{duplicate.relation} {duplicate.original}, which counts in its place."
         if duplicate.labels is None:
             del kept[given]
-            records.append(InputRecord(str(given), "duplicate", f"It {sentence}"))
+            records.append(InputRecord(str(given), "duplicate", duplicate.reason))
         else:
             tracks = [track for track in kept[given].tracks if track.label not in duplicate.labels]
-            notes = [f"Track {label} {sentence}" for label in sorted(duplicate.labels)]
-            kept[given] = _with_tracks(kept[given], tracks, notes)
+            kept[given] = _with_tracks(kept[given], tracks, duplicate.track_notes)
     return kept, records
 
 
@@ -155,20 +152,10 @@ def _check_same_group(given: Input, duplicate: Duplicate, loaded: Mapping[Input,
     """Refuse files that put one animal into two groups. A recording's metadata outranks that of its exports."""
     if duplicate.original.path.is_dir():
         return
-    repeated = [track for track in loaded[given].tracks if duplicate.labels is None or track.label in duplicate.labels]
-    for key in USUAL_FACTORS:
-        own = _groups_of(repeated, key)
-        others = _groups_of(loaded[duplicate.original].tracks, key)
-        if own and others and own.isdisjoint(others):
-            raise RigtrackError(
-                f"{given} {duplicate.relation} {duplicate.original}, but their {key} differs: {min(own)} and "
-                f"{min(others)}. One animal cannot count twice, so list the wrong one in ignore=[...]."
-            )
-
-
-def _groups_of(tracks: list[LoadedTrack], key: str) -> set[str]:
-    values = (tidy_metadata(track.metadata).get(key) for track in tracks)
-    return {same_as(value) for value in values if value}
+    own = [track.metadata for track in loaded[given].tracks if duplicate.covers(track.label)]
+    originals = [track.metadata for track in loaded[duplicate.original].tracks]
+    if conflict := duplicate.group_conflict(USUAL_FACTORS, own, originals):
+        raise RigtrackError(f"{given} {conflict} One animal cannot count twice, so list the wrong one in ignore=[...].")
 
 
 def _without_debris(loaded: Mapping[Input, LoadedInput]) -> dict[Input, LoadedInput]:
@@ -179,11 +166,7 @@ def _without_debris(loaded: Mapping[Input, LoadedInput]) -> dict[Input, LoadedIn
         doubts = doubts_about(one.candidates, lengths)
         debris = set(map(str, doubts))
         animals = [track for track in one.tracks if track.label not in debris]
-        notes = debris_notes(doubts)
-        if not animals:
-            notes.append("It shows no animal.")
-        elif len(animals) < (one.expected_animals or 0):
-            notes.append(f"It shows {len(animals)} of its {one.expected_animals} animals.")
+        notes = debris_notes(doubts) + shortfall_notes(len(animals), one.expected_animals)
         kept[given] = _with_tracks(one, animals, notes)
     return kept
 

@@ -148,3 +148,12 @@ def expected_animals(recording: Recording) -> int | None:
 def _is_mostly_fitted(flags: np.ndarray) -> bool:
     """Whether a whole centerline fitted the track in most of its frames."""
     return bool(np.mean(flags & (Flag.NO_CENTERLINE | Flag.AT_EDGE) == 0) > 0.5)
+
+
+def shortfall_notes(found: int, expected: int | None) -> list[str]:
+    """A note if an input shows no animal, or fewer than its count."""
+    if not found:
+        return ["It shows no animal."]
+    if expected and found < expected:
+        return [f"It shows {found} of its {expected} animals."]
+    return []

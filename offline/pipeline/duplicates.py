@@ -5,14 +5,15 @@ Likeness is never enough. Two inputs must be copies, hold the very same numbers,
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...core.errors import RigtrackError
+from ..metadata import same_as, tidy_metadata
 from .footprints import Footage, Footprint, SampledPath, SeenTrack
 from .inputs import Input
 
@@ -25,6 +26,8 @@ SAME_PLACE_PX = 2.0
 SAME_SHARE = 0.8
 """Two trackings follow one animal if they are within so many body lengths, or pixels, in this share of the frames."""
 
+Metadata = Mapping[str, Any]
+
 
 class Duplicate(NamedTuple):
     original: Input
@@ -32,6 +35,38 @@ class Duplicate(NamedTuple):
     """The words that join the two in a sentence."""
     labels: set[str] | None = None
     """If only some of a file's tracks are in other inputs too, their labels."""
+
+    @property
+    def reason(self) -> str:
+        """Why an input whose animals are all in the original is left out."""
+        return f"It {self._predicate}"
+
+    @property
+    def track_notes(self) -> list[str]:
+        """Why each of the `labels` is left out."""
+        return [f"Track {label} {self._predicate}" for label in sorted(self.labels or ())]
+
+    def covers(self, label: str) -> bool:
+        return self.labels is None or label in self.labels
+
+    def group_conflict(self, keys: Iterable[str], own: Sequence[Metadata], originals: Sequence[Metadata]) -> str | None:
+        """The rest of a sentence about the copy, if the animals' metadata put one animal into two groups."""
+        for key in dict.fromkeys(keys):
+            own_groups = _groups_of(own, key)
+            other_groups = _groups_of(originals, key)
+            if own_groups and other_groups and own_groups.isdisjoint(other_groups):
+                groups = f"{min(own_groups)} and {min(other_groups)}"
+                return f"{self.relation} {self.original}, but their {key} differs: {groups}."
+        return None
+
+    @property
+    def _predicate(self) -> str:
+        return f"{self.relation} {self.original}, which counts in its place."
+
+
+def _groups_of(animals: Sequence[Metadata], key: str) -> set[str]:
+    values = (tidy_metadata(metadata).get(key) for metadata in animals)
+    return {same_as(value) for value in values if value}
 
 
 def duplicates_among(footprints: Mapping[Input, Footprint], preferred: Container[Input] = ()) -> dict[Input, Duplicate]:

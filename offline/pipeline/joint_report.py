@@ -13,13 +13,13 @@ from ...core.recording.manifest import Manifest, read_manifest
 from ..analyses import analysis_with
 from ..formats.clocks import kept_times_notes
 from ..input_records import InputRecord
-from ..metadata import key_of, same_as, tidy_metadata
-from ..motion.still_animals import debris_notes, doubts_about, moving_lengths
+from ..metadata import key_of
+from ..motion.still_animals import debris_notes, doubts_about, moving_lengths, shortfall_notes
 from ..report.page import write_report
 from ..results import AnalysedAnimal
 from ..study.design import USUAL_FACTORS
 from ..study.study import study_of
-from .duplicates import Duplicate, duplicates_among
+from .duplicates import duplicates_among
 from .finding import Search
 from .inputs import Input, inputs_of
 from .jobs import AnyResult, CachedJobs, Job
@@ -209,41 +209,19 @@ def _leave_out_duplicates(done: Mapping[Input, _AnalysedInput], grouping_keys: S
     for one, duplicate in duplicates.items():
         copy = done[one]
         original = done[duplicate.original]
-        labels = duplicate.labels
-        repeated = [animal for animal in copy.animals if labels is None or animal.provenance.label in labels]
         # A recording's metadata outranks that of its exports, its earlier trackings and its less edited copies.
         if copy.listing.rows or not original.result.footprint.footage:
-            _check_same_group(one, duplicate, repeated, original.all_animals, grouping_keys)
-        sentence = f"{duplicate.relation} {duplicate.original}, which counts in its place."
-        if labels is None:
-            copy.duplicate_of = f"It {sentence}"
+            own = [animal.provenance.metadata for animal in copy.animals if duplicate.covers(animal.provenance.label)]
+            originals = [animal.provenance.metadata for animal in original.all_animals]
+            if conflict := duplicate.group_conflict(grouping_keys, own, originals):
+                raise RigtrackError(
+                    f"{one} {conflict} One animal cannot count twice, so remove or exclude the wrong one."
+                )
+        if duplicate.labels is None:
+            copy.duplicate_of = duplicate.reason
         else:
-            copy.animals = [animal for animal in copy.animals if animal.provenance.label not in labels]
-            copy.notes += [f"Track {label} {sentence}" for label in sorted(labels)]
-
-
-def _check_same_group(
-    one: Input,
-    duplicate: Duplicate,
-    repeated: Sequence[AnalysedAnimal],
-    originals: Sequence[AnalysedAnimal],
-    keys: Sequence[str],
-) -> None:
-    """Refuse to choose between two inputs that put one animal into different groups."""
-    for key in dict.fromkeys(keys):
-        own = set(_values_of(repeated, key))
-        others = set(_values_of(originals, key))
-        if own and others and own.isdisjoint(others):
-            raise RigtrackError(
-                f"{one} {duplicate.relation} {duplicate.original}, but their {key} differs: {min(own)} and "
-                f"{min(others)}. One animal cannot count twice, so remove or exclude the wrong one."
-            )
-
-
-def _values_of(animals: Sequence[AnalysedAnimal], key: str) -> Iterator[str]:
-    for animal in animals:
-        if value := tidy_metadata(animal.provenance.metadata).get(key):
-            yield same_as(value)
+            copy.animals = [animal for animal in copy.animals if not duplicate.covers(animal.provenance.label)]
+            copy.notes += duplicate.track_notes
 
 
 def _leave_out_debris(used: Sequence[_AnalysedInput]) -> None:
@@ -254,11 +232,7 @@ def _leave_out_debris(used: Sequence[_AnalysedInput]) -> None:
         doubts = doubts_about(own.result.candidates, lengths)
         doubts = {track: doubt for track, doubt in doubts.items() if track not in excluded_tracks}
         own.animals = [animal for animal in own.animals if animal.result.track not in doubts]
-        expected = own.result.expected_animals
-        if not own.animals:
-            own.notes.append("It shows no animal.")
-        elif expected and len(own.animals) < expected:
-            own.notes.append(f"It shows {len(own.animals)} of its {expected} animals.")
+        own.notes += shortfall_notes(len(own.animals), own.result.expected_animals)
         own.notes += debris_notes(doubts)
 
 

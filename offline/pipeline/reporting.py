@@ -44,7 +44,9 @@ def report_again(folder: Path, options: ReportOptions | None = None) -> Path:
     check_report_folder(folder)
     (folder / BOOKKEEPING).mkdir(exist_ok=True)
     with FileLock(folder / REPORT_LOCK):
-        return report_recording(open_for_report(folder), folder, options)
+        recording_overview, analysed = analyse_recording(open_for_report(folder), options or ReportOptions())
+        read_manifest(folder)  # The folder may have been moved meanwhile, and must not be made anew.
+        return write_report(folder, recording_overview, analysed)
 
 
 def analyse_recording(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.jit import Records, kernel, lean_kernel
-from ..linking.records import ALIVE, DETECTION, TRUSTED, Build
+from ..linking.records import ALIVE, DETECTION, TRUSTED, BodySize
 from .poses import Poses
 
 SURE_SCORE = 0.6
@@ -28,7 +28,7 @@ class MeasuredPoses(NamedTuple):
     """The direction from the mean of its nodes to its head, or NaN."""
 
     @classmethod
-    def of(cls, poses: Poses, head_node: int, typical: Build) -> "MeasuredPoses":
+    def of(cls, poses: Poses, head_node: int, typical: BodySize) -> "MeasuredPoses":
         return cls(poses, *_measure(poses, head_node, typical))
 
     def describe(self, animals: np.ndarray, rows: np.ndarray) -> dict[str, np.ndarray]:
@@ -48,7 +48,7 @@ class MeasuredPoses(NamedTuple):
 
 
 @kernel
-def _measure(poses: Poses, head_node: int, typical: Build) -> tuple[Records, np.ndarray, np.ndarray]:
+def _measure(poses: Poses, head_node: int, typical: BodySize) -> tuple[Records, np.ndarray, np.ndarray]:
     count = len(poses.peaks)
     detections = np.zeros(count, DETECTION)
     lengths_px = np.zeros(count)

@@ -9,7 +9,7 @@ from ...core.config.arena import Arena
 from ...core.jit import Records
 from ...core.tracks import ANIMAL, NO_REJECTED, REJECTED, Flag, Observation, Reason, join_records
 from ..linking.linker import Linker
-from ..linking.records import ADRIFT, Build
+from ..linking.records import ADRIFT, BodySize
 from .choosing import rejection_reasons
 from .detections import MeasuredPoses
 from .model import Model
@@ -136,6 +136,6 @@ class PoseLinker:
             length_px += LENGTH_LEARNING_RATE * (max(longest_px, MIN_LENGTH_PX) - length_px)
             self.typical = self._body_of_length(length_px)
 
-    def _body_of_length(self, length_px: float) -> Build:
+    def _body_of_length(self, length_px: float) -> BodySize:
         area_px = AREA_PER_SQUARED_LENGTH * length_px**2
-        return Build(area_px, length_px, length_px / self._widths_per_length, strength=1.0)
+        return BodySize(area_px, length_px, length_px / self._widths_per_length, strength=1.0)

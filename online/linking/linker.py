@@ -9,7 +9,7 @@ from ...core.config.arena import Arena, counts_of, label_arenas
 from ...core.tracks import Event, Observation
 from . import identities, motion
 from .assignment import assign, neighbours
-from .records import TRACK, Build
+from .records import TRACK, BodySize
 
 _NOWHERE_PX = -1e9
 _LONG_AGO_S = -1e18
@@ -47,12 +47,12 @@ class Linker:
         """Whether the last frame showed some of the counted animals, but no more than half."""
         return 0 < 2 * self._reported_count <= self._expected_count
 
-    def predict(self, time_s: float, typical: Build) -> np.ndarray:
+    def predict(self, time_s: float, typical: BodySize) -> np.ndarray:
         """Return the tracks, each at the place where it is expected at `time_s`."""
         motion.predict(self.tracks, time_s, typical)
         return self.tracks
 
-    def link(self, detections: np.ndarray, time_s: float, typical: Build) -> Observation:
+    def link(self, detections: np.ndarray, time_s: float, typical: BodySize) -> Observation:
         """Continue the tracks with a frame's detections, and return the frame's animals."""
         first, found = neighbours(self.tracks, detections)
         costs = motion.pair_costs(
@@ -94,7 +94,7 @@ class Linker:
         self._is_first_frame = True
         return events
 
-    def restart_trials(self, time_s: float) -> None:
+    def restart_trial_periods(self, time_s: float) -> None:
         """Start each candidate's trial period again, because the scene has changed in a way that is not understood."""
         tracks = self.tracks
         is_candidate = tracks["id"] < 0
@@ -116,7 +116,7 @@ class Linker:
         born_px = np.column_stack([tracks["born_x"], tracks["born_y"]])
         tracks["born_x"], tracks["born_y"] = _transformed(born_px, transform).T
 
-    def typical_build(self) -> Build | None:
+    def typical_body_size(self) -> BodySize | None:
         """The median size of the animals that have moved and are now in plain view, or None if there are none."""
         tracks = self.tracks
         is_moving_animal = (tracks["id"] >= 0) & (tracks["has_moved"] > 0)
@@ -125,7 +125,7 @@ class Linker:
         if not len(animals):
             return None
         sorted_sizes = np.sort([animals[name] for name in ("area", "length", "width", "strength")])
-        return Build(*sorted_sizes[:, (len(animals) - 1) // 2].tolist())
+        return BodySize(*sorted_sizes[:, (len(animals) - 1) // 2].tolist())
 
 
 def _transformed(points_px: np.ndarray, transform: np.ndarray) -> np.ndarray:

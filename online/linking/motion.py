@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.jit import Record, Records, kernel, lean_kernel
 from ...core.tracks import ROUND, Flag
-from .records import ADRIFT, ALIVE, CROWDED, TRACK, Build
+from .records import ADRIFT, ALIVE, CROWDED, TRACK, BodySize
 
 TOP_SPEED_LENGTHS_PER_S = 20.0
 """The search for an unseen animal widens at this speed."""
@@ -63,7 +63,7 @@ _JUMPED = Flag.JUMPED.value
 
 
 @lean_kernel
-def predict(tracks: Records, time_s: float, typical: Build) -> None:
+def predict(tracks: Records, time_s: float, typical: BodySize) -> None:
     """Set each track's `x` and `y` to where it is expected at `time_s`, and its `reach` to how far off it may be."""
     for track in tracks:
         unseen_s = time_s - track["seen_s"]
@@ -83,7 +83,7 @@ def pair_costs(
     found: np.ndarray,
     arenas: np.ndarray,
     previous_s: float,
-    typical: Build,
+    typical: BodySize,
 ) -> np.ndarray:
     """Return the cost of continuing each track with each detection in its reach.
 
@@ -102,7 +102,7 @@ def pair_costs(
 
 
 @lean_kernel
-def _pair_cost(track: Record, detection: Record, previous_s: float, typical: Build) -> float:
+def _pair_cost(track: Record, detection: Record, previous_s: float, typical: BodySize) -> float:
     """The cost of continuing one track with one detection."""
     if detection["tag"] and detection["tag"] == track["tag"]:
         return 0.0
@@ -129,7 +129,7 @@ def update(
     arenas: np.ndarray,
     previous_s: float,
     time_s: float,
-    typical: Build,
+    typical: BodySize,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Continue each track with its `choice` of detection, and start a candidate for every other one in an arena.
 
@@ -159,7 +159,7 @@ def update(
 
 
 @lean_kernel
-def _start_candidate(track: Record, detection: Record, arena: int, time_s: float, typical: Build) -> None:
+def _start_candidate(track: Record, detection: Record, arena: int, time_s: float, typical: BodySize) -> None:
     """Make a blank track into a candidate that begins with this detection."""
     track["id"] = -1
     track["arena"] = arena
@@ -172,7 +172,7 @@ def _start_candidate(track: Record, detection: Record, arena: int, time_s: float
 
 
 @lean_kernel
-def _continue_track(track: Record, detection: Record, previous_s: float, time_s: float, typical: Build) -> None:
+def _continue_track(track: Record, detection: Record, previous_s: float, time_s: float, typical: BodySize) -> None:
     """Update a track's velocity, heading, size and position with its detection in this frame."""
     interval_s = max(time_s - track["seen_s"], _LEAST_INTERVAL_S)
     if track["seen_s"] < previous_s:
@@ -202,7 +202,7 @@ def _continue_track(track: Record, detection: Record, previous_s: float, time_s:
 
 
 @lean_kernel
-def _flag_if_jumped(track: Record, detection: Record, typical: Build) -> None:
+def _flag_if_jumped(track: Record, detection: Record, typical: BodySize) -> None:
     """Flag a detection far from where its lost track was expected. The track must then show anew that it moves."""
     if math.hypot(detection["x"] - track["x"], detection["y"] - track["y"]) > JUMP_LENGTHS * typical.length_px:
         detection["flags"] |= _JUMPED
@@ -212,13 +212,13 @@ def _flag_if_jumped(track: Record, detection: Record, typical: Build) -> None:
 
 
 @lean_kernel
-def _is_far_from_birthplace(track: Record, detection: Record, typical: Build) -> bool:
+def _is_far_from_birthplace(track: Record, detection: Record, typical: BodySize) -> bool:
     squared_px = (detection["x"] - track["born_x"]) ** 2 + (detection["y"] - track["born_y"]) ** 2
     return squared_px > (MOVED_LENGTHS * typical.length_px) ** 2
 
 
 @lean_kernel
-def _update_heading(track: Record, detection: Record, dx: float, dy: float, typical: Build) -> None:
+def _update_heading(track: Record, detection: Record, dx: float, dy: float, typical: BodySize) -> None:
     """Follow the body's axis, and put the head at the end that has lately led. A round body heads where it goes."""
     if track["length"] < ROUND * track["width"]:
         if math.hypot(track["vx"], track["vy"]) > _LEAST_HEADING_SPEED_LENGTHS_PER_S * typical.length_px:
@@ -240,7 +240,7 @@ def _update_heading(track: Record, detection: Record, dx: float, dy: float, typi
 
 
 @lean_kernel
-def _update_size(track: Record, detection: Record, weight: float, typical: Build) -> None:
+def _update_size(track: Record, detection: Record, weight: float, typical: BodySize) -> None:
     """Move the track's usual size towards the detection's by `weight`, and measure how unlike an animal it now is."""
     track["length"] += weight * (detection["length"] - track["length"])
     track["width"] += weight * (detection["width"] - track["width"])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 
-class Build(NamedTuple):
+class BodySize(NamedTuple):
     """The size of a typical animal, and how plainly it shows."""
 
     area_px: float

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.appearance import SurveyedAppearance
 from ...core.image import ImageFormat
-from ..linking.records import Build
+from ..linking.records import BodySize
 
 Weights = tuple[float, float, float]
 """The unit vector over luma, Cb and Cr along which an animal exceeds the background. Pictures are projected on it."""
@@ -22,7 +22,7 @@ class Appearance(NamedTuple):
     threshold: float
     smoothing_px: int
     """The radius of the box filter that brings the noise well under the threshold."""
-    body_size: Build
+    body_size: BodySize
     """That of a typical animal. Its strength is the mean contrast of the animal's pixels."""
     usual_background: float
     """The brightness of the background on which dark animals have that contrast."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.jit import Record, Records, kernel, lean_kernel
 from ...core.tracks import REJECTED, Flag, Reason
-from ..linking.records import CROWDED, DETECTION, Build
+from ..linking.records import CROWDED, DETECTION, BodySize
 
 # What is turned down. Areas and lengths are in those of a typical animal.
 MIN_AREA_NEW = 0.2
@@ -101,7 +101,7 @@ def find_bodies(
     background: np.ndarray,
     threshold: float,
     tracks: Records,
-    typical: Build,
+    typical: BodySize,
     first_near: np.ndarray,
     near: np.ndarray,
     arenas: np.ndarray,
@@ -188,7 +188,7 @@ def _write_flags(bodies: Records, flags: int, is_at_edge: bool, is_crowded: bool
 
 @lean_kernel
 def _claim_blobs(
-    claims: _Claims, blobs: Records, pixels: np.ndarray, tracks: Records, previous_s: float, typical: Build
+    claims: _Claims, blobs: Records, pixels: np.ndarray, tracks: Records, previous_s: float, typical: BodySize
 ) -> None:
     """Let each track that was just seen claim a blob. A blob's claimants are listed with the identified ones first."""
     for has_id in (False, True):  # Each claimant goes to the front of the list, so the order here is the reverse.
@@ -204,7 +204,7 @@ def _claim_blobs(
 
 
 @lean_kernel
-def _nearest_blob(track: Record, near: np.ndarray, blobs: Records, pixels: np.ndarray, typical: Build) -> int:
+def _nearest_blob(track: Record, near: np.ndarray, blobs: Records, pixels: np.ndarray, typical: BodySize) -> int:
     """Of the blobs `near`, the one with the pixel nearest to where a track is expected. -1 if none is within reach."""
     step_x = abs(track["x"] - track["seen_x"])
     step_y = abs(track["y"] - track["seen_y"])
@@ -225,7 +225,7 @@ def _nearest_blob(track: Record, near: np.ndarray, blobs: Records, pixels: np.nd
 
 @lean_kernel
 def _admit_claimants(
-    blob: int, claims: _Claims, blobs: Records, tracks: Records, typical: Build, bodies: Records
+    blob: int, claims: _Claims, blobs: Records, tracks: Records, typical: BodySize, bodies: Records
 ) -> tuple[int, bool]:
     """Write the claimants that a blob can hold into `bodies`.
 
@@ -282,7 +282,7 @@ def _copy_shape(track: Record, body: Record) -> None:
 
 
 @lean_kernel
-def _newcomers(whole: Record, known: Records, is_counted: bool, threshold: float, typical: Build) -> int:
+def _newcomers(whole: Record, known: Records, is_counted: bool, threshold: float, typical: BodySize) -> int:
     """How many animals a blob seems to hold besides the known ones. Spread wings add area, but little mass."""
     if whole["area"] < MIN_AREA_PAIR * typical.area_px:
         return 0
@@ -305,7 +305,7 @@ def _newcomers(whole: Record, known: Records, is_counted: bool, threshold: float
 
 
 @lean_kernel
-def _is_one_thing(whole: Record, typical: Build) -> bool:
+def _is_one_thing(whole: Record, typical: BodySize) -> bool:
     """Whether a blob has the shape of one large animal, or of something solid, and so not that of several animals."""
     elongation = whole["length"] / whole["width"] * typical.width_px / typical.length_px
     fill = whole["area"] / (whole["length"] * whole["width"]) * typical.length_px * typical.width_px / typical.area_px
@@ -318,7 +318,7 @@ def _is_one_thing(whole: Record, typical: Build) -> bool:
 
 
 @lean_kernel
-def _reason_by_size(whole: Record, known: int, animals: int, typical: Build) -> int:
+def _reason_by_size(whole: Record, known: int, animals: int, typical: BodySize) -> int:
     """The `Reason` why a blob cannot be so many animals, of which some are known, or else `_ACCEPTED`."""
     min_area = MIN_AREA_KNOWN if known else MIN_AREA_NEW
     if whole["area"] < max(min_area * typical.area_px, MIN_AREA_PX):
@@ -368,11 +368,11 @@ def _write_rejection(rejection: Record, whole: Record, reason: int) -> None:
 
 
 @kernel
-def body_size_of(own: np.ndarray, threshold: float) -> Build:
+def body_size_of(own: np.ndarray, threshold: float) -> BodySize:
     """The size of the animal that has these rows of x, y and contrast."""
     body = np.empty(1, DETECTION)[0]
     _measure(own, threshold, body)
-    return Build(body["area"], body["length"], body["width"], body["strength"])
+    return BodySize(body["area"], body["length"], body["width"], body["strength"])
 
 
 @lean_kernel
@@ -438,7 +438,7 @@ def _covariance(
 
 
 @kernel
-def _split(own: np.ndarray, threshold: float, whole: Record, parts: Records, known: int, typical: Build) -> None:
+def _split(own: np.ndarray, threshold: float, whole: Record, parts: Records, known: int, typical: BodySize) -> None:
     """Fit an ellipse of its own size for each animal, as in k-means. The first `known` start at their tracks.
 
     A pixel counts for the nearest ellipse and for any other that covers it, since one animal can lie over another.
@@ -505,7 +505,7 @@ def _distances(own: np.ndarray, body: Record, length: float, width: float, out: 
 
 
 @kernel
-def _seed(own: np.ndarray, whole: Record, parts: Records, part: int, typical: Build) -> None:
+def _seed(own: np.ndarray, whole: Record, parts: Records, part: int, typical: BodySize) -> None:
     """Start a newcomer along the blob's axis, at the pixel that the animals placed so far explain least."""
     distances = np.empty(len(own), np.float32)
     least = np.full(len(own), np.inf, np.float32)

@@ -130,7 +130,7 @@ class CurrentScene:
             self._unreported = _NO_MOTION
         else:
             self.surveys.events.append(Event("scene_changed", {"age_s": self._now_s - motion.since_s}))
-            self._linker.restart_trials(motion.since_s)
+            self._linker.restart_trial_periods(motion.since_s)
             self.wary_until_s = motion.since_s + WARY_S
 
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...core.jit import Record, Records, kernel, lean_kernel
-from ..linking.records import Build
+from ..linking.records import BodySize
 
 MAX_DISTANCE_BL = 0.7
 """The centres of two pieces of one animal are less than this many body lengths apart."""
@@ -18,7 +18,7 @@ LIKE_HALVES = 0.35, 0.65
 
 
 @kernel
-def join_pieces(blobs: Records, pixels: np.ndarray, body: Build, lacks_half: bool) -> np.ndarray:
+def join_pieces(blobs: Records, pixels: np.ndarray, body: BodySize, lacks_half: bool) -> np.ndarray:
     """Merge neighbouring blobs that together are no more than one animal, in place, and return the blobs that remain.
 
     While half of a count is lacking, two like halves stay apart: `body` may have been measured on a pair.
@@ -60,7 +60,7 @@ def _joint_reach(blob: Record, other: Record) -> float:
 
 
 @lean_kernel
-def _are_one_animal(blob: Record, other: Record, body: Build, lacks_half: bool) -> bool:
+def _are_one_animal(blob: Record, other: Record, body: BodySize, lacks_half: bool) -> bool:
     area = _area(blob) + _area(other)
     if area > MAX_JOINED_AREA * body.area_px:
         return False

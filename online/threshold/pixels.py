@@ -17,7 +17,7 @@ from numpy import float32, uint64
 
 from ...core.image import Image
 from ...core.jit import Record, Records, lean_kernel, long_kernel
-from ..linking.records import Build
+from ..linking.records import BodySize
 
 Planes = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Luma, Cb and Cr. A grey picture repeats its only plane."""
@@ -185,7 +185,7 @@ def find_blobs(
     gains: np.ndarray,
     segmenter: Segmenter,
     tracks: Records,
-    body: Build,
+    body: BodySize,
     interval_s: float,
     phase: int,
     period: int,
@@ -217,7 +217,7 @@ def find_blobs(
 
 @lean_kernel
 def _search_at_tracks(
-    frame: _Frame, segmenter: Segmenter, body: Build, tracks: Records, interval_s: float, boxes: np.ndarray
+    frame: _Frame, segmenter: Segmenter, body: BodySize, tracks: Records, interval_s: float, boxes: np.ndarray
 ) -> int:
     """Search where each track is expected. Writes the boxes in which the background must not change, around the tracks
     that have an identity, and returns their number. A box is its left, top, and the column and row past its end."""
@@ -259,7 +259,7 @@ def _expected_bounds(track: Record, interval_s: float) -> Bounds:
 
 @lean_kernel
 def _scan(
-    frame: _Frame, segmenter: Segmenter, body: Build, rows: tuple[int, int], tracked: np.ndarray, revisit_s: float
+    frame: _Frame, segmenter: Segmenter, body: BodySize, rows: tuple[int, int], tracked: np.ndarray, revisit_s: float
 ) -> float:
     """Search for newcomers along some rows, given as the first and their spacing.
 
@@ -305,7 +305,7 @@ def _count_unclaimed(contrast: np.ndarray, claimed: np.ndarray, threshold: float
 
 @lean_kernel
 def _search_at_runs(
-    frame: _Frame, segmenter: Segmenter, body: Build, contrast: np.ndarray, y: int, shortest_run: int
+    frame: _Frame, segmenter: Segmenter, body: BodySize, contrast: np.ndarray, y: int, shortest_run: int
 ) -> None:
     """Search around the middle of each run of pixels in row `y` that are over the threshold and in no blob."""
     height, width = segmenter.background.shape
@@ -350,7 +350,7 @@ def _adapt(
 
 
 @lean_kernel
-def _search(frame: _Frame, segmenter: Segmenter, body: Build, box: Bounds) -> None:
+def _search(frame: _Frame, segmenter: Segmenter, body: BodySize, box: Bounds) -> None:
     """Add the whole blobs that reach into a box, widening the window around it until none of them is cut."""
     height, width = segmenter.background.shape
     counters = segmenter.integers[_COUNTERS]
@@ -435,7 +435,7 @@ def _smooth(window: np.ndarray, sums: np.ndarray) -> None:
 
 @lean_kernel
 def _add_blobs(
-    segmenter: Segmenter, body: Build, window: np.ndarray, bounds: Bounds, seeds: Bounds, seed_step: int
+    segmenter: Segmenter, body: BodySize, window: np.ndarray, bounds: Bounds, seeds: Bounds, seed_step: int
 ) -> bool:
     """Add the blob at each seed of a window that covers `bounds`, measured from the level of the window's rim.
 

@@ -13,7 +13,7 @@ from ...core.image import Image, ImageFormat
 from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Flag, Observation, join_records
 from ..linking.assignment import neighbours
 from ..linking.linker import Linker
-from ..linking.records import ADRIFT, Build
+from ..linking.records import ADRIFT, BodySize
 from .bodies import find_bodies
 from .current_scene import CurrentScene
 from .pieces import join_pieces
@@ -65,7 +65,7 @@ class ThresholdTracker:
         """The share of the last scan's pixels that were neither background nor known animals."""
         self._light_correction_due_s = math.inf
         self._is_area_given = settings.area_px is not None
-        self._body_size = Build(0, 0, 0, 0)
+        self._body_size = BodySize(0, 0, 0, 0)
         self._row_stride = 1
         """The spacing of the rows of a full scan, which follows from the body size."""
         self._refinements = 0
@@ -203,14 +203,14 @@ class ThresholdTracker:
             self._refined_s = time_s
         elif time_s - self._refined_s > REFINE_INTERVAL_S and not self._is_area_given:
             self._refined_s = time_s
-            measured = self._linker.typical_build()
+            measured = self._linker.typical_body_size()
             if measured is not None:
                 self._refinements += 1
                 share = max(1 / (self._refinements + 1), MIN_REFINE_SHARE)
                 pairs = zip(self._body_size, measured, strict=True)
-                self._set_body_size(Build(*(old + share * (new - old) for old, new in pairs)))
+                self._set_body_size(BodySize(*(old + share * (new - old) for old, new in pairs)))
 
-    def _set_body_size(self, body_size: Build) -> None:
+    def _set_body_size(self, body_size: BodySize) -> None:
         self._body_size = body_size
         self._row_stride = min(max(int(body_size.width_px / ROWS_PER_BODY_WIDTH), 1), MAX_ROW_STRIDE)
 
@@ -221,7 +221,7 @@ class ThresholdTracker:
             self._light_correction_due_s = time_s if is_needed else math.inf
         if time_s < self._light_correction_due_s:
             return
-        measured = self._linker.typical_build()
+        measured = self._linker.typical_body_size()
         if measured is not None:
             scene.light.correct_by_animals(measured.strength / scene.appearance.body_size.strength)
             self._light_correction_due_s = time_s + LIGHT_CORRECTION_INTERVAL_S

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.appearance import SurveyedAppearance
-from ..linking.records import Build
+from ..linking.records import BodySize
 from .body import BodyPrior, footprint, link_length_px, typical_prior
 from .segmentation import Segmentation
 from .shape import Shape
@@ -48,8 +48,8 @@ class WormAppearance(NamedTuple):
         )
 
     @property
-    def body_size(self) -> Build:
-        return Build(self.area_px, self.segmentation.length_px, self.segmentation.width_px, self.contrast)
+    def body_size(self) -> BodySize:
+        return BodySize(self.area_px, self.segmentation.length_px, self.segmentation.width_px, self.contrast)
 
     def admits(self, shape: Shape) -> bool:
         """Whether a newcomer could be one of these worms, if older or younger."""

@@ -1,6 +1,6 @@
 import numpy as np
 
-from rigtrack.behaviour.zones import ZoneWatch
+from rigtrack.behaviour.zones import ZoneMonitor
 from rigtrack.core.config.arena import Zone
 from rigtrack.core.tracks import ANIMAL, NO_REJECTED, Event, Flag, Observation
 
@@ -18,7 +18,7 @@ def frame(x_px, flags=0, events=()):
 
 def watch(*frames):
     """The frame number, the kind and `was_lost` of each event that these frames raise, at two frames a second."""
-    zones = ZoneWatch([Zone(name="food", rectangle_px=(100, 0, 50, 50))])
+    zones = ZoneMonitor([Zone(name="food", rectangle_px=(100, 0, 50, 50))])
     found = []
     for number, observation in enumerate(frames):
         for event in zones.step(observation, number / 2):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ....core.config.rig import TrackingSettings
 from ...common.pictures import local_median
-from ...linking.records import Build
+from ...linking.records import BodySize
 from ..appearance import Appearance
 from .candidates import IN_MEDIAN, Candidate, Candidates
 from .samples import ProjectedSamples
@@ -122,9 +122,9 @@ def _smoothing_for(threshold: float, noise_by_passes: list[float]) -> int:
     )
 
 
-def _typical_size(specimens: list[Specimen], given_area_px: float | None) -> Build:
+def _typical_size(specimens: list[Specimen], given_area_px: float | None) -> BodySize:
     """The specimens' median size, scaled to the given area if there is one."""
-    median = Build(*np.median(np.array([one.body_size for one in specimens]), axis=0).tolist())
+    median = BodySize(*np.median(np.array([one.body_size for one in specimens]), axis=0).tolist())
     if not given_area_px:
         return median
     zoom = (given_area_px / median.area_px) ** 0.5

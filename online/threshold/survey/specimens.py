@@ -7,7 +7,7 @@ import numpy as np
 
 from ...common.pictures import smoothed
 from ...common.regions import Box, connected, dilate, pixel_rows, widen
-from ...linking.records import Build
+from ...linking.records import BodySize
 from ..bodies import body_size_of
 from .candidates import Candidate
 
@@ -37,7 +37,7 @@ class Specimen(NamedTuple):
     contrast: float
     background: float
     """The brightness of the background under it."""
-    body_size: Build
+    body_size: BodySize
 
 
 class _Outline(NamedTuple):

@@ -15,7 +15,7 @@ from ....core.animals import ANIMALS
 from ....core.config.rig import TrackingSettings
 from ...common.pictures import local_median, noise_of
 from ...common.regions import Region, pixel_rows, regions
-from ...linking.records import Build
+from ...linking.records import BodySize
 from ..appearance import Weights, polarity_of
 from ..bodies import body_size_of
 from .candidates import (
@@ -179,7 +179,7 @@ class StillSearch:
         )
         return _Blob(candidate, self._is_animal_shaped(body) and peak > MIN_PEAK_IN_CUTOFFS * cutoff)
 
-    def _is_animal_shaped(self, body: Build) -> bool:
+    def _is_animal_shaped(self, body: BodySize) -> bool:
         if body.area_px < MIN_AREA_PX:
             return False
         if body.length_px > MIN_ELONGATION * body.width_px:

@@ -15,7 +15,7 @@ from rigs import PATIENCE_S, add_frame, eventually, new_writer, rigtrack, runnin
 
 from rigtrack.acquisition.files.file_source import Reading
 from rigtrack.acquisition.files.opening import open_file
-from rigtrack.acquisition.files.recorded_video import RecordedFilm
+from rigtrack.acquisition.files.recorded_video import RecordedVideo
 from rigtrack.core.config.cameras import FileSettings
 from rigtrack.core.errors import RigtrackError
 from rigtrack.core.recording.manifest import read_manifest
@@ -195,7 +195,7 @@ def test_a_recordings_damaged_video_is_named_and_one_that_is_cut_short_is_an_err
     with pytest.raises(RigtrackError, match=r"(?s)cut short or damaged at its end.*50 to 59, 100 to 149"):
         track(live, tmp_path / "cut")
     assert read_manifest(tmp_path / "cut").ending == "error"
-    film = RecordedFilm(FileSettings(path=live), open_file)
+    film = RecordedVideo(FileSettings(path=live), open_file)
     with pytest.raises(RigtrackError, match="The 90 frames before that are in"):
         export_mp4(open_recording(live), film.frames(), tmp_path / "shown.mp4")
 
@@ -214,7 +214,7 @@ def test_a_recording_lines_up_with_its_turned_and_squeezed_film(tmp_path, no_rep
         recording = track(path, tmp_path / "first")
     assert recording.manifest.camera.format[:2] == ((300, 400) if release == "this" else (300, 300))
     places = recording.tracks.to_pandas().set_index("frame")[["y_px", "x_px"]].round().astype(int)
-    with closing(RecordedFilm(FileSettings(path=recording.folder), open_file)) as film:
+    with closing(RecordedVideo(FileSettings(path=recording.folder), open_file)) as film:
         under_track = [frame.image.to_rgb()[(*places.loc[frame.number], 0)] for frame in film.frames()]
     assert (len(under_track), max(under_track) < 80) == (90, True)
     again = track(recording.folder, tmp_path / "again")
