@@ -367,12 +367,17 @@ def _write_rejection(rejection: Record, whole: Record, reason: int) -> None:
 # Measuring and splitting.
 
 
-@kernel
 def body_size_of(own: np.ndarray, threshold: float) -> BodySize:
     """The size of the animal that has these rows of x, y and contrast."""
-    body = np.empty(1, DETECTION)[0]
-    _measure(own, threshold, body)
-    return BodySize(body["area"], body["length"], body["width"], body["strength"])
+    bodies: Records = np.empty(1, DETECTION)  # Made here, because in a kernel a record does not keep its array alive.
+    _measure_first(own, threshold, bodies)
+    body = bodies[0]
+    return BodySize(float(body["area"]), float(body["length"]), float(body["width"]), float(body["strength"]))
+
+
+@lean_kernel
+def _measure_first(own: np.ndarray, threshold: float, bodies: Records) -> None:
+    _measure(own, threshold, bodies[0])
 
 
 @lean_kernel
