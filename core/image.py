@@ -66,7 +66,7 @@ class ImageFormat(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Image:
-    """A grey or colour picture. BodySize one with `of_planes`, `of_grey` or `of_rgb`."""
+    """A grey or colour picture. Build one with `of_planes`, `of_grey` or `of_rgb`."""
 
     format: ImageFormat
     buffers: tuple[np.ndarray, ...]

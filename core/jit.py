@@ -40,7 +40,7 @@ def lean_kernel(function: Function) -> Function:
 
 def _compile(function: Callable[..., object], **options: Any) -> Any:
     try:
-        compiled = numba.njit(function, cache=True, error_model="numpy", **options)
+        compiled: Any = numba.njit(function, cache=True, error_model="numpy", **options)
     except RuntimeError:  # Numba has found no folder that it can write to.
         _say_uncached()
         return numba.njit(function, error_model="numpy", **options)

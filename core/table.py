@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pkgutil import resolve_name
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from .errors import RigtrackError
 
@@ -34,7 +34,7 @@ class Table(Generic[Entry]):
         if name not in self._entries:
             raise RigtrackError(f"There is no {self._subject} called {name!r}. Choose from: {', '.join(self.names)}.")
         entry = self._entries[name]
-        return resolve_name(entry) if isinstance(entry, str) else entry
+        return cast(Entry, resolve_name(entry) if isinstance(entry, str) else entry)
 
     def __contains__(self, name: object) -> bool:
         return name in self._entries

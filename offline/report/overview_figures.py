@@ -43,7 +43,7 @@ def keypoints_figure(overview: Overview) -> Figure:
     scores = to_rows(overview.recording.tracks["point_scores"].slice(0, MAX_POINTS))
     for node, name in enumerate(skeleton.names):
         colour = colour_of(node)
-        shape.plot(poses[:, node].real, poses[:, node].imag, ".", color=colour, ms=2.5, alpha=0.6)
+        shape.plot(np.real(poses[:, node]), np.imag(poses[:, node]), ".", color=colour, ms=2.5, alpha=0.6)
         found = np.minimum(scores[scores[:, node] > 0, node], _HIGHEST_SCORE)
         if len(found):
             label = f" {name[:_LONGEST_KEYPOINT_NAME]}"  # A legend would leave out one that began with _.
