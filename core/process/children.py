@@ -20,6 +20,9 @@ from .stopping import STOP_SIGNALS
 THREAD_NICENESS = 5
 """A third of the usual share of a core. A thread with much less would starve on a busy machine, and could do so while
 it holds the interpreter's lock, which the tracker needs."""
+REPORT_NICENESS = 10
+"""About a tenth of the usual share of a core, for whatever draws figures. A recording comes first, but at the lowest
+priority a busy machine would never make the report."""
 LOWEST_PRIORITY = 19
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from ...core.errors import RigtrackError
-from ...core.process.children import Child
+from ...core.process.children import REPORT_NICENESS, Child
 from ...core.recording.manifest import JOURNAL, MANIFEST, read_manifest
 from ...core.recording.missing import missing_from
 from ..alerts import Alerts
@@ -21,8 +21,6 @@ if TYPE_CHECKING:  # It loads the trackers, which the service leaves until the c
 
 ATTEMPTS = 2
 """A report's process that dies is started once more."""
-NICENESS = 10
-"""The next recording comes first. At the lowest priority, though, a busy machine would never make the report."""
 MAX_CLOSING = 8
 """So many recordings can wait for a failing disk at once."""
 EXIT_PATIENCE_S = 5.0
@@ -96,7 +94,7 @@ class ReportQueue:
             if self._is_abandoned:
                 break
             try:
-                self._child = Child("report", _finish_in_child, folder, niceness=NICENESS)
+                self._child = Child("report", _finish_in_child, folder, niceness=REPORT_NICENESS)
                 return self._child.pipe.recv()
             except (EOFError, OSError):
                 cause = "Its process died."

@@ -8,7 +8,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from ...core.errors import RigtrackError
-from ...core.process.children import LOWEST_PRIORITY, Child
+from ...core.process.children import REPORT_NICENESS, Child
 from .wording import explain
 
 EXIT_PATIENCE_S = 5
@@ -57,8 +57,8 @@ class JobQueue:
 
 
 def run_in_process(work: Callable[..., None], *arguments: Any) -> None:
-    """Call a module's function in a process of the lowest priority, and raise the `RigtrackError` that it raises."""
-    child = Child("report", _call, work, *arguments, niceness=LOWEST_PRIORITY)
+    """Call a module's function in a process of low priority, and raise the `RigtrackError` that it raises."""
+    child = Child("report", _call, work, *arguments, niceness=REPORT_NICENESS)
     try:
         error = child.pipe.recv()
     except EOFError:

@@ -15,11 +15,9 @@ from typing import NamedTuple
 
 from ...core.controller import Controller
 from ...core.errors import RigtrackError
-from ...core.process.children import Child
+from ...core.process.children import REPORT_NICENESS, Child
 from .feed import Feed
 
-NICENESS = 10
-"""About a tenth of the usual share of a busy core. At the lowest priority, the process starves on a busy machine."""
 POLL_S = 0.2
 LEAST_RECORDED_S = 1.0
 """Before this, the journal holds nothing to draw."""
@@ -91,7 +89,7 @@ class RunningReport:
             self._feed.control_address,
             self._feed.key,
             recording.name,
-            niceness=NICENESS,
+            niceness=REPORT_NICENESS,
             grace_s=EXIT_PATIENCE_S,
         )
         try:
