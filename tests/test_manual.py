@@ -61,8 +61,8 @@ def inputs(tmp_path_factory, shared_data, sleap):
     assert rigtrack("track", video / "worm_coiling.mkv", "--animal", "worm", "--out", folder / "worm").returncode == 0
     append_edits(folder / "worm", [Metadata(key="strain", value="N2"), Scale(mm_per_px=0.01)])
     export(folder / "worm", "wcon", folder / "other.wcon")
-    for name in ("ant", "ant7"):
-        save(simulated(), folder / f"{name}.csv")
+    for seed, name in enumerate(("ant", "ant7")):
+        save(simulated(seed=seed), folder / f"{name}.csv")
     (folder / "stage.csv").write_text("time_s,x_mm,y_mm\n0,0,0\n100,0,0\n")
     sheet = openpyxl.Workbook()
     for row in (("file", "strain"), ("one", "N2"), ("other", "unc-25")):
