@@ -8,7 +8,6 @@ from ..server.site import current
 from ..server.wording import explain
 from . import setup_camera, setup_drawing, setup_tuning
 from .choosing import choose_tab
-from .forms import Form
 from .picture import show_picture
 from .rig_widgets import choose_rig, list_version, show_problems, show_state
 from .setup_findings import show_findings
@@ -58,7 +57,7 @@ def _show_rig(rig: KnownRig) -> None:
     with side:
         with st.container():
             shown = _STEPS[step](setup)
-        show_saving(setup, _unapplied_steps(rig, step, shown))
+        show_saving(setup, _unapplied_steps(setup, step, shown))
     with view:
         clicks = shown.clicks if may_control() else None
         show_picture(rig, has_mask=True, clicks=clicks, rest_of_page_px=ABOVE_PICTURE_PX)
@@ -81,11 +80,11 @@ def _show_state(rig: KnownRig, drawn: object) -> None:
     show_problems(rig)
 
 
-def _unapplied_steps(rig: KnownRig, step: str, shown: StepView) -> list[str]:
-    """The steps in which this viewer has typed or clicked something that the rig does not have."""
-    unapplied: set[str] = Form(f"{rig.target} steps").kept("unapplied", set())
-    if shown.is_unapplied:
-        unapplied.add(step)
-    else:
-        unapplied.discard(step)
-    return [name for name in _STEPS if name in unapplied]
+def _unapplied_steps(setup: RigSetup, step: str, shown: StepView) -> list[str]:
+    """The steps in which this viewer has typed or clicked something that the rig does not have.
+
+    Each step's own form keeps that, so applying the form clears it even if the viewer has already gone on.
+    """
+    notes = {name: setup.form(name.lower()).kept("unapplied", {}) for name in _STEPS}
+    notes[step]["is_unapplied"] = shown.is_unapplied
+    return [name for name, note in notes.items() if note.get("is_unapplied")]

@@ -70,7 +70,7 @@ def test_a_new_user_gets_from_a_camera_to_a_report(folder, page):
         enter(page, "Its name", "food")
         shot(page, "zones")
         press(page, "Add the zone")
-        see(page, "Remove")
+        see(page, "the adding of the zone")
         choose(page, "Arenas")
         see(page, "sought only inside")
         page.get_by_text("Rectangle").click()
