@@ -10,6 +10,7 @@ import streamlit as st
 from ..server.entries import Entry
 from ..server.site import current
 from ..server.wording import on_page
+from .fragments import fragment
 from .widgets import clock
 
 MOST_METADATA_COLUMNS = 12
@@ -47,7 +48,7 @@ def all_entries() -> list[Entry]:
 def redraw_on_change(entries: list[Entry], shown: object = None, look: Callable[[], object] = lambda: None) -> None:
     """Draw the page again when the recordings are no longer `entries`, or `look` no longer returns `shown`."""
 
-    @st.fragment(run_every=WATCH_EVERY_S)
+    @fragment(run_every=WATCH_EVERY_S)
     def watch() -> None:
         if look() != shown or current().library.catalogue.recent_entries() != entries:
             st.rerun()

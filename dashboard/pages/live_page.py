@@ -13,6 +13,7 @@ from ..server.rigs import KnownRig
 from ..server.running_report import RunningReport
 from ..server.site import current
 from ..server.wording import on_page
+from .fragments import fragment
 from .last_recording import show_last_recording, show_marks
 from .live_controls import show_mark_field, show_outcome, show_start, show_stop
 from .picture import show_picture
@@ -65,7 +66,7 @@ def _controls_version(rig: KnownRig) -> object:
     return list_version(), heard
 
 
-@st.fragment(run_every=STATUS_REFRESH_S)
+@fragment(run_every=STATUS_REFRESH_S)
 def _show_status(rig: KnownRig, drawn: object, recordings_page: StreamlitPage) -> None:
     if _controls_version(rig) != drawn:
         st.rerun()
@@ -77,7 +78,7 @@ def _show_status(rig: KnownRig, drawn: object, recordings_page: StreamlitPage) -
     show_last_recording(rig, recordings_page)
 
 
-@st.fragment(run_every=2 * STATUS_REFRESH_S)
+@fragment(run_every=2 * STATUS_REFRESH_S)
 def _show_marks(rig: KnownRig) -> None:
     show_marks(rig)
 
@@ -109,7 +110,7 @@ def _states(tracks: Tracks) -> str:
     return ", ".join(words) or _NOT_KNOWN
 
 
-@st.fragment(run_every=FIGURES_REFRESH_S)
+@fragment(run_every=FIGURES_REFRESH_S)
 def _show_so_far(report: RunningReport) -> None:
     st.subheader("So far", anchor=False)
     so_far = report.latest()

@@ -10,6 +10,7 @@ from ..server.entries import Entry
 from ..server.player_routes import frames_url
 from .choosing import chosen, set_choice
 from .chosen_recording import PLACE
+from .fragments import fragment
 
 if TYPE_CHECKING:
     from ..server.playback import Playback
@@ -50,7 +51,7 @@ output { flex: 1 0 13rem; font-variant-numeric: tabular-nums; }
 """
 
 
-@st.fragment
+@fragment()
 def show_player(entry: Entry, playback: "Playback", uses: Mapping[str, Callable[[float], None]] | None = None) -> None:
     """Draw the player. Each of `uses` adds a button with that label, which passes on the time of the frame shown."""
     if not len(playback.times_s):

@@ -7,6 +7,7 @@ from ..server.rigs import KnownRig
 from ..server.site import current
 from ..server.wording import on_page
 from .choosing import choose_one
+from .fragments import fragment
 from .widgets import Colour, clock, say, show_pairs
 
 _STATE_COLOURS: dict[str, Colour] = {"previewing": "blue", "waiting": "orange", "recording": "green", "ended": "gray"}
@@ -39,7 +40,7 @@ def _label_of(rig: KnownRig) -> str:
     return f"{rig.name} ({rig.id})"
 
 
-@st.fragment(run_every=WATCH_LIST_S)
+@fragment(run_every=WATCH_LIST_S)
 def _wait_for_rigs(listed: list[str]) -> None:
     if [rig.id for rig in current().rigs.all()] != listed:
         st.rerun()

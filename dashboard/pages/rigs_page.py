@@ -6,6 +6,7 @@ from streamlit.navigation.page import StreamlitPage
 from ..server.rigs import KnownRig
 from ..server.site import current
 from .choosing import set_choice
+from .fragments import fragment
 from .picture import show_picture
 from .rig_widgets import list_version, show_figures, show_problems, show_state
 
@@ -30,14 +31,14 @@ def show(live_page: StreamlitPage, setup_page: StreamlitPage) -> None:
     _follow_list(listed)
 
 
-@st.fragment(run_every=REFRESH_S)
+@fragment(run_every=REFRESH_S)
 def _show_rig(rig: KnownRig) -> None:
     if status := show_state(rig):
         show_figures(status)
     show_problems(rig)
 
 
-@st.fragment(run_every=REFRESH_S)
+@fragment(run_every=REFRESH_S)
 def _follow_list(listed: object) -> None:
     if list_version() != listed:
         st.rerun()

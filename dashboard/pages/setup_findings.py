@@ -11,6 +11,7 @@ from ...core.tracks import REASON_TEXT
 from ...core.wire import Inspection
 from ..server.rigs import KnownRig
 from ..server.wording import on_page
+from .fragments import fragment
 from .widgets import show_pairs
 
 REFRESH_S = 1.0
@@ -25,7 +26,7 @@ RANGE_SHARE = 0.995
 """The range that is used holds this share of the pixels, so that a few hot ones do not count."""
 
 
-@st.fragment(run_every=REFRESH_S)
+@fragment(run_every=REFRESH_S)
 def show_findings(rig: KnownRig) -> None:
     seen = rig.feed.inspection if rig.feed else None
     if seen is None:

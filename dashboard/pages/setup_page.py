@@ -8,6 +8,7 @@ from ..server.site import current
 from ..server.wording import explain
 from . import setup_camera, setup_drawing, setup_tuning
 from .choosing import choose_tab
+from .fragments import fragment
 from .picture import show_picture
 from .rig_widgets import choose_rig, list_version, show_problems, show_state
 from .setup_findings import show_findings
@@ -72,7 +73,7 @@ def _page_version(rig: KnownRig) -> object:
     return list_version(), current().rigs.is_starting(rig), heard
 
 
-@st.fragment(run_every=REFRESH_S)
+@fragment(run_every=REFRESH_S)
 def _show_state(rig: KnownRig, drawn: object) -> None:
     if _page_version(rig) != drawn:
         st.rerun()
