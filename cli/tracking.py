@@ -44,6 +44,10 @@ def track(
     rig: Annotated[
         Path | None, typer.Option(metavar="RIG.toml", help="Take arenas, tracking and scale from a rig file.")
     ] = None,
+    example: Annotated[
+        list[str] | None,
+        typer.Option(metavar="X,Y[,FRAME]", help="A place where there is an animal, in pixels. It may be repeated."),
+    ] = None,
     polarity: Annotated[
         Literal["dark", "bright", "colour"] | None,
         typer.Option(case_sensitive=False, help="How animals differ from the floor."),
@@ -66,6 +70,7 @@ def track(
         "polarity": polarity,
         "threshold": threshold,
         "area_px": area_px,
+        "examples": example or None,
         "model": [folder.absolute() for folder in model] if model else None,
     }
     camera = {"fps": fps, "pixel_aspect": pixel_aspect, "interlaced": interlaced}

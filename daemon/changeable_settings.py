@@ -13,7 +13,7 @@ from ..core.config.rig import Rig
 from ..core.config.settings import explain
 from ..core.errors import RigtrackError
 
-ANY_TIME = ("tracking.polarity", "tracking.threshold", "tracking.area_px")
+ANY_TIME = ("tracking.polarity", "tracking.threshold", "tracking.area_px", "tracking.examples")
 BETWEEN_RECORDINGS = ("tracking.count", "tracking.model_zoom", "calibration.mm_per_px", "arenas", "zones")
 VERSION_DIGITS = 16
 MAX_QUOTED_CHARACTERS = 100

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from ..behaviour.zones import ZoneMonitor
 from ..core.appearance import appearance_details
 from ..core.config.arena import check_arenas, counts_of
+from ..core.config.examples import check_examples
 from ..core.config.rig import CalibrationSettings, Rig
 from ..core.errors import RigtrackError
 from ..core.frame import CameraInfo
@@ -25,6 +26,7 @@ class Tracking:
     def __init__(self, rig: Rig, camera: CameraInfo, worker: Executor | None) -> None:
         self.rig = completed_by(camera, rig)
         check_arenas(self.rig.arenas, camera.format.width, camera.format.height)
+        check_examples(rig.tracking.examples, camera.format.width, camera.format.height)
         self.camera = camera
         self.tracker = open_tracker(self.rig, camera.format, worker)
         self.skeleton = self.tracker.skeleton
@@ -61,6 +63,7 @@ class Tracking:
         changes = {dotted_name(name): value for name, value in changes.items()}
         rig = changed_rig(self.rig, changes)
         if all(name in ANY_TIME for name in changes):
+            check_examples(rig.tracking.examples, self.camera.format.width, self.camera.format.height)
             self.rig = rig
             self.tracker.retune(rig.tracking)
             return self

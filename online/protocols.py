@@ -12,6 +12,7 @@ from ..core.config.arena import Arena
 from ..core.config.rig import Rig, TrackingSettings
 from ..core.image import Image, ImageFormat
 from ..core.tracks import Observation, Skeleton
+from .common.examples import PointedAnimal
 
 
 class Tracker(Protocol):
@@ -37,8 +38,8 @@ class Tracker(Protocol):
         """Whether the tracker sees all the animals it expects, or has tried a few times to find them."""
         ...
 
-    def prime(self, images: list[Image]) -> None:
-        """Learn from pictures spread over a file, so that tracking starts with its first frame."""
+    def prime(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
+        """Learn from pictures spread over a file, and from the animals that the user has pointed at in it."""
         ...
 
     def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:
@@ -46,7 +47,7 @@ class Tracker(Protocol):
         ...
 
     def retune(self, settings: TrackingSettings) -> None:
-        """Take another polarity, threshold or area within a few frames, and keep the animals' identities."""
+        """Take another polarity, threshold, area or examples within a few frames, and keep the animals' identities."""
         ...
 
     def step(self, image: Image, time_s: float) -> Observation:

@@ -22,6 +22,7 @@ from ..wire import DEFAULT_ADDRESS, DEFAULT_CONTROL
 from .analyses import analysis_sections, section_of
 from .arena import Arena, Zone, counts_of
 from .cameras import CameraSettings, validate_camera
+from .examples import MAX_EXAMPLES, Example, listed_examples
 from .settings import ANALYSES_FIELD, MAX_ANIMALS, AnyCase, Count, Positive, RigPath, Settings
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
@@ -62,6 +63,8 @@ class TrackingSettings(Settings):
     """The difference from the floor, in the camera's grey levels, above which a pixel is part of an animal."""
     area_px: Annotated[float, Field(ge=2, le=1e7)] | None = None
     """The area of a typical animal."""
+    examples: Annotated[tuple[Example, ...], Field(max_length=MAX_EXAMPLES), BeforeValidator(listed_examples)] = ()
+    """Places where there is an animal. The tracker learns polarity or colour, threshold and size from them."""
     model: Annotated[tuple[RigPath, ...], Field(max_length=2), BeforeValidator(_listed)] = ()
     """The folder that sleap-nn export wrote, or the two of a top-down pair. Then `animal` only picks the analysis."""
     model_zoom: Annotated[float, Field(ge=0.02, le=8)] | None = None
@@ -73,8 +76,8 @@ class TrackingSettings(Settings):
 
     @model_validator(mode="after")
     def _suits_the_animal(self) -> Self:
-        if self.model and (self.polarity or self.threshold or self.area_px):
-            raise ValueError("a model finds the animals itself; leave out polarity, threshold and area_px")
+        if self.model and (self.polarity or self.threshold or self.area_px or self.examples):
+            raise ValueError("a model finds the animals itself; leave out polarity, threshold, area_px and examples")
         if not self.model and (self.model_zoom or self.model_bgr or self.processor):
             raise ValueError("model_zoom, model_bgr and processor are for a model; give model, or leave them out")
         if self.polarity == "colour" and not ANIMALS[self.animal].may_differ_in_colour_only:

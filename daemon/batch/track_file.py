@@ -23,12 +23,13 @@ from ..recording.ending import INTERRUPTED, OUT_OF_FRAMES, RecordingEnd, ended_e
 from ..recording.finalising import finish
 from ..recording.journal import Journal
 from ..tracking import Tracking
+from .examples import pointed_animals
 from .original import Original
 
 SURVEY_SAMPLES = 15
 """The tracker learns from so many pictures spread over the file, before it starts on the first frame."""
 PROGRESS_EVERY_FRAMES = 32
-_THRESHOLD_SETTINGS = ("polarity", "threshold", "area_px")
+_THRESHOLD_SETTINGS = ("polarity", "threshold", "area_px", "examples")
 
 OnProgress = Callable[[int, int | None], None]
 """Given the frames done, and the number expected if the file says."""
@@ -51,7 +52,7 @@ def track_file(
     try:
         with closing(open_file(rig.camera)) as video:
             tracking = Tracking(rig, video.info, worker=None)
-            tracking.tracker.prime(video.sample(SURVEY_SAMPLES))
+            tracking.tracker.prime(video.sample(SURVEY_SAMPLES), pointed_animals(rig.camera, rig.tracking.examples))
             with stopping() as stop:
                 frames = _with_progress(video, on_progress)
                 folder = track_frames(tracking, frames, folder, stop, video, original)
@@ -148,6 +149,8 @@ def made_from(rig: Rig) -> str:
     # Options that are not given are left out, so that a batch which an earlier release began can be taken up again.
     unused = {key for key in ("pixel_aspect", "interlaced") if getattr(rig.camera, key) is None}
     unrelated = {"name": True, "stream": True, "recording": True, "alerts": True, "camera": {"path", *unused}}
+    if not rig.tracking.examples:
+        unrelated["tracking"] = {"examples"}
     return fingerprint(rig.model_dump(mode="json", exclude=unrelated), files)
 
 

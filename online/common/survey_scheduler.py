@@ -5,7 +5,7 @@ afresh when a result is adopted. What differs between trackers is given to it: a
 `Sampling` says from which frames, and a `Surveyor` does the survey and judges its result.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -14,10 +14,12 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from ...core.appearance import SurveyedAppearance
+from ...core.config.examples import Example
 from ...core.image import Image
 from ..linking.linker import Linker
 from .background_job import BackgroundJob
 from .events import PendingEvents, appearance_event
+from .examples import PointedAnimal
 from .history import History
 
 SURVEYS_TO_SETTLE = 3
@@ -102,6 +104,10 @@ class SurveyScheduler(Generic[Result]):
         self.job = BackgroundJob(worker)
         """A tracker may run its other slow work here, where that must not overlap with a survey."""
         self.events = PendingEvents()
+        self.pointed: tuple[PointedAnimal, ...] = ()
+        """The animals that the user has pointed at, which every survey learns from."""
+        self._examples: Sequence[Example] = ()
+        self._are_examples_waiting = False
         self._surveyor = surveyor
         self._timetable = timetable
         self._sampling = sampling
@@ -116,8 +122,17 @@ class SurveyScheduler(Generic[Result]):
         """Whether all the expected animals are in view, or a few surveys have looked for them."""
         return not self._linker.is_short or self._finished_surveys >= SURVEYS_TO_SETTLE
 
-    def survey_now(self, images: list[Image]) -> None:
+    def point_at(self, examples: Sequence[Example]) -> None:
+        """Take the next frame for the picture that these examples are in, unless they are known already."""
+        if examples != self._examples:
+            self._examples = examples
+            self._are_examples_waiting = True
+
+    def survey_now(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
         """Survey these pictures, and wait for the result."""
+        if pointed:
+            self.pointed = tuple(pointed)
+            self._are_examples_waiting = False
         job = self._surveyor.survey_job(images, is_review=False)
         self._finish(job())
 
@@ -129,6 +144,10 @@ class SurveyScheduler(Generic[Result]):
 
     def step(self, image: Image, time_s: float) -> None:
         """Keep the frame as a sample and start a survey, as far as the timetable asks for either."""
+        if self._are_examples_waiting:
+            picture = image.copy()
+            self.pointed = tuple(PointedAnimal(picture, example.x_px, example.y_px) for example in self._examples)
+            self._are_examples_waiting = False
         plan = self._timetable.plan(time_s, self._is_outdated)
         if plan is Plan.IDLE:
             if self._history.images and self._sampling.are_reused:

@@ -14,6 +14,7 @@ from ...core.image import MIN_SIDE_PX, Image, ImageFormat
 from ...core.jit import Records
 from ...core.tracks import NO_REJECTED, REJECTED, Observation, Skeleton, join_records
 from ..common.events import appearance_event
+from ..common.examples import PointedAnimal
 from . import knocks
 from .export import read_exports
 from .identities import Choice, PoseLinker
@@ -81,7 +82,7 @@ class KeypointTracker:
         may_find_more = self._model.window_px is not None and self._linker.is_short
         return self._search.zoom_choice.is_made and not may_find_more
 
-    def prime(self, images: list[Image]) -> None:
+    def prime(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
         self._search.prime(images)
 
     def masker(self) -> None:

@@ -1,7 +1,7 @@
 """Keeping the threshold tracker's scene true, by surveys and by following changes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
 
@@ -11,6 +11,7 @@ import numpy as np
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image
 from ...core.tracks import Event
+from ..common.examples import PointedAnimal
 from ..common.scene_motion import SceneMotion, as_square, transformed
 from ..common.survey_scheduler import Adoption, SurveyScheduler
 from ..linking.linker import Linker
@@ -49,6 +50,7 @@ class CurrentScene:
         self.surveys = SurveyScheduler[Scene](
             surveyor=self, timetable=self._timetable, sampling=SAMPLING, linker=linker, worker=worker
         )
+        self.surveys.point_at(settings.examples)
         self._anchor: Scene | None = None
         """The scene from which changes are measured. Measuring each from one anchor keeps errors from adding up."""
         self._from_anchor = _IDENTITY
@@ -58,14 +60,16 @@ class CurrentScene:
         self._changed_s = -math.inf
         self._now_s = -math.inf
 
-    def prime(self, images: list[Image]) -> None:
+    def prime(self, images: list[Image], pointed: Sequence[PointedAnimal]) -> None:
         """Survey pictures from all over a file, before its first frame."""
-        self.surveys.survey_now(images[::-1])  # The scene takes the last picture's position, and arenas the first's.
+        # The scene takes the last picture's position, and arenas the first's.
+        self.surveys.survey_now(images[::-1], pointed)
         self._timetable.trust_s = FILE_TRUST_S if self.scene and self.scene.appearance.seen_moving else 0.0
 
     def retune(self, settings: TrackingSettings) -> None:
         """Survey until the animals are found with these settings. Meanwhile the old scene serves."""
         self._settings = settings
+        self.surveys.point_at(settings.examples)
         self.surveys.restart()
 
     def step(self, image: Image, time_s: float, interval_s: float) -> None:
@@ -84,6 +88,7 @@ class CurrentScene:
             counts=self._linker.counts,
             known=self.scene.appearance if self.scene else None,
             is_review=is_review,
+            pointed=self.surveys.pointed,
         )
 
     def adopt(self, result: Scene, is_outdated: bool) -> Adoption:

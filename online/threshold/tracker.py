@@ -11,6 +11,7 @@ from ...core.config.arena import Arena
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
 from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Flag, Observation, join_records
+from ..common.examples import PointedAnimal
 from ..linking.assignment import neighbours
 from ..linking.linker import Linker
 from ..linking.records import ADRIFT, BodySize
@@ -84,8 +85,8 @@ class ThresholdTracker:
     def is_settled(self) -> bool:
         return self._current.surveys.is_settled
 
-    def prime(self, images: list[Image]) -> None:
-        self._current.prime(images)
+    def prime(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
+        self._current.prime(images, pointed)
 
     def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:
         scene = self._current.scene

@@ -10,6 +10,7 @@ import numpy as np
 from ...behaviour.posture import mismatches
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image
+from ..common.examples import PointedAnimal
 from ..common.pictures import grey_step_of, noise_of
 from .appearance import WormAppearance
 from .blobs import SegmentedFrame
@@ -80,7 +81,9 @@ class _Trial(NamedTuple):
     seen_moving: bool
 
 
-def survey(images: Sequence[Image], settings: TrackingSettings, arenas: np.ndarray) -> WormAppearance | None:
+def survey(
+    images: Sequence[Image], settings: TrackingSettings, arenas: np.ndarray, pointed: Sequence[PointedAnimal] = ()
+) -> WormAppearance | None:
     """Learn the worms' appearance from a few pictures. None if no picture shows a worm that is free of tangles.
 
     `arenas` has each pixel's arena, or -1 outside them all.

@@ -14,6 +14,7 @@ from ...core.config.arena import Arena
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
 from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Observation, join_records
+from ..common.examples import PointedAnimal
 from ..common.scene_motion import SceneMotion
 from ..common.survey_scheduler import Adoption, SurveyScheduler
 from ..linking.linker import Linker
@@ -64,6 +65,7 @@ class WormTracker:
         self._surveys = SurveyScheduler[WormAppearance](
             surveyor=self, timetable=self._timetable, sampling=SAMPLING, linker=self._linker, worker=worker
         )
+        self._surveys.point_at(settings.examples)
         self._follower = Follower()
         self._drift = Drift(worker)
         self._clutter = Clutter((image_format.height, image_format.width))
@@ -88,14 +90,15 @@ class WormTracker:
     def is_settled(self) -> bool:
         return self._surveys.is_settled
 
-    def prime(self, images: list[Image]) -> None:
-        self._surveys.survey_now(images)
+    def prime(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
+        self._surveys.survey_now(images, pointed)
 
     def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:
         return partial(_mask, self._appearance, self._clutter.contrast) if self._appearance else None
 
     def retune(self, settings: TrackingSettings) -> None:
         self._settings = settings
+        self._surveys.point_at(settings.examples)
         self._surveys.restart()
 
     def step(self, image: Image, time_s: float) -> Observation:
@@ -126,7 +129,7 @@ class WormTracker:
         )
 
     def survey_job(self, images: list[Image], is_review: bool) -> Callable[[], WormAppearance | None]:
-        return partial(survey, images, self._settings, self._linker.arenas)
+        return partial(survey, images, self._settings, self._linker.arenas, self._surveys.pointed)
 
     def adopt(self, result: WormAppearance, is_outdated: bool) -> Adoption | None:
         if self._appearance and not is_outdated and not self._is_better(result, self._appearance):

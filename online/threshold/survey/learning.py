@@ -1,11 +1,12 @@
 """A survey from start to end: a few pictures in, a scene out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ....core.config.rig import TrackingSettings
 from ....core.image import Image
+from ...common.examples import PointedAnimal
 from ...common.regions import dilate
 from ...common.registration import View
 from ..appearance import Appearance, projection_of
@@ -31,6 +32,7 @@ def survey(
     counts: np.ndarray,
     known: Appearance | None,
     is_review: bool,
+    pointed: Sequence[PointedAnimal] = (),
 ) -> Scene | None:
     """Learn the animals and the background from a few pictures. None if they add nothing to what is `known`.
 
