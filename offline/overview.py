@@ -15,6 +15,8 @@ from ..core.tracks import Flag
 from .motion.kinematics import MAX_GAP_S, SPEED_WINDOW_S, Steps, Trajectory, trajectories
 from .motion.still_animals import candidates_of, debris_notes, doubts_about, expected_animals
 from .summaries import NO_TRIALS, median_or_none
+from .verdict.judgement import Basis, Judgement, Reason, Verdict
+from .verdict.judging import judge
 
 GLIMPSE_S = 2.0
 """A shorter track is left out of the medians, unless all are so short."""
@@ -43,6 +45,8 @@ class TrackMotion(Motion, frozen=True, kw_only=True):
     recording: str
     track: int
     arena: int
+    verdict: Verdict
+    """That of its arena."""
     class_name: str | None
     seen_moving: bool
     may_be_debris: str | None
@@ -62,6 +66,9 @@ class MedianMotion(Motion, frozen=True, kw_only=True):
 
 
 class Quality(msgspec.Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    reasons: list[Reason]
+    judged_from: Basis
     ending: str | None
     missing: list[str]
     notes: list[str]
@@ -116,13 +123,19 @@ class Overview:
         return msgspec.to_builtins(results)
 
 
-def overview(recording: Recording, mm_per_px: float | None = None, notes: Sequence[str] = ()) -> Overview:
-    """Measure each track and the recording's quality. `notes` are added to the overview's own."""
+def overview(
+    recording: Recording, mm_per_px: float | None = None, notes: Sequence[str] = (), judgement: Judgement | None = None
+) -> Overview:
+    """Measure each track and the recording's quality. `notes` are added to the overview's own.
+
+    If the positions are no longer those in the picture, give the `judgement` that was made while they were.
+    """
+    judgement = judgement or judge(recording)
     mm_per_px = mm_per_px or recording.manifest.mm_per_px
-    quality = _quality(recording)
+    quality = _quality(recording, judgement)
     found = list(trajectories(recording, usual_interval_s(recording)))
     doubts = doubts_about(candidates_of(recording, mm_per_px))
-    trials = [_track_motion(recording, one, mm_per_px, doubts.get(one.track)) for one in found]
+    trials = [_track_motion(recording, one, mm_per_px, doubts.get(one.track), judgement) for one in found]
     return Overview(
         recording=recording,
         mm_per_px=mm_per_px,
@@ -149,7 +162,7 @@ def animals_per_frame(recording: Recording) -> np.ndarray:
 
 
 def _track_motion(
-    recording: Recording, trajectory: Trajectory, mm_per_px: float | None, doubt: str | None
+    recording: Recording, trajectory: Trajectory, mm_per_px: float | None, doubt: str | None, judgement: Judgement
 ) -> TrackMotion:
     manifest = recording.manifest
     steps = trajectory.steps
@@ -165,6 +178,7 @@ def _track_motion(
         recording=manifest.name,
         track=trajectory.track,
         arena=trajectory.arena,
+        verdict=judgement.of_arena(trajectory.arena).verdict,
         class_name=recording.class_name(trajectory.track),
         seen_moving=trajectory.was_seen_moving,
         may_be_debris=f"It {doubt}." if doubt else None,
@@ -215,7 +229,7 @@ def _keypoint_quality(recording: Recording) -> list[KeypointQuality] | None:
     return found
 
 
-def _quality(recording: Recording) -> Quality:
+def _quality(recording: Recording, judgement: Judgement) -> Quality:
     manifest = recording.manifest
     frames = tracked_frames(recording)
     frame = frames["frame"].to_numpy()
@@ -224,6 +238,9 @@ def _quality(recording: Recording) -> Quality:
     latency_ms = latency_ms[np.isfinite(latency_ms)]
     video = recording.frames["video"]
     return Quality(
+        verdict=judgement.verdict,
+        reasons=judgement.reasons,
+        judged_from=judgement.judged_from,
         ending=manifest.ending,
         missing=missing_from(manifest),
         notes=manifest.notes,

@@ -1,0 +1,47 @@
+"""A verdict on a recording's tracks, with its reasons."""
+
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+import msgspec
+
+Verdict = Literal["good", "check", "unreliable"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+"""From the best to the worst."""
+
+Basis = Literal["pixels", "tracks"]
+"""What a verdict rests on: evidence from the pixels as well as the tracks, or the tracks alone."""
+
+
+class Reason(msgspec.Struct, frozen=True, kw_only=True):
+    """One sign that tracking has gone wrong."""
+
+    kind: str
+    """Its name in docs/verdict.md."""
+    verdict: Verdict
+    """What this sign alone would give."""
+    text: str
+    remedy: str
+    """Both are whole sentences."""
+    arenas: list[int] | None = None
+    """The numbers of the arenas that it touches, or None if it touches them all."""
+
+    def touches(self, arena: int) -> bool:
+        return self.arenas is None or arena in self.arenas
+
+
+class Judgement(msgspec.Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    reasons: list[Reason]
+    """The gravest first."""
+    judged_from: Basis
+
+    @classmethod
+    def of(cls, reasons: Iterable[Reason], judged_from: Basis) -> "Judgement":
+        """The judgement that the gravest of these reasons calls for."""
+        ordered = sorted(reasons, key=lambda reason: -VERDICTS.index(reason.verdict))
+        return cls(verdict=ordered[0].verdict if ordered else "good", reasons=ordered, judged_from=judged_from)
+
+    def of_arena(self, arena: int) -> "Judgement":
+        """The judgement on the animals of one arena, which a fault in another arena does not touch."""
+        return Judgement.of((reason for reason in self.reasons if reason.touches(arena)), self.judged_from)
