@@ -12,6 +12,7 @@ from ..video.index import VIDEO
 from .checksums import TABLE_FILES, is_as_written
 from .edits import changing_edits, read_edits
 from .manifest import EDITS, EVENTS, PICTURE, STREAMS, Manifest
+from .stills import STILLS
 
 
 class DamagedOnRigError(RigtrackError):
@@ -41,6 +42,7 @@ class RemoteRecording:
             raise DamagedOnRigError(f"{absent[0]} is missing on the rig. Restore it there from a copy.")
         drafts = {file: self._fetch_table(folder, file, manifest.checksums.get(file)) for file in TABLE_FILES.values()}
         drafts |= {file: self._fetch(folder, file) for file in (EVENTS, PICTURE) if file in self._sizes}
+        drafts |= {file: self._fetch(folder, file) for file in self._sizes if file.startswith(STILLS)}
         if EDITS in self._sizes:
             self._bring_edits(folder)
         for file, draft in drafts.items():

@@ -24,13 +24,16 @@ ROUNDING_S = 1e-7
 ROUNDING_FRAMES = 1e-3
 """A count of frames that is this little over a whole number is that number."""
 VIDEO_CLOSING_PATIENCE_S = 30.0
+UNPLANNED_S = 15.0
+"""The stills of a recording without a duration are at first spaced as for one of this length."""
 
 
 class ActiveRecording:
     """A recording in the daemon's memory. The live loop has it up to `end`, and another thread may then `close` it."""
 
     def __init__(self, machine: StateMachine, tracking: Tracking, folder: Path, order: Start) -> None:
-        self.journal = Journal(tracking, folder, order.metadata)
+        expected_frames = round((order.duration_s or UNPLANNED_S) * (tracking.camera.fps or 1))
+        self.journal = Journal(tracking, folder, order.metadata, expected_frames, is_live=True)
         self.writer = self.journal.writer
         self.name = self.writer.manifest.name
         self.camera = tracking.camera

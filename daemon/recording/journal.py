@@ -12,6 +12,7 @@ from ...core.recording.writer import RecordingWriter
 from ...core.tracks import Event, Observation
 from ..tracking import Tracking
 from .ending import RecordingEnd
+from .stills import StillKeeper
 
 PICTURE_AFTER_S = 1.0
 """The arena's picture is taken again after this long, since first frames are often bad."""
@@ -21,7 +22,15 @@ OUTLINE_DECIMALS = 2
 class Journal:
     """Makes the recording's folder. Then `add` the frames, set `end`, and `close` it."""
 
-    def __init__(self, tracking: Tracking, folder: Path, metadata: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        tracking: Tracking,
+        folder: Path,
+        metadata: Mapping[str, Any],
+        expected_frames: int | None = None,
+        is_live: bool = False,
+    ) -> None:
+        """The stills are spaced to suit `expected_frames`. If it `is_live`, no frame waits for one."""
         manifest = Manifest.begin(folder.resolve().name, tracking.rig, tracking.camera, tracking.skeleton)
         manifest.metadata = dict(metadata)
         self.writer = RecordingWriter(folder, manifest)
@@ -29,6 +38,7 @@ class Journal:
         """What `close` writes. A recording that is closed with no other reason has met a fault."""
         self._tracking = tracking
         self._picture_due_s = 0.0
+        self._stills = StillKeeper(lambda: self.writer.folder, expected_frames, is_live)
 
     @property
     def has_frames(self) -> bool:
@@ -41,6 +51,8 @@ class Journal:
         if not self.writer.frames_seen:
             self._note_start()
         self.writer.add(number, time_s, frame, observation, latency_ms)
+        if observation is not None:
+            self._stills.add(number, frame.image)
         if time_s >= self._picture_due_s:
             self.writer.keep_picture(frame.image)
             is_first_picture = self._picture_due_s == 0
@@ -48,6 +60,7 @@ class Journal:
 
     def close(self, keep_trying: Callable[[], bool] | None = None) -> None:
         """Return when everything is on the disk. A disk that fails is tried again for as long as `keep_trying` says."""
+        self._stills.close()
         self.writer.close(self.end.ending, self.end.error, keep_trying)
 
     def check_has_frames(self) -> None:
