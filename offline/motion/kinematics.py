@@ -24,7 +24,8 @@ _SHORTEST_STEP_S = SPEED_WINDOW_S / 3
 """A shorter step, as at the end of a stretch, would measure mostly jitter."""
 _LONGEST_TRIPLE_S = 0.7 * SPEED_WINDOW_S
 """Jitter is measured on three successive samples that span less than this, in which an animal goes nearly straight."""
-_MOST_TRIPLES = 10_000
+_MOST_SAMPLES = 10_000
+"""So many are enough for a median."""
 _TOO_FEW_TRIPLES = 10
 _WINDOW_SLACK = 1e-6
 """A sample on the boundary of two windows belongs to the later one, whatever the rounding."""
@@ -60,6 +61,8 @@ class Trajectory:
     """False for a row whose place is not known, because the scene was moving."""
     stretch_starts: np.ndarray
     """The first row of each stretch after the first."""
+    body_length_px: float | None
+    """None if it is not known."""
 
     @property
     def was_seen_moving(self) -> bool:
@@ -76,7 +79,7 @@ class Trajectory:
         It is 0 where too few frames fall in a step to tell noise from movement.
         """
         placed = np.flatnonzero(self.is_placed)
-        middles = np.arange(1, len(placed) - 1, 1 + len(placed) // _MOST_TRIPLES)
+        middles = np.arange(1, len(placed) - 1, 1 + len(placed) // _MOST_SAMPLES)
         triples = placed[middles[:, None] + (-1, 0, 1)]
         triples = triples[np.ptp(self.time_s[triples], axis=1) < _LONGEST_TRIPLE_S]
         if len(triples) <= _TOO_FEW_TRIPLES:
@@ -144,6 +147,7 @@ def trajectories(recording: Recording, frame_interval_s: float) -> Iterator[Traj
     arena = tracks["arena"].to_numpy()
     all_times_s = tracks["time_s"].to_numpy()
     all_flags = tracks["flags"].to_numpy()
+    all_lengths_px = tracks["length_px"].to_numpy()
     positions = steadied(recording)
     for rows in rows_by_track(track, np.arange(len(tracks))):
         time_s = part_of(all_times_s, rows)
@@ -159,6 +163,7 @@ def trajectories(recording: Recording, frame_interval_s: float) -> Iterator[Traj
             flags=flags,
             is_placed=part_of(positions.is_placed, rows),
             stretch_starts=np.flatnonzero(follows_gap | follows_unknown_step[1:]) + 1,
+            body_length_px=float(np.median(all_lengths_px[rows[:: 1 + len(rows) // _MOST_SAMPLES]])) or None,
         )
 
 
@@ -174,4 +179,5 @@ def trajectory_of(trial: Trial) -> Trajectory:
         flags=np.zeros(len(trial.time_s), np.int32),
         is_placed=np.ones(len(trial.time_s), bool),
         stretch_starts=np.union1d(after_gaps, trial.jumps),
+        body_length_px=trial.body_length,
     )

@@ -21,6 +21,8 @@ from ...core.recording.reader import Recording
 from ..analyses import analysis_with
 from ..formats.animals import ReadOptions
 from ..formats.reading import in_millimetres, read_animals, trial_names
+from ..motion.frame_rate import rate_shortfall
+from ..motion.kinematics import trajectory_of
 from ..motion.still_animals import Candidate, candidates_of, expected_animals
 from ..plate import Stage
 from ..recordings import open_for_report
@@ -67,7 +69,7 @@ class InputResult(Generic[Animal]):
     fps: float | None = None
     """The rate of a recording's camera."""
     notes: list[str] = field(default_factory=list)
-    """Doubts about how a recording's video was read."""
+    """Doubts about how a recording's video was read, or about a file's frame rate."""
 
 
 AnyResult = InputResult[AnalysedAnimal]
@@ -185,7 +187,13 @@ def _of_file(job: Job) -> AnyResult:
         )
         read.append(_ReadTrial(trial, provenance, notes))
     missing = list(dict.fromkeys(sentence for one in read for sentence in one.provenance.missing))
-    return InputResult(animals=_analysed(job, read), missing=missing, footprint=footprint_of_file(animals))
+    shortfall = rate_shortfall(trajectory_of(one.trial) for one in read if isinstance(one.trial, Trial))
+    return InputResult(
+        animals=_analysed(job, read),
+        missing=missing,
+        footprint=footprint_of_file(animals),
+        notes=[f"{shortfall.reason} {shortfall.remedy}"] if shortfall else [],
+    )
 
 
 def _span_s(trial: Trial | WormTrial) -> tuple[float, float] | None:
