@@ -28,6 +28,7 @@ kind = "{kind}"
 animal = "{animal}"             # ant, worm, or blob for any other.
 # count = 1                 # Animals in each arena. Without it, they come and go.
 # threshold = 30            # In grey levels. It is found from the picture unless given.
+# examples = [[320, 240]]   # Where an animal is, if none moves or the wrong thing is tracked.
 
 [calibration]
 # mm_per_px = 0.198         # Or use: rigtrack calibrate. Without it, lengths stay in pixels.

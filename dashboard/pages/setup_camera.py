@@ -27,7 +27,7 @@ _AS_ON_CAMERA = "As on the camera"
 _NO_MODEL = "/none"
 _MODEL_ELSEWHERE = "/elsewhere"
 """These two are no folder's names."""
-_ONLY_WITHOUT_MODEL = "tracking.polarity", "tracking.threshold", "tracking.area_px"
+_ONLY_WITHOUT_MODEL = "tracking.polarity", "tracking.threshold", "tracking.area_px", "tracking.examples"
 _ONLY_WITH_MODEL = "tracking.model_zoom", "tracking.model_bgr", "tracking.processor"
 
 

@@ -11,6 +11,7 @@ from ..server.rig_changes import Versions
 from ..server.setting_names import label_of, labels_of
 from .fields import TypedNumber, option_field
 from .forms import Form
+from .setup_pointing import show_pointing
 from .setup_steps import RigSetup, StepView, setting_field, show_discard, with_daemon
 
 _POLARITY = "tracking.polarity"
@@ -38,6 +39,7 @@ def picture(setup: RigSetup, description: Description) -> StepView:
 def tracking(setup: RigSetup, description: Description) -> StepView:
     form = setup.form("tracking")
     settings = description.settings
+    clicks = None
     if description.has_model:
         st.caption("A model finds the animals. It works best if they are as large as in its training frames.")
         automatic = ["tracking.model_zoom"]
@@ -45,6 +47,8 @@ def tracking(setup: RigSetup, description: Description) -> StepView:
         st.caption(
             "Each animal should be magenta all over, and little else. What is left empty is found automatically."
         )
+        with st.container():
+            clicks = show_pointing(setup, description)
         automatic = ["tracking.threshold", "tracking.area_px"]
     count = "tracking.count"
     fields = {
@@ -58,7 +62,7 @@ def tracking(setup: RigSetup, description: Description) -> StepView:
             chosen[_POLARITY] = None if polarity == _AUTOMATIC else polarity
     with st.container(horizontal=True):
         fields |= {name: setting_field(form, name, settings[name], "Automatic", above=0) for name in automatic}
-    return _show_apply(setup, form, fields, chosen)
+    return _show_apply(setup, form, fields, chosen)._replace(clicks=clicks)
 
 
 def _show_apply(

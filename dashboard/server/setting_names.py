@@ -21,6 +21,7 @@ _LABELS = {
     "tracking.polarity": "Animals' polarity",
     "tracking.threshold": "Threshold (grey levels)",
     "tracking.area_px": "Area of an animal (px)",
+    "tracking.examples": "Example of an animal",
     "tracking.model": "SLEAP model",
     "tracking.model_zoom": "Zoom for the model",
     "calibration.mm_per_px": "Scale",

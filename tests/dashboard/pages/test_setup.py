@@ -221,3 +221,21 @@ def test_a_rig_is_mended_given_a_region_ended_and_removed(lab, page):
     expect(page.get_by_text("west")).to_have_count(0)
     assert [path.name for path in file.parent.glob("*.toml")] == ["north.toml"]
     assert load_rig(next(file.parent.glob("removed/west */west.toml"))).tracking.threshold == 30
+
+
+def test_a_click_points_out_an_animal_to_its_own_rig(lab, page):
+    page.goto(lab.link("setup", lab.north, step="Tracking"))
+    expect(page.locator(".frame.clickable img[data-id]")).to_be_visible()
+    settle(page)
+    box = picture(page).bounding_box()
+    page.locator(".frame").dblclick(position={"x": box["width"] / 4, "y": box["height"] / 2})
+    see(page, "Takes back the click on an animal")
+    assert lab.north.rig.settings()["tracking.examples"] == [pytest.approx([160, 240, 0], abs=2)]
+    assert lab.south.rig.settings() == lab.south.settings
+    press(page, "Save to the rig file")
+    see(page, SAVED)
+    assert load_rig(lab.north.file).tracking.examples[0].x_px == pytest.approx(160, abs=2)
+    shot(page, "pointing")
+    press(page, "Forget it")
+    see(page, "click on one of them in the picture")
+    assert lab.north.rig.settings()["tracking.examples"] == []
