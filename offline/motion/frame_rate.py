@@ -30,6 +30,8 @@ _FEWEST_SPANS = 12
 """With fewer spans in which an animal travels, one or two turns would decide."""
 _TRAVEL_LENGTHS = 0.25
 """Steps that are shorter than this many body lengths may be the sway of an outline, and cut no corner worth having."""
+_JITTER_LOSS_RATIO = 0.7
+"""Turns cost more at each halving of the rate. The jitter on a creeping animal costs this share of what it did."""
 _MOST_CLASSES = 4
 _FEWEST_IN_CLASS = 60
 _LEAST_HEADWAY = 0.85
@@ -76,8 +78,8 @@ def rate_shortfall(trajectories: Iterable[Trajectory]) -> RateShortfall | None:
         return None
     first_loss = 1 - halved.sum() / whole.sum()
     second_loss = 1 - chord.sum() / halved.sum()
-    # Turns cost more at each halving of the rate, and the jitter on a creeping animal about half as much as before.
-    loss = min((whole - halved)[is_travel].sum() / whole.sum(), 2 * second_loss - first_loss)
+    of_jitter = (first_loss - second_loss) / (1 - _JITTER_LOSS_RATIO)
+    loss = min((whole - halved)[is_travel].sum() / whole.sum(), first_loss - of_jitter)
     return _extrapolated(1 / float(np.median([_interval_s(one) for one in slow])), float(loss))
 
 
