@@ -1,5 +1,7 @@
 """The `rigtrack` command. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -60,6 +62,7 @@ def main() -> None:
     """Run the command that was typed, and show a failure as a message with no traceback."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may have letters that a pipe's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
+    atexit.register(gc.freeze)  # Else Python spends a third of a second collecting the libraries as it ends.
     try:
         app()
     except RigtrackError as error:

@@ -1,11 +1,10 @@
 """Ending a command at once, with an error, on Ctrl-C, on SIGTERM, or when its terminal is closed."""
 
-import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..core.errors import RigtrackError
-from ..core.process.stopping import STOP_SIGNALS, stop_signals
+from ..core.process.stopping import raising_interrupts
 
 
 class Interrupted(KeyboardInterrupt):
@@ -18,11 +17,8 @@ def interruptible(outcome: str) -> Iterator[None]:
 
     The error says the `outcome`, unless an `Interrupted` from within says another.
     """
-    with stop_signals():  # It decides which signals count, and puts their handlers back afterwards.
-        for number in STOP_SIGNALS:
-            if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, signal.default_int_handler)
-        try:
+    try:
+        with raising_interrupts():
             yield
-        except KeyboardInterrupt as interrupt:
-            raise RigtrackError(f"It was interrupted. {str(interrupt) or outcome}") from None
+    except KeyboardInterrupt as interrupt:
+        raise RigtrackError(f"It was interrupted. {str(interrupt) or outcome}") from None

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 from ..errors import RigtrackError
 from .children import Child
 from .fingerprints import code_digest
+from .stopping import recovering_interrupts
 
 CONNECT_TIMEOUT_S = 30
 
@@ -55,7 +56,8 @@ def _attempt(work: Callable[[Job], Result], job: Job, digest: str | None = None)
     try:
         if digest and digest != code_digest():
             return RigtrackError("The worker has another rigtrack than this one. Install the same one on both.")
-        return work(job)
+        with recovering_interrupts():
+            return work(job)
     except RigtrackError as error:
         return RigtrackError(str(error))
     except OSError as error:

@@ -1,6 +1,7 @@
 """Child processes that end when their parent says so or dies, and at no other time."""
 
 import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -97,6 +98,7 @@ def _run(name: str, grace_s: float, target: Callable[..., None], *arguments: Any
         title.write(f"rig-{name}")
     with suppress(EOFError, ConnectionError):  # The parent has finished.
         target(*arguments)
+    gc.freeze()  # Else Python spends a third of a second collecting the libraries as it ends.
 
 
 def _die_with_parent(grace_s: float) -> None:

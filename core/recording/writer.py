@@ -155,8 +155,7 @@ class RecordingWriter:
             lines = [self._lines.popleft() for _ in range(len(self._lines))]
             self._append_rows([self._rows.popleft() for _ in range(len(self._rows))])
             self._append_lines(lines)
-            if relocation := self._storage.keep_in_place():
-                self._note_relocation(relocation)
+            self._keep_in_place()
             self._storage.sync()
             self._write_manifest_and_picture()
         except OSError as error:
@@ -199,12 +198,13 @@ class RecordingWriter:
     def _write_manifest_and_picture(self) -> None:
         """If they have changed. The manifest does at the first frame, which also gives the first picture."""
         picture = self._picture
-        is_picture_new = picture is not self._kept_picture
-        if is_picture_new or self.manifest.losses != self._kept_losses:
-            losses = self.manifest.losses
-            self._storage.write_manifest()
-            self._kept_losses = list(losses)
-        if picture is None or not is_picture_new:
+        if picture is self._kept_picture and self.manifest.losses == self._kept_losses:
+            return
+        self._keep_in_place()  # Syncing can take long, and a new manifest would hide a deletion in that time.
+        losses = list(self.manifest.losses)
+        self._storage.write_manifest()
+        self._kept_losses = losses
+        if picture is None or picture is self._kept_picture:
             return
         try:
             with replacing(self.folder / PICTURE) as draft:
@@ -215,7 +215,10 @@ class RecordingWriter:
             self.fault = f"the arena's picture: {error!r}"
         self._kept_picture = picture
 
-    def _note_relocation(self, relocation: Relocation) -> None:
+    def _keep_in_place(self) -> None:
+        relocation = self._storage.keep_in_place()
+        if relocation is None:
+            return
         self.relocations.append(relocation)
         if not relocation.was_moved:
             self._kept_picture = None

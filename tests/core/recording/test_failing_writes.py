@@ -26,9 +26,16 @@ def add_frames(writer, numbers):
         add_frame(writer, number, {"x_px": number})
 
 
-def add_and_wait(writer, numbers):
+@pytest.fixture
+def no_timer(monkeypatch):
+    """The writer's thread writes only when it is closed, so that a test decides what comes between two writes."""
+    monkeypatch.setattr(writing, "FLUSH_INTERVAL_S", 3600)
+
+
+def add_and_write(writer, numbers):
     add_frames(writer, numbers)
-    assert eventually(lambda: len(open_recording(writer.folder).frames) > numbers[-1])
+    writer._try_flush()
+    assert len(open_recording(writer.folder).frames) > numbers[-1]
 
 
 def positions_in(folder):
@@ -74,7 +81,7 @@ def test_a_failure_to_sync_holds_until_a_sync_succeeds(tmp_path, monkeypatch, er
     assert positions_in(tmp_path) == list(range(20))
 
 
-def test_a_disk_that_never_recovers_is_an_error_at_the_end(tmp_path, monkeypatch):
+def test_a_disk_that_never_recovers_is_an_error_at_the_end(tmp_path, no_timer, monkeypatch):
     def fail(_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -85,7 +92,7 @@ def test_a_disk_that_never_recovers_is_an_error_at_the_end(tmp_path, monkeypatch
         writer.close("stopped")
 
 
-def test_a_passing_fault_in_encoding_costs_nothing(tmp_path, monkeypatch):
+def test_a_passing_fault_in_encoding_costs_nothing(tmp_path, no_timer, monkeypatch):
     faults = [MemoryError()]
 
     def encode_but_once(rows, encode=writing._encode):
@@ -120,9 +127,9 @@ def test_a_frame_and_an_event_that_cannot_be_written_cost_only_themselves_and_ar
 
 
 @needs_posix
-def test_a_folder_that_is_moved_is_followed(tmp_path):
+def test_a_folder_that_is_moved_is_followed(tmp_path, no_timer):
     writer = new_writer(tmp_path / "day" / "trial")
-    add_and_wait(writer, range(10))
+    add_and_write(writer, range(10))
     (tmp_path / "day").rename(tmp_path / "renamed")
     add_frames(writer, range(10, 20))
     writer.close("stopped")
@@ -135,11 +142,11 @@ def test_a_folder_that_is_moved_is_followed(tmp_path):
 
 @needs_posix
 @pytest.mark.parametrize("gone", ["", "trial", "trial/journal", "trial/events.jsonl", "trial/recording.json"])
-def test_whatever_is_deleted_is_written_again(tmp_path, gone):
+def test_whatever_is_deleted_is_written_again(tmp_path, no_timer, gone):
     writer = new_writer(tmp_path / "day" / "trial")
     writer.keep_picture(IMAGE)
     writer.note(0, 0.0, Event("mark", {"text": "early"}))
-    add_and_wait(writer, range(10))
+    add_and_write(writer, range(10))
     victim = (tmp_path / "day" / gone).rename(tmp_path / "victim")
     shutil.rmtree(victim) if victim.is_dir() else victim.unlink()
     add_frames(writer, range(10, 20))
@@ -152,9 +159,26 @@ def test_whatever_is_deleted_is_written_again(tmp_path, gone):
 
 
 @needs_posix
-def test_what_has_taken_a_deleted_folders_name_is_not_overwritten(tmp_path):
+@pytest.mark.parametrize("gone", ["recording.json", "events.jsonl"])
+def test_a_deletion_just_before_the_manifest_is_rewritten_is_noticed(tmp_path, no_timer, monkeypatch, gone):
+    def sync_and_delete(storage, sync=writing.Storage.sync):
+        sync(storage)
+        (tmp_path / gone).unlink()
+
+    writer = new_writer(tmp_path)
+    writer.keep_picture(IMAGE)
+    add_frames(writer, range(10))
+    monkeypatch.setattr(writing.Storage, "sync", sync_and_delete)
+    writer.close("stopped")
+    recording = open_recording(tmp_path)
+    assert recording.last_details("end")["ending"] == "stopped"
+    assert "were deleted" in missing_from(recording.manifest)[0]
+
+
+@needs_posix
+def test_what_has_taken_a_deleted_folders_name_is_not_overwritten(tmp_path, no_timer):
     writer = new_writer(tmp_path / "trial")
-    add_and_wait(writer, range(10))
+    add_and_write(writer, range(10))
     (tmp_path / "mine").write_text("mine")
     (tmp_path / "mine").replace(tmp_path / "trial" / "events.jsonl")
     writer.close("stopped")
@@ -163,10 +187,10 @@ def test_what_has_taken_a_deleted_folders_name_is_not_overwritten(tmp_path):
 
 
 @needs_posix
-def test_a_recording_whose_disk_has_gone_goes_on_in_the_home_folder(tmp_path, monkeypatch):
+def test_a_recording_whose_disk_has_gone_goes_on_in_the_home_folder(tmp_path, no_timer, monkeypatch):
     monkeypatch.setattr(Path, "home", lambda: tmp_path / "home")
     writer = new_writer(tmp_path / "mount" / "trial")
-    add_and_wait(writer, range(10))
+    add_and_write(writer, range(10))
     writer._storage._device = -1  # What is left of its path now lies on another disk.
     shutil.rmtree((tmp_path / "mount" / "trial").rename(tmp_path / "victim"))
     add_frames(writer, range(10, 20))
