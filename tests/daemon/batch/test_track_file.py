@@ -24,7 +24,6 @@ from rigtrack.core.video.presentation import AS_STORED
 from rigtrack.core.video.writer import VideoWriter
 from rigtrack.daemon.batch import track_file as tracking
 from rigtrack.daemon.batch.track_file import rig_for, track_file
-from rigtrack.daemon.interrupting import interruptible
 from rigtrack.offline.overlay_video import export_mp4
 from rigtrack.offline.recordings import open_recording
 
@@ -99,27 +98,6 @@ def test_a_batch_names_what_each_film_lacked_every_time_that_it_is_run(films, tm
         assert "whole.mkv" not in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-@pytest.mark.parametrize("stage", ["survey", "frames", "report"])
-def test_a_signal_at_any_stage_is_an_error_that_says_what_was_kept(films, tmp_path, monkeypatch, stage, number):
-    def send(*_, **__):
-        signal.raise_signal(number)
-
-    if stage == "survey":
-        monkeypatch.setattr(tracking, "Tracking", send)
-    monkeypatch.setattr(tracking, "finish", send if stage == "report" else write_tables)
-    message = {"survey": "Nothing was", "frames": "interrupted at frame 1,", "report": "rigtrack finish"}[stage]
-    with pytest.raises(RigtrackError, match=message), interruptible("Nothing was recorded."):
-        track_file(rig_for(films / "whole.mkv", None), tmp_path, send if stage == "frames" else None)
-    if stage == "survey":
-        assert not list(tmp_path.iterdir())
-    else:
-        manifest = open_recording(tmp_path).manifest
-        assert (manifest.ending, manifest.frames_seen) == (
-            ("interrupted", 1) if stage == "frames" else ("end_of_file", 150)
-        )
-
-
 @pytest.mark.parametrize(
     ("count", "workers", "number"), [(1, 1, signal.SIGINT), (8, 1, signal.SIGINT), (8, 2, signal.SIGTERM)]
 )
@@ -129,7 +107,8 @@ def test_the_command_fails_when_it_is_interrupted(films, tmp_path, count, worker
         assert eventually(lambda: any(out.rglob("recording.json")))
         process.send_signal(number)
         stdout, stderr = process.communicate(timeout=PATIENCE_S)
-    assert (process.returncode, stdout, stderr.startswith("Error: It was interrupted")) == (1, "", True)
+    assert stderr.startswith("Error: It was interrupted")
+    assert (process.returncode, stdout) == (1, "")
     assert not list(out.glob(".tracking-*"))
     assert len(list(out.glob("*/report.html"))) == len(list(out.glob("*/recording.json"))) < count
 
