@@ -20,6 +20,7 @@ _NAME = re.compile(r"(?!(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$))\w([\w .,+
 SHARED_FILE = re.compile(
     r"recording\.json|(events|edits)\.jsonl|arena\.jpg|(tracks|frames|rejected)\.parquet"
     r"|journal/(tracks|frames|rejected)\.arrows|video/[0-9]{9,18}\.(mkv|patches)(\.csv)?"
+    r"|stills/[0-9]{9,18}\.still"
 )
 """No other file of a recording is sent, and no other is accepted."""
 
