@@ -1,5 +1,7 @@
 """A frame's blobs, and the worm that one of them shows if it is not tangled."""
 
+import statistics
+
 import cv2
 import numpy as np
 
@@ -10,13 +12,14 @@ from .boundary import boundary_of
 from .outlines import find_contours, note_clutter
 from .segmentation import NO_CLUTTER, Box, ContrastImage, Segmentation
 from .shape import Shape, measure_shape
-from .tracing import trace_tube
+from .tracing import CLEAN, trace_tube
 
 SCAN_SPACING_WIDTHS = 0.6
 """The rows that are probed for blobs are this many worm widths apart, so that no worm fits between two."""
 SMALLEST_HOLE_WIDTHS = 0.15
 """A hole that is smaller than a square of this side is noise."""
 MIN_RING_POINTS = 4
+HOLE_PROBES = 7
 
 
 class SegmentedFrame:
@@ -50,8 +53,12 @@ class SegmentedFrame:
         """Store as clutter what is not hidden in a box. The box has the size of `is_hidden`."""
         note_clutter(self._image, left, top, is_hidden)
 
-    def boundaries(self, contour: Record, spacing_px: float) -> list[np.ndarray]:
-        """The boundary of a blob's outline, and then those of its holes."""
+    def boundaries(self, contour: Record, spacing_px: float, radius_px: float = 0.0) -> list[np.ndarray]:
+        """The boundary of a blob's outline, and then those of its holes.
+
+        A whole width of body lies between the outline and the hole of a coil. A hole that lies mostly within
+        `radius_px` of the outline is a clear patch of the body itself, and is left out.
+        """
         outline = self.outline(contour)
         boundaries = [_spaced_boundary(outline, contour["perimeter"], spacing_px)]
         box = (contour["left"], contour["top"], contour["right"], contour["bottom"])
@@ -59,20 +66,30 @@ class SegmentedFrame:
         spare_points = self.points[self.contours[-1]["end"] :]
         for hole in find_contours(self._image, box, 1, least_area_px, spare_points):
             ring = spare_points[hole["first"] : hole["end"]]
-            if hole["area"] < 0 and cv2.pointPolygonTest(outline.astype(np.float32), ring[0].tolist(), False) > 0:
+            if hole["area"] < 0 and _depth_px(ring, outline) > radius_px:
                 boundaries.append(_spaced_boundary(ring, hole["perimeter"], spacing_px))
         return boundaries
 
-    def traced(self, contour: Record) -> Shape | None:
-        """The worm that a blob is, if the blob is a plain tube."""
-        body = trace_tube(contour, self.outline(contour), self.view, self.segmentation.pitch_px)
-        if body is None:
+    def traced(self, contour: Record, max_roughness: float = CLEAN) -> Shape | None:
+        """The worm that a blob is, if the blob is a plain tube and no rougher than this."""
+        tube = trace_tube(contour, self.outline(contour), self.view, self.segmentation)
+        if tube is None:
             return None
-        return measure_shape(self._image, body)
+        body, roughness = tube
+        if not roughness < max_roughness:
+            return None
+        return measure_shape(self._image, body, roughness)
 
     def measured(self, body: np.ndarray) -> Shape:
         """The shape of a body that was fitted to this frame."""
         return measure_shape(self._image, body)
+
+
+def _depth_px(ring: np.ndarray, outline: np.ndarray) -> float:
+    """The median distance of a ring from an outline. It is negative if the ring lies outside."""
+    polygon = outline.astype(np.float32)
+    probes = ring[:: len(ring) // HOLE_PROBES + 1].tolist()
+    return statistics.median(cv2.pointPolygonTest(polygon, probe, True) for probe in probes)
 
 
 def _spaced_boundary(ring: np.ndarray, perimeter_px: float, spacing_px: float) -> np.ndarray:

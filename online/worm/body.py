@@ -20,6 +20,10 @@ RADIUS = 2
 
 TANGLED_STIFFNESS = 6.0
 """In a tangle parts of the outline are missing, so the body is made stiffer to bridge them."""
+USUAL_RADIUS_LINKS = 1.5
+"""The weights of a fit are stated for a worm of this radius, which is 11 widths long, and scaled for any other."""
+SHARPEST_BEND_RAD = 0.42
+"""That worm resists bending by more than this from one link to the next. A thinner one can fold more sharply."""
 MAX_TIP_RETREAT_LINKS = 0.5
 """A tip is never moved so far inwards that it would pass the next node."""
 
@@ -38,18 +42,20 @@ class BodyPrior(NamedTuple):
     place_weight: float
     stiffness: float
     """1 for a body that need only follow a clean outline."""
+    stoutness: float
+    """The worm's width for its length, as a multiple of the usual."""
+    sharpest_bend_rad: float
 
 
 def tracing_prior(body: np.ndarray, radius_px: float) -> BodyPrior:
     """The prior for a first guess at a plain tube. It is weak, since the outline alone should decide."""
-    return BodyPrior(
-        body, link_length_px(body), radius_px, radii_weight=0.01, length_weight=0.01, place_weight=0.0, stiffness=1.0
-    )
+    link_px = link_length_px(body)
+    return _prior(body, link_px, radius_px, radii_weight=0.01, length_weight=0.01, place_weight=0.0, stiffness=1.0)
 
 
 def followed_prior(body: np.ndarray, link_px: float, radius_px: float) -> BodyPrior:
     """The prior for a worm that is being followed. Its size is well known, and its place only breaks ties."""
-    return BodyPrior(
+    return _prior(
         body, link_px, radius_px, radii_weight=2.0, length_weight=1.5, place_weight=0.002, stiffness=TANGLED_STIFFNESS
     )
 
@@ -58,8 +64,25 @@ def typical_prior(radii_px: np.ndarray, link_px: float) -> BodyPrior:
     """The prior for an unknown worm. It lies nowhere in particular, and may differ from the typical size."""
     body = np.column_stack([np.zeros((NODES, 2)), radii_px])
     radius_px = float(radii_px.max())
-    return BodyPrior(
+    return _prior(
         body, link_px, radius_px, radii_weight=0.5, length_weight=0.5, place_weight=0.0, stiffness=TANGLED_STIFFNESS
+    )
+
+
+def _prior(
+    body: np.ndarray,
+    link_px: float,
+    radius_px: float,
+    *,
+    radii_weight: float,
+    length_weight: float,
+    place_weight: float,
+    stiffness: float,
+) -> BodyPrior:
+    stoutness = radius_px / (USUAL_RADIUS_LINKS * link_px)
+    sharpest_bend_rad = SHARPEST_BEND_RAD / min(stoutness, 1.0)
+    return BodyPrior(
+        body, link_px, radius_px, radii_weight, length_weight, place_weight, stiffness, stoutness, sharpest_bend_rad
     )
 
 

@@ -30,8 +30,6 @@ MAX_STEP_RADII = 1.5
 MIN_RADIUS_RADII = 0.1
 MAX_OVERHANG_RADII = 1.5
 """A node that lies further off the blob costs no more."""
-SHARPEST_BEND_RAD = 0.42
-"""A worm resists bending by more than this from one link to the next."""
 
 BEND_WEIGHT = 0.01
 SHARP_BEND_WEIGHT = 10
@@ -230,21 +228,28 @@ def _pull_to_prior(body: np.ndarray, node: int, prior: BodyPrior, equations: _Eq
 
 @lean_kernel
 def _resist_bending(body: np.ndarray, node: int, prior: BodyPrior, equations: _Equations) -> None:
-    """From a node on, penalise the bend, the change of the bend, and radii that are less smooth than the prior's."""
+    """From a node on, penalise the bend, the change of the bend, and radii that are less smooth than the prior's.
+
+    A stout body is smooth over its own width, however many links that is. So the weight of a difference grows with the
+    stoutness, to the power of twice its order.
+    """
+    second_gain = max(prior.stoutness, 1.0) ** 4
+    third_gain = max(prior.stoutness, 1.0) ** 6
     bend_x = _difference(body, node, X, _SECOND_DIFFERENCE)
     bend_y = _difference(body, node, Y, _SECOND_DIFFERENCE)
     bend_px = math.sqrt(bend_x * bend_x + bend_y * bend_y + 1e-12)
-    excess = max(1 - SHARPEST_BEND_RAD * prior.link_px / bend_px, 0.0)
-    weight = BEND_WEIGHT * prior.stiffness + SHARP_BEND_WEIGHT * excess**2
+    excess = max(1 - prior.sharpest_bend_rad * prior.link_px / bend_px, 0.0)
+    weight = BEND_WEIGHT * prior.stiffness * second_gain + SHARP_BEND_WEIGHT * excess**2
     _add_difference(equations, node, X, _SECOND_DIFFERENCE, bend_x, weight)
     _add_difference(equations, node, Y, _SECOND_DIFFERENCE, bend_y, weight)
     if node < NODES - 3:
+        weight = BEND_CHANGE_WEIGHT * prior.stiffness * third_gain
         for axis in range(2):
             change = _difference(body, node, axis, _THIRD_DIFFERENCE)
-            _add_difference(equations, node, axis, _THIRD_DIFFERENCE, change, BEND_CHANGE_WEIGHT * prior.stiffness)
+            _add_difference(equations, node, axis, _THIRD_DIFFERENCE, change, weight)
     expected = _difference(prior.body, node, RADIUS, _SECOND_DIFFERENCE)
     bulge = _difference(body, node, RADIUS, _SECOND_DIFFERENCE) - expected
-    _add_difference(equations, node, RADIUS, _SECOND_DIFFERENCE, bulge, SMOOTH_RADII_WEIGHT)
+    _add_difference(equations, node, RADIUS, _SECOND_DIFFERENCE, bulge, SMOOTH_RADII_WEIGHT * second_gain)
 
 
 @lean_kernel

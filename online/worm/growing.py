@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.jit import kernel, lean_kernel
-from .body import LINKS, NODES, RADIUS, BodyPrior, X, Y
+from .body import LINKS, NODES, RADIUS, SHARPEST_BEND_RAD, BodyPrior, X, Y
 from .boundary import NORMAL_X, NORMAL_Y
 from .fitting import TOLERANCE_RADII
 
@@ -20,6 +20,7 @@ BEAM_SCORE_RANGE = 6
 BODIES_PER_START = 2
 STEPS = LINKS // 2
 TURNS_RAD = np.radians([0.0, -11, 11, -24, 24, -40, 40, -60, 60])
+"""The turns of a step. They are wider for a worm that is thin enough to bend more sharply than usual."""
 FIRST_HEADINGS_RAD = np.radians(np.arange(0.0, 360, 20))
 
 FLANK_TOLERANCE_RADII = 1.3 * TOLERANCE_RADII
@@ -133,10 +134,11 @@ def _branch(beam: np.ndarray, paths: np.ndarray, step: int, search: _Search, can
     """Fill `candidates` with each path of the beam one step on, by each turn. Returns their number."""
     step_px = 2 * search.prior.link_px
     turns_rad = TURNS_RAD if step > 0 else FIRST_HEADINGS_RAD
+    widening = math.sqrt(search.prior.sharpest_bend_rad / SHARPEST_BEND_RAD) if step > 0 else 1.0
     count = 0
     for turn_rad in turns_rad:
-        cos = math.cos(turn_rad)
-        sin = math.sin(turn_rad)
+        cos = math.cos(widening * turn_rad)
+        sin = math.sin(widening * turn_rad)
         turn_cost = 0.0
         if step > 0:
             turn_cost = TURN_COST * turn_rad**2 + SHARP_TURN_COST * max(abs(turn_rad) - SHARP_TURN_RAD, 0.0) ** 2
@@ -159,7 +161,7 @@ def _score_step(end: np.ndarray, step: int, path: np.ndarray, search: _Search) -
     node = 2 * step + 2
     gain, loss = _score_flanks(end, node, search)
     nearest_squared = np.inf
-    for earlier in range(step - 2):  # The last few steps are near in any case.
+    for earlier in range(step - round(2 * max(prior.stoutness, 1.0))):  # The last few steps are near in any case.
         nearest_squared = min(nearest_squared, (path[earlier, X] - end[X]) ** 2 + (path[earlier, Y] - end[Y]) ** 2)
     if nearest_squared < (CROSSING_RADII * prior.radius_px) ** 2:
         gain = CROSSING_SCORE

@@ -23,10 +23,10 @@ CONTOUR = np.dtype(
 """A closed outline: rows `first` to `end` of a list of points, of which the last repeats the first. The inside is to
 the right as the picture is seen, and a hole's area is negative."""
 
-MAX_CONTOURS = 8192
-MAX_POINTS = 1 << 19
-MAX_WALKS_PER_POINT = 4
-"""The search gives up after walking this many times the points that it has room for, as when everything stands out."""
+MAX_POINTS = 1 << 21
+"""The room for a frame's contours, which holds 30,000 worms of 20 px. Only the part that is used takes memory."""
+FIRST_CONTOURS = 64
+"""The list of contours starts with this much room, and doubles when it is full."""
 SEED_THRESHOLDS = 1.5
 """A blob is outlined only if some probe in it has this many times the threshold."""
 MAX_DARK_GAIN = 3
@@ -137,7 +137,8 @@ def note_clutter(image: ContrastImage, left: int, top: int, is_hidden: np.ndarra
 def find_contours(image: ContrastImage, box: Box, stride: int, least_area_px: float, points: np.ndarray) -> Records:
     """The contours that every `stride`-th row of the grid meets within a box. Their points are written to `points`.
 
-    Blobs and holes under `least_area_px` are left out.
+    Blobs and holes under `least_area_px` are left out. The search gives up after walking as many points as there is
+    room for, as when everything stands out.
     """
     segmentation = image.segmentation
     pitch = segmentation.pitch_px
@@ -151,10 +152,10 @@ def find_contours(image: ContrastImage, box: Box, stride: int, least_area_px: fl
     for column in range(image.columns):
         cells[column] = _background_cell(image, column, len(seed_levels))
 
-    contours = np.empty(MAX_CONTOURS, CONTOUR)
+    contours = np.empty(FIRST_CONTOURS, CONTOUR)
     count = 0
     points_used = 0
-    steps_left = MAX_WALKS_PER_POINT * len(points)
+    steps_left = len(points)
     for row in range(top, bottom, stride):
         _fill_seed_levels(image, row, sign, seed_levels)
         pixels = image.luma[row * pitch + middle, middle:]
@@ -175,9 +176,11 @@ def find_contours(image: ContrastImage, box: Box, stride: int, least_area_px: fl
             if is_closed and _measure_contour(points, contour) >= least_area_px:
                 count += 1
                 points_used = contour["end"]
-            if count == MAX_CONTOURS or steps_left < 0:
-                return contours[:count].copy()
-    return contours[:count].copy()
+            if steps_left <= 0:
+                return contours[:count]
+            if count == len(contours):
+                contours = np.concatenate((contours, contours))
+    return contours[:count]
 
 
 @lean_kernel

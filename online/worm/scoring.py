@@ -9,17 +9,16 @@ import numpy as np
 
 from ...core.jit import kernel, lean_kernel
 from .body import LINKS, NODES, RADIUS, BodyPrior, X, Y
-from .fitting import SHARPEST_BEND_RAD, TOLERANCE_RADII
+from .fitting import TOLERANCE_RADII
 from .segmentation import Box
 
 BEND_COST = 0.5
-SHARP_BEND_RAD = 0.4
 SHARP_BEND_COST = 6
-"""A bend costs `BEND_COST` per square radian, and this more for what it has beyond `SHARP_BEND_RAD`."""
+"""A bend costs `BEND_COST` per square radian, and this more for what it has beyond the prior's sharpest."""
 OVERLAP_COST = 0.3
 OVERLAP_SHARE = 0.7
-OVERLAP_LINKS = 6
-"""Discs over `OVERLAP_LINKS` apart overlap if their centres are within `OVERLAP_SHARE` of the sum of their radii."""
+OVERLAP_RADII = 4
+"""Discs over `OVERLAP_RADII` apart along the body overlap if they are within `OVERLAP_SHARE` of their radii's sum."""
 USUAL_STRETCH = 0.05
 """A body that is longer or shorter than its prior by this share costs 1."""
 MAX_SLIDE_LINKS = 4
@@ -29,8 +28,8 @@ SLIDE_COST = 0.2
 MAX_LEFTOVER_RADII = 2.5
 """What sticks out further from a worm could be a part of it, and not a speck."""
 SELF_CONTACT_RADII = 2.3
-SELF_CONTACT_LINKS = NODES // 4
-"""A worm touches itself if nodes that are over `SELF_CONTACT_LINKS` apart lie within `SELF_CONTACT_RADII`."""
+SELF_CONTACT_APART_RADII = 5.5
+"""A worm touches itself if nodes that are over the second of these apart along it lie within the first."""
 EDGE_CONTACT_SHARE = 0.01
 """A disc that only touches the edge of the view counts as this much out of view."""
 
@@ -51,7 +50,7 @@ def cost_of(
     misfit = _unexplained_points(gaps_px, rival_gaps_px, prior.radius_px) * spacing_px / prior.radius_px
     same = _displacement_cost(body, prior.body, uncertainty_px)
     turned = _displacement_cost(body[::-1], prior.body, uncertainty_px)
-    return misfit + _shape_cost(body, prior.link_px) + min(same, turned), turned < same
+    return misfit + _shape_cost(body, prior) + min(same, turned), turned < same
 
 
 @lean_kernel
@@ -68,10 +67,11 @@ def _unexplained_points(gaps_px: np.ndarray, rival_gaps_px: np.ndarray, radius_p
 
 
 @lean_kernel
-def _shape_cost(body: np.ndarray, link_px: float) -> float:
+def _shape_cost(body: np.ndarray, prior: BodyPrior) -> float:
     """The cost of a body's bends, of its overlaps with itself, and of its stretch."""
     cost = 0.0
     length_px = 0.0
+    apart_links = round(OVERLAP_RADII * prior.radius_px / prior.link_px)
     for node in range(1, NODES):
         in_x = body[node, X] - body[node - 1, X]
         in_y = body[node, Y] - body[node - 1, Y]
@@ -80,13 +80,13 @@ def _shape_cost(body: np.ndarray, link_px: float) -> float:
             out_x = body[node + 1, X] - body[node, X]
             out_y = body[node + 1, Y] - body[node, Y]
             bend_rad = abs(math.atan2(in_x * out_y - in_y * out_x, in_x * out_x + in_y * out_y))
-            cost += BEND_COST * bend_rad**2 + SHARP_BEND_COST * max(bend_rad - SHARP_BEND_RAD, 0.0) ** 2
+            cost += BEND_COST * bend_rad**2 + SHARP_BEND_COST * max(bend_rad - prior.sharpest_bend_rad, 0.0) ** 2
         overlap = 0.0
-        for other in range(node - OVERLAP_LINKS):
+        for other in range(node - apart_links):
             apart_px = math.sqrt(_squared_distance(body, node, other))
             overlap = max(overlap, 1 - apart_px / (OVERLAP_SHARE * (body[node, RADIUS] + body[other, RADIUS])))
         cost += OVERLAP_COST * overlap
-    return cost + (length_px / LINKS / link_px - 1) ** 2 / USUAL_STRETCH**2
+    return cost + (length_px / LINKS / prior.link_px - 1) ** 2 / USUAL_STRETCH**2
 
 
 @lean_kernel
@@ -110,15 +110,16 @@ def _squared_distance(body: np.ndarray, one: int, other: int) -> float:
 
 @kernel
 def lies_free(
-    body: np.ndarray, boundary: np.ndarray, gaps_px: np.ndarray, rival_gaps_px: np.ndarray, radius_px: float
+    body: np.ndarray, boundary: np.ndarray, gaps_px: np.ndarray, rival_gaps_px: np.ndarray, prior: BodyPrior
 ) -> bool:
     """Whether a body is uncoiled and outlined all along, and nothing is left over that could be part of it."""
+    radius_px = prior.radius_px
     for point in range(len(gaps_px)):
         is_inside = gaps_px[point] < -TOLERANCE_RADII * radius_px
         if is_inside or min(gaps_px[point], rival_gaps_px[point]) > MAX_LEFTOVER_RADII * radius_px:
             return False
     for node in range(NODES):
-        if _is_kinked(body, node) or _touches_itself(body, node, radius_px):
+        if _is_kinked(body, node, prior.sharpest_bend_rad) or _touches_itself(body, node, prior):
             return False
         if not _is_outlined(body, node, boundary, radius_px):
             return False
@@ -126,21 +127,21 @@ def lies_free(
 
 
 @lean_kernel
-def _is_kinked(body: np.ndarray, node: int) -> bool:
+def _is_kinked(body: np.ndarray, node: int, sharpest_bend_rad: float) -> bool:
     if node == 0 or node == NODES - 1:
         return False
     bend_x = body[node - 1, X] - 2 * body[node, X] + body[node + 1, X]
     bend_y = body[node - 1, Y] - 2 * body[node, Y] + body[node + 1, Y]
-    return bend_x * bend_x + bend_y * bend_y > SHARPEST_BEND_RAD**2 * _squared_distance(body, node, node - 1)
+    return bend_x * bend_x + bend_y * bend_y > sharpest_bend_rad**2 * _squared_distance(body, node, node - 1)
 
 
 @lean_kernel
-def _touches_itself(body: np.ndarray, node: int, radius_px: float) -> bool:
+def _touches_itself(body: np.ndarray, node: int, prior: BodyPrior) -> bool:
     """Whether a node touches one that is well before it."""
     nearest_squared = np.inf
-    for other in range(node - SELF_CONTACT_LINKS):
+    for other in range(node - round(SELF_CONTACT_APART_RADII * prior.radius_px / prior.link_px)):
         nearest_squared = min(nearest_squared, _squared_distance(body, node, other))
-    return nearest_squared < (SELF_CONTACT_RADII * radius_px) ** 2
+    return nearest_squared < (SELF_CONTACT_RADII * prior.radius_px) ** 2
 
 
 @lean_kernel

@@ -37,6 +37,8 @@ class Shape(NamedTuple):
     """Positive if the first end is the blunter and clearer, as a head is; about ±0.3 for a plain case."""
     is_on_background: bool
     """False for the edge of something else, which has background on one side only."""
+    roughness: float
+    """That of the outline from which it was traced; see `tracing.CLEAN`. It is NaN if the worm was untangled."""
 
     def reversed(self) -> "Shape":
         """The same worm with its ends exchanged."""
@@ -48,7 +50,7 @@ class Shape(NamedTuple):
         )
 
 
-def measure_shape(image: ContrastImage, body: np.ndarray) -> Shape:
+def measure_shape(image: ContrastImage, body: np.ndarray, roughness: float = math.nan) -> Shape:
     """Measure a fitted body. Edges and tips are put at half the contrast, where blur leaves them."""
     trunk = body[NODES // 4 : -NODES // 4 : 2].copy()
     blur_px = _blur_px(trunk, cross_sections(image, trunk))
@@ -65,6 +67,7 @@ def measure_shape(image: ContrastImage, body: np.ndarray) -> Shape:
         contrast=contrast,
         head_look=head_look,
         is_on_background=is_on_background,
+        roughness=roughness,
     )
 
 
@@ -76,7 +79,7 @@ def _blur_px(trunk: np.ndarray, sections: np.ndarray) -> float:
 
 @kernel
 def _summarise(line: np.ndarray, sections: np.ndarray) -> tuple[float, float, float, float, bool]:
-    """The last five fields of a `Shape`."""
+    """The fields of a `Shape` from `width_px` to `is_on_background`."""
     trunk = sections[POINTS // 4 : -POINTS // 4]
     width_px = float(np.median(trunk[:, SECTION_WIDTH]))
     contrast = float(np.median(trunk[:, SECTION_CONTRAST]))

@@ -65,7 +65,7 @@ class Tangle:
         self.frame = frame
         self.spacing_px = 2 * length_px / BOUNDARY_POINTS
         self._radius_px = radius_px
-        boundaries = frame.boundaries(contour, self.spacing_px)
+        boundaries = frame.boundaries(contour, self.spacing_px, radius_px)
         self._outline = boundaries[0]
         self._boundary = np.hstack(boundaries)
         self._all_points = self._boundary.shape[1]
@@ -106,11 +106,11 @@ class Tangle:
             return best
         return self.fit_from(best.body, rival_gaps_px, unplaced, rounds=GROWN_ROUNDS)
 
-    def is_plain(self, fitted: FittedBody, rival_gaps_px: np.ndarray, radius_px: float) -> bool:
+    def is_plain(self, fitted: FittedBody, rival_gaps_px: np.ndarray, prior: BodyPrior) -> bool:
         """Whether a body is uncoiled and outlined all along, so that no search could better it."""
         if fitted.overhang:
             return False
-        return lies_free(fitted.body, self._boundary, fitted.gaps_px, rival_gaps_px, radius_px)
+        return lies_free(fitted.body, self._boundary, fitted.gaps_px, rival_gaps_px, prior)
 
     def _starts(self, is_free: np.ndarray, expected: Expected, best_so_far: FittedBody | None) -> list[_Start]:
         """The free tips, and then the ends of the best body so far or, for want of those, places all round."""

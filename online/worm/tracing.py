@@ -9,11 +9,12 @@ from ...core.jit import Record, kernel, lean_kernel
 from .body import NODES, RADIUS, X, Y, tracing_prior
 from .boundary import BOUNDARY_POINTS, boundary_of, sharpness_of
 from .fitting import fit
-from .segmentation import Box
+from .segmentation import Box, Segmentation
 
-MIN_SLENDERNESS = 4.5
-MAX_SLENDERNESS = 32.0
-"""The least and the greatest length of a worm, in its widths."""
+MIN_SLENDERNESS = 2.0
+"""The least length of a worm, in its widths. A disc has 1.26 by this measure, and an egg 1.5."""
+MIN_SLENDERNESS_SHARE = 0.4
+"""The same, as a share of the typical worm's. One that is folded double or in a ring can look like a stouter tube."""
 WIDTH_PER_MEAN_WIDTH = 1.25
 RADIUS_PER_MEAN_WIDTH = 0.6
 """A worm tapers, so its middle is wider than its mean."""
@@ -30,31 +31,37 @@ TIP_POINTS = 2
 CHORDS_PER_ROW = 4
 """Each row of a traced line is the mean of the chords about every so many."""
 
-MAX_ROUGHNESS = 0.07
-MAX_GAP = 0.35
-MAX_RADIUS = 1.22
-"""The limits of a plain tube, in its usual radius: of the root mean square of its gaps, of any gap, and of any disc."""
-ROUGHNESS_CELLS = 0.07
-GAP_CELLS = 0.3
-RADIUS_CELLS = 0.1
-"""What the grid of the contours adds to each of those limits, in its pitch."""
+RMS_GAP_RADII = 0.07
+WORST_GAP_RADII = 0.35
+BULGE_RADII = 0.22
+"""A tube's roughness is the greatest of three measures, each as a multiple of one of these: the root mean square of
+its gaps, its worst gap, and how far its widest disc exceeds the usual one."""
+BULGE_CELLS = 0.1
+"""The grid of the contours adds so much of its pitch to the limit of a bulge, and a whole pitch to the gaps' radius."""
+CLEAN = 1.0
+"""A tube that is rougher than this may have an egg stuck to it, or have folded its tip back."""
+RAGGED = 2.0
+"""Noise, compression and a textured body roughen a tube up to this. A coil, a crossing or a branch is rougher still."""
 
 _NO_RIVALS = np.full(BOUNDARY_POINTS, np.inf, np.float32)
 
 
-def trace_tube(contour: Record, outline: np.ndarray, view: Box, pitch_px: int) -> np.ndarray | None:
-    """The body within a contour, if that is a plain tube. A coil or a contact makes a bulge or a branch."""
+def trace_tube(
+    contour: Record, outline: np.ndarray, view: Box, segmentation: Segmentation
+) -> tuple[np.ndarray, float] | None:
+    """The body within a contour, taken as a plain tube, and its roughness. None if it is too round or cut off."""
     perimeter_px = contour["perimeter"]
     mean_width_px = 2 * contour["area"] / perimeter_px
     slenderness = perimeter_px / 2 / (WIDTH_PER_MEAN_WIDTH * mean_width_px)
-    if contour["at_edge"] or not MIN_SLENDERNESS < slenderness < MAX_SLENDERNESS:
+    typical_slenderness = segmentation.length_px / segmentation.width_px
+    if contour["at_edge"] or slenderness < max(MIN_SLENDERNESS, MIN_SLENDERNESS_SHARE * typical_slenderness):
         return None
     boundary = boundary_of(resample(outline, BOUNDARY_POINTS + 1))
-    points_per_width = max(3, round(BOUNDARY_POINTS / 2 / slenderness))
+    points_per_width = min(max(2, round(BOUNDARY_POINTS / 2 / slenderness)), BOUNDARY_POINTS // 8)
     start = resample(_midline(boundary, sharpness_of(boundary, points_per_width)), NODES)
     prior = tracing_prior(start, RADIUS_PER_MEAN_WIDTH * mean_width_px)
     body, gaps_px, _ = fit(start, boundary, _NO_RIVALS, prior, view, FIT_ROUNDS)
-    return body if _is_tube(body, gaps_px, pitch_px) else None
+    return body, _roughness(body, gaps_px, prior.link_px, segmentation.pitch_px)
 
 
 @kernel
@@ -122,12 +129,11 @@ def _squared_distance(boundary: np.ndarray, one: int, other: int) -> float:
 
 
 @kernel
-def _is_tube(body: np.ndarray, gaps_px: np.ndarray, pitch_px: int) -> bool:
-    """Whether a fitted body follows its boundary closely and has no bulge."""
+def _roughness(body: np.ndarray, gaps_px: np.ndarray, link_px: float, pitch_px: int) -> float:
+    """How far a fitted body is from following its boundary closely with no bulge. See `RMS_GAP_RADII`."""
     usual_radius_px = np.median(body[NODES // 5 : -NODES // 5, RADIUS])
-    roughness_px = math.sqrt(np.mean(gaps_px * gaps_px))
-    return bool(
-        roughness_px < MAX_ROUGHNESS * usual_radius_px + ROUGHNESS_CELLS * pitch_px
-        and np.abs(gaps_px).max() < MAX_GAP * usual_radius_px + GAP_CELLS * pitch_px
-        and body[:, RADIUS].max() < MAX_RADIUS * usual_radius_px + RADIUS_CELLS * pitch_px
-    )
+    radius_px = max(usual_radius_px, link_px)  # A body can follow no detail that is finer than its links.
+    rms_gap = math.sqrt(np.mean(gaps_px * gaps_px)) / (RMS_GAP_RADII * (radius_px + pitch_px))
+    worst_gap = np.abs(gaps_px).max() / (WORST_GAP_RADII * (radius_px + pitch_px))
+    bulge = (body[:, RADIUS].max() - usual_radius_px) / (BULGE_RADII * radius_px + BULGE_CELLS * pitch_px)
+    return max(rms_gap, worst_gap, bulge)

@@ -73,7 +73,7 @@ def follow_in_tangle(frame: SegmentedFrame, contour: Record, predictions: list[P
     else:
         fits = _fit_together(tangle, worms, expected, time_s)
     for index, worm in enumerate(worms):
-        _update(worm, tangle, fits[index], _rival_gaps_px(tangle, fits, index), time_s)
+        _update(worm, tangle, fits[index], _rival_gaps_px(tangle, fits, index), expected[index].prior, time_s)
 
 
 def find_in_tangle(
@@ -102,7 +102,7 @@ def find_in_tangle(
     for index, shape in shapes.items():
         worm = Worm(next(tags), shape, time_s)
         worm.seen_s = -math.inf  # It counts as seen only if it passes the tests that a known worm would have to.
-        _update(worm, tangle, fits[index], _rival_gaps_px(tangle, fits, index), time_s)
+        _update(worm, tangle, fits[index], _rival_gaps_px(tangle, fits, index), typical, time_s)
         worms.append(worm)
     return worms
 
@@ -132,7 +132,7 @@ def _searched_if_due(
 ) -> FittedBody:
     """A search takes many fits, so between searches the body is only carried along."""
     is_due = fitted.cost > worm.searched_cost + SEARCH_COST_RISE or time_s - worm.searched_s >= SEARCH_INTERVAL_S
-    if not is_due or tangle.is_plain(fitted, rival_gaps_px, worm.radius_px):
+    if not is_due or tangle.is_plain(fitted, rival_gaps_px, expected.prior):
         return fitted
     best = tangle.search(rival_gaps_px, expected, fitted)
     worm.searched_s = time_s
@@ -152,7 +152,9 @@ def _add_typical_worms(tangle: Tangle, fits: list[FittedBody], typical: BodyPrio
             fits[index] = tangle.search(_rival_gaps_px(tangle, fits, index), Expected(typical), fits[index])
 
 
-def _update(worm: Worm, tangle: Tangle, fitted: FittedBody, rival_gaps_px: np.ndarray, time_s: float) -> None:
+def _update(
+    worm: Worm, tangle: Tangle, fitted: FittedBody, rival_gaps_px: np.ndarray, prior: BodyPrior, time_s: float
+) -> None:
     """Give a worm its fitted body and the flags that go with it, unless too little of the worm shows."""
     out_of_view = share_out_of_view(fitted.body, tangle.frame.view)
     is_own = fitted.gaps_px < rival_gaps_px
@@ -170,7 +172,7 @@ def _update(worm: Worm, tangle: Tangle, fitted: FittedBody, rival_gaps_px: np.nd
         flags |= _TOUCHING
     if out_of_view > 0:
         flags |= _AT_EDGE
-    is_plain = flags == _INFERRED and tangle.is_plain(fitted, rival_gaps_px, worm.radius_px)
+    is_plain = flags == _INFERRED and tangle.is_plain(fitted, rival_gaps_px, prior)
     worm.see(tangle.frame.measured(fitted.body), time_s, flags=flags, is_plain=is_plain)
 
 
