@@ -10,9 +10,12 @@ import pyarrow as pa
 
 from ..core.recording.columns import points_of, to_arrow, to_rows, with_columns
 from ..core.recording.events import LoggedEvent
+from ..core.recording.reader import Recording
 from ..core.tracks import LIST_COLUMNS, ROUND, Flag
+from .backdating import with_first_sightings
 from .flips import cheapest_flips
 from .heads import UNDECIDED, settle_heads
+from .phantoms import phantom_rows
 
 FLIP_COST_LENGTHS = 0.7
 """An animal is taken to back up this far rather than to have swapped head and tail between two frames."""
@@ -54,8 +57,22 @@ class _Stretches:
         return np.split(self.order, np.flatnonzero(self.is_start)[1:])
 
 
+def settled_tracks(recording: Recording) -> pa.Table:
+    """The recording's tracks without phantoms, whole and confirmed from their first frames, and head first."""
+    tracks = recording.tracks
+    if not len(tracks):
+        return tracks
+    if any(event.kind == "track_withdrawn" for event in recording.events):
+        stretches = _Stretches(tracks)
+        is_debris = _withdrawn_stretches(stretches, recording.events)[stretches.labels]
+        tracks = _without(tracks, stretches.in_table_order(is_debris))
+    tracks = with_first_sightings(tracks, recording.events, recording.frames)
+    tracks = _without(tracks, phantom_rows(tracks, recording))
+    return settle(tracks, [])
+
+
 def settle(tracks: pa.Table, events: list[LoggedEvent]) -> pa.Table:
-    """Remove guesses that proved to be debris, confirm those that later moved, and put each head at the right end."""
+    """Confirm guesses that later moved, and put each head at the right end."""
     if not len(tracks):
         return tracks
     stretches = _Stretches(tracks)
@@ -67,12 +84,11 @@ def settle(tracks: pa.Table, events: list[LoggedEvent]) -> pa.Table:
         tracks = _with_centerlines_head_first(tracks, stretches)
     elif tracks["point_scores"].null_count:  # A keypoint model names the head itself.
         tracks = turned_round(tracks, stretches.in_table_order(_tail_first_headings(stretches)))
+    return _without(tracks, stretches.in_table_order(_withdrawn_stretches(stretches, events)[stretches.labels]))
 
-    is_debris = _withdrawn_stretches(stretches, events)
-    if not is_debris.any():
-        return tracks
-    is_row_kept = stretches.in_table_order(~is_debris[stretches.labels])
-    return tracks.take(to_arrow(np.flatnonzero(is_row_kept)))
+
+def _without(tracks: pa.Table, is_removed: np.ndarray) -> pa.Table:
+    return tracks.take(to_arrow(np.flatnonzero(~is_removed))) if is_removed.any() else tracks
 
 
 def turned_round(tracks: pa.Table, is_chosen: np.ndarray) -> pa.Table:

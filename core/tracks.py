@@ -92,6 +92,18 @@ class Event(NamedTuple):
     details: dict[str, Any]
 
 
+class Sighting(NamedTuple):
+    """An animal in an earlier frame, before it had a track. The event `track_backdated` lists these."""
+
+    age_s: float
+    x_px: float
+    y_px: float
+    area_px: float
+    length_px: float
+    width_px: float
+    heading_rad: float
+
+
 class Observation(NamedTuple):
     animals: np.ndarray
     """Of dtype `ANIMAL`, in the order of their tracks. An animal that was not seen has no entry."""

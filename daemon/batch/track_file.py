@@ -78,7 +78,8 @@ def track_frames(
     Returns the recording's folder, which is another if it was moved meanwhile.
     """
     known_losses = _losses(video, original)
-    journal = Journal(tracking, folder, original.manifest.metadata if original else {})
+    metadata = original.manifest.metadata if original else {}
+    journal = Journal(tracking, folder, metadata, video.expected_frames if video else None)
     manifest = journal.writer.manifest
     try:
         if video:

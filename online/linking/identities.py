@@ -10,7 +10,7 @@ import numpy as np
 
 from ...core.jit import Record, Records, kernel, lean_kernel
 from ...core.tracks import ANIMAL, REJECTED, Flag, Reason
-from .records import ADRIFT, ALIVE, CROWDED, TRUSTED
+from .records import ADRIFT, ALIVE, CROWDED, PARTED, TRUSTED
 
 TRIAL_PERIOD_S = 0.1
 TRIAL_PERIOD_FRAMES = 3
@@ -21,6 +21,8 @@ CANDIDATE_LOST_S = 0.2
 """A candidate that is unseen for longer is dropped."""
 LOST_S = 1.0
 """Without a count, an animal that is unseen for longer has gone."""
+LOST_FRAMES = 2.5
+"""From a slow camera, it may be missing from two frames all the same."""
 HIDDEN_S = 1.0
 """Without a count, an animal that has shown no sign of itself inside another's blob for this long has gone."""
 ALIKE_MISFIT = 0.55
@@ -38,8 +40,10 @@ _HIDDEN_HOLDER_RANK = 1e6
 _VISIBLE_HOLDER_RANK = 2e6
 """A lost holder ranks by its distance in pixels. These put every hidden holder after it, and every visible one last."""
 _TOUCHING_CONFIDENCE = 0.5
+WITHDRAWN = -1
+"""Stands for a serial number where an identity was taken from debris."""
 
-_INTERNAL_FLAGS = CROWDED | ADRIFT | ALIVE | TRUSTED
+_INTERNAL_FLAGS = CROWDED | ADRIFT | ALIVE | TRUSTED | PARTED
 _TOUCHING = Flag.TOUCHING.value
 _UNCONFIRMED = Flag.UNCONFIRMED.value
 _JUMPED = Flag.JUMPED.value
@@ -56,29 +60,32 @@ def identify_and_report(
     counts: np.ndarray,
     issued: np.ndarray,
     time_s: float,
+    interval_s: float,
     is_first_frame: bool,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, bool]:
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, int, np.ndarray, bool]:
     """Give out identities, drop the tracks that have ended, and report the frame. One call does all, to save time.
 
     `counts` has the animals of each arena, or 0 if that is not known. `issued` has the number of identities given out
     so far in each arena, and last the next identity that is free for an arena without a count.
 
-    Returns the tracks that go on, the identities taken from what proved to be debris, the frame's animals, its rejected
-    detections, and whether any of the animals has been seen to move.
+    Returns the tracks that go on, the changes of `_give_identities`, and then the results of `_report`.
     """
-    withdrawn = _give_identities(tracks, counts, issued, time_s, is_first_frame)
-    tracks = _without_ended_tracks(tracks, counts, time_s)
-    animals, rejected, has_mover = _report(tracks, detections, is_outside, counts, time_s)
-    return tracks, withdrawn, animals, rejected, has_mover
+    changes = _give_identities(tracks, counts, issued, time_s, is_first_frame)
+    tracks = _without_ended_tracks(tracks, counts, time_s, max(LOST_S, LOST_FRAMES * interval_s))
+    seen, candidate_count, rejected, has_mover = _report(tracks, detections, is_outside, counts, time_s)
+    return tracks, changes, seen, candidate_count, rejected, has_mover
 
 
 @kernel
 def _give_identities(
     tracks: Records, counts: np.ndarray, issued: np.ndarray, time_s: float, is_first_frame: bool
 ) -> np.ndarray:
-    """Give candidates new identities or those of weaker tracks. Returns the identities that were taken from debris."""
-    withdrawn = np.empty(len(tracks), np.int64)
-    withdrawn_count = 0
+    """Give candidates new identities or those of weaker tracks.
+
+    Returns a row for each change: the identity, and the serial number of the candidate that got it or `WITHDRAWN`.
+    """
+    changes = np.empty((2 * len(tracks), 2), np.int64)
+    change_count = 0
     for index in _candidates_by_merit(tracks, time_s):
         candidate = tracks[index]
         arena = candidate["arena"]
@@ -97,12 +104,17 @@ def _give_identities(
                 continue
             holder = tracks[weakest]
             if holder["seen_s"] == time_s and not holder["has_moved"] and holder["hidden_s"] == 0:
-                withdrawn[withdrawn_count] = holder["id"]
-                withdrawn_count += 1
+                changes[change_count, 0] = holder["id"]
+                changes[change_count, 1] = WITHDRAWN
+                change_count += 1
             candidate["id"] = holder["id"]
             candidate["flags"] |= _JUMPED
             holder["id"] = -1
-    return withdrawn[:withdrawn_count]
+        if candidate["id"] >= 0:
+            changes[change_count, 0] = candidate["id"]
+            changes[change_count, 1] = candidate["serial"]
+            change_count += 1
+    return changes[:change_count]
 
 
 @kernel
@@ -189,18 +201,18 @@ def _may_be_same_animal(holder: Record, candidate: Record, time_s: float) -> boo
 
 
 @kernel
-def _without_ended_tracks(tracks: Records, counts: np.ndarray, time_s: float) -> np.ndarray:
+def _without_ended_tracks(tracks: Records, counts: np.ndarray, time_s: float, lost_s: float) -> np.ndarray:
     """Move the tracks that go on to the front of the array, and return that part."""
     count = 0
     for index in range(len(tracks)):
-        if _goes_on(tracks[index], counts, time_s):
+        if _goes_on(tracks[index], counts, time_s, lost_s):
             tracks[count] = tracks[index]
             count += 1
     return tracks[:count]
 
 
 @lean_kernel
-def _goes_on(track: Record, counts: np.ndarray, time_s: float) -> bool:
+def _goes_on(track: Record, counts: np.ndarray, time_s: float, lost_s: float) -> bool:
     """Whether a track is followed into the next frame. A counted animal always is."""
     unseen_s = time_s - track["seen_s"]
     if track["id"] < 0:
@@ -208,29 +220,32 @@ def _goes_on(track: Record, counts: np.ndarray, time_s: float) -> bool:
         return unseen_s <= CANDIDATE_LOST_S and track["hidden_s"] <= longest_hidden_s
     if counts[track["arena"]] > 0:
         return True
-    return unseen_s <= LOST_S and track["hidden_s"] <= HIDDEN_S
+    return unseen_s <= lost_s and track["hidden_s"] <= max(HIDDEN_S, lost_s)
 
 
 @kernel
 def _report(
     tracks: Records, detections: Records, is_outside: np.ndarray, counts: np.ndarray, time_s: float
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """The animals seen in this frame by identity, the detections that have none, and whether any animal has moved."""
+) -> tuple[np.ndarray, int, np.ndarray, bool]:
+    """What is seen in this frame, how many of those are candidates, the rejections, and whether an animal has moved.
+
+    The candidates come first, with their serial numbers for tracks. The animals follow in the order of identities.
+    """
     ids = np.empty(len(tracks))  # Floats, so that Numba compiles only one sort.
     for index in range(len(tracks)):
         ids[index] = tracks[index]["id"]
-    animals = np.empty(len(tracks), ANIMAL)
+    seen = np.empty(len(tracks), ANIMAL)
     rejected = np.empty(len(tracks) + len(detections), REJECTED)
-    animal_count = 0
+    seen_count = 0
     rejected_count = 0
     has_mover = False
     for index in np.argsort(ids):
         track = tracks[index]
         if track["seen_s"] < time_s:
             continue
+        _fill_animal(seen[seen_count], track)
+        seen_count += 1
         if track["id"] >= 0:
-            _fill_animal(animals[animal_count], track)
-            animal_count += 1
             if track["has_moved"]:
                 has_mover = True
         else:
@@ -238,18 +253,19 @@ def _report(
             reason = _OVER_COUNT if is_surplus else _ON_TRIAL
             _fill_rejected(rejected[rejected_count], track["x"], track["y"], track["seen_area"], reason)
             rejected_count += 1
+    candidate_count = rejected_count
     for index in range(len(detections)):
         if is_outside[index]:
             detection = detections[index]
             _fill_rejected(rejected[rejected_count], detection["x"], detection["y"], detection["area"], _OUTSIDE_ARENAS)
             rejected_count += 1
-    return animals[:animal_count], rejected[:rejected_count], has_mover
+    return seen[:seen_count], candidate_count, rejected[:rejected_count], has_mover
 
 
 @lean_kernel
 def _fill_animal(animal: Record, track: Record) -> None:
     """Write a track into a record of the frame's animals. Its confidence is how near its area is to the usual one."""
-    animal["track"] = track["id"]
+    animal["track"] = track["id"] if track["id"] >= 0 else track["serial"]
     animal["arena"] = track["arena"]
     animal["x_px"] = track["x"]
     animal["y_px"] = track["y"]

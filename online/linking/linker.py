@@ -9,11 +9,14 @@ from ...core.config.arena import Arena, counts_of, label_arenas
 from ...core.tracks import Event, Observation
 from . import identities, motion
 from .assignment import assign, neighbours
-from .records import TRACK, BodySize
+from .records import PARTED, TRACK, BodySize
+from .trials import SERIALS, Trials
 
 _NOWHERE_PX = -1e9
 _LONG_AGO_S = -1e18
 """Where and when a withdrawn track is said to have been seen, so that any candidate may take its identity."""
+_MOMENT_S = 1e-6
+"""Shorter than any interval between frames."""
 
 
 class Linker:
@@ -36,6 +39,8 @@ class Linker:
         self._issued = np.array([0] * len(self.counts) + [self._expected_count], np.int64)
         """The identities given out in each arena, and last the next one for an arena without a count."""
         self._is_first_frame = True
+        self._first_serial = 0
+        self._trials = Trials()
 
     @property
     def is_short(self) -> bool:
@@ -60,15 +65,21 @@ class Linker:
         )
         choice = assign(first, found, costs, len(detections), motion.MISS_COST)
         tracks, is_outside = motion.update(
-            self.tracks, detections, choice, self.arenas, previous_s=self.previous_s, time_s=time_s, typical=typical
+            self.tracks, detections, choice, self.arenas, self.previous_s, time_s, typical, self._first_serial
         )
-        self.tracks, withdrawn, animals, rejected, self.has_mover = identities.identify_and_report(
-            tracks, detections, is_outside, self.counts, self._issued, time_s, is_first_frame=self._is_first_frame
+        self._first_serial = (self._first_serial + len(detections)) % SERIALS
+        interval_s = time_s - self.previous_s
+        self.tracks, changes, animals, candidate_count, rejected, self.has_mover = identities.identify_and_report(
+            tracks, detections, is_outside, self.counts, self._issued, time_s, interval_s, self._is_first_frame
         )
+        events = self._events_of(changes, time_s) if len(changes) else ()
+        if candidate_count:
+            self._trials.add(animals[:candidate_count], time_s)
+            animals = animals[candidate_count:]
         self.previous_s = time_s
         self._is_first_frame = False
         self._reported_count = len(animals)
-        return Observation(animals, rejected, _withdrawal_events(withdrawn) if len(withdrawn) else ())
+        return Observation(animals, rejected, events)
 
     def sources(self) -> np.ndarray:
         """For each animal that `link` has just reported, the index of its detection."""
@@ -89,7 +100,7 @@ class Linker:
         tracks["seen_x"][is_doubted] = _NOWHERE_PX
         tracks["hidden_s"][is_doubted] = 0
         tracks["sightings"][is_disowned] = 0  # This makes them learn their size afresh.
-        tracks["has_moved"][is_disowned] = 0
+        self._doubt(is_disowned)
         self.tracks = tracks[is_counted | ~is_doubted]
         self._is_first_frame = True
         return events
@@ -98,10 +109,24 @@ class Linker:
         """Start each candidate's trial period again, because the scene has changed in a way that is not understood."""
         tracks = self.tracks
         is_candidate = tracks["id"] < 0
-        np.copyto(tracks["born_x"], tracks["seen_x"], where=is_candidate)
-        np.copyto(tracks["born_y"], tracks["seen_y"], where=is_candidate)
         np.copyto(tracks["born_s"], time_s, where=is_candidate)
-        np.copyto(tracks["has_moved"], 0, where=is_candidate)
+        self._doubt(is_candidate)
+
+    def resume(self, time_s: float) -> None:
+        """Go on with the frame at `time_s`, after frames in which the scene was away.
+
+        After a short absence the animals are sought as after any gap. After a long one, only those that lie where they
+        lay keep their tracks. Counted identities then pass to the other animals, the nearest first.
+        """
+        tracks = self.tracks
+        away_s = time_s - self.previous_s
+        if away_s > identities.LOST_S and len(tracks):
+            tracks["flags"] |= PARTED
+            tracks["vx"] = 0
+            tracks["vy"] = 0
+            tracks["seen_s"] += away_s - _MOMENT_S
+            self._is_first_frame = True
+        self.previous_s = time_s - _MOMENT_S / 2
 
     def move(self, transform: np.ndarray, since_s: float) -> None:
         """Carry arenas and tracks through the 2×3 transform that the picture underwent at `since_s`."""
@@ -113,8 +138,9 @@ class Linker:
         is_unseen_since = tracks["seen_s"] < since_s
         seen_px = np.column_stack([tracks["seen_x"], tracks["seen_y"]])[is_unseen_since]
         tracks["seen_x"][is_unseen_since], tracks["seen_y"][is_unseen_since] = _transformed(seen_px, transform).T
-        born_px = np.column_stack([tracks["born_x"], tracks["born_y"]])
-        tracks["born_x"], tracks["born_y"] = _transformed(born_px, transform).T
+        start_px = np.column_stack([tracks["start_x"], tracks["start_y"]])
+        tracks["start_x"], tracks["start_y"] = _transformed(start_px, transform).T
+        tracks["turned"] -= math.atan2(transform[1, 0], transform[0, 0])
 
     def typical_body_size(self) -> BodySize | None:
         """The median size of the animals that have moved and are now in plain view, or None if there are none."""
@@ -126,6 +152,21 @@ class Linker:
             return None
         sorted_sizes = np.sort([animals[name] for name in ("area", "length", "width", "strength")])
         return BodySize(*sorted_sizes[:, (len(animals) - 1) // 2].tolist())
+
+    def _doubt(self, is_doubted: np.ndarray) -> None:
+        """Make these tracks show from here on that they are alive."""
+        tracks = self.tracks
+        np.copyto(tracks["start_x"], tracks["seen_x"], where=is_doubted)
+        np.copyto(tracks["start_y"], tracks["seen_y"], where=is_doubted)
+        for name in ("turned", "farthest", "strides", "has_moved"):
+            tracks[name][is_doubted] = 0
+
+    def _events_of(self, changes: np.ndarray, time_s: float) -> tuple[Event, ...]:
+        """The events for the identities that were taken from debris or given to candidates."""
+        is_withdrawal = changes[:, 1] == identities.WITHDRAWN
+        promotions = changes[~is_withdrawal]
+        since_s = self.tracks["born_s"][np.isin(self.tracks["serial"], promotions[:, 1])].min(initial=time_s)
+        return _withdrawal_events(changes[is_withdrawal, 0]) + self._trials.backdate(promotions, time_s, since_s)
 
 
 def _transformed(points_px: np.ndarray, transform: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.jit import Record, Records, kernel, lean_kernel
 from ...core.tracks import ROUND, Flag
-from .records import ADRIFT, ALIVE, CROWDED, TRACK, BodySize
+from .records import ADRIFT, ALIVE, CROWDED, PARTED, TRACK, BodySize
 
 TOP_SPEED_LENGTHS_PER_S = 20.0
 """The search for an unseen animal widens at this speed."""
@@ -18,10 +18,20 @@ VELOCITY_MEMORY_S = 0.06
 TOUCHING_MEMORY_FACTOR = 3
 """The positions of touching animals are estimates that lean on the velocity, so they change it this much slower."""
 SIZE_MEMORY_S = 0.5
-MOVED_LENGTHS = 0.75
-"""What has come this far from where it was first seen is alive."""
 JUMP_LENGTHS = 2.0
 """A lost track that is found this far from where it was expected may have become something else."""
+
+# The evidence that a track is alive.
+STRIDE_LENGTHS = 0.25
+STRIDES_OF_PROOF = 3
+"""A stride takes it this much farther from its start than it has ever been. A blob that hops between two specks, or
+whose outline flickers, can make one stride or two."""
+STEADY_FACTOR = 1.5
+"""At each stride, its area and contrast must be within this factor of their usual values."""
+IN_PLACE_LENGTHS = 0.5
+"""A detection that is this near to a track still overlaps it."""
+_LEAST_ELONGATION = 2
+"""The axis of a rounder body turns with the noise."""
 
 # The cost of continuing a track with a detection, in body lengths of distance.
 MISS_COST = 1000.0
@@ -31,7 +41,7 @@ _LOST_TRACK_COST = MISS_COST / 2
 _CANDIDATE_COST = 0.3
 """A track with an identity wins a close contest with a candidate."""
 _AREA_CHANGE_COST = 0.5
-"""For a change of area as large as the larger of the two areas."""
+"""For each unit of the log ratio of the two areas."""
 _TURN_COST = 0.3
 """For a quarter turn of a thin body. A rounder body's axis says less."""
 _WRONG_TAG_COST = MISS_COST * 0.9
@@ -66,13 +76,19 @@ _JUMPED = Flag.JUMPED.value
 def predict(tracks: Records, time_s: float, typical: BodySize) -> None:
     """Set each track's `x` and `y` to where it is expected at `time_s`, and its `reach` to how far off it may be."""
     for track in tracks:
+        length_px = max(track["length"], typical.length_px)
+        if track["flags"] & PARTED:
+            track["x"] = track["seen_x"]
+            track["y"] = track["seen_y"]
+            track["reach"] = IN_PLACE_LENGTHS * length_px
+            continue
         unseen_s = time_s - track["seen_s"]
         coast_s = min(unseen_s, COAST_S)
         track["x"] = track["seen_x"] + coast_s * track["vx"]
         track["y"] = track["seen_y"] + coast_s * track["vy"]
         reach_lengths = min(1 + TOP_SPEED_LENGTHS_PER_S * unseen_s, MAX_REACH_LENGTHS)
         reversal_px = 2 * coast_s * math.hypot(track["vx"], track["vy"])  # It may have gone the opposite way.
-        track["reach"] = reach_lengths * typical.length_px + reversal_px
+        track["reach"] = reach_lengths * length_px + reversal_px
 
 
 @kernel
@@ -112,10 +128,11 @@ def _pair_cost(track: Record, detection: Record, previous_s: float, typical: Bod
     elif track["id"] < 0:
         handicap = _CANDIDATE_COST
     distance_px = math.sqrt((detection["x"] - track["x"]) ** 2 + (detection["y"] - track["y"]) ** 2)
-    area_change = abs(detection["area"] - track["area"]) / max(detection["area"], track["area"])
+    area_change = abs(math.log(detection["area"] / track["area"]))
     thinness = 1 - track["width"] / track["length"]
     turn = thinness * math.sin(detection["angle"] - track["angle"]) ** 2
-    cost = handicap + distance_px / typical.length_px + _AREA_CHANGE_COST * area_change + _TURN_COST * turn
+    length_px = max(track["length"], typical.length_px)
+    cost = handicap + distance_px / length_px + _AREA_CHANGE_COST * area_change + _TURN_COST * turn
     if detection["tag"]:
         return _WRONG_TAG_COST + _WRONG_TAG_WEIGHT * cost
     return cost
@@ -130,9 +147,11 @@ def update(
     previous_s: float,
     time_s: float,
     typical: BodySize,
+    first_serial: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Continue each track with its `choice` of detection, and start a candidate for every other one in an arena.
 
+    What begins with a detection gets `first_serial` plus that detection's index as its serial number.
     Returns the tracks with the new candidates, and which detections were left over because they lie in no arena.
     """
     is_unused = np.ones(len(detections), np.bool_)
@@ -141,6 +160,9 @@ def update(
         if chosen >= 0:
             is_unused[chosen] = False
             tracks[index]["source"] = chosen
+            if _has_hopped(tracks[index], detections[chosen], previous_s, typical):
+                tracks[index]["serial"] = first_serial + chosen
+                _restart_evidence(tracks[index], detections[chosen])
             _continue_track(tracks[index], detections[chosen], previous_s, time_s, typical)
 
     all_tracks = np.zeros(len(tracks) + is_unused.sum(), TRACK)
@@ -153,6 +175,7 @@ def update(
         if is_unused[index] and arena >= 0:
             is_unused[index] = False
             all_tracks[count]["source"] = index
+            all_tracks[count]["serial"] = first_serial + index
             _start_candidate(all_tracks[count], detection, arena, time_s, typical)
             count += 1
     return all_tracks[:count], is_unused
@@ -164,9 +187,8 @@ def _start_candidate(track: Record, detection: Record, arena: int, time_s: float
     track["id"] = -1
     track["arena"] = arena
     track["born_s"] = time_s
-    track["born_x"] = detection["x"]
-    track["born_y"] = detection["y"]
     track["angle"] = detection["angle"]
+    _restart_evidence(track, detection)
     _update_size(track, detection, 1.0, typical)
     _note_sighting(track, detection, time_s)
 
@@ -187,6 +209,8 @@ def _continue_track(track: Record, detection: Record, previous_s: float, time_s:
     weight = interval_s / (interval_s + memory_s)
     track["vx"] += weight * (dx / interval_s - track["vx"])
     track["vy"] += weight * (dy / interval_s - track["vy"])
+    if is_alone and not track["has_moved"] and not detection["flags"] & ADRIFT:
+        _weigh_evidence(track, detection, typical)
     _update_heading(track, detection, dx, dy, typical)
     if detection["flags"] & CROWDED:
         track["hidden_s"] += interval_s
@@ -196,25 +220,68 @@ def _continue_track(track: Record, detection: Record, previous_s: float, time_s:
         # A young track's size is the plain mean of its sightings, and an older one's a moving average.
         size_weight = max(interval_s / (interval_s + SIZE_MEMORY_S), 1 / (track["sightings"] + 1))
         _update_size(track, detection, size_weight, typical)
-        if _is_far_from_birthplace(track, detection, typical) and not detection["flags"] & ADRIFT:
-            track["has_moved"] = 1
     _note_sighting(track, detection, time_s)
 
 
 @lean_kernel
 def _flag_if_jumped(track: Record, detection: Record, typical: BodySize) -> None:
     """Flag a detection far from where its lost track was expected. The track must then show anew that it moves."""
-    if math.hypot(detection["x"] - track["x"], detection["y"] - track["y"]) > JUMP_LENGTHS * typical.length_px:
+    error_px = math.hypot(detection["x"] - track["x"], detection["y"] - track["y"])
+    if error_px > JUMP_LENGTHS * max(track["length"], typical.length_px):
         detection["flags"] |= _JUMPED
-        track["born_x"] = detection["x"]
-        track["born_y"] = detection["y"]
         track["has_moved"] = 0
+        _restart_evidence(track, detection)
 
 
 @lean_kernel
-def _is_far_from_birthplace(track: Record, detection: Record, typical: BodySize) -> bool:
-    squared_px = (detection["x"] - track["born_x"]) ** 2 + (detection["y"] - track["born_y"]) ** 2
-    return squared_px > (MOVED_LENGTHS * typical.length_px) ** 2
+def _own_length_px(track: Record, detection: Record, typical: BodySize) -> float:
+    """The length against which a track's travel is measured. A fragment must go as far as the smallest animal."""
+    return max(track["length"], detection["length"], typical.length_px * math.sqrt(typical.least_area_share))
+
+
+@lean_kernel
+def _has_hopped(track: Record, detection: Record, previous_s: float, typical: BodySize) -> bool:
+    """Whether a track that is not known to be alive has gone clear of its last place, unseen or against its course."""
+    if track["has_moved"] or detection["tag"]:
+        return False
+    step_px = math.hypot(detection["x"] - track["seen_x"], detection["y"] - track["seen_y"])
+    if step_px < IN_PLACE_LENGTHS * _own_length_px(track, detection, typical):
+        return False
+    error_px = math.hypot(detection["x"] - track["x"], detection["y"] - track["y"])
+    return track["seen_s"] < previous_s or error_px > step_px
+
+
+@lean_kernel
+def _restart_evidence(track: Record, detection: Record) -> None:
+    track["start_x"] = detection["x"]
+    track["start_y"] = detection["y"]
+    track["turned"] = 0.0
+    track["farthest"] = 0.0
+    track["strides"] = 0
+
+
+@lean_kernel
+def _weigh_evidence(track: Record, detection: Record, typical: BodySize) -> None:
+    """Count a stride if the body has travelled or turned as a whole, and confirm the track after enough of them."""
+    if detection["length"] > _LEAST_ELONGATION * detection["width"]:
+        track["turned"] += math.sin(2 * (detection["angle"] - track["angle"])) / 2  # An axis has no direction.
+    length_px = _own_length_px(track, detection, typical)
+    travel_px = math.hypot(detection["x"] - track["start_x"], detection["y"] - track["start_y"])
+    travel_px = max(travel_px, abs(track["turned"]) * detection["length"] / 2)
+    if travel_px < track["farthest"] + STRIDE_LENGTHS * length_px:
+        return
+    if not (_is_steady(detection["area"], track["area"]) and _is_steady(detection["strength"], track["strength"])):
+        _restart_evidence(track, detection)
+        return
+    track["farthest"] = travel_px
+    track["strides"] += 1
+    if track["strides"] >= STRIDES_OF_PROOF:
+        track["has_moved"] = 1
+
+
+@lean_kernel
+def _is_steady(value: float, usual: float) -> bool:
+    return usual / STEADY_FACTOR < value < usual * STEADY_FACTOR
 
 
 @lean_kernel
@@ -246,7 +313,8 @@ def _update_size(track: Record, detection: Record, weight: float, typical: BodyS
     track["width"] += weight * (detection["width"] - track["width"])
     track["area"] += weight * (detection["area"] - track["area"])
     track["strength"] += weight * (detection["strength"] - track["strength"])
-    area_error = math.log(track["area"] / typical.area_px)
+    area_share = track["area"] / typical.area_px
+    area_error = math.log(area_share / min(max(area_share, typical.least_area_share), typical.most_area_share))
     faintness = max(0.0, math.log(typical.strength / track["strength"]))
     shape_error = math.log(typical.length_px / typical.width_px * track["width"] / track["length"])
     track["misfit"] = math.sqrt(area_error**2 + _FAINTNESS_WEIGHT * faintness**2 + _SHAPE_WEIGHT * shape_error**2)

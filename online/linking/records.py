@@ -13,6 +13,9 @@ class BodySize(NamedTuple):
     width_px: float
     strength: float
     """How plainly the animal shows, in the detector's own units."""
+    least_area_share: float = 1.0
+    most_area_share: float = 1.0
+    """Where the animals differ much in size, the areas of the smallest and the largest kind as shares of `area_px`."""
 
 
 _SHAPE = [(name, "f8") for name in ("x", "y", "reach", "angle", "length", "width", "area", "strength")]
@@ -37,9 +40,13 @@ TRACK = np.dtype(
         ("seen_y", "f8"),
         ("seen_area", "f8"),
         ("seen_s", "f8"),
-        ("born_x", "f8"),  # Where and when it was first seen.
-        ("born_y", "f8"),
-        ("born_s", "f8"),
+        ("born_s", "f8"),  # When it was first seen.
+        ("serial", "i8"),  # Tells one candidate's sightings from another's.
+        ("start_x", "f8"),  # From where it has to travel to show that it is alive.
+        ("start_y", "f8"),
+        ("turned", "f8"),  # How far its axis has turned since.
+        ("farthest", "f8"),  # How far it had come at its latest stride.
+        ("strides", "i8"),
         ("sightings", "i8"),  # The number of frames in which it was seen.
         ("has_moved", "i8"),  # 1 once it has moved far enough to be alive, and 0 until then.
         ("forwardness", "f8"),  # Recent travel along its heading, in body lengths.
@@ -58,3 +65,5 @@ ALIVE = 1 << 18
 """The detector has seen the animal move."""
 TRUSTED = 1 << 19
 """The detector is sure that the detection is an animal of its own, so a newcomer needs no trial period."""
+PARTED = 1 << 20
+"""A flag of a track: the scene has been away for so long that only a detection in the same place continues it."""

@@ -66,7 +66,7 @@ class ThresholdTracker:
         """The share of the last scan's pixels that were neither background nor known animals."""
         self._light_correction_due_s = math.inf
         self._is_area_given = settings.area_px is not None
-        self._body_size = BodySize(0, 0, 0, 0)
+        self._body_size = BodySize(0.0, 0.0, 0.0, 0.0)
         self._row_stride = 1
         """The spacing of the rows of a full scan, which follows from the body size."""
         self._refinements = 0
@@ -205,7 +205,8 @@ class ThresholdTracker:
         elif time_s - self._refined_s > REFINE_INTERVAL_S and not self._is_area_given:
             self._refined_s = time_s
             measured = self._linker.typical_body_size()
-            if measured is not None:
+            is_one_kind = self._body_size.least_area_share == self._body_size.most_area_share
+            if measured is not None and is_one_kind:
                 self._refinements += 1
                 share = max(1 / (self._refinements + 1), MIN_REFINE_SHARE)
                 pairs = zip(self._body_size, measured, strict=True)
