@@ -13,6 +13,7 @@ from ..core.config.rig import Rig, TrackingSettings
 from ..core.image import Image, ImageFormat
 from ..core.tracks import Observation, Skeleton
 from .common.examples import PointedAnimal
+from .common.lessons import Lesson
 
 
 class Tracker(Protocol):
@@ -40,6 +41,14 @@ class Tracker(Protocol):
 
     def prime(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
         """Learn from pictures spread over a file, and from the animals that the user has pointed at in it."""
+        ...
+
+    def lessons(self, last: Image) -> Sequence[Lesson]:
+        """After a file's `last` frame: what a second pass should know from the start. Empty if none is needed."""
+        ...
+
+    def teach(self, lessons: Sequence[Lesson]) -> None:
+        """Begin a second pass with the lessons of the first, instead of `prime`."""
         ...
 
     def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:

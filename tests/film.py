@@ -211,7 +211,7 @@ class SlowWorker(Executor):
 
 
 class Run:
-    """A film through the tracker: live, from its past alone, or as a file that is sampled first."""
+    """A film through the tracker: live, from its past alone, or as a file, sampled first and perhaps read twice."""
 
     def __init__(self, film, live, arenas=(), **settings):
         self.film = film
@@ -220,6 +220,11 @@ class Run:
         if not live:
             self.tracker.prime([film.image(n) for n in np.linspace(0, len(film) - 1, 15).astype(int)])
         self.seen = [self.tracker.step(film.image(n), n / film.fps) for n in range(len(film))]
+        self.lessons = () if live else self.tracker.lessons(film.image(len(film) - 1))
+        if self.lessons:
+            self.tracker = ThresholdTracker(film.image(0).format, TrackingSettings(**settings), arenas)
+            self.tracker.teach(self.lessons)
+            self.seen = [self.tracker.step(film.image(n), n / film.fps) for n in range(len(film))]
         self.animals = np.concatenate([one.animals for one in self.seen])
         self.tracks = set(self.animals["track"].tolist())
         self.reasons = {REASON_NAMES[code] for one in self.seen for code in one.rejected["reason"]}

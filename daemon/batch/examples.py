@@ -23,7 +23,7 @@ def pointed_animals(file: FileSettings, examples: Sequence[Example]) -> list[Poi
             due = [example for example in waiting if example.frame <= frame.number]
             if due:
                 image = frame.image.copy()
-                pointed += [PointedAnimal(image, example.x_px, example.y_px) for example in due]
+                pointed += [PointedAnimal(image, example.x_px, example.y_px, is_certain=True) for example in due]
                 waiting = waiting[len(due) :]
             if not waiting:
                 return pointed

@@ -1,8 +1,9 @@
 """`rigtrack track`: a file or a recording through the same tracker, as fast as it decodes."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,11 @@ from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.frame import Frame
 from ...core.process.fingerprints import fingerprint
-from ...core.process.stopping import stop_signals
+from ...core.process.stopping import recovering_interrupts, stop_signals
 from ...core.recording.manifest import MANIFEST, read_manifest
 from ...core.recording.writer import check_unused
 from ...core.tracks import Event
+from ...online.common.lessons import Lesson
 from ..interrupting import Interrupted
 from ..recording.ending import INTERRUPTED, OUT_OF_FRAMES, RecordingEnd, ended_early
 from ..recording.finalising import finish
@@ -25,6 +27,7 @@ from ..recording.journal import Journal
 from ..tracking import Tracking
 from .examples import pointed_animals
 from .original import Original
+from .second_pass import track_again
 
 SURVEY_SAMPLES = 15
 """The tracker learns from so many pictures spread over the file, before it starts on the first frame."""
@@ -40,11 +43,13 @@ def track_file(
     folder: Path,
     on_progress: OnProgress | None = None,
     stopping: Callable[[], AbstractContextManager[threading.Event | None]] = stop_signals,
+    on_second_pass: Callable[[], None] | None = None,
 ) -> Path:
     """Track the rig's file from its first frame to its last, and return the report's path.
 
     If that cannot be done, what was tracked is saved and reported before the error is raised. While the frames are
-    tracked, the event that `stopping` gives ends the recording early.
+    tracked, the event that `stopping` gives ends the recording early. If the tracker learns something late, the file is
+    tracked again with that known, and the progress begins anew after a call of `on_second_pass`.
     """
     assert isinstance(rig.camera, FileSettings)
     check_unused(folder)
@@ -54,15 +59,64 @@ def track_file(
             tracking = Tracking(rig, video.info, worker=None)
             tracking.tracker.prime(video.sample(SURVEY_SAMPLES), pointed_animals(rig.camera, rig.tracking.examples))
             with stopping() as stop:
-                frames = _with_progress(video, on_progress)
-                folder = track_frames(tracking, frames, folder, stop, video, original)
-        report = finish(folder)
+                first = _Pass(video, on_progress)
+                folder = track_frames(tracking, first.frames(), folder, stop, video, original)
+                is_stopped = stop is not None and stop.is_set()
+                if (
+                    hasattr(tracking.tracker, "lessons")
+                    and first.last
+                    and not is_stopped
+                    and (lessons := tracking.tracker.lessons(first.last.image))
+                ):
+                    if on_second_pass:
+                        on_second_pass()
+                    track_again(folder, partial(_track_with_lessons, rig, lessons, first, stop, original))
+                if not is_stopped and stop is not None and stop.is_set():
+                    raise KeyboardInterrupt
+        with recovering_interrupts():
+            report = finish(folder)
     except KeyboardInterrupt:
         if not (folder / MANIFEST).exists():
             raise
         raise Interrupted(f"The tracks are saved, but have no report. Run: rigtrack finish {folder}") from None
     _check_ending(folder, report)
     return report
+
+
+class _Pass:
+    """One reading of a file."""
+
+    def __init__(self, video: FileSource, on_progress: OnProgress | None) -> None:
+        self.on_progress = on_progress
+        self.last: Frame | None = None
+        """The last frame that has been tracked."""
+        self._video = video
+
+    def frames(self) -> Iterator[Frame]:
+        for frame in self._video.frames():
+            yield frame
+            self.last = frame
+            if self.on_progress and frame.number % PROGRESS_EVERY_FRAMES == 0:
+                self.on_progress(frame.number, self._video.expected_frames)
+
+
+def _track_with_lessons(
+    rig: Rig,
+    lessons: Sequence[Lesson],
+    first: _Pass,
+    stop: threading.Event | None,
+    original: Original | None,
+    folder: Path,
+) -> bool:
+    """Write the journal of a second pass, and return whether it got as far as the first."""
+    assert isinstance(rig.camera, FileSettings)
+    with closing(open_file(rig.camera)) as video, suppress(RigtrackError):
+        tracking = Tracking(rig, video.info, worker=None)
+        tracking.tracker.teach(lessons)
+        second = _Pass(video, first.on_progress)
+        track_frames(tracking, second.frames(), folder, stop, video, original)
+        return second.last is not None and first.last is not None and second.last.number == first.last.number
+    return False
 
 
 def track_frames(
@@ -98,6 +152,10 @@ def track_frames(
         writers_losses = [sentence for sentence in manifest.losses if sentence not in known_losses]
         manifest.losses = _losses(video, original) + writers_losses
         journal.close()
+    is_stopped_before = journal.end == INTERRUPTED and not journal.has_frames
+    is_stopped_after = journal.end == OUT_OF_FRAMES and stop is not None and stop.is_set()
+    if is_stopped_before or is_stopped_after:  # The signal fell between no two frames, so the journal cannot tell it.
+        raise KeyboardInterrupt
     journal.check_has_frames()
     return journal.writer.folder
 
@@ -153,13 +211,6 @@ def made_from(rig: Rig) -> str:
     if not rig.tracking.examples:
         unrelated["tracking"] = {"examples"}
     return fingerprint(rig.model_dump(mode="json", exclude=unrelated), files)
-
-
-def _with_progress(video: FileSource, on_progress: OnProgress | None) -> Iterator[Frame]:
-    for frame in video.frames():
-        yield frame
-        if on_progress and frame.number % PROGRESS_EVERY_FRAMES == 0:
-            on_progress(frame.number, video.expected_frames)
 
 
 def _losses(video: FileSource | None, original: Original | None) -> list[str]:

@@ -11,3 +11,5 @@ class PointedAnimal(NamedTuple):
     image: Image
     x_px: float
     y_px: float
+    is_certain: bool = False
+    """True in a file, where an example that shows no animal is an error."""

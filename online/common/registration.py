@@ -1,5 +1,6 @@
 """Measuring how the scene has moved between two pictures."""
 
+import copy
 from collections.abc import Iterator
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from ...core.image import Image
 from .pictures import shrink, shrink_factor
+from .scene_motion import as_square
 
 FINE_PIXELS = 500_000
 """Corners are found in a picture of at most this size, which keeps a measurement to some milliseconds."""
@@ -50,8 +52,20 @@ class View:
         self._last_shift = np.zeros(2, np.float32)
         """The guess that last led to a transform. A scene that keeps moving is still near it."""
 
-    def transform_to(self, other: "View") -> np.ndarray | None:
-        """The 2×3 shift, turn and zoom that takes this view's pixels to the other's, if the scene agrees on one."""
+    def transform_to(self, other: "View", roughly: np.ndarray | None = None) -> np.ndarray | None:
+        """The 2×3 shift, turn and zoom that takes this view's pixels to the other's, if the scene agrees on one.
+
+        A far move or a large turn is found only if it is known `roughly`.
+        """
+        if roughly is not None:
+            moved = copy.copy(self)
+            small = shrunk_transform(roughly, self._factor)
+            moved.picture = warp(self.picture, small)
+            moved._is_background = None if self._is_background is None else warp(self._is_background, small)
+            moved._corners = None
+            moved._last_shift = np.zeros(2, np.float32)
+            rest = moved.transform_to(other)
+            return roughly if rest is None else rest @ as_square(roughly)
         if self._corners is None:
             self._corners = self._find_corners()
         if len(self._corners) < MIN_CORNERS:
@@ -62,6 +76,10 @@ class View:
                 self._last_shift = guess
                 return transform
         return None
+
+    def distance_to(self, image: Image) -> float:
+        """How much a picture differs from this view as they lie. It is 0 for the one that the view is of."""
+        return cv2.norm(self.picture, View(image).picture, cv2.NORM_L1)
 
     def _find_corners(self) -> np.ndarray:
         corners = cv2.goodFeaturesToTrack(
@@ -108,6 +126,12 @@ class View:
 def at_full_size(points: np.ndarray, factor: int) -> np.ndarray:
     """Where points of a picture that was shrunk by `factor` lie in the original."""
     return (points + 0.5) * factor - 0.5
+
+
+def shrunk_transform(transform: np.ndarray, factor: float) -> np.ndarray:
+    """A 2×3 transform between two pictures, as one between the same pictures shrunk by `factor`."""
+    enlarging = as_square(np.array([(factor, 0, (factor - 1) / 2), (0, factor, (factor - 1) / 2)]))
+    return (np.linalg.inv(enlarging) @ as_square(transform) @ enlarging)[:2]
 
 
 def detail_of(picture: np.ndarray, factor: int) -> np.ndarray:

@@ -3,8 +3,12 @@
 The scheduler keeps the sample frames, runs one survey at a time without holding up a frame, and has the linker start
 afresh when a result is adopted. What differs between trackers is given to it: a `Timetable` says when to survey,
 `Sampling` says from which frames, and a `Surveyor` does the survey and judges its result.
+
+While the scene is gone, the scheduler surveys what has come in its place, in case that is another arena. It also
+remembers which results proved right, for a second pass through a file.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -18,12 +22,21 @@ from ...core.config.examples import Example
 from ...core.image import Image
 from ..linking.linker import Linker
 from .background_job import BackgroundJob
+from .backoff import Backoff
 from .events import PendingEvents, appearance_event
 from .examples import PointedAnimal
 from .history import History
+from .lessons import Lesson
+from .scene_watch import SceneWatch
 
 SURVEYS_TO_SETTLE = 3
 """After this many surveys, animals that are still missing are probably not there, and a recording may begin."""
+FIRST_OTHER_SEARCH_S = 1.0
+LONGEST_OTHER_SEARCH_S = 30.0
+"""What has come in the scene's place is searched at an interval that doubles, between these two."""
+SAME_KIND_FACTOR = 2
+"""Another arena's animals are of the known kind if their length is within this factor of the known one."""
+
 
 Result = TypeVar("Result")
 
@@ -85,12 +98,17 @@ class Surveyor(Protocol[Result]):
         ...
 
     def adopt(self, result: Result, is_outdated: bool) -> Adoption | None:
-        """Track with a survey's result from now on, or return None to keep what was known."""
+        """Track with a survey's result from now on, or return None to keep what was known if that may stay."""
+        ...
+
+    def describe(self, result: Result) -> SurveyedAppearance:
+        """A result in the terms of the rig file."""
         ...
 
 
 class SurveyScheduler(Generic[Result]):
-    """For each frame, call both `step` and `collect` before tracking it, and send out `events` with it."""
+    """For each frame, ask `shows_scene`. If it does, call both `step` and `collect` before tracking the frame. Either
+    way, send out `events` with it."""
 
     def __init__(
         self,
@@ -104,6 +122,11 @@ class SurveyScheduler(Generic[Result]):
         self.job = BackgroundJob(worker)
         """A tracker may run its other slow work here, where that must not overlap with a survey."""
         self.events = PendingEvents()
+        self.watch = SceneWatch([linker], self.events, worker)
+        self.is_proven = False
+        """Whether an animal has been seen to move with the result that is in use."""
+        self.is_second_pass = False
+        """A second pass surveys nothing, since the first has seen all that there is."""
         self.pointed: tuple[PointedAnimal, ...] = ()
         """The animals that the user has pointed at, which every survey learns from."""
         self._examples: Sequence[Example] = ()
@@ -116,6 +139,15 @@ class SurveyScheduler(Generic[Result]):
         self._min_samples = sampling.min_for_first
         self._finished_surveys = 0
         self._is_outdated = False
+        self._now_s = -math.inf
+        self._in_use: Lesson | None = None
+        self._lessons: dict[float, Lesson] = {}
+        """For each arena, by the time at which it came, the latest result that proved right."""
+        self._taught: list[Lesson] = []
+        self._arena_since_s = -math.inf
+        self._other_searches = Backoff(first_s=FIRST_OTHER_SEARCH_S, longest_s=LONGEST_OTHER_SEARCH_S, growth=2)
+        self._other_since_s = math.inf
+        self._other_search_due_s = math.inf
 
     @property
     def is_settled(self) -> bool:
@@ -136,6 +168,36 @@ class SurveyScheduler(Generic[Result]):
         job = self._surveyor.survey_job(images, is_review=False)
         self._finish(job())
 
+    @property
+    def lessons(self) -> list[Lesson]:
+        """The results that proved right so far, one for each arena."""
+        return list(self._lessons.values())
+
+    def teach(self, lessons: Sequence[Lesson]) -> None:
+        """Before the first frame of a second pass: adopt the first lesson now, and each other when its arena comes."""
+        first, *self._taught = lessons
+        self.is_second_pass = True
+        self._adopt(first.result, is_forced=True)
+        if first.scene:
+            self.watch.expect(first.scene)
+
+    def shows_scene(self, image: Image, time_s: float) -> bool:
+        """Whether the frame is to be tracked. If not, the scene is gone."""
+        watch = self.watch
+        was_gone = watch.is_gone
+        self._now_s = time_s
+        if self._linker.has_mover and not self.is_proven and self._in_use and not was_gone:
+            self.is_proven = True
+            self._lessons[self._in_use.since_s] = self._in_use._replace(scene=watch.scene)
+        watch.step(image, time_s, has_animals=self._in_use is not None)
+        if watch.is_gone:
+            self._search_other(image, time_s)
+        if was_gone and not watch.is_gone:
+            self.job.forget()
+            self._history.clear()
+            self._linker.resume(time_s)
+        return not watch.is_gone
+
     def restart(self) -> None:
         """The settings have changed, so survey until a result is adopted. Meanwhile tracking goes on as before."""
         self._is_outdated = True
@@ -144,6 +206,8 @@ class SurveyScheduler(Generic[Result]):
 
     def step(self, image: Image, time_s: float) -> None:
         """Keep the frame as a sample and start a survey, as far as the timetable asks for either."""
+        if self.is_second_pass:
+            return
         if self._are_examples_waiting:
             picture = image.copy()
             self.pointed = tuple(PointedAnimal(picture, example.x_px, example.y_px) for example in self._examples)
@@ -171,12 +235,57 @@ class SurveyScheduler(Generic[Result]):
 
     def _finish(self, result: Result | None) -> None:
         self._finished_surveys += 1
-        if result is None:
-            return
-        adoption = self._surveyor.adopt(result, self._is_outdated)
+        if result is not None:
+            self._adopt(result, is_forced=self._is_outdated)
+
+    def _adopt(self, result: Result, is_forced: bool) -> None:
+        adoption = self._surveyor.adopt(result, is_forced)
         if adoption is None:
             return
         self._is_outdated = False
         self._min_samples = self._sampling.min_for_later
+        self._in_use = Lesson(self._arena_since_s, result, scene=None, is_late=self._now_s > self._arena_since_s)
+        self.is_proven = False
         self.events.extend(self._linker.start_afresh(adoption.is_disowned))
         self.events.append(appearance_event(adoption.appearance))
+
+    def _search_other(self, image: Image, time_s: float) -> None:
+        """Survey what has come in the scene's place, or in a second pass take up what is known of it."""
+        if self._taught and time_s >= self._taught[0].since_s:
+            self._take_other(self._taught.pop(0).result)
+        if self.is_second_pass:
+            return
+        if self.watch.other_since_s != self._other_since_s:
+            self._other_since_s = self.watch.other_since_s
+            self._other_searches.reset()
+            self._other_search_due_s = time_s + FIRST_OTHER_SEARCH_S
+            self._history.clear()
+            self.job.forget()
+        self._history.offer(image, time_s)
+        has_samples = len(self._history.images) >= self._sampling.min_for_later
+        if time_s >= self._other_search_due_s and has_samples and not self.job.is_busy:
+            self._other_search_due_s = time_s + self._other_searches.interval_s
+            self._other_searches.lengthen()
+            images = self._history.images[-self._sampling.newest_used :]
+            self.job.start(self._surveyor.survey_job(images, is_review=False), self._finish_other)
+        self.collect()
+
+    def _finish_other(self, result: Result | None) -> None:
+        """Only animals that move show that it is an arena, and a hand or a cover must not pass for one."""
+        if result is None:
+            return
+        found = self._surveyor.describe(result)
+        known = self._surveyor.describe(self.lessons[-1].result) if self._lessons else found
+        if found.seen_moving and _are_one_kind(found, known):
+            self._take_other(result)
+
+    def _take_other(self, result: Result) -> None:
+        self._arena_since_s = self.watch.other_since_s
+        self.watch.take_other(self._now_s)
+        self._linker.part_from_all()
+        self._adopt(result, is_forced=True)
+
+
+def _are_one_kind(found: SurveyedAppearance, known: SurveyedAppearance) -> bool:
+    has_length = 1 / SAME_KIND_FACTOR < found.length_px / known.length_px < SAME_KIND_FACTOR
+    return has_length and found.polarity == known.polarity

@@ -17,6 +17,7 @@ from ..common.light import Light
 from ..common.regions import discs_around
 from ..common.registration import View
 from ..common.scene_motion import SceneMotion, as_square
+from ..common.scene_watch import SceneWatch
 from ..linking.linker import Linker
 
 RETRY_S = 0.25
@@ -64,9 +65,14 @@ class KnockWatch:
         self.is_disturbed = False
         """Whether the latest frame shows a move, or may show one that is still being measured."""
 
-    def step(self, image: Image, time_s: float, length_px: float) -> tuple[Event, ...]:
-        """Call before each frame is tracked. `length_px` is that of an animal."""
+    def step(self, image: Image, time_s: float, length_px: float, returned_by: np.ndarray | None) -> tuple[Event, ...]:
+        """Call before each frame is tracked. `length_px` is that of an animal. For `returned_by`, see `SceneWatch`."""
         self._now_s = time_s
+        roughly = None
+        if returned_by is not None:
+            self._job.forget()
+            self._false_alarm_s = -math.inf
+            roughly = returned_by @ self._reported_move
         failures = self._job.collect()
         has_changed = self._has_changed(image)
         is_due = has_changed and time_s >= self._false_alarm_s + RETRY_S
@@ -74,11 +80,18 @@ class KnockWatch:
             tracks = np.concatenate([linker.tracks for linker in self._linkers])
             animals_px = np.column_stack([tracks["seen_x"], tracks["seen_y"]])
             picture = image if self._job.is_inline else image.copy()
-            measure = partial(_measure, picture, animals_px, length_px, self._anchor, self._reference)
+            measure = partial(_measure, picture, animals_px, length_px, self._anchor, self._reference, roughly)
             self._job.start(measure, partial(self._adopt, time_s, has_changed))
         is_pending = has_changed and self._job.is_busy and time_s >= self._false_alarm_s + TRUST_AFTER_S
         self.is_disturbed = is_pending or bool(self._events)
         return failures + self._events.take()
+
+    def forget(self) -> None:
+        """The picture shows another arena, so moves are measured from that."""
+        self._job.forget()
+        self._reference = None
+        self._anchor = None
+        self._bare_due_s = -math.inf
 
     def _has_changed(self, image: Image) -> bool:
         if self._reference is None:
@@ -123,17 +136,26 @@ def rehearse(image: Image) -> None:
     reference = _reference_of(image, np.empty((0, 2)), 1.0)
     gains, _ = reference.light.gains(image)
     reference.landmarks.have_moved(image, gains)
+    SceneWatch.rehearse(image)
 
 
 def _measure(
-    image: Image, animals_px: np.ndarray, length_px: float, anchor: View | None, latest: Reference | None
+    image: Image,
+    animals_px: np.ndarray,
+    length_px: float,
+    anchor: View | None,
+    latest: Reference | None,
+    roughly: np.ndarray | None,
 ) -> Measurement:
-    """Measure from the anchor or, once the scene has moved too far from that, from the latest reference."""
+    """Measure from the anchor or, once the scene has moved too far from that, from the latest reference.
+
+    `roughly` is the move from the anchor, if that is known.
+    """
     reference = _reference_of(image, animals_px, length_px)
     if anchor is None or latest is None:
         return Measurement(reference, reference.view, None)
     for earlier in dict.fromkeys((anchor, latest.view)):
-        if (transform := earlier.transform_to(reference.view)) is not None:
+        if (transform := earlier.transform_to(reference.view, roughly)) is not None:
             return Measurement(reference, earlier, transform)
     # A hand may hide the scene, and a knock that it gives is measured from the anchor once it has gone.
     return Measurement(reference, anchor, None)

@@ -12,13 +12,16 @@ from ...core.config.arena import Arena
 from ...core.config.rig import TrackingSettings
 from ...core.image import MIN_SIDE_PX, Image, ImageFormat
 from ...core.jit import Records
-from ...core.tracks import NO_REJECTED, REJECTED, Observation, Skeleton, join_records
-from ..common.events import appearance_event
+from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Observation, Skeleton, join_records
+from ..common.events import PendingEvents, appearance_event
 from ..common.examples import PointedAnimal
+from ..common.lessons import Lesson
+from ..common.scene_watch import SceneWatch
 from . import knocks
 from .export import read_exports
 from .identities import Choice, PoseLinker
 from .model import Model
+from .other_arena import OtherArena
 from .poses import Poses, best_pairs
 from .search import FrameSearch
 
@@ -48,6 +51,10 @@ class KeypointTracker:
         self._search = FrameSearch(self._model, image_format, settings, worker)
         self._linker = PoseLinker(self._model, arenas, settings.count, image_format.width, image_format.height)
         self._knocks = knocks.KnockWatch(self._linker.linkers, worker)
+        self._scene_events = PendingEvents()
+        self._watch = SceneWatch(self._linker.linkers, self._scene_events, worker)
+        self._other_arena = OtherArena(self._model, self._search.canvas, worker)
+        self._has_had_animals = False
         self._is_offline = worker is None
         self._reported_zoom = math.nan
         self._surplus_px = np.empty((0, 2))
@@ -84,6 +91,15 @@ class KeypointTracker:
 
     def prime(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
         self._search.prime(images)
+        self._watch.prime(images)
+        self._has_had_animals = self._watch.scene is not None
+
+    def lessons(self, last: Image) -> Sequence[Lesson]:
+        """A model knows its animals from the first frame."""
+        return ()
+
+    def teach(self, lessons: Sequence[Lesson]) -> None:
+        """It has no lessons to be taught."""
 
     def masker(self) -> None:
         """A model has no mask."""
@@ -92,7 +108,11 @@ class KeypointTracker:
         """A model has no polarity, threshold or area."""
 
     def step(self, image: Image, time_s: float) -> Observation:
-        events = self._knocks.step(image, time_s, self._linker.typical.length_px)
+        if not self._shows_scene(image, time_s):
+            return Observation(NO_ANIMALS, NO_REJECTED, self._scene_events.take())
+        events = self._knocks.step(image, time_s, self._linker.typical.length_px, self._watch.returned_by)
+        if self._scene_events:
+            events = self._scene_events.take() + events
         tracks = self._linker.predict(time_s)
         tracks = tracks[tracks["seen_s"] >= min(time_s - LINGER_S, self._linker.previous_s)]
         has_all = self._linker.has_all
@@ -109,6 +129,8 @@ class KeypointTracker:
 
         linked = self._linker.link(choice.poses, time_s, is_disturbed=self._knocks.is_disturbed)
         self._search.note_followed(len(linked.animals))
+        if not self._has_had_animals:
+            self._has_had_animals = any(linker.has_mover for linker in self._linker.linkers)
         rejected = linked.rejected
         if len(choice.rejected):
             rejected = join_records([choice.rejected, rejected], REJECTED)
@@ -125,6 +147,25 @@ class KeypointTracker:
         animals = expected[known]
         body = self._linker.measure(poses).describe(animals, rows)
         return Observation(animals, NO_REJECTED, (), body)
+
+    def _shows_scene(self, image: Image, time_s: float) -> bool:
+        """Whether the frame shows the arena, or another in which animals have been seen to walk."""
+        watch = self._watch
+        was_gone = watch.is_gone
+        watch.step(image, time_s, self._has_had_animals)
+        if watch.is_gone:
+            length_px = self._linker.typical.length_px
+            if not self._other_arena.has_walker(image, time_s, watch.other_since_s, length_px):
+                return False
+            watch.take_other(time_s)
+            self._knocks.forget()
+            for linker in self._linker.linkers:
+                linker.part_from_all()
+        if was_gone:
+            self._search.hasten()
+            for linker in self._linker.linkers:
+                linker.resume(time_s)
+        return True
 
     def _places_to_look(self, tracks: Records, found_px: np.ndarray, has_all: bool) -> np.ndarray:
         """Rows of x and y: those of the tracks, and other likely places that the tracks' windows would miss."""

@@ -101,6 +101,7 @@ class Linker:
         tracks["hidden_s"][is_doubted] = 0
         tracks["sightings"][is_disowned] = 0  # This makes them learn their size afresh.
         self._doubt(is_disowned)
+        self.has_mover = bool(tracks["has_moved"][has_identity].any())
         self.tracks = tracks[is_counted | ~is_doubted]
         self._is_first_frame = True
         return events
@@ -127,6 +128,15 @@ class Linker:
             tracks["seen_s"] += away_s - _MOMENT_S
             self._is_first_frame = True
         self.previous_s = time_s - _MOMENT_S / 2
+
+    def part_from_all(self) -> None:
+        """End the tracks, because the picture shows another arena. Counted identities pass to its animals."""
+        tracks = self.tracks
+        self.tracks = tracks[(tracks["id"] >= 0) & (self.counts[tracks["arena"]] > 0)]
+        self.tracks["seen_s"] = _LONG_AGO_S
+        self.tracks["seen_x"] = _NOWHERE_PX
+        self.tracks["hidden_s"] = 0
+        self.has_mover = False
 
     def move(self, transform: np.ndarray, since_s: float) -> None:
         """Carry arenas and tracks through the 2×3 transform that the picture underwent at `since_s`."""

@@ -8,28 +8,29 @@ from functools import partial
 import cv2
 import numpy as np
 
+from ...core.appearance import SurveyedAppearance
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image
 from ...core.tracks import Event
 from ..common.examples import PointedAnimal
-from ..common.scene_motion import SceneMotion, as_square, transformed
+from ..common.lessons import Lesson
+from ..common.scene_motion import SceneMotion, as_square, transformed, travel_px
 from ..common.survey_scheduler import Adoption, SurveyScheduler
 from ..linking.linker import Linker
+from .appearance import Appearance
 from .scene import Scene
-from .scene_change import SceneChange, carry_over
+from .scene_change import SceneChange, carry_over, has_missed_animals, rewound, without_leavers
 from .survey.learning import survey
 from .timetable import SAMPLING, ThresholdTimetable
 
-FILE_TRUST_S = 600.0
-"""A survey of a whole file that saw the animals move is better than any live one, so it outlasts a long rest."""
 SAME_ANIMALS_FACTOR = 2
 """A survey whose threshold and area are within this factor of the last one's has found the same animals."""
+SAME_APPEARANCE_FACTOR = 1.3
+"""One that is within this factor is not worth disturbing the tracks for."""
 CALM_S = 5.0
 """A scene that has stood for this long is the one from which the next changes are measured."""
 WARY_S = 2.5
 """Whatever changed the scene without moving it, such as a hand, may still be in the picture for this long."""
-UNRELATED_TRUST_S = 5.0
-"""After the picture has changed altogether, the animals have this long to show themselves before a new search."""
 _IDENTITY = np.eye(2, 3)
 _NO_MOTION = SceneMotion(_IDENTITY, since_s=-math.inf)
 
@@ -59,12 +60,33 @@ class CurrentScene:
         """Moves that were too small for an event of their own."""
         self._changed_s = -math.inf
         self._now_s = -math.inf
+        self._is_reviewing = False
+        self._is_taught = False
+        """Whether the scene was learnt later in the file, and has yet to be brought to the next frame."""
+        self._is_returning = False
+        """Whether the scene has come back in another position, which is still being measured."""
+        self._opening: tuple[Image, np.ndarray] | None = None
+        """A file's first frame, and which of its pixels stood out."""
 
     def prime(self, images: list[Image], pointed: Sequence[PointedAnimal]) -> None:
         """Survey pictures from all over a file, before its first frame."""
         # The scene takes the last picture's position, and arenas the first's.
         self.surveys.survey_now(images[::-1], pointed)
-        self._timetable.trust_s = FILE_TRUST_S if self.scene and self.scene.appearance.seen_moving else 0.0
+        scene = self.scene
+        self.surveys.watch.prime(images, min(images, key=scene.view.distance_to) if scene else None)
+
+    def lessons(self, last: Image) -> list[Lesson]:
+        """See `Tracker.lessons`. The background as it is now lacks the animals that lay in it and have since left."""
+        lessons = self.surveys.lessons
+        scene = self.scene
+        if not lessons or scene is None:
+            return []
+        if scene.appearance is lessons[-1].result.appearance:
+            scene = scene if self.surveys.watch.is_gone else without_leavers(scene, last)
+            lessons[-1] = lessons[-1]._replace(result=scene)
+        if any(lesson.is_late for lesson in lessons):
+            return lessons
+        return lessons if self._opening and has_missed_animals(lessons[0].result, *self._opening) else []
 
     def retune(self, settings: TrackingSettings) -> None:
         """Survey until the animals are found with these settings. Meanwhile the old scene serves."""
@@ -72,14 +94,36 @@ class CurrentScene:
         self.surveys.point_at(settings.examples)
         self.surveys.restart()
 
-    def step(self, image: Image, time_s: float, interval_s: float) -> None:
-        """Take in finished work, and survey if that is due. Call before each frame is tracked."""
+    def step(self, image: Image, time_s: float) -> bool:
+        """Take in finished work, and survey if that is due. Returns whether the frame shows the scene."""
+        is_first_frame = self._now_s == -math.inf
         self._now_s = time_s
+        if not self.surveys.shows_scene(image, time_s):
+            return False
         self.surveys.collect()
-        self._timetable.observe(self._linker.has_mover, interval_s)
+        if self.scene and (is_first_frame or self.surveys.watch.returned_by is not None):
+            self._begin(self.scene, image, time_s)
+        linker = self._linker
+        if not self.surveys.is_second_pass:
+            self._timetable.observe(image, time_s, are_animals_found=linker.has_mover and not linker.is_short)
         self.surveys.step(image, time_s)
+        return not (self._is_returning and self.surveys.job.is_busy)
+
+    def _begin(self, scene: Scene, image: Image, time_s: float) -> None:
+        """Make a known scene fit the first frame that shows it, at the start or after an absence."""
+        self._timetable.wait(time_s)
+        moved_by = self.surveys.watch.returned_by
+        if self._is_taught:
+            self._is_taught = False
+            self.scene = rewound(scene, image)
+        elif self._opening is None and self._linker.previous_s == -math.inf:
+            self._opening = image.copy(), scene.mask(image)[0]
+        elif moved_by is not None and travel_px(moved_by, image.format.width, image.format.height) > 0:
+            self._is_returning = True
+            self.note_change(image, time_s, roughly=moved_by)
 
     def survey_job(self, images: list[Image], is_review: bool) -> Callable[[], Scene | None]:
+        self._is_reviewing = is_review
         return partial(
             survey,
             images,
@@ -91,31 +135,49 @@ class CurrentScene:
             pointed=self.surveys.pointed,
         )
 
-    def adopt(self, result: Scene, is_outdated: bool) -> Adoption:
+    def adopt(self, result: Scene, is_outdated: bool) -> Adoption | None:
+        if self.scene and not is_outdated and not self._is_better(result.appearance, self.scene.appearance):
+            return None
         is_disowned = _disowned_tracks(self._linker.tracks, self.scene, result)
         self.scene = result
         self._anchor = None
-        return Adoption(result.appearance.describe(), is_disowned)
+        self._is_taught = self.surveys.is_second_pass
+        if not self._is_reviewing and not self._is_taught and self._now_s > -math.inf:
+            self._timetable.note_adoption(self._now_s)
+        return Adoption(self.describe(result), is_disowned)
 
-    def note_change(self, image: Image, time_s: float) -> None:
+    def describe(self, result: Scene) -> SurveyedAppearance:
+        return result.appearance.describe()
+
+    def _is_better(self, new: Appearance, old: Appearance) -> bool:
+        """Only a survey that saw animals move replaces a guess, and only one with more evidence replaces the rest."""
+        if not new.seen_moving:
+            return False
+        if not old.seen_moving and not self.surveys.is_proven and not getattr(old, "is_pointed_at", False):
+            return True
+        has_more = getattr(new, "evidence", new.threshold) > getattr(old, "evidence", old.threshold / 2)
+        return has_more and not new.resembles(old, SAME_APPEARANCE_FACTOR)
+
+    def note_change(self, image: Image, time_s: float, roughly: np.ndarray | None = None) -> None:
         """This frame no longer fits the scene, so carry the scene over to it, unless other slow work is running."""
         if self.disturbed_since_s is None:
             self.disturbed_since_s = time_s
         if self.surveys.job.is_busy or self.scene is None:
             return
-        if self._anchor is None or time_s - self._changed_s > CALM_S:
+        if self._anchor is None or time_s - self._changed_s > CALM_S or roughly is not None:
             self._anchor = self.scene
             self._from_anchor = _IDENTITY
         self._changed_s = time_s
         tracks = self._linker.tracks
         animals_px = np.column_stack([tracks["seen_x"], tracks["seen_y"]])[tracks["id"] >= 0]
         in_anchor_px = transformed(animals_px, cv2.invertAffineTransform(self._from_anchor))
-        job = partial(carry_over, self._anchor, image.copy(), in_anchor_px)
+        job = partial(carry_over, self._anchor, image.copy(), in_anchor_px, roughly)
         self.surveys.job.start(job, partial(self._adopt_change, time_s))
 
     def _adopt_change(self, since_s: float, change: SceneChange) -> None:
         """Track in the changed scene from now on, with arenas and tracks moved along."""
         self.scene = change.scene
+        self._is_returning = False
         motion = SceneMotion(_IDENTITY, since_s)
         if change.transform is not None:
             to_anchor = cv2.invertAffineTransform(self._from_anchor)
@@ -123,8 +185,6 @@ class CurrentScene:
             motion.apply_to(self._linker)
             self._from_anchor = change.transform
         self._report(motion)
-        if not change.is_related:
-            self._timetable.trust_s = min(self._timetable.trust_s, UNRELATED_TRUST_S)
 
     def _report(self, motion: SceneMotion) -> None:
         """Report a move, once the moves add up to one that shows. Anything less was a change of another kind."""

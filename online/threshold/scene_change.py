@@ -1,5 +1,6 @@
-"""Carrying the scene over a change of the arena or the light, from a single frame and without a new survey."""
+"""Carrying the scene over a change of the arena or the light, or back in time, from a single frame."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ KNOWN_REACH_BL = 0.7
 MIN_AREA_ANIMALS = 0.3
 MAX_LENGTH_BL = 3
 """A blob elsewhere may be animals if it is no smaller than the first, and no longer than the second."""
+SHOWN_SHARE = 0.6
+"""An animal of which less stands out is partly in the background, and its position is off."""
 SURROUND_WIDTHS = 3
 SURROUND_PX = 8
 """The margin around such a blob that shows the background on all its sides."""
@@ -32,64 +35,99 @@ class SceneChange(NamedTuple):
     scene: Scene
     transform: np.ndarray | None
     """From the old scene, if one could be found."""
-    is_related: bool
-    """False for a picture of something else altogether, whose background has no animals taken out."""
 
 
-def carry_over(old: Scene, image: Image, animals_px: np.ndarray) -> SceneChange:
-    """The scene that a frame shows after a change. `animals_px` has the x and y of the animals in the old scene."""
-    view = View(image)
-    old_background = old.segmenter.background
-    transform = old.view.transform_to(view)
-    if transform is not None:
-        old_background = warp(old_background, transform)
-        animals_px = transformed(animals_px, transform)
+class _Comparison:
+    """A frame beside the background of a scene, which has been brought into the frame's position and light."""
 
-    _, measured_gain = old.light.gains(image)
-    gain = measured_gain or 1.0
-    projection = old.segmenter.projection
-    projected = np.empty_like(old_background)
-    project(planes_of(image), np.full(len(projected), gain, np.float32), projection, projected)
+    def __init__(self, old: Scene, image: Image, roughly: np.ndarray | None = None) -> None:
+        self._image = image
+        self._view = View(image)
+        self._appearance = old.appearance
+        self.transform = old.view.transform_to(self._view, roughly)
+        old_background = old.segmenter.background
+        if self.transform is not None:
+            old_background = warp(old_background, self.transform)
 
-    background = _background_after_change(projected, old_background, projection, old.appearance, animals_px)
-    scene = Scene.of(
-        image,
-        view=view,
-        gain=gain,
-        projected=projected,
-        background=projected if background is None else background,
-        appearance=old.appearance,
-    )
-    return SceneChange(scene, transform, is_related=background is not None)
+        _, measured_gain = old.light.gains(image)
+        self._gain = measured_gain or 1.0
+        projection = old.segmenter.projection
+        self.picture = np.empty_like(old_background)
+        project(planes_of(image), np.full(len(self.picture), self._gain, np.float32), projection, self.picture)
+
+        body = old.appearance.body_size
+        span_px = LIGHT_SPAN_BL * body.length_px * math.sqrt(body.most_area_share)
+        self.background = old_background + local_median(self.picture - old_background, span_px)
+        self.contrast = smoothed(contrast_of(self.picture, self.background, projection), old.appearance.smoothing_px)
+
+    def animals_in(self, stands_out: np.ndarray, picture: np.ndarray) -> list[Region]:
+        """Those parts of a mask that show animals in the picture or in the background."""
+        return [one for one in regions(stands_out, MAX_REGIONS) if _looks_like_animals(one, picture, self._appearance)]
+
+    def scene_with(self, background: np.ndarray) -> Scene:
+        return Scene.of(
+            self._image,
+            view=self._view,
+            gain=self._gain,
+            projected=self.picture,
+            background=background,
+            appearance=self._appearance,
+        )
 
 
-def _background_after_change(
-    picture: np.ndarray, old: np.ndarray, projection: np.ndarray, appearance: Appearance, animals_px: np.ndarray
-) -> np.ndarray | None:
-    """The picture itself, except under the animals, where the `old` background serves in the new light.
+def carry_over(old: Scene, image: Image, animals_px: np.ndarray, roughly: np.ndarray | None = None) -> SceneChange:
+    """The scene that a frame shows after a change: the frame itself, with the old background under the animals.
 
-    None if the picture is of something else altogether.
+    `animals_px` has the x and y of the animals in the old scene, and `roughly` its move, if that is known.
     """
+    appearance = old.appearance
     body = appearance.body_size
-    change = picture - old
-    change -= local_median(change, LIGHT_SPAN_BL * body.length_px)
-    contrast = smoothed(contrast_of(picture, picture - change, projection), appearance.smoothing_px)
-    stands_out = contrast > appearance.threshold
-    if np.count_nonzero(stands_out) > UNRELATED_SHARE * stands_out.size + 2 * len(animals_px) * body.area_px:
-        return None
-    is_animal = stands_out & discs_around(animals_px, round(KNOWN_REACH_BL * body.length_px), picture.shape)
-    for region in regions(stands_out, MAX_REGIONS):
-        if _looks_like_animals(region, picture, appearance):
-            is_animal[region.box] |= region.mask
-    return np.where(dilate(is_animal, halo_px(appearance)), picture - change, picture)
+    frame = _Comparison(old, image, roughly)
+    if frame.transform is not None:
+        animals_px = transformed(animals_px, frame.transform)
+    stands_out = frame.contrast > appearance.threshold
+    animals_area_px = len(animals_px) * body.area_px * body.most_area_share
+    if np.count_nonzero(stands_out) > UNRELATED_SHARE * stands_out.size + 2 * animals_area_px:
+        return SceneChange(frame.scene_with(frame.picture), frame.transform)
+    reach_px = round(KNOWN_REACH_BL * body.length_px * math.sqrt(body.most_area_share))
+    is_animal = stands_out & discs_around(animals_px, reach_px, stands_out.shape)
+    for region in frame.animals_in(stands_out, frame.picture):
+        is_animal[region.box] |= region.mask
+    background = np.where(dilate(is_animal, halo_px(appearance)), frame.background, frame.picture)
+    return SceneChange(frame.scene_with(background), frame.transform)
+
+
+def rewound(later: Scene, first: Image) -> Scene:
+    """The scene of a file's first frame, in which whatever has left its place by the `later` scene stands out."""
+    frame = _Comparison(later, first)
+    is_darker = dilate(frame.contrast < -later.appearance.threshold, halo_px(later.appearance))
+    return frame.scene_with(np.where(is_darker, frame.picture, frame.background))
+
+
+def without_leavers(scene: Scene, last: Image) -> Scene:
+    """The scene of a file's last frame, without the animals that have only just left its background."""
+    frame = _Comparison(scene, last)
+    is_left = np.zeros(frame.picture.shape, bool)
+    for region in frame.animals_in(frame.contrast < -scene.appearance.threshold / 2, frame.background):
+        is_left[region.box] |= region.mask
+    return frame.scene_with(np.where(dilate(is_left, halo_px(scene.appearance)), frame.picture, frame.background))
+
+
+def has_missed_animals(later: Scene, first: Image, stood_out: np.ndarray) -> bool:
+    """Whether the `later` scene shows an animal in a file's first frame, of which much had not `stood_out` then."""
+    frame = _Comparison(later, first)
+    animals = frame.animals_in(frame.contrast > later.appearance.threshold, frame.picture)
+    return any(stood_out[box][mask].mean() < SHOWN_SHARE for box, mask in animals)
 
 
 def _looks_like_animals(region: Region, picture: np.ndarray, appearance: Appearance) -> bool:
     """Part of the edge of a hand or a shadow can have an animal's size too, but does not stand out on all sides."""
     body = appearance.body_size
-    has_area = MIN_AREA_ANIMALS < region.mask.sum() / body.area_px < MAX_HEAP_ANIMALS
-    if not has_area or max(region.mask.shape) >= MAX_LENGTH_BL * body.length_px:
+    largest = math.sqrt(body.most_area_share)
+    area = region.mask.sum() / body.area_px
+    has_area = MIN_AREA_ANIMALS * body.least_area_share < area < MAX_HEAP_ANIMALS * body.most_area_share
+    if not has_area or max(region.mask.shape) >= MAX_LENGTH_BL * largest * body.length_px:
         return False
-    box, mask = region.widened(round(SURROUND_WIDTHS * body.width_px) + SURROUND_PX, picture.shape)
-    above_surround = picture[box] - without_small_things(picture[box], body.width_px)
+    box, mask = region.widened(round(SURROUND_WIDTHS * largest * body.width_px) + SURROUND_PX, picture.shape)
+    above_surround = picture[box] - without_small_things(picture[box], largest * body.width_px)
     return bool(above_surround[mask].mean() > appearance.threshold / 2)

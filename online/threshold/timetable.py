@@ -2,15 +2,19 @@
 
 import math
 
+from ...core.image import Image
 from ..common.backoff import Backoff
 from ..common.history import MAX_SAMPLES
+from ..common.stirring import Stirring
 from ..common.survey_scheduler import Plan, Sampling
 
 FIRST_SEARCH_INTERVAL_S = 0.5
-LONGEST_SEARCH_INTERVAL_S = 4.0
-SEARCH_INTERVAL_GROWTH = 1.1
-"""Searches in an empty arena grow rarer only slowly, so that an animal that is put in is soon found."""
-REVIEW_DELAYS_S = 0.6, 3.0
+LONGEST_SEARCH_INTERVAL_S = 30.0
+SEARCH_INTERVAL_GROWTH = 1.5
+"""Searches of a scene in which nothing begins to move grow rarer, from the first interval to the longest."""
+PATIENCE_S = 2.0
+"""Animals that were being followed may be out of sight for this long before a search."""
+REVIEW_DELAYS_S = 0.6, 3.0, 15.0
 """A live survey may rest on a twitch, so it is checked again when the animals have had time to get about."""
 
 MIN_SAMPLES = 5
@@ -20,41 +24,49 @@ SAMPLING = Sampling(min_for_first=MIN_SAMPLES, min_for_later=MIN_SAMPLES, newest
 
 
 class ThresholdTimetable:
-    """Searches once no moving animal has been seen for as long as one was tracked, and reviews each search twice."""
+    """Searches while animals are missing, at once when something begins to move, and reviews what a search found."""
 
     def __init__(self) -> None:
-        self.trust_s = 0.0
-        """Grows while a moving animal is tracked, and shrinks while none is. At zero the search begins."""
-        self._has_mover = False
+        self._are_animals_found = False
         self._backoff = Backoff(
             first_s=FIRST_SEARCH_INTERVAL_S, longest_s=LONGEST_SEARCH_INTERVAL_S, growth=SEARCH_INTERVAL_GROWTH
         )
+        self._stirring = Stirring()
         self._search_due_s = -math.inf
         self._reviews_due_s: list[float] = []
 
-    def observe(self, has_mover: bool, interval_s: float) -> None:
-        """Note whether the last frame, `interval_s` ago, showed an animal that has been seen to move."""
-        self._has_mover = has_mover
-        if has_mover:
-            self.trust_s += interval_s
-        else:
-            self.trust_s = max(0.0, self.trust_s - interval_s)
+    def observe(self, image: Image, time_s: float, are_animals_found: bool) -> None:
+        """Note a frame, and whether the one before showed an animal that has moved, and all that are counted."""
+        if self._are_animals_found and not are_animals_found:
+            self._stirring.clear()
+            self.wait(time_s)
+        self._are_animals_found = are_animals_found
+        if not are_animals_found and self._stirring.is_news(image, time_s):
+            self._backoff.reset()
+            self._search_due_s = min(self._search_due_s, time_s + FIRST_SEARCH_INTERVAL_S)
+
+    def wait(self, time_s: float) -> None:
+        """Give animals that are known the time to show themselves, and then search ever more rarely."""
+        self._backoff.interval_s = 2 * PATIENCE_S
+        self._search_due_s = time_s + PATIENCE_S
+
+    def note_adoption(self, time_s: float) -> None:
+        """A search has found animals, so its reviews fall due."""
+        self._reviews_due_s = [time_s + delay_s for delay_s in REVIEW_DELAYS_S]
 
     def plan(self, time_s: float, is_outdated: bool) -> Plan:
-        if is_outdated or (not self._has_mover and self.trust_s == 0):
+        if is_outdated or not self._are_animals_found:
             return Plan.SEARCH if time_s >= self._search_due_s else Plan.SAMPLE
         if self._reviews_due_s:
             return Plan.REVIEW if time_s >= self._reviews_due_s[0] else Plan.SAMPLE
-        self._backoff.reset()
         return Plan.IDLE
 
     def note_start(self, time_s: float, plan: Plan) -> None:
-        if plan is Plan.REVIEW:
-            del self._reviews_due_s[0]
-            return
-        self._search_due_s = time_s + self._backoff.interval_s
-        self._backoff.lengthen()
-        self._reviews_due_s = [time_s + delay_s for delay_s in REVIEW_DELAYS_S]
+        self._reviews_due_s = [due_s for due_s in self._reviews_due_s if due_s > time_s]
+        if plan is Plan.SEARCH:
+            self._search_due_s = time_s + self._backoff.interval_s
+            self._backoff.lengthen()
 
     def hasten(self) -> None:
+        self._backoff.reset()
         self._search_due_s = -math.inf

@@ -12,6 +12,7 @@ from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
 from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Flag, Observation, join_records
 from ..common.examples import PointedAnimal
+from ..common.lessons import Lesson
 from ..linking.assignment import neighbours
 from ..linking.linker import Linker
 from ..linking.records import ADRIFT, BodySize
@@ -88,6 +89,12 @@ class ThresholdTracker:
     def prime(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
         self._current.prime(images, pointed)
 
+    def lessons(self, last: Image) -> Sequence[Lesson]:
+        return self._current.lessons(last)
+
+    def teach(self, lessons: Sequence[Lesson]) -> None:
+        self._current.surveys.teach(lessons)
+
     def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:
         scene = self._current.scene
         return scene.mask if scene else None
@@ -100,9 +107,8 @@ class ThresholdTracker:
         current = self._current
         interval_s = 0.0 if self._previous_s is None else time_s - self._previous_s
         self._previous_s = time_s
-        current.step(image, time_s, interval_s)
         observation = _NOTHING
-        if current.scene is not None:
+        if current.step(image, time_s) and current.scene is not None:
             gains, overall_gain = current.scene.light.gains(image)
             if overall_gain:  # Otherwise the frame is blank or dark.
                 if self._unexplained_share > CHANGED_SHARE or current.scene.landmarks.have_moved(image, gains):

@@ -56,13 +56,14 @@ def test_an_empty_plate_is_surveyed_at_once_and_then_ever_more_rarely():
     assert surveyor.scheduler.is_settled
 
 
-def test_a_search_that_finds_moving_animals_is_reviewed_twice_with_the_samples_it_has_kept():
+def test_a_search_that_finds_moving_animals_is_reviewed_with_the_samples_it_has_kept():
     timetable = threshold.ThresholdTimetable()
     surveyor = NotingSurveyor(timetable, threshold.SAMPLING, APPEARANCE)
     surveyor.run_until(0.6)
-    timetable.observe(has_mover=True, interval_s=1 / FPS)
-    surveyor.run_until(30)
-    assert surveyor.surveys == [(0.5, 5, False), (1.125, 9, True), (3.5, 9, True)]
+    timetable.note_adoption(0.5)
+    timetable.observe(PICTURE, 0.6, are_animals_found=True)
+    surveyor.run_until(60)
+    assert surveyor.surveys == [(0.5, 5, False), (1.125, 9, True), (3.5, 9, True), (15.5, 9, True)]
 
 
 def test_a_survey_with_the_old_settings_is_dropped_and_another_follows():

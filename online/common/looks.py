@@ -1,0 +1,177 @@
+"""Telling from thumbnails whether a picture still shows a known scene, in whatever light and position."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...core.image import Image
+from .pictures import noise_of, shrink, shrink_factor
+from .regions import dilate
+from .registration import DETAIL_SIDE_PX, overlaying_shifts, warp
+
+THUMBNAIL_PIXELS = 20_000
+"""At this size noise hardly counts, and a comparison takes a fraction of a millisecond."""
+TILES = 7
+"""A thumbnail is judged in TILES × TILES parts, so that no single thing in it decides."""
+MARK_IN_NOISE = 4
+"""A mark is detail that two looks share, of so many standard deviations of the noise, and at least one grey step."""
+LEAST_MARKED_TILES = 12
+"""Marks in fewer tiles could all belong to one resting animal."""
+LIKE_CORRELATION = 0.6
+"""Two tiles show the same thing if their detail correlates this well."""
+LEAST_SHARE = 1 / 3
+"""A scene is there while this share of its marked tiles is kept, and this share of all tiles is free of new detail."""
+WHOLE_SHARE = 0.85
+"""It is in full view if this share is. Animals that are not known yet hide a few marks."""
+OTHER_DETAIL_FACTOR = 3
+"""Detail that has grown or shrunk by this factor, beyond what the light explains, is that of something else."""
+OTHER_LIGHT_SHARE = 0.1
+"""A tile's brightness changes by less than this share as animals, or a plate on a stage, move about."""
+DARK_SHARE = 0.1
+"""With less than this share of its light, a scene without marks is taken to be gone."""
+KNOCK_DEGREES = 0, 4, -4, 8, -8
+ANY_DEGREES = tuple(range(0, 360, 4))
+"""The turns that are tried. The best is within 2° of the truth, from where it can be refined."""
+_REFINEMENT = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 1e-3
+_IDENTITY = np.eye(2, 3)
+
+
+class Look(NamedTuple):
+    """A thumbnail of a picture, in grey steps above black."""
+
+    detail: np.ndarray
+    """The thumbnail without its uneven light."""
+    levels: np.ndarray
+    """The mean brightness of each tile."""
+    is_bare: np.ndarray
+    """False on and around the known animals."""
+    factor: int
+    """How far the picture was shrunk."""
+    grey_step: float
+    """See `grey_step_of`. Looks that are compared must have the same."""
+
+    @classmethod
+    def of(cls, image: Image, grey_step: float, animals: Iterable[Sequence[float]] = ()) -> Look:
+        """`animals` has the x, y and length of each."""
+        luma = image.planes[0]
+        factor = shrink_factor(luma.shape, THUMBNAIL_PIXELS)
+        small = shrink(luma, factor).astype(np.float32)
+        small = (small - np.float32(image.format.zero_levels[0])) / np.float32(grey_step)
+        detail = cv2.GaussianBlur(small, (3, 3), 0) - cv2.blur(small, (DETAIL_SIDE_PX, DETAIL_SIDE_PX))
+        is_bare = np.ones(small.shape, np.uint8)
+        for x_px, y_px, length_px in animals:
+            radius = round(length_px / factor / 2) + DETAIL_SIDE_PX // 2 + 1
+            cv2.circle(is_bare, (round(x_px / factor), round(y_px / factor)), radius, (0,), cv2.FILLED)
+        return cls(detail, tile_means(small), is_bare.view(bool), factor, grey_step)
+
+
+class Match(NamedTuple):
+    """How a look fits a known scene."""
+
+    is_same: bool
+    share: float
+    """How much of the scene shows, from 0 to 1."""
+    transform: np.ndarray
+    """From the scene's thumbnail to the look's."""
+
+
+class KnownScene:
+    """A look at a scene, and its marks: detail that an earlier look showed too, and so is neither noise nor animal."""
+
+    def __init__(self, look: Look, earlier: Look, transform: np.ndarray = _IDENTITY) -> None:
+        """`transform` takes the earlier look to the later."""
+        self.look = look
+        before = warp(earlier.detail * earlier.is_bare, transform)
+        self._least_mark = max(MARK_IN_NOISE * noise_of(look.detail - before, least=0.0), 1.0)
+        shared = np.minimum(look.detail, before).clip(0) + np.maximum(look.detail, before).clip(max=0)
+        self.marks = np.where(look.is_bare & (np.abs(shared) > self._least_mark), look.detail, np.float32(0))
+        self._is_near_mark = (dilate(self.marks != 0, 2) & look.is_bare).astype(np.float32)
+        self._is_marked_tile = tile_means(np.abs(self.marks)) > 0
+        self.has_marks = bool(self._is_marked_tile.sum() >= LEAST_MARKED_TILES)
+
+    def match(self, look: Look, degrees: Sequence[float] = ()) -> Match:
+        """How the look fits where the scene lay or, if that is not well, after a shift and one of these turns."""
+        match = self._match_at(look, _IDENTITY)
+        if degrees and self.has_marks and match.share < WHOLE_SHARE:
+            moved = self._match_at(look, self._best_transform(look, degrees))
+            # Among many transforms, one may fit a few marks by chance.
+            if moved.share > max(match.share, 1 / 2):
+                return moved
+        return match
+
+    def _match_at(self, look: Look, transform: np.ndarray) -> Match:
+        ours = self.look.detail
+        theirs = look.detail
+        is_in_view = np.ones(ours.shape, np.float32)
+        if transform is not _IDENTITY:
+            flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+            theirs = cv2.warpAffine(theirs, transform, ours.shape[::-1], flags=flags)
+            is_in_view = cv2.warpAffine(is_in_view, transform, ours.shape[::-1], flags=flags)
+        gain = (max(float(np.median(look.levels)), 0) + 1) / (max(float(np.median(self.look.levels)), 0) + 1)
+
+        usual = min(max(gain, 1), OTHER_DETAIL_FACTOR) * tile_means(np.abs(ours))
+        has_more = tile_means(np.abs(theirs)) > OTHER_DETAIL_FACTOR * usual + 1
+        is_foreign = has_more & (_correlations(ours, theirs, is_in_view) < LIKE_CORRELATION)
+        share = 1 - float(is_foreign.mean())
+        if self.has_marks:
+            weights = self._is_near_mark * is_in_view
+            kept = np.count_nonzero(_correlations(ours, theirs, weights)[self._is_marked_tile] > LIKE_CORRELATION)
+            share = min(share, kept / max(np.count_nonzero(tile_means(weights)), LEAST_MARKED_TILES))
+        elif self._is_blanked(look, gain):
+            share = 0.0
+        return Match(share >= LEAST_SHARE or self._looks_alike(look), share, transform)
+
+    def _is_blanked(self, look: Look, gain: float) -> bool:
+        """Whether the light has gone, or has changed and left none of the little detail that there was."""
+        if gain < DARK_SHARE:
+            return True
+        expected = min(gain, 1) * float(np.abs(self.look.detail).max())
+        left = max(float(np.abs(look.detail).max()), self._least_mark)
+        return left < expected / OTHER_DETAIL_FACTOR and self._has_other_light(look)
+
+    def _looks_alike(self, look: Look) -> bool:
+        """Whether the light and the amount of detail are as they were. Then only the things in view have moved."""
+        ours = float(np.abs(self.look.detail).mean())
+        theirs = float(np.abs(look.detail).mean())
+        return not self._has_other_light(look) and ours / 2 <= theirs <= 2 * ours
+
+    def _has_other_light(self, look: Look) -> bool:
+        ours = self.look.levels
+        has_changed = np.abs(look.levels - ours) > OTHER_LIGHT_SHARE * np.abs(ours) + self._least_mark
+        return bool(has_changed.mean() > LEAST_SHARE)
+
+    def _best_transform(self, look: Look, degrees: Sequence[float]) -> np.ndarray:
+        """The turn and shift that best lay the marks on the look's detail. Strong detail counts no more than weak."""
+        ours = np.tanh(self.look.detail * self._is_near_mark / self._least_mark)
+        theirs = np.tanh(look.detail / self._least_mark)
+        height, width = ours.shape
+        best = _IDENTITY
+        best_overlap = -np.inf
+        for angle in degrees:
+            transform = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), angle, 1)
+            turned = cv2.warpAffine(ours, transform, (width, height))
+            transform[:, 2] += next(overlaying_shifts(turned, theirs, reach=min(height, width) // 3))
+            overlap = float(np.vdot(cv2.warpAffine(ours, transform, (width, height)), theirs))
+            if overlap > best_overlap:
+                best = transform
+                best_overlap = overlap
+        try:
+            _, refined = cv2.findTransformECC(ours, theirs, best.astype(np.float32), cv2.MOTION_EUCLIDEAN, _REFINEMENT)
+        except cv2.error:  # It does not converge on pictures of different things.
+            return best
+        return refined.astype(float)
+
+
+def tile_means(picture: np.ndarray) -> np.ndarray:
+    return cv2.resize(picture, (TILES, TILES), interpolation=cv2.INTER_AREA)
+
+
+def _correlations(ours: np.ndarray, theirs: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each tile, the weighted correlation of two pictures of detail."""
+    weighted = ours * weights
+    energies = tile_means(weighted * ours) * tile_means(theirs * theirs * weights)
+    return tile_means(weighted * theirs) / np.sqrt(energies + np.float32(1e-12))

@@ -1,0 +1,50 @@
+"""Noticing that something has begun to move in a scene in which nothing is tracked."""
+
+import math
+from collections import deque
+
+import cv2
+import numpy as np
+
+from ...core.image import Image
+from .pictures import shrink, shrink_factor, smoothed
+
+LOOK_INTERVAL_S = 0.2
+COMPARED_LOOKS = 5
+"""Each look is compared with the one this many before, so that a slow animal has moved in between."""
+REMEMBERED_LOOKS = 100
+"""Enough to hold the pulse that compression gives with each key frame."""
+NEWS_FACTOR = 1.5
+"""The strongest change in a picture of noise varies by far less than this factor."""
+LOOKED_AT_PIXELS = 320_000
+
+
+class Stirring:
+    """Compares the strongest change anywhere in the picture with the strongest that there has lately been."""
+
+    def __init__(self) -> None:
+        self._looks: deque[np.ndarray] = deque(maxlen=COMPARED_LOOKS)
+        self._peaks: deque[float] = deque(maxlen=REMEMBERED_LOOKS)
+        self._looked_s = -math.inf
+
+    def is_news(self, image: Image, time_s: float) -> bool:
+        """Whether this frame shows a change that is plainly stronger than those of the frames before."""
+        if time_s - self._looked_s < LOOK_INTERVAL_S:
+            return False
+        self._looked_s = time_s
+        luma = image.planes[0]
+        look = shrink(luma, shrink_factor(luma.shape, LOOKED_AT_PIXELS)).astype(np.float32)
+        is_news = False
+        if self._looks:
+            earlier = self._looks[0]
+            gain = (cv2.mean(look)[0] + 1) / (cv2.mean(earlier)[0] + 1)
+            peak = cv2.norm(smoothed(cv2.scaleAdd(earlier, -gain, look), 1), cv2.NORM_INF)
+            is_news = peak > NEWS_FACTOR * max(list(self._peaks)[: 1 - COMPARED_LOOKS], default=math.inf)
+            self._peaks.append(peak)
+        self._looks.append(look)
+        return is_news
+
+    def clear(self) -> None:
+        if self._looks:
+            self._looks.clear()
+            self._peaks.clear()
