@@ -62,11 +62,6 @@ class FrameSearch:
                 self._adopt_trials(self.zoom_choice.try_each(self._model, image))
         self._found_px = np.empty((0, 2))
 
-    def hasten(self) -> None:
-        """Make a search due at once, because the animals may be anywhere."""
-        self._job.forget()
-        self._searched_s = -math.inf
-
     def note_followed(self, count: int) -> None:
         """Call after each frame, with the number of animals that it showed."""
         self._has_just_lost_one = count < self._followed

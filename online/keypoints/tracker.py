@@ -122,7 +122,9 @@ class KeypointTracker:
             self._reported_zoom = self._search.zoom_choice.zoom
             events += (appearance_event(self.appearance),)
 
-        choice = self._find_animals(image, tracks, self._places_to_look(tracks, found_px, has_all))
+        is_just_back = self._watch.returned_by is not None  # Then the animals may be anywhere.
+        near_px = None if is_just_back else self._places_to_look(tracks, found_px, has_all)
+        choice = self._find_animals(image, tracks, near_px)
         if len(choice.poses.anchors) < self._search.lately_followed and self._can_search_now(time_s):
             choice = self._find_animals(image, tracks, None)
         self._surplus_px = choice.surplus_px
@@ -162,7 +164,6 @@ class KeypointTracker:
             for linker in self._linker.linkers:
                 linker.part_from_all()
         if was_gone:
-            self._search.hasten()
             for linker in self._linker.linkers:
                 linker.resume(time_s)
         return True
