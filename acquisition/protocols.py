@@ -7,6 +7,9 @@ from typing import NamedTuple, Protocol, Self
 from ..core.config.rig import Rig
 from ..core.frame import CameraInfo, Frame
 
+SILENT_S = 0.2
+"""A camera that waits for a pulse lets its reader run this often, so that it can be closed."""
+
 
 class Device(NamedTuple):
     """A camera that is connected to this machine."""
@@ -32,11 +35,12 @@ class Camera(Protocol):
     @property
     def info(self) -> CameraInfo: ...
 
-    def frames(self) -> Iterator[Frame]:
+    def frames(self) -> Iterator[Frame | None]:
         """Start the camera, and yield frames as they arrive until there are no more. Call it once.
 
         Numbers rise, and so do times unless the camera's clock jumps. A camera does not wait for a late reader: it
-        drops frames, and skips their numbers.
+        drops frames, and skips their numbers. A triggered camera also yields None: once when it is ready for pulses,
+        and then after each `SILENT_S` without one.
         """
         ...
 

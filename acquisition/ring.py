@@ -23,7 +23,7 @@ ASSUMED_FPS = 100
 """For a camera that does not tell its rate."""
 _FLAG_BYTES = MAX_SLOTS
 """The memory begins with a byte for each slot, which is 1 while the slot is the reader's. The planes follow."""
-_ALIGNMENT = 64
+CACHE_LINE_BYTES = 64
 """Each plane begins on a line of the processor's cache."""
 
 
@@ -125,4 +125,4 @@ class FrameRing:
 def _plane_bytes(image_format: ImageFormat) -> list[int]:
     """The room that each plane of a picture takes in the ring."""
     sizes = (rows * columns * image_format.dtype.itemsize for rows, columns in image_format.plane_shapes)
-    return [math.ceil(size / _ALIGNMENT) * _ALIGNMENT for size in sizes]
+    return [math.ceil(size / CACHE_LINE_BYTES) * CACHE_LINE_BYTES for size in sizes]

@@ -14,9 +14,11 @@ from ..core.config.cameras import SimulatedSettings
 from ..core.config.rig import Rig
 from ..core.frame import CameraInfo, Frame
 from ..core.image import Image
+from .cameras.pixel_formats import PixelFormat
 from .pacing import Pacer
 from .protocols import Device
 from .simulation.scenes import scene_of_animal, scene_of_model
+from .simulation.sensor import Sensor
 
 
 class SimulatedCamera:
@@ -37,19 +39,24 @@ class SimulatedCamera:
         paced: bool = True,
     ) -> None:
         scene_type = scene_of_animal(animal) if animal else scene_of_model(model)
+        pixel_format = PixelFormat.named(settings.pixel_format) if settings.pixel_format else None
+        self._sensor = None
+        if pixel_format:
+            settings = settings.model_copy(update={"bits": pixel_format.bits})
+            self._sensor = Sensor(pixel_format, settings.width, settings.height)
         self.scene = scene_type(settings, arenas, count, model)
         self._paced = paced
         self._fps = settings.fps
         self._exposure = settings.exposure
         self.info = CameraInfo(
             name=self.scene.name,
-            format=self.scene.format,
+            format=self._sensor.format if self._sensor else self.scene.format,
             fps=settings.fps,
             clock="camera",
             mm_per_px=self.scene.mm_per_px,
             arenas=self.scene.arenas,
         )
-        self.scene.render(0)  # Compiles the drawing before the clock starts.
+        self._picture(0)  # Compiles the drawing before the clock starts.
 
     @classmethod
     def open(cls, rig: Rig) -> Self:
@@ -71,15 +78,19 @@ class SimulatedCamera:
             time_s = number / self._fps
             if self._paced and pacer.is_overdue(time_s):
                 continue
-            image = self.scene.render(number)
-            if self._exposure != 1:
-                image = _exposed(image, self._exposure)
+            image = self._picture(number)
             if self._paced:
                 pacer.wait_for(time_s)
             yield Frame(number, time_s, time.perf_counter_ns(), image)
 
     def close(self) -> None:
         """There is no device to release."""
+
+    def _picture(self, number: int) -> Image:
+        image = self.scene.render(number)
+        if self._exposure != 1:
+            image = _exposed(image, self._exposure)
+        return self._sensor.take(image) if self._sensor else image
 
 
 def _exposed(image: Image, exposure: float) -> Image:

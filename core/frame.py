@@ -26,7 +26,7 @@ class CameraInfo:
     name: str
     format: ImageFormat
     fps: float | None
-    """The nominal rate. It sizes buffers and is never used to tell the time."""
+    """The rate when it was opened, if it is known. It sizes buffers and is never used to tell the time."""
     clock: Clock
     mm_per_px: float | None = None
     """Known only to a camera that made its own scene."""
@@ -36,3 +36,5 @@ class CameraInfo:
     """Its settings, as it reported them after they were set."""
     is_triggered: bool = False
     """Whether it waits for pulses from outside, so that a long silence is no fault."""
+    alerts: dict[str, str] = field(default_factory=dict)
+    """What the user must be told of the camera as it was opened, by kind of alert."""

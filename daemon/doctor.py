@@ -10,6 +10,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import psutil
 
+from ..acquisition.cameras.links import check_link
+from ..acquisition.cameras.timing import TIMING_ALERTS
 from ..core.config.rig import AlertSettings, Rig
 from ..core.net.commands import Start
 from ..core.recording.manifest import JOURNAL
@@ -77,7 +79,7 @@ def examine(rig: Rig, root: Path, trial_s: float, planned_s: float, on_status: O
             _judge_video(recording, rig.recording.video),
             _judge_disk_space(folder, bytes_s, planned_s, reserve_bytes=1e9 * rig.recording.reserve_gb),
             _judge_disk_speed(folder, bytes_s),
-            *(Finding("fault", alert.kind, alert.text) for alert in statuses[-1].alerts if "disk" not in alert.kind),
+            *_judge_raised_alerts(statuses[-1]),
         ]
     if services:
         findings.append(_judge_alerts(services, rig.name))
@@ -106,7 +108,11 @@ def _judge_camera(recording: Recording) -> Iterator[Finding]:
     else:
         yield Finding("ok", "camera", f"{text}.")
     if manifest.clock == "host":
-        yield Finding("warning", "clock", "The camera has no timestamps, so times are the computer's, with its jitter.")
+        yield Finding(
+            "warning", "clock", "The camera gives no good times, so times are the computer's, with its jitter."
+        )
+    if link := check_link(camera.features):
+        yield _finding("link", link.text, is_bad=link.remedy is not None, grade="fault", remedy=link.remedy or "")
     yield _finding(
         "frames",
         f"{manifest.frames_dropped:,} of {len(recording.frames):,} were dropped.",
@@ -196,6 +202,15 @@ def _judge_disk_speed(folder: Path, bytes_s: float) -> Finding:
         grade="fault",
         remedy="Record to a faster disk, or keep less video.",
     )
+
+
+def _judge_raised_alerts(status: Status) -> Iterator[Finding]:
+    """The disk's are left out, since it is judged by itself. With a camera's wrong clock or rate, times stay true."""
+    for alert in status.alerts:
+        if alert.kind in TIMING_ALERTS:
+            yield Finding("warning", alert.kind, alert.text)
+        elif "disk" not in alert.kind:
+            yield Finding("fault", alert.kind, alert.text)
 
 
 def _judge_alerts(services: list[Any], rig_name: str) -> Finding:

@@ -1,4 +1,4 @@
-"""Setting a GenICam camera up, and reading back what it made of that."""
+"""Setting a GenICam camera's features by name, and reading back what it made of that."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -7,22 +7,14 @@ from typing import Any, NamedTuple
 
 from genicam import genapi
 
-from ...core.config.cameras import GenicamSettings
 from ...core.errors import RigtrackError
 
 ROUNDING = 0.02
 """A camera may round a rate or a time by this share. If it is further off, it has not done what was asked."""
 ROUNDING_NEAR_ZERO = 0.1
 """The same as a difference, for values such as a gain of 0 dB."""
-_RATE = "AcquisitionFrameRate", "AcquisitionFrameRateAbs"
-_EXPOSURE = "ExposureTime", "ExposureTimeAbs"
-_GAIN = "Gain", "GainAbs"
-"""Each by its standard name, and by that of older GigE cameras."""
-_ALWAYS_READ = (
-    "DeviceFirmwareVersion", "PixelFormat", "BinningHorizontal", "BinningVertical", "Width", "Height", "OffsetX",
-    "OffsetY", "ExposureAuto", *_EXPOSURE, "GainAuto", *_GAIN, "Gamma", *_RATE, "ResultingFrameRate", "TriggerMode",
-    "TriggerSource", "TriggerActivation",
-)  # fmt: skip
+_REFUSALS = genapi.GenericException, AttributeError, TypeError, ValueError, OverflowError
+"""What GenApi raises for a feature that is absent or locked, or for a value out of its range or of another type."""
 
 
 class _Request(NamedTuple):
@@ -51,11 +43,43 @@ class Features:
         if (feature := self._find(("Width",))) is not None:
             feature.get_value(ignore_cache=True)
 
+    def largest(self, *names: str, less: int = 0) -> Any:
+        """The largest value that a number can take now, with `less` to spare. None if the camera does not have it."""
+        feature = self._find(names)
+        if feature is None or not genapi.is_readable(feature):
+            return None
+        step = feature.inc if isinstance(feature, genapi.IInteger) else 1
+        return feature.max - step * math.ceil(less / step)
+
+    def choices(self, name: str) -> list[str]:
+        """What an enumeration can be set to; nothing if the camera does not have it."""
+        feature = self._find((name,))
+        return list(feature.symbolics) if isinstance(feature, genapi.IEnumeration) else []
+
+    def allowed(self, name: str) -> str:
+        """A sentence that says which values a feature takes."""
+        return _allowed(self._find((name,)))
+
     def try_to_set(self, name: str, value: Any) -> None:
-        """Set a switch that only some cameras have, and ignore a refusal."""
-        with suppress(genapi.GenericException):
-            if (feature := self._find((name,))) is not None:
-                feature.value = value
+        """Set a switch or run a command that only some cameras have, unless `value` is None. Ignore a refusal."""
+        with suppress(*_REFUSALS):
+            if value is not None:
+                _write(self._find((name,)), value)
+
+    def try_to_set_near(self, value: float, *names: str) -> None:
+        """Set a number to the nearest value that it takes, and ignore a refusal."""
+        feature = self._find(names)
+        with suppress(*_REFUSALS):
+            _write(feature, min(max(value, feature.min), feature.max))
+
+    @contextmanager
+    def keeping(self, selector: str) -> Iterator[None]:
+        """Put a selector back afterwards, since other features are read through it."""
+        before = self.get(selector)
+        try:
+            yield
+        finally:
+            self.try_to_set(selector, before)
 
     def set(self, key: str, value: Any, *names: str) -> None:
         """Set the first of `names` that the camera has, unless `value` is None. `key` is its name in the rig file."""
@@ -63,26 +87,25 @@ class Features:
             return
         feature: Any = self._find(names)
         try:
-            if isinstance(feature, genapi.ICommand):
-                if value is True:
-                    feature.execute()
-                return
             if isinstance(feature, genapi.IEnumeration):
                 value = _spelt_as_listed(str(value), feature.symbolics)
-            # A camera may lock a feature that has only one value.
-            if not genapi.is_readable(feature.node) or feature.value != value:
-                feature.value = value
-            self._requests[feature.node.name] = _Request(key, value)
-        except (genapi.GenericException, AttributeError, TypeError, ValueError, OverflowError):
+            _write(feature, value)
+            if not isinstance(feature, genapi.ICommand):
+                self._requests[feature.node.name] = _Request(key, value)
+        except _REFUSALS:
             shown = f"{value:g}" if isinstance(value, float) else value
             raise RigtrackError(
                 f"The camera refuses {key} = {shown}. {_allowed(feature)} Change camera.{key}."
             ) from None
 
-    def read_back(self) -> dict[str, Any]:
-        """Return the usual features and those that were set. Raise if one setting has silently undone another."""
-        read = {name: self.get(name) for name in (*_ALWAYS_READ, *self._requests)}
-        values = {name: value for name, value in read.items() if value is not None}
+    def values_of(self, names: Iterable[str]) -> dict[str, Any]:
+        """Those of the features that the camera has."""
+        read = {name: self.get(name) for name in names}
+        return {name: value for name, value in read.items() if value is not None}
+
+    def read_back(self, names: Iterable[str]) -> dict[str, Any]:
+        """Return these features and those that were set. Raise if one setting has silently undone another."""
+        values = self.values_of((*names, *self._requests))
         for name, (key, wanted) in self._requests.items():
             value = values.get(name, wanted)
             if not _is_as_wanted(value, wanted):
@@ -100,63 +123,12 @@ class Features:
         return None
 
 
-def configure(features: Features, settings: GenicamSettings) -> None:
-    """Apply the settings, in an order in which none is refused because of another that is about to change."""
-    features.try_to_set("AcquisitionMode", "Continuous")  # A vendor's viewer may have left it at single frames.
-    features.set("pixel_format", settings.pixel_format, "PixelFormat")
-    _set_region(features, settings)
-    if settings.exposure_us is not None:
-        features.try_to_set("ExposureAuto", "Off")
-        features.set("exposure_us", settings.exposure_us, *_EXPOSURE)
-    if settings.gain_db is not None:
-        features.try_to_set("GainAuto", "Off")
-        features.set("gain_db", settings.gain_db, *_GAIN)
-    if settings.fps:
-        features.try_to_set("AcquisitionFrameRateEnable", True)
-        features.set("fps", settings.fps, *_RATE)
-    if settings.trigger:
-        _set_trigger(features, settings.trigger, settings.trigger_edge)
-    for name, value in settings.features.items():
-        features.set(f"features.{name}", value, name)
-
-
-def rate_of(features: Features) -> float | None:
-    """The rate that the camera achieves or, if it does not tell that, the rate that it is set to."""
-    rate = features.get("ResultingFrameRate", *_RATE)
-    return float(rate) if rate else None
-
-
-@contextmanager
-def free_running(features: Features) -> Iterator[None]:
-    """Switch the trigger off for a while, so that frames come without pulses."""
-    mode = features.get("TriggerMode")
-    features.try_to_set("TriggerMode", "Off")
-    yield
-    if mode:
-        features.try_to_set("TriggerMode", mode)
-
-
-def _set_region(features: Features, settings: GenicamSettings) -> None:
-    """An old offset is cleared first, since it might leave no room for the new size."""
-    features.set("binning", settings.binning, "BinningHorizontal")
-    features.set("binning", settings.binning, "BinningVertical")
-    if settings.offset_x is not None:
-        features.try_to_set("OffsetX", 0)
-    features.set("width", settings.width, "Width")
-    features.set("offset_x", settings.offset_x, "OffsetX")
-    if settings.offset_y is not None:
-        features.try_to_set("OffsetY", 0)
-    features.set("height", settings.height, "Height")
-    features.set("offset_y", settings.offset_y, "OffsetY")
-
-
-def _set_trigger(features: Features, source: str, edge: str) -> None:
-    features.try_to_set("TriggerSelector", "FrameStart")
-    features.try_to_set("TriggerMode", "Off")
-    if source.lower() != "off":
-        features.set("trigger", source, "TriggerSource")
-        features.set("trigger_edge", f"{edge}Edge", "TriggerActivation")
-        features.set("trigger", "On", "TriggerMode")
+def _write(feature: Any, value: Any) -> None:
+    if isinstance(feature, genapi.ICommand):
+        if value is True:
+            feature.execute()
+    elif not genapi.is_readable(feature.node) or feature.value != value:  # One with a single value may be locked.
+        feature.value = value
 
 
 def _spelt_as_listed(choice: str, choices: Iterable[str]) -> str:

@@ -1,5 +1,6 @@
 """Webcams and frame grabbers, through OpenCV."""
 
+import itertools
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,9 +16,10 @@ from ...core.frame import CameraInfo, Frame
 from ...core.image import Image
 from ...core.video.presentation import keep_upper_field
 from ..protocols import Device
+from .timing import Stamp, Timing, check_timing
 
-PROBE_FRAMES = 6
-"""This many frames are read on opening, to see whether the driver's timestamps rise."""
+PATIENCE_S = 5.0
+"""DirectShow gives up on a picture after 1 s, and some cameras take longer to start, so it is asked again."""
 MOST_DEVICES = 10
 """OpenCV cannot list devices, so the numbers below this are tried."""
 ROUNDING = 0.02
@@ -29,13 +31,15 @@ _PROPERTIES = {
     "exposure": cv2.CAP_PROP_EXPOSURE,
     "gain": cv2.CAP_PROP_GAIN,
 }
-_V4L2_MANUAL_EXPOSURE = 1
+_MANUAL_EXPOSURE = {"V4L2": 1, "DSHOW": 0}
+"""The value that turns the automatic exposure off, by OpenCV's backend."""
+_TICKS_PER_S = 1000
 
 
 class _Capture(NamedTuple):
     image: Image
     grabbed_ns: int
-    stamp_s: float
+    stamp_ms: float
     """The driver's timestamp, which some drivers leave constant."""
 
 
@@ -67,12 +71,12 @@ class UsbCamera:
         return found
 
     def frames(self) -> Iterator[Frame]:
-        has_timestamps = self.info.clock == "camera"
+        has_timestamps = self._ticks_per_s is not None
         number = -1
         previous_s = None
         while True:
-            image, grabbed_ns, stamp_s = self._read()
-            time_s = stamp_s if has_timestamps else grabbed_ns / 1e9
+            image, grabbed_ns, stamp_ms = self._read()
+            time_s = stamp_ms / self._ticks_per_s if self._ticks_per_s else grabbed_ns / 1e9
             if time_s == previous_s:  # The driver has given the same frame again.
                 continue
             # These drivers do not number their frames, so a gap in their timestamps tells how many were dropped. The
@@ -88,36 +92,52 @@ class UsbCamera:
         self._device.release()
 
     def _set_up(self) -> CameraInfo:
-        """Apply the settings, and learn the picture's format and the clock from the first frames."""
+        """Apply the settings, and learn the picture's format, the clock and the true rate from the first frames."""
         if not self._device.isOpened():
             raise RigtrackError(
                 f"Cannot open USB camera {self._settings.device}. Check its cable, close other camera programs, and "
                 "see rigtrack cameras."
             )
+        self._backend = self._device.getBackendName()
         values = self._configure()
-        captures = [self._read() for _ in range(PROBE_FRAMES)]
-        image_format = captures[-1].image.format
-        image_format.check_size()
-        has_timestamps = np.all(np.diff([capture.stamp_s for capture in captures]) > 0)
+        first = self._read()
+        first.image.format.check_size()
+        has_timestamps = self._read().stamp_ms > max(first.stamp_ms, 0)
+        # Some drivers give back whatever rate they were asked for.
+        stated = Timing(_TICKS_PER_S if has_timestamps else None, values["fps"] or None)
+        timing = check_timing(self._stamps(), stated)
+        self._ticks_per_s = timing.ticks_per_s
         return CameraInfo(
             name=f"USB camera {self._settings.device}",
-            format=image_format,
-            fps=values["fps"] or None,
-            clock="camera" if has_timestamps else "host",
-            features=values | {"backend": self._device.getBackendName()},
+            format=first.image.format,
+            fps=timing.fps,
+            clock="camera" if timing.ticks_per_s else "host",
+            features=values | {"fourcc": self._fourcc(), "backend": self._backend},
+            alerts=timing.alerts_against(stated, self._settings.fps),
         )
+
+    def _stamps(self) -> Iterator[Stamp]:
+        for number in itertools.count():
+            capture = self._read()
+            yield Stamp(number, capture.stamp_ms, capture.grabbed_ns / 1e9)
 
     def _configure(self) -> dict[str, float]:
         """Apply the settings, and return them as read back. A driver silently takes the nearest value that it has."""
         settings = self._settings
         device = self._device
-        if settings.fourcc:
-            device.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*settings.fourcc))
-        if settings.exposure is not None and device.getBackendName() == "V4L2":
-            device.set(cv2.CAP_PROP_AUTO_EXPOSURE, _V4L2_MANUAL_EXPOSURE)
         wanted = {key: getattr(settings, key) for key in _PROPERTIES if getattr(settings, key) is not None}
-        for key, value in wanted.items():
-            device.set(_PROPERTIES[key], value)
+        # Video4Linux offers sizes and rates for the present format. DirectShow forgets the format with each of them.
+        self._set_fourcc()
+        for key in ("width", "height", "fps"):
+            if key in wanted:
+                device.set(_PROPERTIES[key], wanted[key])
+        if self._backend == "DSHOW":
+            self._set_fourcc()
+        if "exposure" in wanted and self._backend in _MANUAL_EXPOSURE:
+            device.set(cv2.CAP_PROP_AUTO_EXPOSURE, _MANUAL_EXPOSURE[self._backend])
+        for key in ("exposure", "gain"):
+            if key in wanted:
+                device.set(_PROPERTIES[key], wanted[key])
         values = {key: device.get(code) for key, code in _PROPERTIES.items()}
         for key, value in wanted.items():
             tolerance = 0 if key in ("width", "height") else ROUNDING * abs(value)
@@ -129,19 +149,35 @@ class UsbCamera:
         values["fps"] = max(values["fps"], 0)  # An unknown rate may be given as -1.
         return values
 
+    def _set_fourcc(self) -> None:
+        if self._settings.fourcc:
+            self._device.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*self._settings.fourcc))
+
+    def _fourcc(self) -> str | None:
+        """How the camera sends its pictures, if the driver has four letters for that."""
+        code = int(self._device.get(cv2.CAP_PROP_FOURCC)) % 2**32
+        letters = code.to_bytes(4, "little").decode("latin-1")
+        return letters if letters.isascii() and letters.isprintable() else None
+
     def _read(self) -> _Capture:
-        is_grabbed = self._device.grab()
-        grabbed_ns = time.perf_counter_ns()
-        picture = self._device.retrieve()[1] if is_grabbed else None
-        if picture is None:
-            raise RigtrackError("The camera stopped. Check its cable and power, and that a grabber has a signal.")
+        deadline_s = time.monotonic() + PATIENCE_S
+        while time.monotonic() < deadline_s and self._device.grab():
+            grabbed_ns = time.perf_counter_ns()
+            is_filled, picture = self._device.retrieve()
+            if self._backend == "DSHOW":  # It waits for the frame in `retrieve`, where the others only decode it.
+                grabbed_ns = time.perf_counter_ns()
+            if is_filled:
+                return _Capture(self._to_image(picture), grabbed_ns, self._device.get(cv2.CAP_PROP_POS_MSEC))
+        raise RigtrackError("The camera stopped. Check its cable and power, and that a grabber has a signal.")
+
+    def _to_image(self, picture: np.ndarray) -> Image:
         if self._settings.interlaced:
             keep_upper_field(picture)
+        if picture.ndim == 2:  # A monochrome camera has no colour to give.
+            return Image.of_grey(picture)
         if self._settings.colour:
-            image = Image.of_rgb(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB))
-        else:
-            image = Image.of_grey(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY))
-        return _Capture(image, grabbed_ns, stamp_s=self._device.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+            return Image.of_rgb(cv2.cvtColor(picture, cv2.COLOR_BGR2RGB))
+        return Image.of_grey(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY))
 
 
 def _open(device: int | str) -> cv2.VideoCapture:

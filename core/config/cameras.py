@@ -106,6 +106,8 @@ class SimulatedSettings(CameraSettings):
     """Bright worms on a dark plate."""
     colour: bool = False
     bits: Annotated[int, Field(ge=8, le=16)] = 8
+    pixel_format: Name | None = None
+    """Send the scene as a GenICam camera would, such as in BayerRG8, and convert that. It takes the place of `bits`."""
     noise: Annotated[float, Field(ge=0, le=100)] = 2.0
     """Standard deviation of pixel noise, in 8-bit grey levels."""
     exposure: Annotated[float, Field(gt=0, le=10)] = 1.0
@@ -144,7 +146,7 @@ class GenicamSettings(CameraSettings):
     """The input whose pulses start the frames, such as Line1; or off."""
     trigger_edge: Annotated[Literal["rising", "falling"], AnyCase] = "rising"
     features: Annotated[dict[Name, bool | int | float | str], Field(max_length=500)] = Field(default_factory=dict)
-    """Any others by their GenICam names, set last and in this order."""
+    """Any others by their GenICam names, set in this order after all of the above but the rate."""
 
     @property
     def claimed_device(self) -> str:

@@ -3,7 +3,6 @@
 The process copies each picture into a ring of shared memory, and sends the frame's header: its slot, number and times.
 """
 
-import math
 import socket
 import struct
 import time
@@ -24,13 +23,16 @@ MAX_RING_BYTES = 400_000_000
 FIRST_SILENCE_S = 10.0
 SILENCE_S = 3.0
 SILENCE_INTERVALS = 3
-"""A camera has failed if it sends nothing for so many frame intervals and `SILENCE_S`, or at first the longer time."""
+"""A camera has failed if it sends nothing for so many frame intervals and `SILENCE_S`, or at first the longer time.
+One that waits for pulses keeps saying so."""
 POLL_S = 0.1
 CRASH_PATIENCE_S = 0.2
 """A process that has broken its pipe gets this long to die, so that its own exit code is told."""
 
 _HEADER = struct.Struct("<qqdq")
 """A frame's slot, number, time and grab time."""
+_NO_SLOT = -1
+"""In the header with which a triggered camera says that it is waiting for pulses."""
 
 
 class CameraProcess:
@@ -44,7 +46,8 @@ class CameraProcess:
             self._child = Child("camera", _serve, rig, childs_end)
         self._deadline_s = time.monotonic() + patience_s
         self._ring: FrameRing | None = None
-        self._interval_s = math.inf
+        self._interval_s = 0.0
+        self._is_triggered = False
 
     def opened(self) -> CameraInfo | None:
         """What the camera says of itself, or None if it is not open within `POLL_S`."""
@@ -61,15 +64,20 @@ class CameraProcess:
         except (EOFError, OSError):
             raise self._crash() from None
         self._ring.unlink()
-        self._interval_s = math.inf if info.is_triggered else 1 / (info.fps or 1)
+        self._is_triggered = info.is_triggered
+        self._interval_s = 1 / (info.fps or 1)
         return info
 
     def frames(self) -> Iterator[Frame | None]:
-        """The camera's frames, and None after each `POLL_S` without one."""
+        """The camera's frames, and None after each `POLL_S` without one.
+
+        A triggered camera gives nothing until it is ready for pulses, so no recording can be started before that.
+        """
         if self._ring is None:
             raise RigtrackError("The camera could not be opened.")
         silent_s = 0.0
         patience_s = FIRST_SILENCE_S
+        is_arming = self._is_triggered
         header = b""
         try:
             self._child.pipe.send_bytes(b"start")
@@ -78,7 +86,8 @@ class CameraProcess:
                     received = self._headers.recv(_HEADER.size - len(header))
                 except TimeoutError:
                     silent_s += POLL_S
-                    yield None
+                    if not is_arming:
+                        yield None
                     continue
                 if not received:  # There are no more frames, and the pipe says why.
                     if error := self._child.pipe.recv():
@@ -87,8 +96,12 @@ class CameraProcess:
                 header += received
                 if len(header) == _HEADER.size:
                     slot, number, time_s, grabbed_ns = _HEADER.unpack(header)
-                    yield Frame(number, time_s, grabbed_ns, self._ring.get(slot))
-                    self._ring.release(slot)
+                    if slot == _NO_SLOT:
+                        yield None
+                    else:
+                        yield Frame(number, time_s, grabbed_ns, self._ring.get(slot))
+                        self._ring.release(slot)
+                    is_arming = False
                     silent_s = 0.0
                     patience_s = SILENCE_S
                     header = b""
@@ -103,7 +116,7 @@ class CameraProcess:
 
     def close(self, patience_s: float) -> None:
         """End the process. One that has opened the camera gets `patience_s` to close it."""
-        self._headers.close()  # The child finds that out with its next frame, and closes the camera.
+        self._headers.close()  # The child finds that out with its next header, and closes the camera.
         self._child.end(patience_s if self._ring else 0)
         self._ring = None
 
@@ -129,6 +142,9 @@ def _serve(pipe: Connection, rig: Rig, headers: socket.socket) -> None:
         pipe.recv_bytes()
         try:
             for frame in camera.frames():
+                if frame is None:
+                    headers.sendall(_HEADER.pack(_NO_SLOT, 0, 0.0, 0))
+                    continue
                 slot = ring.put(frame.image)
                 if slot is not None:
                     headers.sendall(_HEADER.pack(slot, frame.number, frame.time_s, frame.grabbed_ns))

@@ -11,10 +11,12 @@ from typing import NamedTuple, Self
 
 from filelock import FileLock, Timeout
 
+from ...acquisition.cameras.timing import TIMING_ALERTS
 from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Frame
 from ..alerts import Alerts
+from .pace import PaceWatch
 from .process import POLL_S, CameraProcess
 from .timeline import Timeline
 
@@ -47,6 +49,7 @@ class CameraSupervisor:
         self._alerts = alerts
         self._lock = _claim(rig.camera.claimed_device)
         self._process = CameraProcess(rig, OPEN_TIMEOUT_S)
+        self._pace: PaceWatch | None = None
         self._is_replaced = False
         """Whether `reopen_as` has put another process in the place of the one that `arrivals` was reading."""
         self._is_in_break = False
@@ -56,7 +59,7 @@ class CameraSupervisor:
         """Wait until the camera is open, and return what it says of itself."""
         while (info := self._process.opened()) is None:
             pass
-        self.info = info
+        self._adopt(info)
         return info
 
     def reopen_as(self, rig: Rig) -> CameraInfo:
@@ -99,6 +102,14 @@ class CameraSupervisor:
             self._is_in_break = False
             timeline.reconnect()
             self._alerts.clear("camera")
+        if pace := self._pace:
+            was_clock_wrong = pace.is_clock_wrong
+            pace.note(frame)
+            if pace.is_clock_wrong:
+                frame = frame._replace(time_s=frame.grabbed_ns / 1e9)
+            if pace.is_clock_wrong and not was_clock_wrong:
+                is_after_break = True
+                timeline.reconnect()
         number, time_s, jump_s = timeline.place(frame)
         if jump_s is not None:
             is_after_break = True
@@ -143,7 +154,18 @@ class CameraSupervisor:
                 "The camera came back with another picture size or format. Set it as it was, and give its width, "
                 "height and pixel_format in the rig file."
             )
+        self._adopt(info)
+
+    def _adopt(self, info: CameraInfo) -> None:
+        """Take up a camera that has just been opened, and tell the user what was found."""
         self.info = info
+        for kind in TIMING_ALERTS:
+            self._alerts.hold_if(kind in info.alerts, kind, info.alerts.get(kind, ""))
+        settings = self._rig.camera
+        asked_fps = getattr(settings, "fps", None)
+        expected_fps = None if info.is_triggered else asked_fps or info.fps
+        # A file may be played at any pace, and its times are still right.
+        self._pace = None if settings.has_end else PaceWatch(self._alerts, expected_fps)
 
     def __enter__(self) -> Self:
         return self

@@ -12,7 +12,7 @@ from rigs import VIKY
 from toy_camera import add_toy_camera
 
 from rigtrack.acquisition.camera import CAMERAS, open_camera
-from rigtrack.acquisition.cameras import usb_camera
+from rigtrack.acquisition.cameras import timing, usb_camera
 from rigtrack.acquisition.pacing import Pacer
 from rigtrack.core.config.cameras import CAMERA_SETTINGS
 from rigtrack.core.config.loading import load_rig
@@ -58,6 +58,9 @@ def devices(video, monkeypatch):
     """Provides the video, the webcam and the toy camera, and leaves the tables as they were."""
     monkeypatch.chdir(video.parent)
     monkeypatch.setattr(usb_camera, "_open", PlayedCapture)
+    # On a busy machine these cameras may truly be slow. Their timing is checked elsewhere, in simulated time.
+    monkeypatch.setattr(timing, "TOLERANCE", np.inf)
+    monkeypatch.setattr(timing, "CHECK_S", 0)
     for table in (CAMERAS, CAMERA_SETTINGS):
         monkeypatch.setattr(table, "_entries", dict(table._entries))
     add_toy_camera()

@@ -1,5 +1,6 @@
 from itertools import islice
 
+import cv2
 import numpy as np
 import pytest
 
@@ -16,6 +17,21 @@ def test_a_seed_fixes_the_film():
     same, again, other = (list(islice(camera(seed=seed).frames(), 9))[-1].image.planes[0] for seed in (1, 1, 2))
     assert np.array_equal(same, again)
     assert not np.array_equal(same, other)
+
+
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize(
+    ("name", "bits"), [("Mono12p", 12), ("BayerGR8", 8), ("BayerBG12Packed", 12), ("BGRa8", 8), ("YUV422_8", 8)]
+)
+def test_a_pixel_format_shows_the_same_scene(name, bits, colour):
+    filmed = camera(pixel_format=name, colour=colour, noise=0)
+    image = next(filmed.frames()).image
+    plain = next(camera(bits=bits, colour=colour, noise=0).frames()).image
+    assert image.format == filmed.info.format
+    assert (image.format.bits, image.format.colour) == (bits, name != "Mono12p")
+    for plane, true in zip(image.planes, plain.planes, strict=False):
+        shrunk = cv2.resize(true, plane.shape[::-1], interpolation=cv2.INTER_AREA)
+        assert np.abs(plane - shrunk.astype(float)).mean() < 0.003 * 2**bits
 
 
 def test_the_ant_is_drawn_at_its_true_place_and_leaves_no_trace():
