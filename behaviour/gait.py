@@ -4,26 +4,21 @@ The direction is that in which bends pass along the body, so it holds when the v
 rigtrack's own.
 """
 
-from collections import deque
 from typing import NamedTuple, TypedDict
 
 import numpy as np
 
 from ..core.config.head_swing import HeadSwingSettings
 from ..core.tracks import Observation
-from .posture import POINTS, STEP_S, Steps, centerlines_of, lengths_and_curls, step_rows, steps_at, steps_between
+from .posture import POINTS, STEP_S, centerlines_of, lengths_and_curls
+from .steps import LONGEST_STEP_S, LiveSpeeds, Steps, steps_of
 
 UNKNOWN, FORWARD, BACKWARD, REST, CURL = range(5)
 STATE_NAMES = None, "forward", "backward", "rest", "curl"
-LONGEST_STEP_S = 1.05
-"""Over a longer time a worm may advance by a whole bend, and then its direction cannot be told."""
 
 _BRIEF_WINDOW_S = 2 * STEP_S
 _BRISK_FACTOR = 3
 """A worm is not at rest while its speed over the brief window is this many times the threshold of rest."""
-_SHORTEST_LIVE_STEP_S = 0.9 * STEP_S
-_LIVE_WINDOW_S = 1.9 * STEP_S
-"""Live, a worm is compared with itself one to two steps earlier. The tenth of a step allows for uneven frames."""
 
 # Signs that the view has moved.
 JOLT_BL = 0.04
@@ -53,16 +48,21 @@ class Gait(NamedTuple):
     """How far the worm has come along its own track, less how far it has backed."""
     is_adrift: np.ndarray
     """Whether the step to here moved the worm in a way that crawling does not, so its place on the plate is unknown."""
+    followed_s: float
+    """The time over which the travel is known."""
+    too_fast_s: float
+    """The time in which the frames were too far apart for the worm's speed to tell how far it went."""
 
 
 class _StepTimes:
     """The times that bound a worm's steps, with sums over time of any value that each step has."""
 
-    def __init__(self, bounds_s: np.ndarray) -> None:
+    def __init__(self, bounds_s: np.ndarray, advance_bl: np.ndarray) -> None:
         self.bounds_s = bounds_s
         self.durations_s = np.diff(bounds_s)
         self.middles_s = (bounds_s[:-1] + bounds_s[1:]) / 2
-        self.is_measured = self.durations_s <= LONGEST_STEP_S
+        self.is_too_fast = (self.durations_s <= LONGEST_STEP_S) & np.isnan(advance_bl)
+        self.is_measured = (self.durations_s <= LONGEST_STEP_S) & ~self.is_too_fast
 
     def sum_until(self, values: np.ndarray, time_s: np.ndarray) -> np.ndarray:
         """The sum over the measured steps up to each time. A step's value is spread evenly over its duration."""
@@ -81,24 +81,32 @@ class _StepTimes:
 def gait_of(time_s: np.ndarray, lines: np.ndarray, settings: HeadSwingSettings) -> Gait:
     """Find the gait of one worm from its centerlines, which are head first and have none missing."""
     length, is_curled = lengths_and_curls(lines)
-    rows = step_rows(time_s) if len(lines) >= 2 else np.arange(len(lines))
-    if len(rows) < 2:
-        return Gait(np.where(is_curled, CURL, UNKNOWN), length, np.zeros(len(lines)), np.zeros(len(lines), bool))
-    steps = steps_at(lines, rows)
-    times = _StepTimes(time_s[rows])
+    steps = steps_of(time_s, lines) if len(lines) >= 2 else None
+    if steps is None or len(steps.rows) < 2:
+        return Gait(
+            states=np.where(is_curled, CURL, UNKNOWN),
+            length=length,
+            travel_bl=np.zeros(len(lines)),
+            is_adrift=np.zeros(len(lines), bool),
+            followed_s=0.0,
+            too_fast_s=0.0,
+        )
+    times = _StepTimes(time_s[steps.rows], steps.advance_bl)
+    step_of_line = times.step_to(time_s)
     speed_bl_s = _speed_for_states(steps, times, time_s, settings)
-    is_step_curled = is_curled[rows[:-1]] | is_curled[rows[1:]]
+    speed_bl_s[times.is_too_fast[step_of_line]] = np.nan
+    is_step_curled = is_curled[steps.rows[:-1]] | is_curled[steps.rows[1:]]
     return Gait(
         states=_states(speed_bl_s, is_curled, settings),
         length=length,
         travel_bl=times.sum_until(steps.advance_bl, time_s),
-        is_adrift=_adrift_steps(steps, times, is_step_curled)[times.step_to(time_s)],
+        is_adrift=(_adrift_steps(steps, times, is_step_curled) | times.is_too_fast)[step_of_line],
+        followed_s=float(times.durations_s[times.is_measured].sum()),
+        too_fast_s=float(times.durations_s[times.is_too_fast & ~is_step_curled].sum()),
     )
 
 
-def _speed_for_states(
-    steps: Steps[np.ndarray], times: _StepTimes, time_s: np.ndarray, settings: HeadSwingSettings
-) -> np.ndarray:
+def _speed_for_states(steps: Steps, times: _StepTimes, time_s: np.ndarray, settings: HeadSwingSettings) -> np.ndarray:
     """The mean speed along the track around each time, or just its sign where the worm is moving briskly."""
     measured_s = times.sum_around(times.durations_s, time_s, settings.state_window_s)
     advance_bl = times.sum_around(steps.advance_bl, time_s, settings.state_window_s)
@@ -118,9 +126,9 @@ def _states(speed_bl_s: np.ndarray, is_curled: np.ndarray, settings: HeadSwingSe
     return states
 
 
-def _adrift_steps(steps: Steps[np.ndarray], times: _StepTimes, is_curled: np.ndarray) -> np.ndarray:
+def _adrift_steps(steps: Steps, times: _StepTimes, is_curled: np.ndarray) -> np.ndarray:
     """In which steps the view moved, or cannot be trusted to have stood still."""
-    distance_bl = np.abs(steps.advance_bl)
+    distance_bl = np.abs(np.nan_to_num(steps.advance_bl))
     jolt_limit_bl = JOLT_BL * np.where(is_curled, CURLED_JOLT_FACTOR, 1) + JOLT_ADVANCE_SHARE * distance_bl
     is_jolt = np.hypot(steps.slip_x_bl, steps.slip_y_bl) > jolt_limit_bl
     is_adrift = times.is_measured & (is_jolt | _sliding_steps(steps, times, is_curled, is_jolt))
@@ -140,9 +148,7 @@ def _adrift_steps(steps: Steps[np.ndarray], times: _StepTimes, is_curled: np.nda
     return is_adrift
 
 
-def _sliding_steps(
-    steps: Steps[np.ndarray], times: _StepTimes, is_curled: np.ndarray, is_jolt: np.ndarray
-) -> np.ndarray:
+def _sliding_steps(steps: Steps, times: _StepTimes, is_curled: np.ndarray, is_jolt: np.ndarray) -> np.ndarray:
     """Around which steps the small slips add up to more than crawling explains."""
 
     def window_sums(values: np.ndarray, is_left_out: np.ndarray) -> np.ndarray:
@@ -162,41 +168,25 @@ class GaitColumns(TypedDict):
 
 
 class LiveGait:
-    """The live estimator of worms. Each worm's provisional state comes from the last third of a second."""
+    """The live estimator of worms. Each worm's provisional state comes from the last third of a second, or less."""
 
     def __init__(self, settings: HeadSwingSettings) -> None:
         self._settings = settings
-        self._histories: dict[int, deque[tuple[float, np.ndarray]]] = {}
-        """For each track, the times and lines of its recent frames, the oldest first."""
-        no_lines = centerlines_of(np.zeros((0, 3, 2)))
-        self._columns(no_lines, no_lines, np.zeros(0))  # Loads the kernels before the first frame.
+        self._speeds = LiveSpeeds()
+        # A made-up worm in two frames loads the kernels before the first real frame.
+        straight = centerlines_of(np.array([[(0.0, 0), (1, 0), (2, 0)]]))
+        for time_s in (0.0, STEP_S):
+            self._columns([-1], straight, time_s)
 
     def step(self, observation: Observation, time_s: float) -> GaitColumns:
         """Take a frame's worms, and return their columns for the stream."""
-        tracks = observation.animals["track"].tolist()
-        lines = _lines_of(observation)
-        earlier_lines = lines.copy()
-        intervals_s = np.full(len(tracks), np.nan)
-        self._histories = {track: self._histories.get(track, deque()) for track in tracks}
-        for index, history in enumerate(self._histories.values()):
-            if np.isnan(lines[index, 0, 0]):
-                continue
-            while len(history) > 1 and time_s - history[1][0] >= _LIVE_WINDOW_S:
-                history.popleft()
-            if history:
-                oldest_s, oldest_line = history[0]
-                if _SHORTEST_LIVE_STEP_S <= time_s - oldest_s <= LONGEST_STEP_S:
-                    intervals_s[index] = time_s - oldest_s
-                    earlier_lines[index] = oldest_line
-            history.append((time_s, lines[index]))
-        return self._columns(earlier_lines, lines, intervals_s)
+        return self._columns(observation.animals["track"].tolist(), _lines_of(observation), time_s)
 
     def restart(self) -> None:
         """Do nothing, because there are no estimates to forget when a recording begins."""
 
-    def _columns(self, earlier_lines: np.ndarray, lines: np.ndarray, intervals_s: np.ndarray) -> GaitColumns:
-        advances_bl = steps_between(earlier_lines, lines)[:, 0]
-        speeds_bl_s = advances_bl / intervals_s
+    def _columns(self, tracks: list[int], lines: np.ndarray, time_s: float) -> GaitColumns:
+        speeds_bl_s = self._speeds.step(tracks, lines, time_s)
         _, is_curled = lengths_and_curls(lines)
         states = _states(speeds_bl_s, is_curled, self._settings)
         return {"state": [STATE_NAMES[state] for state in states.tolist()], "speed_bl_s": speeds_bl_s.tolist()}

@@ -93,6 +93,7 @@ def analyse(trial: WormTrial, settings: HeadSwingSettings = DEFAULTS) -> WormAna
         observed_s=float(spans_s.sum()),
         state_s=_time_in_states_s(gait.states, spans_s),
         analysed_s=float(sum(time_s[bout.rows[-1]] - time_s[bout.rows[0]] for bout in bouts)),
+        too_fast_s=gait.too_fast_s,
         unplaced_s=float(spans_s[is_wanted & ~is_placed].sum()),
         unusable_s=float(spans_s[is_wanted & is_placed & ~(trial.is_usable & is_whole)].sum()),
         activity=crawling_activity(time_s, gait, spans_s),

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.typing import ColorType
 
-from ...behaviour.gait import LONGEST_STEP_S, STATE_NAMES, UNKNOWN
+from ...behaviour.gait import STATE_NAMES, UNKNOWN
+from ...behaviour.steps import LONGEST_STEP_S
 from ...core.config.head_swing import HeadSwingSettings
 from ..figure_style import BLUE, GREEN, GREY, LIGHT_GREY, ORANGE, RED, SHADING, new_figure, tidy
 from .analysis import POSTURES, WormAnalysis

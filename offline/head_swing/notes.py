@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import msgspec
 
-from ...behaviour.gait import LONGEST_STEP_S
+from ...behaviour.steps import LONGEST_STEP_S
 from ...core.config.head_swing import HeadSwingSettings
 from .histograms import MEASURES
 from .results import KEYS, WormResult
@@ -50,6 +50,11 @@ def _main_reasons(reasons: Mapping[str, str]) -> list[str]:
 
 def _cautions(result: WormResult, interval_s: float, settings: HeadSwingSettings) -> list[str]:
     notes = []
+    if result.too_fast_s > _NOTABLE_UNUSABLE_SHARE * result.observed_s:
+        notes.append(
+            f"For {result.too_fast_s:.0f} s it changed too much between frames to tell which way it went. That time "
+            "has no state, and its mean speed, which is of the rest, may read low. Film at a higher rate."
+        )
     if result.unplaced_s >= _NOTABLE_UNPLACED_S:
         notes.append(
             f"{result.unplaced_s:.0f} s of {settings.direction} crawling are left out, because the view moved and "

@@ -26,6 +26,8 @@ class WormResult(AnimalResult, frozen=True, kw_only=True):
     observed_s: float
     state_s: dict[str, float]
     """The time in each state."""
+    too_fast_s: float
+    """The time that has no state because the worm was too fast for the frame rate."""
     unplaced_s: float
     """Crawling that is left out because its place on the plate is not known."""
     unusable_s: float

@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 from msgspec import UNSET, UnsetType
 
-from ...behaviour.gait import BACKWARD, FORWARD, LONGEST_STEP_S, UNKNOWN, Gait
+from ...behaviour.gait import BACKWARD, FORWARD, UNKNOWN, Gait
 from ...behaviour.posture import step_rows
 from ..trial import Trial
 from .kinematics import trajectory_of
@@ -56,16 +56,13 @@ def crawling_activity(time_s: np.ndarray, gait: Gait, spans_s: np.ndarray) -> Ac
     watched_s = float(spans_s.sum())
     if len(time_s) < 2:
         return Activity(watched_s=watched_s, mean_speed_bl_s=None)
-    rows = step_rows(time_s)
-    steps_s = np.diff(time_s[rows])
-    followed_s = steps_s[steps_s <= LONGEST_STEP_S].sum()
     known_s = spans_s[gait.states != UNKNOWN].sum()
-    if not (followed_s and known_s):
+    if not (gait.followed_s and known_s):
         return Activity(watched_s=watched_s, mean_speed_bl_s=None)
-    travelled_bl = np.abs(np.diff(gait.travel_bl[rows])).sum()
+    travelled_bl = np.abs(np.diff(gait.travel_bl[step_rows(time_s)])).sum()
     crawling_s = spans_s[np.isin(gait.states, (FORWARD, BACKWARD))].sum()
     return Activity(
         watched_s=watched_s,
-        mean_speed_bl_s=float(travelled_bl / followed_s),
+        mean_speed_bl_s=float(travelled_bl / gait.followed_s),
         moving_share=float(crawling_s / known_s),
     )
