@@ -14,6 +14,8 @@ MEDIAN_BLUR_SIDE = 5
 """The largest median filter that OpenCV has for floats. A wider median is taken on a shrunk picture."""
 NOISE_SAMPLE_SIZE = 20_000
 """This many pixels give the noise to about 1%."""
+NOISE_OFFSET_PX = 4
+"""In a single picture, noise is measured between pixels this far apart, since nearer ones share it."""
 NOISE_PERCENTILES = 50, 85
 NORMAL_DEVIATIONS = 0.674, 1.44
 """Where those percentiles of the absolute value of normal noise lie, in standard deviations."""
@@ -24,6 +26,11 @@ def grey_step_of(image: Image) -> float:
     if image.format.bits <= 8:
         return 1.0
     return max(1.0, float(np.percentile(image.planes[0][::8, ::8], WHITE_PERCENTILE)) / 255)
+
+
+def range_of(plane: np.ndarray) -> float:
+    lowest, highest, _, _ = cv2.minMaxLoc(plane)
+    return highest - lowest
 
 
 def shrink(picture: np.ndarray, factor: int) -> np.ndarray:
@@ -78,6 +85,11 @@ def noise_of(differences: np.ndarray, least: float) -> float:
     from_median, from_tail = percentiles / NORMAL_DEVIATIONS / math.sqrt(2)
     cap = 2 * from_median + 3 * least
     return float(max(min(from_tail, cap), least))
+
+
+def spatial_noise_of(picture: np.ndarray, least: float) -> float:
+    """The standard deviation of the noise, and of any fine pattern, from a single picture."""
+    return noise_of(picture[:, NOISE_OFFSET_PX:] - picture[:, :-NOISE_OFFSET_PX], least)
 
 
 @long_kernel

@@ -28,6 +28,24 @@ class Region(NamedTuple):
         )
         return Region((wider_rows, wider_columns), mask.view(bool))
 
+    def trimmed(self) -> "Region":
+        """The same pixels in the smallest box."""
+        left, top, width, height = cv2.boundingRect(self.mask.view(np.uint8))
+        rows, columns = self.box
+        trimmed_rows = slice(rows.start + top, rows.start + top + height)
+        trimmed_columns = slice(columns.start + left, columns.start + left + width)
+        return Region((trimmed_rows, trimmed_columns), self.mask[top : top + height, left : left + width])
+
+    def enlarged(self, factor: int) -> "Region":
+        """The region in a picture of full size, if it was found in one that was shrunk by `factor`."""
+        rows, columns = (slice(side.start * factor, side.stop * factor) for side in self.box)
+        return Region((rows, columns), self.mask.repeat(factor, axis=0).repeat(factor, axis=1))
+
+    def overlaps(self, other: "Region") -> bool:
+        """Whether the boxes of two regions share a pixel."""
+        sides = zip(self.box, other.box, strict=True)
+        return all(ours.start < theirs.stop and theirs.start < ours.stop for ours, theirs in sides)
+
     def touches_edge(self, shape: tuple[int, ...]) -> bool:
         """Whether the region reaches the edge of a picture of this shape."""
         return any(side.start == 0 or side.stop == size for side, size in zip(self.box, shape, strict=True))
@@ -71,6 +89,11 @@ def dilate(mask: np.ndarray, radius_px: float) -> np.ndarray:
     """The mask grown by a square of this radius, and by at least one pixel."""
     side = 2 * max(1, round(radius_px)) + 1
     return cv2.dilate(mask.view(np.uint8), np.ones((side, side), np.uint8)).view(bool)
+
+
+def erode(mask: np.ndarray, radius_px: float) -> np.ndarray:
+    """The mask shrunk by a square of this radius, and by at least one pixel."""
+    return ~dilate(~mask, radius_px)
 
 
 def pixel_rows(mask: np.ndarray, contrast: np.ndarray) -> np.ndarray:

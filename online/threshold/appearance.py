@@ -15,6 +15,8 @@ DARK: Weights = -1.0, 0.0, 0.0
 
 SAME_COLOUR_COSINE = 0.7
 """Weights that are within about 45° of each other pick out the same animals."""
+POINTED_EVIDENCE = 1000.0
+"""The user's word outweighs any number of samples."""
 
 
 class Appearance(NamedTuple):
@@ -30,6 +32,11 @@ class Appearance(NamedTuple):
     """How far their contrast may be scaled up on a dimmer background, before its noise nears the threshold."""
     seen_moving: bool
     """False for a guess from the look of things that lay still."""
+    evidence: float = 0.0
+    """How well the samples bore this appearance out. Each sample in which an animal is seen to have moved adds up to
+    the number of times that the least signal must be doubled to reach the animal's. A guess from still things has 0."""
+    is_pointed_at: bool = False
+    """Whether it was learnt from the user's examples, which add `POINTED_EVIDENCE`."""
 
     def resembles(self, other: "Appearance", factor: float) -> bool:
         """Whether the animals have much the same colour, and a threshold and an area within `factor` of the other's."""

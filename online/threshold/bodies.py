@@ -213,7 +213,7 @@ def _nearest_blob(track: Record, near: np.ndarray, blobs: Records, pixels: np.nd
     for index in near:
         first = blobs[index]["first"]
         end = blobs[index]["end"]
-        if end - first < MIN_AREA_KNOWN * typical.area_px:
+        if end - first < MIN_AREA_KNOWN * typical.least_area_share * typical.area_px:
             continue
         for pixel in range(first, end, 1 + (end - first) // CLAIM_PIXELS):
             squared = (pixels[pixel, 0] - track["x"]) ** 2 + (pixels[pixel, 1] - track["y"]) ** 2
@@ -240,7 +240,8 @@ def _admit_claimants(
     while index >= 0:
         track = tracks[index]
         is_proven = track["id"] >= 0 and track["has_moved"] != 0
-        own_area = max(track["area"], (LEAST_AREA_PROVEN if is_proven else LEAST_AREA_UNPROVEN) * typical.area_px)
+        least_share = (LEAST_AREA_PROVEN if is_proven else LEAST_AREA_UNPROVEN) * typical.least_area_share
+        own_area = max(track["area"], least_share * typical.area_px)
         visible_share = VISIBLE_SHARE_PROVEN if is_proven else VISIBLE_SHARE_UNPROVEN
         added_area = visible_share * min(own_area, largest_area) + max(own_area - largest_area, 0)
         has_room = count == 0 or area >= needed_area + added_area
@@ -284,14 +285,16 @@ def _copy_shape(track: Record, body: Record) -> None:
 @lean_kernel
 def _newcomers(whole: Record, known: Records, is_counted: bool, threshold: float, typical: BodySize) -> int:
     """How many animals a blob seems to hold besides the known ones. Spread wings add area, but little mass."""
-    if whole["area"] < MIN_AREA_PAIR * typical.area_px:
+    if whole["area"] < MIN_AREA_PAIR * typical.most_area_share * typical.area_px:
         return 0
     if not NEWCOMER_STRENGTHS[0] < whole["strength"] / typical.strength < NEWCOMER_STRENGTHS[1]:
         return 0
     known_area = 0.0
     known_mass = 0.0
     for body in known:
-        share = min(1.0, MAX_AREA_OF_ONE * typical.area_px / body["area"]) if is_counted else 1.0
+        share = (
+            min(1.0, MAX_AREA_OF_ONE * typical.most_area_share * typical.area_px / body["area"]) if is_counted else 1.0
+        )
         known_area += share * body["area"]
         known_mass += share * body["area"] * (body["strength"] - threshold)
     typical_mass = typical.area_px * max(typical.strength - threshold, MIN_EXCESS_SHARE * threshold)
@@ -307,11 +310,18 @@ def _newcomers(whole: Record, known: Records, is_counted: bool, threshold: float
 @lean_kernel
 def _is_one_thing(whole: Record, typical: BodySize) -> bool:
     """Whether a blob has the shape of one large animal, or of something solid, and so not that of several animals."""
-    elongation = whole["length"] / whole["width"] * typical.width_px / typical.length_px
-    fill = whole["area"] / (whole["length"] * whole["width"]) * typical.length_px * typical.width_px / typical.area_px
+    elongation, fill = _shape_against(whole["area"], whole["length"], whole["width"], typical)
     has_animal_shape = SINGLE_ELONGATIONS[0] < elongation < SINGLE_ELONGATIONS[1]
     is_wide = whole["width"] > MAX_SOLID_WIDTH * typical.width_px
     return fill > SOLID_FILL and (has_animal_shape or is_wide)
+
+
+@lean_kernel
+def _shape_against(area_px: float, length_px: float, width_px: float, typical: BodySize) -> tuple[float, float]:
+    """A blob's elongation, and how well it fills its ellipse, as shares of a typical animal's."""
+    elongation = length_px / width_px * typical.width_px / typical.length_px
+    fill = area_px / (length_px * width_px) * typical.length_px * typical.width_px / typical.area_px
+    return elongation, fill
 
 
 # What is turned down.
@@ -321,11 +331,11 @@ def _is_one_thing(whole: Record, typical: BodySize) -> bool:
 def _reason_by_size(whole: Record, known: int, animals: int, typical: BodySize) -> int:
     """The `Reason` why a blob cannot be so many animals, of which some are known, or else `_ACCEPTED`."""
     min_area = MIN_AREA_KNOWN if known else MIN_AREA_NEW
-    if whole["area"] < max(min_area * typical.area_px, MIN_AREA_PX):
+    if whole["area"] < max(min_area * typical.least_area_share * typical.area_px, MIN_AREA_PX):
         return _TOO_SMALL
-    if whole["area"] > MAX_AREA * animals * typical.area_px:
+    if whole["area"] > MAX_AREA * animals * typical.most_area_share * typical.area_px:
         return _TOO_LARGE
-    if not known and whole["length"] > MAX_LENGTH * animals * typical.length_px:
+    if not known and whole["length"] > MAX_LENGTH * animals * math.sqrt(typical.most_area_share) * typical.length_px:
         return _TOO_LARGE
     return _ACCEPTED
 
@@ -373,6 +383,12 @@ def body_size_of(own: np.ndarray, threshold: float) -> BodySize:
     _measure_first(own, threshold, bodies)
     body = bodies[0]
     return BodySize(float(body["area"]), float(body["length"]), float(body["width"]), float(body["strength"]))
+
+
+def has_shape_of_one(body: BodySize, typical: BodySize) -> bool:
+    """Whether a blob of any size has the shape of one animal, rather than that of a part or of several."""
+    elongation, fill = _shape_against(body.area_px, body.length_px, body.width_px, typical)
+    return fill > SOLID_FILL and SINGLE_ELONGATIONS[0] < elongation < SINGLE_ELONGATIONS[1]
 
 
 @lean_kernel

@@ -5,6 +5,7 @@ animal, that is used. Otherwise the animal is filled in from its surroundings: i
 like the other animals and its arena lacks one.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import cv2
@@ -13,9 +14,11 @@ import numpy as np
 from ...common.pictures import MEDIAN_BLUR_SIDE, enlarge, shrink, smoothed
 from ...common.regions import Region, dilate, pixel_rows, regions
 from ..appearance import Appearance
-from ..bodies import ROUND_UP_FROM, body_size_of
+from ..bodies import MIN_AREA_NEW, ROUND_UP_FROM, body_size_of
 from ..pixels import contrast_of
+from .outlines import thickness_px
 from .samples import ProjectedSamples
+from .sightings import Sighting
 
 MAX_REGIONS = 10_000
 """Far more than any real scene has. It bounds the time on a picture of noise."""
@@ -30,31 +33,21 @@ LEVELLED_RADIUS_PX = 2
 HALOS_PER_WIDTH = 6
 """Legs and blur reach beyond a blob by this fraction of its width."""
 
-# Using the samples that show what lies under an animal. All are shares of the threshold.
-UNCOVERED_DROP = 0.75
-"""A pixel that is lower than the median by this in some sample may have had an animal on it."""
+# Using the samples that show what lies under an animal.
 BARE_TOLERANCE = 0.5
-"""The samples within this of the lowest show the pixel bare. Their mean has less noise than the lowest alone."""
-MIN_CORRECTION = 1 / 8
-"""A smaller difference is noise, so there the median stays."""
+"""The samples within this share of the threshold of the lowest show a pixel bare. Their mean has less noise."""
 
 # Filling in animals that no sample shows away.
-MIN_AREA_ANIMALS = 0.4
 MAX_HEAP_ANIMALS = 6
-"""The least and the most animals' area that a blob may have to be taken for animals. The most bounds its length too."""
+"""The most animals' area or length that a blob may have to be taken for animals."""
 SHOWING_SHARE = 0.8
 """A blob of which this share stands out from the background needs no more filling in."""
-STIRRED_THRESHOLDS = 1.25
-"""A pixel has stirred if some sample is lower than the last by this many thresholds, which noise does not cause."""
-SURELY_STIRRED_SHARE = 0.25
-SLIGHTLY_STIRRED_SHARE = 0.05
-"""With the first share of its pixels stirred a blob is alive. With the second it must also resemble the animals."""
-MAX_UNLIKENESS = 0.45
-"""How far a thing that never moved may differ from the animals, as a log ratio. 0.7 is a factor of two."""
-STIRRED_LEEWAY = 2
-COUNTED_LEEWAY = 1.5
-UNCOUNTED_LEEWAY = 0.8
-"""Factors on that. Stirring, or a count that lacks an animal, is evidence, so the likeness need not be as close."""
+STIRRED_SHARE = 0.1
+"""A blob has stirred if some sample shows this share of its pixels lower by the threshold."""
+MAX_UNLIKENESS = 0.35
+"""How far a thing that never moved may differ from the animals, as a log ratio. 0.7 is a factor of two.
+
+Twice as much is allowed if it has stirred, if the count lacks an animal, or if the user has pointed at still ones."""
 FAINTNESS_WEIGHT = 1.5
 """Stains are fainter than animals, so a lack of contrast counts for more than a wrong size."""
 
@@ -65,19 +58,38 @@ class _RestingBlob(NamedTuple):
     region: Region
     arena: int
     unlikeness: float
-    stirred_share: float
+    has_stirred: bool
     showing_animals: float
     """How many animals' area of it stands out from the background already."""
 
 
-def background_without_animals(
-    samples: ProjectedSamples, projection: np.ndarray, appearance: Appearance, arenas: np.ndarray, counts: np.ndarray
+def background_without_sighted(
+    samples: ProjectedSamples, sightings: list[Sighting], appearance: Appearance
 ) -> np.ndarray:
-    """`arenas` has each pixel's arena, or -1 outside them all, and `counts` each arena's count, or 0 if it has none."""
-    surroundings = without_small_things(samples.median, appearance.body_size.width_px)
+    """The median without the animals that some sample shows away, nor those that the survey has sighted in it."""
+    surroundings = _surroundings(samples, appearance)
     background = samples.median.copy()
     _uncover(background, samples.stack, surroundings, appearance)
+    for one in sightings:
+        box, mask = one.region
+        if not one.was_seen_away and (background[box] - surroundings[box])[mask].max() > appearance.threshold:
+            _fill_in(background, one.region, surroundings, appearance)
+    return background
 
+
+def take_out_resting(
+    background: np.ndarray,
+    samples: ProjectedSamples,
+    projection: np.ndarray,
+    appearance: Appearance,
+    arenas: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    """Fill in the things in a background that look like the animals.
+
+    `arenas` has each pixel's arena, or -1 outside them all, and `counts` each arena's count, or 0 if it has none.
+    """
+    surroundings = _surroundings(samples, appearance)
     reference = samples.stack[-1]
     local_contrast = smoothed(contrast_of(reference, surroundings, projection), appearance.smoothing_px)
     contrast = smoothed(contrast_of(reference, background, projection), appearance.smoothing_px)
@@ -86,18 +98,31 @@ def background_without_animals(
 
     still = []
     for blob in _resting_blobs(samples.stack, local_contrast, is_showing, appearance, arenas):
-        if _has_stirred(blob):
+        if blob.has_stirred and blob.unlikeness < 2 * MAX_UNLIKENESS:
             _fill_in(background, blob.region, surroundings, appearance)
             if blob.showing_animals < ROUND_UP_FROM:  # Otherwise it has been counted already.
                 vacancies[blob.arena] -= 1
         elif not blob.region.touches_edge(background.shape):
             still.append(blob)
+
+    # Among many stones, a few have an animal's shape by chance.
+    limit = MAX_UNLIKENESS * (2 if appearance.is_pointed_at else 1)
+    is_cluttered = 2 * sum(blob.unlikeness < limit for blob in still) <= len(still)
     for blob in sorted(still, key=lambda blob: blob.unlikeness):
-        leeway = COUNTED_LEEWAY if counts[blob.arena] else UNCOUNTED_LEEWAY
-        if vacancies[blob.arena] > 0 and blob.unlikeness < MAX_UNLIKENESS * leeway:
+        if counts[blob.arena]:
+            is_animal = vacancies[blob.arena] > 0 and blob.unlikeness < 2 * MAX_UNLIKENESS
+        else:
+            is_animal = blob.unlikeness < (limit / 3 if is_cluttered else limit)
+        if is_animal:
             _fill_in(background, blob.region, surroundings, appearance)
             vacancies[blob.arena] -= 1
-    return background
+
+
+def _surroundings(samples: ProjectedSamples, appearance: Appearance) -> np.ndarray:
+    """The median without anything as small as the largest animal. Levelling sinks a pattern, so it is raised again."""
+    body = appearance.body_size
+    levelled = without_small_things(samples.median, body.width_px * body.most_area_share**0.5)
+    return levelled + np.median(samples.median[::8, ::8] - levelled[::8, ::8])
 
 
 def without_small_things(picture: np.ndarray, width_px: float) -> np.ndarray:
@@ -118,16 +143,21 @@ def _uncover(background: np.ndarray, stack: np.ndarray, surroundings: np.ndarray
     """Use the samples that are lower than the median by an animal's contrast, and more like the surroundings."""
     threshold = appearance.threshold
     halo = halo_px(appearance)
-    drop = smoothed(background - stack.min(axis=0), 1)
+    body = appearance.body_size
+    lowest = reduce(cv2.min, (smoothed(picture, appearance.smoothing_px) for picture in stack))
+    drop = smoothed(background, appearance.smoothing_px) - lowest
     drop -= np.median(drop[::8, ::8])  # Noise alone puts the lowest sample under the median.
-    for region in regions(drop > UNCOVERED_DROP * threshold, MAX_REGIONS):
-        box, mask = region.widened(halo, background.shape)
+    for region in regions(drop > threshold, MAX_REGIONS):
+        if np.count_nonzero(region.mask) < MIN_AREA_NEW * body.area_px * body.least_area_share:
+            continue
+        box, mask = region.widened(2 * halo, background.shape)
         pictures = stack[:, *box]
         median = background[box]
-        is_bare = pictures <= pictures.min(axis=0) + BARE_TOLERANCE * threshold
+        levels = np.array([smoothed(picture, appearance.smoothing_px + 1) for picture in pictures])
+        is_bare = levels <= levels.min(axis=0) + BARE_TOLERANCE * threshold
         bare = np.where(is_bare, pictures, 0).sum(axis=0) / is_bare.sum(axis=0)
         if np.abs(bare - surroundings[box])[mask].mean() < np.abs(median - surroundings[box])[mask].mean():
-            np.copyto(median, bare, where=dilate(mask, halo) & (bare < median - MIN_CORRECTION * threshold))
+            np.copyto(median, bare, where=dilate(mask, 2 * halo))
 
 
 def _vacancies(is_showing: np.ndarray, appearance: Appearance, arenas: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -151,17 +181,21 @@ def _resting_blobs(
         arena = _arena_of(region, arenas)
         animals = mask.sum() / typical.area_px
         is_too_long = max(mask.shape) > MAX_HEAP_ANIMALS * typical.length_px
-        if arena < 0 or is_too_long or not MIN_AREA_ANIMALS < animals < MAX_HEAP_ANIMALS:
+        if (
+            arena < 0
+            or is_too_long
+            or not MIN_AREA_NEW * typical.least_area_share < animals < MAX_HEAP_ANIMALS * typical.most_area_share
+        ):
             continue
         showing_share = is_showing[box][mask].mean()
         if showing_share > SHOWING_SHARE:
             continue
-        has_stirred = stack[-1][box] - stack[:, *box].min(axis=0) > STIRRED_THRESHOLDS * appearance.threshold
+        drops = [smoothed(stack[-1][box] - picture[box], appearance.smoothing_px)[mask] for picture in stack]
         blob = _RestingBlob(
             region=region,
             arena=arena,
             unlikeness=_unlikeness(pixel_rows(mask, local_contrast[box]), appearance),
-            stirred_share=has_stirred[mask].mean(),
+            has_stirred=bool(np.greater(drops, appearance.threshold).mean(axis=1).max() > STIRRED_SHARE),
             showing_animals=showing_share * animals,
         )
         blobs.append(blob)
@@ -172,21 +206,25 @@ def _unlikeness(pixels: np.ndarray, appearance: Appearance) -> float:
     """The largest log ratio between a blob and a typical animal: in area, length, width or lack of contrast."""
     typical = appearance.body_size
     own = body_size_of(pixels, appearance.threshold)
-    ratios = own.area_px / typical.area_px, own.length_px / typical.length_px, own.width_px / typical.width_px
+    share = min(max(own.area_px / typical.area_px, typical.least_area_share), typical.most_area_share)
+    ratios = np.divide(own[:3], np.multiply(typical[:3], (share, share**0.5, share**0.5)))
     return max(np.abs(np.log(ratios)).max(), FAINTNESS_WEIGHT * np.log(typical.strength / own.strength))
 
 
-def _has_stirred(blob: _RestingBlob) -> bool:
-    if blob.stirred_share > SURELY_STIRRED_SHARE:
-        return True
-    return blob.stirred_share > SLIGHTLY_STIRRED_SHARE and blob.unlikeness < STIRRED_LEEWAY * MAX_UNLIKENESS
-
-
 def _fill_in(background: np.ndarray, region: Region, surroundings: np.ndarray, appearance: Appearance) -> None:
-    """Lower the background to the surroundings, under a region and its halo."""
-    box, mask = region.widened(halo_px(appearance), background.shape)
-    is_covered = dilate(mask, halo_px(appearance))
-    np.copyto(background[box], surroundings[box], where=is_covered & (surroundings[box] < background[box]))
+    """Lower the background under a region and its halo, to the mean of the pixels around or else the surroundings.
+
+    The first is too high beside another animal, and the second beside a wall.
+    """
+    halo = halo_px(appearance)
+    box, mask = region.widened(2 * halo + 1, background.shape)
+    is_covered = dilate(mask, halo)
+    is_known = (~is_covered).astype(np.float32)
+    sigma_px = thickness_px(is_covered) / 4
+    known_share = cv2.GaussianBlur(is_known, (0, 0), sigma_px)
+    around = cv2.GaussianBlur(background[box] * is_known, (0, 0), sigma_px) / np.maximum(known_share, 1e-6)
+    filling = np.minimum(around, surroundings[box], out=surroundings[box].copy(), where=known_share > 1e-4)
+    np.copyto(background[box], filling, where=is_covered & (filling < background[box]))
 
 
 def _arena_of(region: Region, arenas: np.ndarray) -> int:

@@ -1,27 +1,34 @@
 """A survey from start to end: a few pictures in, a scene out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from ....core.config.rig import TrackingSettings
+from ....core.errors import RigtrackError
 from ....core.image import Image
 from ...common.examples import PointedAnimal
 from ...common.regions import dilate
 from ...common.registration import View
 from ..appearance import Appearance, projection_of
 from ..scene import Scene
-from .background import background_without_animals
-from .candidates import Candidates
+from .background import background_without_sighted, take_out_resting
+from .changes import Changes
+from .guesses import best_guess, guess_from_examples
 from .moving import find_moving
+from .pointing import find_pointed
 from .samples import Samples
-from .sizing import measure_appearance
+from .scenes import scenes_in
+from .sightings import Guess
+from .sizing import measured_appearance, rough_appearance
 from .still import MAX_UNCOUNTED, StillSearch
 
 REVIEW_FACTOR = 1.3
 """A review whose threshold and area are within this factor of what is known is not worth disturbing the tracks for."""
 WALL_MARGINS_ACROSS = 100
 """Animals at a wall lean over it, so arenas are widened by this fraction of the picture's shorter side."""
+OTHER_SCENE_FACTOR = 2
+"""Another scene than the last picture's is taken only if it has this many times the evidence."""
 
 
 def survey(
@@ -38,42 +45,66 @@ def survey(
 
     `arenas` has each pixel's arena, or -1 outside them all, and `counts` each arena's count, or 0 if it has none.
     """
-    samples = Samples.choose(images)
-    if samples is None:
+    best: tuple[Samples, Guess] | None = None
+    for samples in scenes_in(images, pointed):
+        guess = _guess(samples, settings, arenas, counts, may_be_still=known is None and best is None)
+        if guess and (best is None or guess.evidence > OTHER_SCENE_FACTOR * best[1].evidence):
+            best = samples, guess.enlarged(samples.factor)
+    if best is None:
         return None
+    samples, guess = best
     reference = samples.reference
-    for candidates in _searches(samples, settings, arenas, counts, may_be_still=known is None):
-        if candidates is None:
-            continue
-        projected = samples.projected(projection_of(candidates.weights, reference.format))
-        appearance = measure_appearance(candidates.enlarged(samples.factor), projected, settings, int(counts.sum()))
-        if appearance is None:
-            continue
-        if is_review and known and appearance.resembles(known, REVIEW_FACTOR):
-            return None
-        projection = appearance.projection(reference.format)
-        return Scene.of(
-            reference,
-            view=View(reference),
-            gain=1.0,
-            projected=projected.stack[-1],
-            background=background_without_animals(projected, projection, appearance, arenas, counts),
-            appearance=appearance,
-        )
-    return None
+    projected = samples.projected(projection_of(guess.weights, reference.format))
+    rough = rough_appearance(guess, projected.noise, settings)
+    background = background_without_sighted(projected, guess.sightings, rough)
+    appearance = measured_appearance(rough, guess.sightings, projected, background, settings, int(counts.sum()))
+    if appearance is None or (is_review and known and appearance.resembles(known, REVIEW_FACTOR)):
+        return None
+    take_out_resting(background, projected, appearance.projection(reference.format), appearance, arenas, counts)
+    return Scene.of(
+        reference,
+        view=View(reference),
+        gain=1.0,
+        projected=projected.stack[-1],
+        background=background,
+        appearance=appearance,
+    )
 
 
-def _searches(
+def _guess(
     samples: Samples, settings: TrackingSettings, arenas: np.ndarray, counts: np.ndarray, may_be_still: bool
-) -> Iterator[Candidates | None]:
-    """What moves in the shrunk samples, and then, if that is asked for and allowed, what stands out but lies still."""
+) -> Guess | None:
+    """What the user has pointed at, or else what moves, or else, if that is allowed, what stands out but lies still."""
     stacks = samples.small_stacks()
     factor = samples.factor
     _, _, height, width = stacks.shape
     in_arena = arenas[factor // 2 :: factor, factor // 2 :: factor][:height, :width] >= 0
     in_arena = dilate(in_arena, min(in_arena.shape) / WALL_MARGINS_ACROSS)
-    yield find_moving(stacks, in_arena, samples.grey_step, settings.polarity)
-    if may_be_still:
-        most_animals = int(np.where(counts > 0, counts, MAX_UNCOUNTED).sum())
-        area_px = settings.area_px / factor**2 if settings.area_px else None
-        yield StillSearch(in_arena, settings, most_animals, area_px).find(stacks[:, -1], samples.grey_step)
+    changes = Changes(stacks, samples.grey_step)
+    moving, noise = find_moving(changes, in_arena)
+
+    examples = []
+    for click in samples.clicks:
+        sighting = find_pointed(click.shrunk(factor), changes, settings.polarity)
+        if sighting:
+            examples.append(sighting)
+        elif getattr(click.example, "is_certain", False):
+            raise _bare_example_error(click.example)
+    if examples:
+        return guess_from_examples(examples, moving, noise, settings.polarity)
+    guess = best_guess(moving, noise, settings.polarity)
+    if guess or not may_be_still:
+        return guess
+    most_animals = int(np.where(counts > 0, counts, MAX_UNCOUNTED).sum())
+    area_px = settings.area_px / factor**2 if settings.area_px else None
+    return StillSearch(in_arena, settings, most_animals, area_px).find(
+        stacks[:, -1], stacks.shape[1] - 1, samples.grey_step
+    )
+
+
+def _bare_example_error(example: PointedAnimal) -> RigtrackError:
+    return RigtrackError(
+        f"Nothing stands out from the background at the example {example.x_px:g},{example.y_px:g}. Point at the middle "
+        "of an animal that is wholly in view, as X,Y in pixels from the top left corner. If the animal is not there in "
+        "the first frame, add the frame's number: X,Y,FRAME."
+    )

@@ -1,170 +1,152 @@
-"""The first search for animals, before anything is known about them: what differs between the samples."""
+"""Sightings of things that have moved, each with how well it behaves like an animal.
 
-import cv2
+A patch of change has its outline in the sample if a thing has come there, and in the median if one has left. A patch
+with half of its outline in each is the fringe of something that moved by less than its length, or that only flickered.
+"""
+
 import numpy as np
 
-from ...common.pictures import local_median, median_of, noise_of
-from ...common.regions import Region, dilate, regions
-from ..appearance import BRIGHT, DARK, Weights
-from .candidates import (
-    IN_MEDIAN,
-    MIN_NOISE_STEPS,
-    MIN_SIGNAL,
-    Candidate,
-    Candidates,
-    blurred,
-    may_be_whole_animal,
-    peak_within,
-    weights_for,
-)
+from ...common.regions import Box, Region, widen
+from ..appearance import Weights
+from .changes import Change, Changes
+from .outlines import Outline, cut_out, outline_at
+from .sightings import IN_MEDIAN, MIN_SIGNAL, Sighting, along, noise_along, weights_for
 
-JITTER_PX = 0.25
-"""Vibration and compression change a pixel as much as a shift by this would."""
-OUTLINE_SIGNAL_SHARE = 0.6
-OUTLINE_PEAK_SHARE = 0.2
-"""A region's outline lies at the first share of `MIN_SIGNAL`, or at the second of the sample's strongest signal if that
-is higher. So faint animals are whole, while the shadows and reflections of plain ones are left out."""
-MAX_REGIONS_PER_SAMPLE = 40
-"""This many are enough to learn from, however large the colony is."""
-MIN_SHARE_IN_SAMPLE = 0.3
-"""A region in which less of the signal comes from the sample is only the place that an animal has left."""
-ABSENT_PIXEL_WEIGHT = 0.01
-"""A pixel where the animal is only in the median is chosen as its place only if there is hardly any other."""
-SAME_COLOUR_COSINE = 0.5
-"""Candidates whose colours are within 60° of each other vote for the same weights."""
-AGREEING_COSINE = 0.3
-"""A candidate is kept if its colour is within about 70° of the weights that won."""
-MIN_SAMPLES_WITH_ANIMALS = 2
-"""What shows in only one sample may be a flash or damage to that frame."""
+CREPT_SHARE = 0.25
+"""A thing that has left this share of its pixels has moved farther than vibration takes it."""
+SHARP_STEP_SHARE = 0.5
+"""A sharp outline steps by this share of the thing's contrast or more, and a soft shadow's by under half as much."""
+MAX_ELONGATION = 12
+"""A thing of more widths in length is an edge or a scratch."""
+COMPANION_REACH_BL = 1.5
+COMPANION_SHARE = 0.7
+"""A thing within this many lengths of a larger one, with under this share of its contrast, is its limb, shadow or
+reflection."""
 
 
-def find_moving(stacks: np.ndarray, in_arena: np.ndarray, grey_step: float, polarity: str | None) -> Candidates | None:
-    """Find what differs between the samples, and keep what has the colour that most of it shares.
-
-    `stacks` is by plane, sample, row and column. Returns None if too few samples show anything.
-    """
-    count = stacks.shape[1]
-    if count < 2:
-        return None
-    changes = _Changes(stacks, grey_step)
-    found = changes.candidates(in_arena)
-    weights = _shared_weights(found, changes.noise, polarity)
-    if weights is None:
-        return None
-    found = [one for one in found if one.sample != IN_MEDIAN and _agrees(one.colour, weights)]
-    samples_with_animals = len({one.sample for one in found})
-    if samples_with_animals < min(MIN_SAMPLES_WITH_ANIMALS, count - 1):  # One sample may be the median itself.
-        return None
-    return Candidates(weights, found)
-
-
-class _Changes:
-    """How each sample differs from the median of them all."""
-
-    def __init__(self, stacks: np.ndarray, grey_step: float) -> None:
-        self._stacks = stacks
-        self._medians = np.array([median_of(stack) for stack in stacks])
-        middle = (stacks.shape[1] - 1) // 2
-        least = MIN_NOISE_STEPS * grey_step
-        self.noise = np.array([noise_of(blurred(stack[-1] - stack[middle]), least) for stack in stacks])
-        """That of each plane."""
-        self._tolerances = [
-            (MIN_SIGNAL * sigma + JITTER_PX * _slope(median)) / MIN_SIGNAL
-            for sigma, median in zip(self.noise, self._medians, strict=True)
-        ]
-        """The noise of each plane's pixels, raised at edges so that jitter just stays under `MIN_SIGNAL`."""
-
-    def candidates(self, in_arena: np.ndarray) -> list[Candidate]:
-        """The candidates of all samples. Those of one sample share a weight, which is its strongest signal."""
-        found = []
-        times_changed = np.zeros(in_arena.shape, np.uint8)
-        for sample in range(self._stacks.shape[1]):
-            signal = self._signal(sample)
-            peak, _ = peak_within(signal, in_arena)
-            if peak < MIN_SIGNAL:
+def find_moving(changes: Changes, in_arena: np.ndarray) -> tuple[list[Sighting], np.ndarray]:
+    """The sightings that the samples' changes lead to, and the usual noise of each plane."""
+    count = changes.stacks.shape[1]
+    has_changed = np.zeros((count, *in_arena.shape), bool)
+    sightings: list[Sighting] = []
+    noises = []
+    for sample in range(count):
+        change = changes.of_sample(sample)
+        noises.append(change.noise)
+        np.greater(change.signal, MIN_SIGNAL, out=has_changed[sample])
+        found: list[Sighting] = []
+        for spot in change.spots(in_arena):
+            if any(one.region.overlaps(spot) for one in found):
                 continue
-            has_changed = signal > max(OUTLINE_SIGNAL_SHARE * MIN_SIGNAL, OUTLINE_PEAK_SHARE * peak)
-            np.add(times_changed, 1, out=times_changed, where=has_changed)
-            own = [self._candidate(sample, signal, region) for region in regions(has_changed, MAX_REGIONS_PER_SAMPLE)]
-            own = [one for one in own if one and in_arena[one.y, one.x]]
-            total = sum(one.weight for one in own)
-            found += [one._replace(weight=one.weight / total * peak) for one in own]
-        # A blinking lamp or a clock in the picture changes in one place, while an animal gets about.
-        return [one._replace(weight=one.weight / times_changed[one.y, one.x]) for one in found]
-
-    def _signal(self, sample: int) -> np.ndarray:
-        """Each pixel's distance from the median over all planes, in its tolerances, without broad changes of light."""
-        shape = self._medians.shape[1:]
-        squared = np.zeros(shape, np.float32)
-        for stack, median, tolerance in zip(self._stacks, self._medians, self._tolerances, strict=True):
-            change = blurred(stack[sample] - median)
-            change -= local_median(change, min(shape) / 2)
-            cv2.accumulateSquare(cv2.divide(change, tolerance), squared)
-        return cv2.sqrt(squared)
-
-    def _candidate(self, sample: int, signal: np.ndarray, region: Region) -> Candidate | None:
-        """In each pixel of a region the animal is in the sample or in the median, whichever is less like the surround.
-
-        The colour is a mean over all the pixels, so that bright legs and a dark abdomen cancel, and what the whole
-        body shares remains.
-        """
-        box, mask = region
-        strengths = signal[box][mask]
-        if not may_be_whole_animal(region, signal) or strengths.max() < MIN_SIGNAL:
-            return None
-        surround = self._surround(region)
-        if surround is None:
-            return None
-        in_sample = self._stacks[:, sample][:, *box][:, mask]
-        in_median = self._medians[:, *box][:, mask]
-        is_in_sample = self._distance(in_sample, surround) > self._distance(in_median, surround)
-        colour = ((in_sample - in_median) * np.where(is_in_sample, 1, -1)).mean(axis=1)
-        preference = np.where(is_in_sample, 1 + ABSENT_PIXEL_WEIGHT, ABSENT_PIXEL_WEIGHT)
-        row, column = np.argwhere(mask)[(strengths * preference).argmax()]
-        is_mostly_here = strengths[is_in_sample].sum() > MIN_SHARE_IN_SAMPLE * strengths.sum()
-        return Candidate(
-            sample=sample if is_mostly_here else IN_MEDIAN,
-            x=int(box[1].start + column),
-            y=int(box[0].start + row),
-            size_px=max(mask.shape),
-            weight=float(strengths.sum()),
-            colour=colour,
-        )
-
-    def _surround(self, region: Region) -> np.ndarray | None:
-        """The background's value in each plane, within a quarter of a region's size around it."""
-        box, mask = region.widened(2 + max(region.mask.shape) // 4, self._medians.shape[1:])
-        is_around = ~dilate(mask, 1)
-        if not is_around.any():
-            return None
-        return np.median(self._medians[:, *box][:, is_around], axis=1)
-
-    def _distance(self, values: np.ndarray, surround: np.ndarray) -> np.ndarray:
-        """How far some pixels, by plane and pixel, are from the surround, in standard deviations of the noise."""
-        return np.abs((values - surround[:, None]) / self.noise[:, None]).sum(axis=0)
+            sighting = sighting_at(spot, sample, change, changes)
+            if sighting:
+                found.append(sighting._replace(changed_in=sample))
+        sightings += [one for one in found if not any(_is_companion(one, other) for other in found)]
+    return [_discounted_for_place(one, has_changed) for one in sightings], np.median(noises, axis=0)
 
 
-def _shared_weights(found: list[Candidate], noise: np.ndarray, polarity: str | None) -> Weights | None:
-    """The weights of a given polarity, or else those for the colour that the greatest weight of candidates shares."""
-    if polarity == "bright":
-        return BRIGHT
-    if polarity == "dark":
-        return DARK
-    if not found:
+def sighting_at(spot: Region, sample: int, change: Change, changes: Changes) -> Sighting | None:
+    """The thing that has come to a spot of a sample, or left it. None if there is no whole thing."""
+    weights = weights_for(change.planes[:, *spot.box][:, spot.mask].mean(axis=1), change.noise, polarity=None)
+    noise = noise_along(weights, change.noise)
+    patch = cut_out(
+        lambda box: along(weights, change.planes[:, *box]), spot, change.signal.shape, MIN_SIGNAL / 2 * noise
+    )
+    if patch is None:
         return None
-    colours = np.array([one.colour for one in found])
-    votes = np.array([one.weight for one in found])
-    directions = colours / np.maximum(np.linalg.norm(colours, axis=1, keepdims=True), 1e-6)
-    are_alike = (directions @ directions.T > SAME_COLOUR_COSINE) | np.eye(len(found), dtype=bool)
-    is_winner = are_alike[(are_alike @ votes).argmax()]
-    colour = np.average(directions[is_winner], axis=0, weights=votes[is_winner] + 1e-9)
-    return weights_for(colour, noise, polarity)
+    edge = patch.edge()
+    step = edge.step(patch.contrasts)
+    if step <= 0:
+        return None
+    median = along(weights, changes.medians[:, *patch.window])
+    share_in_sample = 1 + edge.step(median) / step
+    colour = change.planes[:, *patch.window][:, patch.mask].mean(axis=1)
+    holders = [(sample, colour), (IN_MEDIAN, -colour)]
+    beside = median[edge.outside]
+    if share_in_sample < 1 / 2:
+        holders.reverse()
+        beside = -(median + patch.contrasts)[edge.outside]
+    neighbours_contrast = float(beside.max()) - _lower_quartile(beside)
+    if neighbours_contrast > patch.contrast / 2:
+        for holder, holders_colour in holders:
+            shifted = _shifted_thing(patch.region, holder, holders_colour, sample, change, changes)
+            if shifted:
+                return shifted
+    # A patch that is fainter than the thing beside it is likely the flickering edge of that thing.
+    credibility = (
+        min(abs(2 * share_in_sample - 1), 1) * (patch.contrast / max(neighbours_contrast, patch.contrast)) ** 2
+    )
+    return sighting_of(patch, *holders[0], noise, credibility, was_seen_away=True)
 
 
-def _agrees(colour: np.ndarray, weights: Weights) -> bool:
-    return bool(np.dot(colour, weights[: len(colour)]) > AGREEING_COSINE * np.linalg.norm(colour))
+def _shifted_thing(
+    fringe: Region, holder: int, colour: np.ndarray, sample: int, change: Change, changes: Changes
+) -> Sighting | None:
+    """The thing of which a patch is the fringe, if it has moved as a whole, and so left as many pixels as it gained.
+
+    It is cut from a flat background, at the level that the fringe has where the thing is not.
+    """
+    weights = weights_for(colour, change.noise, polarity=None)
+    noise = noise_along(weights, change.noise)
+
+    def picture_in(which: int, box: Box) -> np.ndarray:
+        median = changes.medians[:, *box]
+        return along(weights, median if which == IN_MEDIAN else median + change.planes[:, *box])
+
+    other = sample if holder == IN_MEDIAN else IN_MEDIAN
+    around, _ = fringe.widened(max(fringe.mask.shape) // 4 + 2, change.signal.shape)
+    level = _lower_quartile(picture_in(other, around))
+    thing = cut_out(lambda box: picture_in(holder, box) - level, fringe, change.signal.shape, MIN_SIGNAL / 2 * noise)
+    if thing is None:
+        return None
+    elsewhere = outline_at(picture_in(other, thing.window) - level, thing.mask, thing.window, 0, thing.cutoff)
+    if elsewhere is None:
+        return None
+    gained = np.count_nonzero(thing.mask & ~elsewhere.mask)
+    left = np.count_nonzero(elsewhere.mask & ~thing.mask)
+    balance = min(gained, left) / max(gained, left, 1)
+    if balance < 1 / 2:
+        return None
+    shift = min(left / (CREPT_SHARE * np.count_nonzero(elsewhere.mask)), 1)
+    whole_colour = colour * float(thing.contrasts[thing.mask].mean()) / _contrast_of(colour, weights)
+    return sighting_of(thing, holder, whole_colour, noise, credibility=balance * shift, was_seen_away=False)
 
 
-def _slope(picture: np.ndarray) -> np.ndarray:
-    """The range of values within a pixel's distance, per pixel of distance."""
-    return cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) / 2
+def _lower_quartile(values: np.ndarray) -> float:
+    rank = values.size // 4
+    return float(np.partition(values, rank, axis=None)[rank])
+
+
+def _contrast_of(colour: np.ndarray, weights: Weights) -> float:
+    return float(np.dot(colour, weights[: len(colour)]))
+
+
+def sighting_of(
+    outline: Outline, sample: int, colour: np.ndarray, noise: float, credibility: float, was_seen_away: bool
+) -> Sighting | None:
+    """The sighting of a thing, less credible if its outline is soft. None if it has not the shape of an animal."""
+    body = outline.body_size()
+    sharpness = outline.edge().step(outline.contrasts) / outline.contrast / SHARP_STEP_SHARE
+    credibility *= min(2 * sharpness - 1, 1)
+    if credibility <= 0 or body.length_px > MAX_ELONGATION * body.width_px:
+        return None
+    return Sighting(sample, outline.region, body, colour, outline.contrast / noise, credibility, was_seen_away)
+
+
+def _is_companion(one: Sighting, other: Sighting) -> bool:
+    is_lesser = one.body.strength < COMPANION_SHARE * other.body.strength
+    is_lighter = one.body.strength * one.body.area_px < other.body.strength * other.body.area_px
+    return is_lesser and is_lighter and one.distance_px(other) < COMPANION_REACH_BL * other.body.length_px
+
+
+def _discounted_for_place(sighting: Sighting, has_changed: np.ndarray) -> Sighting:
+    """An animal gets about, while a clock, a blinking lamp or a swaying shadow keeps changing one place.
+
+    So a place counts once, however many samples changed there, and hardly at all if it was never quiet, unless
+    something was seen to creep there as a whole.
+    """
+    box = widen(sighting.region.box, round(sighting.body.width_px / 2), has_changed.shape[1:])
+    changed_px = np.count_nonzero(has_changed[:, *box], axis=(1, 2))
+    times = max(np.count_nonzero(changed_px > changed_px.max() / 4), 1)
+    quiet_share = 1 - (times - 1) / len(has_changed) if sighting.was_seen_away else 1
+    return sighting._replace(credibility=sighting.credibility * quiet_share / times)

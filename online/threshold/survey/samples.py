@@ -6,34 +6,44 @@ import cv2
 import numpy as np
 
 from ....core.image import Image
+from ...common.examples import PointedAnimal
 from ...common.light import Light
-from ...common.pictures import grey_step_of, median_of, noise_of, shrink, shrink_factor, smoothed
-from ...common.registration import View, warp
-from ...common.scene_motion import travel_px
+from ...common.pictures import (
+    NOISE_OFFSET_PX,
+    grey_step_of,
+    median_of,
+    noise_of,
+    range_of,
+    shrink,
+    shrink_factor,
+    smoothed,
+)
 from ..pixels import planes_of, project
+from .sightings import blurred
 
 WORKING_PIXELS = 1_300_000
 """Larger pictures are shrunk to look for animals, and measured at full size afterwards."""
-BLANK_RANGE = 2
-"""A picture whose luma spans no more grey levels than this is blank, as a camera's first frames often are."""
 MIN_COLOUR_RANGE_STEPS = 4
 """Chroma that spans no more grey steps than this is only the rounding of a grey scene that was stored in colour."""
-MIN_ALIGNED_MOVE_PX = 0.75
-"""Aligning a picture blurs it, which does more harm than a smaller move."""
-THUMBNAIL_PIXELS = 20_000
-"""Pictures are compared at this size, at which noise and animals hardly count."""
-OUTLIER_FACTOR = 3
-MIN_OUTLIER_DISTANCE = 2.0
-"""A picture is damaged if it differs from the typical one by this factor more than most do, and by this many levels."""
 MAX_SMOOTHING_PASSES = 3
 """More would blur small animals away."""
 NOISE_BANDS = 8
 NOISE_BAND_ROWS = 16
 """Noise is measured in bands spread over the picture, each tall enough to be smoothed."""
-NOISE_OFFSET_PX = 4
-"""In a single picture, noise is measured between pixels this far apart, since nearer ones share it."""
 MIN_NOISE_STEPS = 0.3
 """The noise of rounding to whole grey levels."""
+
+
+class Click(NamedTuple):
+    """Where an example lies among the samples."""
+
+    sample: int
+    x_px: float
+    y_px: float
+    example: PointedAnimal
+
+    def shrunk(self, factor: int) -> "Click":
+        return self._replace(x_px=(self.x_px + 0.5) / factor - 0.5, y_px=(self.y_px + 0.5) / factor - 0.5)
 
 
 class ProjectedSamples(NamedTuple):
@@ -48,7 +58,8 @@ class ProjectedSamples(NamedTuple):
 class Samples:
     """Pictures of one scene in one position and, through their gains, in one light. The last is the reference."""
 
-    def __init__(self, images: list[Image]) -> None:
+    def __init__(self, images: list[Image], clicks: list[Click]) -> None:
+        self.clicks = clicks
         self.images = images
         self.reference = images[-1]
         light = Light.of(self.reference)
@@ -56,27 +67,8 @@ class Samples:
         self.grey_step = grey_step_of(self.reference)
         self.factor = shrink_factor(self.reference.planes[0].shape, WORKING_PIXELS)
 
-    @classmethod
-    def choose(cls, images: list[Image]) -> "Samples | None":
-        """Leave out blank and damaged pictures, and align those in which the arena had moved. None if all are blank."""
-        images = [image for image in images if _range_of(image.planes[0]) > BLANK_RANGE]
-        if not images:
-            return None
-        views = [View(image) for image in images]
-        anchor = _anchor(views)
-        for index, image in enumerate(images):
-            transform = None if views[index] is anchor else anchor.transform_to(views[index])
-            if transform is None:
-                continue
-            if travel_px(transform, image.format.width, image.format.height) > MIN_ALIGNED_MOVE_PX:
-                images[index] = _aligned(image, transform)
-                views[index] = View(images[index])
-        _, distances = _most_typical(views)
-        is_sound = distances <= max(OUTLIER_FACTOR * np.median(distances), MIN_OUTLIER_DISTANCE)
-        return cls([images[index] for index in np.flatnonzero(is_sound)])
-
     def small_stacks(self) -> np.ndarray:
-        """The samples by plane, sample, row and column: shrunk by `factor`, with black at zero.
+        """The samples by plane, sample, row and column: shrunk by `factor` and blurred, with black at zero.
 
         Cb and Cr are left out if they show no colour.
         """
@@ -89,7 +81,7 @@ class Samples:
                 is_full_size = plane.shape == (size.height, size.width)
                 small = shrink(plane, self.factor) if is_full_size else cv2.resize(plane, (columns, rows))
                 np.subtract(small, np.float32(zero), out=stack[index])
-                stack[index] /= gains[:: self.factor][:rows, None]
+                stack[index] = blurred(stack[index] / gains[:: self.factor][:rows, None])
         return stacks
 
     def projected(self, projection: np.ndarray) -> ProjectedSamples:
@@ -101,7 +93,7 @@ class Samples:
 
     def _has_colour(self) -> bool:
         least_range = MIN_COLOUR_RANGE_STEPS * self.grey_step
-        return any(_range_of(plane) > least_range for image in self.images for plane in image.planes[1:])
+        return any(range_of(plane) > least_range for image in self.images for plane in image.planes[1:])
 
     def _noise_by_smoothing(self, stack: np.ndarray) -> list[float]:
         """The worst noise between the reference and the older half of the samples. Nearer ones may share theirs."""
@@ -116,39 +108,3 @@ class Samples:
             max(noise_of(smoothed(difference, passes), least) for difference in differences)
             for passes in range(MAX_SMOOTHING_PASSES + 1)
         ]
-
-
-def _range_of(plane: np.ndarray) -> float:
-    lowest, highest, _, _ = cv2.minMaxLoc(plane)
-    return highest - lowest
-
-
-def _anchor(views: list[View]) -> View:
-    """The last view that shows the same scene as most of them, in whatever position."""
-    typical, distances = _most_typical(views)
-    are_usual = distances <= np.median(distances)
-    return next(
-        view
-        for view, is_usual in zip(views[::-1], are_usual[::-1], strict=True)
-        if is_usual or typical.transform_to(view) is not None
-    )
-
-
-def _most_typical(views: list[View]) -> tuple[View, np.ndarray]:
-    """The view that is most like the others, and each view's mean difference from it."""
-    thumbnails = np.array(
-        [shrink(view.picture, shrink_factor(view.picture.shape, THUMBNAIL_PIXELS)) for view in views], np.float32
-    )
-    distances = np.array([np.abs(thumbnails - thumbnail).mean(axis=(1, 2)) for thumbnail in thumbnails])
-    typical = int(np.median(distances, axis=1).argmin())
-    return views[typical], distances[typical]
-
-
-def _aligned(image: Image, transform: np.ndarray) -> Image:
-    """The image with a move undone. The transform is scaled for chroma planes that are smaller than the picture."""
-    inverse = cv2.invertAffineTransform(transform)
-    planes = []
-    for plane in image.planes:
-        scale = np.divide(plane.shape[::-1], (image.format.width, image.format.height))
-        planes.append(warp(plane, scale[:, None] * inverse / np.append(scale, 1)))
-    return Image.of_planes(image.format, planes)

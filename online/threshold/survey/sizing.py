@@ -1,16 +1,18 @@
-"""Measuring the candidates at full size, to choose the threshold and the smoothing, and to learn the animals' size."""
+"""Measuring a guess's animals at full size, to choose the threshold and the smoothing, and to learn their sizes."""
 
-import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ....core.config.rig import TrackingSettings
-from ...common.pictures import local_median
+from ...common.pictures import smoothed
+from ...common.regions import Box
 from ...linking.records import BodySize
 from ..appearance import Appearance
-from .candidates import IN_MEDIAN, Candidate, Candidates
+from ..bodies import MIN_AREA_PX, has_shape_of_one
+from .outlines import THRESHOLD_SHARE, cut_out
 from .samples import ProjectedSamples
-from .specimens import THRESHOLD_SHARE, Specimen, SpecimenCutter
+from .sightings import IN_MEDIAN, Guess, Sighting
 
 MIN_THRESHOLD_IN_NOISE = 4
 """In standard deviations of the smoothed noise. Below this, noise makes blobs in every frame."""
@@ -20,139 +22,162 @@ MIN_SMOOTHING_GAIN = 1.2
 """More smoothing is not worth its blur if even the most would lower the noise by less than this factor."""
 MAX_BOOST = 1.8
 """However little noise there is, a dark animal's contrast is not scaled up by more, or shadows would show."""
-MIN_AREA_PX = 3
-"""What is smaller is a hot pixel or noise."""
-MEASURED_WEIGHT_SHARE = 0.9
-"""The lightest candidates, which together have the rest of the weight, are legs and specks."""
-MAX_MEASURED = 40
+SPECK_SHARE = 0.25
+"""What has less of the mass of the things that make up most of the mass says nothing about the typical animal."""
+MAX_MEASURED = 60
 """Enough for a steady median."""
-STILL_BACKGROUND_SIZES = 4
-"""Under still animals, the background is a median over this many times their size, in which they disappear."""
-MIN_WHOLE_SHARE = 0.6
-"""If fewer of the candidates can be cut from a flat background, it is too cluttered to be taken for flat."""
-GIVEN_AREA_RATIOS = 0.4, 2.5
-"""Where an area is given, specimens this near to it are preferred."""
+SAME_AREA_RATIO = 1.3
+MIN_SIGHTINGS_OF_A_SIZE = 3
+"""There are animals of some size if so many samples show one within that factor of its area."""
+GIVEN_AREA_RATIO = 2.5
+"""Where an area is given, specimens within this factor of it are preferred."""
 
 
-def measure_appearance(
-    candidates: Candidates, samples: ProjectedSamples, settings: TrackingSettings, count: int
-) -> Appearance | None:
-    """The appearance of the candidates, or None if none can be measured. `count` is that of all arenas, and may be 0.
+class _Specimen(NamedTuple):
+    """A sighting that has been measured at full size."""
 
-    They are measured twice: for their contrast, which gives the threshold, and then for their size at that threshold.
-    """
-    measurer = _Measurer(_fair_selection(candidates.found), samples, settings.area_px, count)
-    specimens = measurer.specimens(smoothing_px=1, threshold=settings.threshold)
-    if not specimens:
-        return None
-    threshold = settings.threshold or THRESHOLD_SHARE * float(np.median([one.contrast for one in specimens]))
-    smoothing_px = _smoothing_for(threshold, samples.noise)
-    noise = samples.noise[smoothing_px]
-    threshold = settings.threshold or max(threshold, MIN_THRESHOLD_IN_NOISE * noise)
+    sighting: Sighting
+    body: BodySize
+    contrast: float
+    background: float
+    """The brightness of the background under it."""
 
-    specimens = measurer.specimens(smoothing_px, threshold)
-    if not specimens:
-        return None
-    body_size = _typical_size(specimens, settings.area_px)
-    if body_size.area_px < MIN_AREA_PX:
-        return None
+
+def rough_appearance(guess: Guess, noise_by_smoothing: list[float], settings: TrackingSettings) -> Appearance:
+    """The appearance as the search saw it, in blurred pictures. That will do to take the animals out of the median."""
+    specimens = [_Specimen(one, one.body, one.body.strength, background=np.inf) for one in guess.sightings]
+    threshold, smoothing_px = _threshold_and_smoothing(specimens, noise_by_smoothing, settings)
     return Appearance(
-        weights=candidates.weights,
+        weights=guess.weights,
         threshold=threshold,
         smoothing_px=smoothing_px,
-        body_size=body_size,
-        usual_background=float(np.median([one.background for one in specimens])),
-        max_boost=min(max(threshold / (SAFE_THRESHOLD_IN_NOISE * noise), 1.0), MAX_BOOST),
-        seen_moving=measurer.are_moving,
+        body_size=_body_size(specimens, settings.area_px, count=0),
+        usual_background=np.inf,
+        max_boost=1.0,
+        seen_moving=guess.seen_moving,
+        evidence=guess.evidence,
+        is_pointed_at=any(one.is_example for one in guess.sightings),
     )
 
 
-class _Measurer:
-    """Measures the same candidates at one threshold or another."""
+def measured_appearance(
+    rough: Appearance,
+    sightings: list[Sighting],
+    samples: ProjectedSamples,
+    background: np.ndarray,
+    settings: TrackingSettings,
+    count: int,
+) -> Appearance | None:
+    """The appearance against a background without the sighted animals. None if none of them shows against that.
 
-    def __init__(self, found: list[Candidate], samples: ProjectedSamples, area_px: float | None, count: int) -> None:
-        self._found = found
-        self._samples = samples
-        self._area_px = area_px
-        self._count = count
-        self.are_moving = found[0].sample != IN_MEDIAN
-        if self.are_moving:
-            self._background = samples.median
-            self._pictures = [samples.stack[one.sample] for one in found]
-        else:
-            self._background = local_median(samples.median, STILL_BACKGROUND_SIZES * max(one.size_px for one in found))
-            self._pictures = [samples.median] * len(found)
+    They are measured twice: for their contrast, which gives the threshold, and then for their size at that threshold.
+    `count` is that of all arenas, and may be 0.
+    """
+    leading = sorted(sightings, key=lambda one: not one.is_example)
+    chosen = leading[:: len(leading) // MAX_MEASURED + 1] if not rough.is_pointed_at else leading[:MAX_MEASURED]
 
-    def specimens(self, smoothing_px: int, threshold: float | None) -> list[Specimen]:
-        """The candidates that are best to learn from. Without a threshold, each is cut at a share of its own contrast.
-
-        An animal that has moved less than its length differs from the median in a fringe only, of any size. Against a
-        flat background it is whole, unless it runs into clutter. Both are tried, and the steadier size is the true one.
-        """
-        least_cutoff = MIN_THRESHOLD_IN_NOISE * self._samples.noise[smoothing_px]
-        cutter = SpecimenCutter(self._background, smoothing_px, threshold, least_cutoff)
-        against_median = self._cut_all(cutter, is_flat=False)
-        against_flat = self._cut_all(cutter, is_flat=True)
-        specimens = against_median
-        is_flat_usable = len(against_flat) >= MIN_WHOLE_SHARE * len(self._found)
-        if is_flat_usable and (not against_median or _scatter(against_flat) <= _scatter(against_median)):
-            specimens = against_flat
-        return _prefer_apart(_prefer_area(specimens, self._area_px), self._count)
-
-    def _cut_all(self, cutter: SpecimenCutter, is_flat: bool) -> list[Specimen]:
-        pairs = zip(self._found, self._pictures, strict=True)
-        specimens = (cutter.cut(candidate, picture, is_flat) for candidate, picture in pairs)
+    def measure_all(smoothing_px: int, threshold: float | None) -> list[_Specimen]:
+        specimens = (_measured(one, samples, background, smoothing_px, threshold) for one in chosen)
         return [specimen for specimen in specimens if specimen]
 
-
-def _fair_selection(found: list[Candidate]) -> list[Candidate]:
-    """Candidates of all weights, except for the lightest."""
-    found = sorted(found, key=lambda one: -one.weight)
-    shares = np.cumsum([one.weight for one in found]) / sum(one.weight for one in found)
-    last = int(np.searchsorted(shares, MEASURED_WEIGHT_SHARE))
-    return [found[index] for index in np.linspace(0, last, min(last + 1, MAX_MEASURED)).round().astype(int)]
-
-
-def _smoothing_for(threshold: float, noise_by_passes: list[float]) -> int:
-    """The fewest smoothing passes that make the threshold safe, or else that get nearly all that smoothing can give."""
-    return next(
-        passes
-        for passes, noise in enumerate(noise_by_passes)
-        if threshold >= SAFE_THRESHOLD_IN_NOISE * noise or noise < MIN_SMOOTHING_GAIN * noise_by_passes[-1]
+    specimens = measure_all(max(rough.smoothing_px, 1), settings.threshold)
+    if not specimens:
+        return None
+    threshold, smoothing_px = _threshold_and_smoothing(specimens, samples.noise, settings)
+    specimens = measure_all(smoothing_px, threshold)
+    if not specimens:
+        return None
+    return rough._replace(
+        threshold=threshold,
+        smoothing_px=smoothing_px,
+        body_size=_body_size(specimens, settings.area_px, count),
+        usual_background=float(np.median([one.background for one in specimens])),
+        max_boost=min(max(threshold / (SAFE_THRESHOLD_IN_NOISE * samples.noise[smoothing_px]), 1.0), MAX_BOOST),
     )
 
 
-def _typical_size(specimens: list[Specimen], given_area_px: float | None) -> BodySize:
-    """The specimens' median size, scaled to the given area if there is one."""
-    median = BodySize(*np.median(np.array([one.body_size for one in specimens]), axis=0).tolist())
-    if not given_area_px:
-        return median
-    zoom = (given_area_px / median.area_px) ** 0.5
-    return median._replace(area_px=given_area_px, length_px=zoom * median.length_px, width_px=zoom * median.width_px)
+def _measured(
+    sighting: Sighting, samples: ProjectedSamples, background: np.ndarray, smoothing_px: int, threshold: float | None
+) -> _Specimen | None:
+    picture = samples.median if sighting.sample == IN_MEDIAN else samples.stack[sighting.sample]
+
+    def contrasts_in(box: Box) -> np.ndarray:
+        contrasts = smoothed(picture[box] - background[box], smoothing_px)
+        return contrasts - np.median(contrasts[::2, ::2])
+
+    least_cutoff = MIN_THRESHOLD_IN_NOISE * samples.noise[smoothing_px]
+    outline = cut_out(contrasts_in, sighting.region, picture.shape, least_cutoff, threshold)
+    if outline is None or np.count_nonzero(outline.mask) <= MIN_AREA_PX:
+        return None
+    under = abs(float(background[outline.window][outline.mask].mean()))
+    return _Specimen(sighting, outline.body_size(), outline.contrast, background=under)
 
 
-def _scatter(specimens: list[Specimen]) -> float:
-    """How much the specimens' areas differ, as their mean log ratio to the median. An outlier counts for at most 1."""
-    log_areas = np.log([one.body_size.area_px for one in specimens])
-    return float(np.minimum(np.abs(log_areas - np.median(log_areas)), 1).mean())
+def _threshold_and_smoothing(
+    specimens: list[_Specimen], noise_by_passes: list[float], settings: TrackingSettings
+) -> tuple[float, int]:
+    """The smoothing is the least that makes the threshold safe, or else that gets nearly all that smoothing can give."""
+    contrast = float(np.median([one.contrast for one in _weighty(specimens)]))
+    wanted = settings.threshold or THRESHOLD_SHARE * contrast
+    passes = next(
+        passes
+        for passes, noise in enumerate(noise_by_passes)
+        if wanted >= SAFE_THRESHOLD_IN_NOISE * noise or noise < MIN_SMOOTHING_GAIN * noise_by_passes[-1]
+    )
+    return settings.threshold or max(wanted, MIN_THRESHOLD_IN_NOISE * noise_by_passes[passes]), passes
 
 
-def _prefer_area(specimens: list[Specimen], area_px: float | None) -> list[Specimen]:
+def _weighty(specimens: list[_Specimen]) -> list[_Specimen]:
+    """The specimens without the specks, however many those are."""
+    masses = np.array([one.body.area_px * one.contrast for one in specimens])
+    weights = masses * [one.sighting.credibility for one in specimens]
+    leading_mass = np.quantile(masses, 0.5, weights=weights, method="inverted_cdf")
+    return [one for one, mass in zip(specimens, masses, strict=True) if mass > SPECK_SHARE * leading_mass]
+
+
+def _body_size(specimens: list[_Specimen], given_area_px: float | None, count: int) -> BodySize:
+    """The median size, scaled to a given area, or else with the range of the sizes that there are."""
+    typical_ones = _prefer_apart(_weighty(_prefer_area(specimens, given_area_px)), count)
+    by_area = sorted((one.body for one in typical_ones), key=lambda body: body.area_px)
+    middle_px = by_area[(len(by_area) - 1) // 2].area_px
+    typical = BodySize(*np.median([body for body in by_area if _is_near(body.area_px, middle_px)], axis=0).tolist())
+    if given_area_px:
+        zoom = (given_area_px / typical.area_px) ** 0.5
+        return typical._replace(
+            area_px=given_area_px, length_px=zoom * typical.length_px, width_px=zoom * typical.width_px
+        )
+    shares = [area_px / typical.area_px for area_px in _areas_of_kinds(specimens, typical)]
+    shares = [share for share in shares if not _is_near(share, 1)]
+    return typical._replace(least_area_share=min([1.0, *shares]), most_area_share=max([1.0, *shares]))
+
+
+def _areas_of_kinds(specimens: list[_Specimen], typical: BodySize) -> list[float]:
+    """The areas of the examples, and of the single animals whose size several samples show."""
+    singles = [one for one in specimens if has_shape_of_one(one.body, typical)]
+    areas_px = [one.body.area_px for one in specimens if one.sighting.is_example]
+    for one in singles:
+        alike = [other for other in singles if _is_near(other.body.area_px, one.body.area_px)]
+        if len({other.sighting.changed_in for other in alike}) >= MIN_SIGHTINGS_OF_A_SIZE:
+            areas_px.append(float(np.median([other.body.area_px for other in alike])))
+    return areas_px
+
+
+def _is_near(area: float, other: float, ratio: float = SAME_AREA_RATIO) -> bool:
+    return other / ratio < area < other * ratio
+
+
+def _prefer_area(specimens: list[_Specimen], area_px: float | None) -> list[_Specimen]:
     """The specimens of about the given area, or all of them if none is."""
     if not area_px:
         return specimens
-    least, most = GIVEN_AREA_RATIOS
-    return [one for one in specimens if least < one.body_size.area_px / area_px < most] or specimens
+    return [one for one in specimens if _is_near(one.body.area_px, area_px, GIVEN_AREA_RATIO)] or specimens
 
 
-def _prefer_apart(specimens: list[Specimen], count: int) -> list[Specimen]:
+def _prefer_apart(specimens: list[_Specimen], count: int) -> list[_Specimen]:
     """Animals that mostly touch would be measured as one, so prefer the samples that show the full count."""
+    samples = [one.sighting.sample for one in specimens]
     if count < 2:
         return specimens
-    distinct_by_sample: dict[int, list[Specimen]] = {}
-    for one in specimens:
-        others = distinct_by_sample.setdefault(one.sample, [])
-        if all(math.dist(one.centre_px, other.centre_px) > one.body_size.width_px / 2 for other in others):
-            others.append(one)
-    apart = [one for distinct in distinct_by_sample.values() if len(distinct) == count for one in distinct]
-    return apart or specimens
+    return [
+        one for one in specimens if one.sighting.sample != IN_MEDIAN and samples.count(one.sighting.sample) == count
+    ] or specimens
