@@ -70,7 +70,7 @@ def cut_out(
     least_cutoff: float,
     threshold: float | None = None,
 ) -> Outline | None:
-    """The whole thing whose strongest pixel so far is in `start`. None if it is too faint, or has no end in the picture.
+    """The whole thing whose strongest pixel so far is in `start`. None if it is too faint, or has no end.
 
     `contrasts_in` gives the contrasts of any box of a picture of this shape. Without a threshold, the thing is cut at
     `THRESHOLD_SHARE` of its own contrast.
@@ -111,7 +111,8 @@ def outline_at(
 
 def thickness_px(mask: np.ndarray) -> float:
     """The diameter of the widest disc within a mask, which neither legs nor a bend change."""
-    return 2 * float(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3).max())
+    radius_px = float(cv2.distanceTransform(mask.view(np.uint8), cv2.DIST_L2, 3).max())
+    return min(2 * radius_px, min(mask.shape))  # A full mask has no edge to measure from.
 
 
 def _joined_blob(mask: np.ndarray, x: int, y: int) -> np.ndarray:

@@ -71,7 +71,7 @@ def _with_examples(scene: list[Image], view: View, pointed: Sequence[PointedAnim
 
 
 def _move(anchor: View, view: View, image: Image) -> np.ndarray | None:
-    """The transform that takes an image, with this view, back to the anchor's position. None if there is none worth making."""
+    """The transform that takes an image, with this view, back to the anchor. None if none is worth making."""
     transform = None if view is anchor else anchor.transform_to(view)
     if transform is None or travel_px(transform, image.format.width, image.format.height) <= MIN_ALIGNED_MOVE_PX:
         return None

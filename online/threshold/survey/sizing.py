@@ -116,7 +116,7 @@ def _measured(
 def _threshold_and_smoothing(
     specimens: list[_Specimen], noise_by_passes: list[float], settings: TrackingSettings
 ) -> tuple[float, int]:
-    """The smoothing is the least that makes the threshold safe, or else that gets nearly all that smoothing can give."""
+    """The smoothing is the least that makes the threshold safe, or else that gains nearly all that there is to gain."""
     contrast = float(np.median([one.contrast for one in _weighty(specimens)]))
     wanted = settings.threshold or THRESHOLD_SHARE * contrast
     passes = next(
