@@ -88,7 +88,7 @@ def _guess(
         sighting = find_pointed(click.shrunk(factor), changes, settings.polarity)
         if sighting:
             examples.append(sighting)
-        elif getattr(click.example, "is_certain", False):
+        elif click.example.is_certain:
             raise _bare_example_error(click.example)
     if examples:
         return guess_from_examples(examples, moving, noise, settings.polarity)
