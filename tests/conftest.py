@@ -1,8 +1,14 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+# The tests start hundreds of Pythons. These spare each the compiling of rigtrack's source, and idle threads that spin.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=60)
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=3000)
