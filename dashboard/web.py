@@ -17,6 +17,7 @@ from .server import download_routes, player_routes, rig_routes, site
 from .server.gate import Gate
 from .server.launching import Setup
 from .server.passwords import passwords
+from .server.sessions import keep_pages_whole
 
 SCRIPT = Path(__file__).with_name("pages") / "app.py"
 """It must have no folder called `pages` beside it, since Streamlit would offer each module there as a page."""
@@ -62,6 +63,7 @@ def main() -> None:
     threading.Thread(target=_end_with, args=(int(parent_id),), daemon=True).start()
     setup = msgspec.json.decode(encoded_setup, type=Setup)
     bootstrap.load_config_options(_OPTIONS | {"server.address": setup.host, "server.port": setup.port})
+    keep_pages_whole()
     site.open_site(setup)
     routes = [*rig_routes.ROUTES, *player_routes.ROUTES, *download_routes.ROUTES]
     app = st.App(SCRIPT, routes=routes)

@@ -2,13 +2,21 @@
 
 import os
 import shutil
+import time
 from contextlib import contextmanager
 from pathlib import Path
+from typing import ClassVar
+from weakref import WeakKeyDictionary
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-PATIENCE_MS = 90_000
+PATIENCE_MS = 60_000
+BROWSERS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+"""The first is Chromium without its own windows, which saves a third of the work."""
+NEXT_PAINT = "new Promise(resolve => setTimeout(() => requestAnimationFrame(() => resolve(true)), 15))"
 NOT_STALE = ":not([data-stale=true] *)"
 """While a page is being drawn, Streamlit still shows the elements from before."""
 
@@ -29,14 +37,60 @@ COUNT_PIXELS = """(image, kind) => {
 @contextmanager
 def open_chromium():
     """A developer may lack the browser, but CI may not."""
-    found = [path for path in map(shutil.which, ("chromium", "chromium-browser", "google-chrome")) if path]
+    found = [path for path in map(shutil.which, BROWSERS) if path]
     if not found:
         give_up = pytest.fail if os.environ.get("CI") else pytest.skip
         give_up("Chromium is missing")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=found[0], args=["--disable-quic"])
+        browser = playwright.chromium.launch(executable_path=found[0], args=["--disable-quic", "--disable-gpu"])
         yield browser
         browser.close()
+
+
+class Redrawing:
+    """Tells from the messages whether the dashboard has yet to answer what was done on a page.
+
+    The page itself shows nothing of that until the answer begins.
+    """
+
+    of_page: ClassVar = WeakKeyDictionary()
+
+    def __init__(self, page):
+        self.stage = "drawn"
+        self.of_page[page] = self
+        page.on("websocket", self._follow)
+
+    def _follow(self, socket):
+        socket.on("framesent", self._note_request)
+        socket.on("framereceived", self._note_answer)
+        socket.on("close", self._note_close)
+
+    def _note_request(self, frame):
+        request = BackMsg.FromString(frame)
+        if request.HasField("rerun_script") and not request.rerun_script.fragment_id:
+            self.stage = "asked"
+
+    def _note_answer(self, frame):
+        answer = ForwardMsg.FromString(frame)
+        if answer.HasField("new_session") and not answer.metadata.run.fragment_ids:
+            self.stage = "drawing"
+        is_finished = answer.HasField("script_finished") and answer.script_finished == answer.FINISHED_SUCCESSFULLY
+        if is_finished and self.stage == "drawing":
+            self.stage = "drawn"
+
+    def _note_close(self, _):
+        self.stage = "drawn"
+
+
+def wait_for_answer(page):
+    """Wait, as a person does, until the page shows what came of the last thing that was done on it."""
+    deadline_s = time.monotonic() + PATIENCE_MS / 1000
+    is_drawn = False
+    while not is_drawn:
+        assert time.monotonic() < deadline_s, "The dashboard has not finished drawing the page."
+        is_drawn = Redrawing.of_page[page].stage == "drawn"
+        page.wait_for_function(NEXT_PAINT)
+        is_drawn &= Redrawing.of_page[page].stage == "drawn"
 
 
 def shot(page, name):
@@ -49,15 +103,27 @@ def shot(page, name):
 
 
 def press(page, label):
-    button(page, label).click()
+    click(button(page, label))
+
+
+def click(target):
+    """While the answer is drawn, an element can be on the page twice, which is an error to Playwright."""
+    wait_for_answer(target.page)
+    target.click()
+    wait_for_answer(target.page)
+
+
+def follow(page, label):
+    """Click on the first link of that name below the menu."""
+    click(page.get_by_role("main").get_by_role("link", name=label, exact=True).first)
 
 
 def choose(page, label):
-    page.get_by_role("radio", name=label, exact=True).click()
+    click(page.get_by_role("radio", name=label, exact=True))
 
 
 def go_to(page, title):
-    page.get_by_role("link", name=title, exact=True).click()
+    click(page.get_by_role("navigation").get_by_role("link", name=title, exact=True))
     expect(page.get_by_role("heading", name=title)).to_be_visible()
 
 
@@ -66,13 +132,20 @@ def see(page, text):
 
 
 def enter(page, label, value):
-    field(page, label).fill(str(value))
+    fill(page, label, value)
     field(page, label).blur()
+
+
+def fill(page, label, value):
+    """Type a value, and stay in its field."""
+    wait_for_answer(page)
+    field(page, label).fill(str(value))
 
 
 def settle(page):
     """Wait until the page has been drawn, with nothing left on it from before."""
-    expect(page.locator("[data-testid=stApp][data-test-script-state=notRunning]")).to_be_visible()
+    expect(page.get_by_test_id("stApp")).to_be_visible()
+    wait_for_answer(page)
     expect(page.locator("[data-stale=true]")).to_have_count(0)
 
 
@@ -82,19 +155,21 @@ def button(page, label):
 
 def double_click(page, target, gap_ms=250):
     """Two clicks at one place on the screen. The second lands on whatever is there by then."""
+    wait_for_answer(page)
     target.click(trial=True)
     box = target.bounding_box()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-    for count in (1, 2):
+    for count, pause_ms in ((1, gap_ms), (2, 0)):
         page.mouse.down(click_count=count)
         page.mouse.up(click_count=count)
-        page.wait_for_timeout(gap_ms)
+        page.wait_for_timeout(pause_ms)
+    wait_for_answer(page)
 
 
 def pick(page, label, option):
     """Choose from a drop-down list the option that holds this text."""
-    page.get_by_role("combobox", name=label).click()
-    page.get_by_role("option", name=option).click()
+    click(page.get_by_role("combobox", name=label))
+    click(page.get_by_role("option", name=option))
 
 
 def field(page, label):
@@ -108,7 +183,7 @@ def enter_metadata(page, row, key, value):
 
 
 def picture(page):
-    return page.get_by_alt_text("The rig's picture")
+    return page.get_by_alt_text("The rig's picture").first
 
 
 def click_at(page, *points_px, width_px=1280):

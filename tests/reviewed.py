@@ -123,6 +123,7 @@ def see_row(page, *texts):
 
 def click_row(page, row, x_px=16):
     """Click on a row's tick, or further right. The table is drawn on a canvas."""
+    settle(page)
     page.locator("[data-testid=stDataFrame]").click(position={"x": x_px, "y": ROW_PX * (row + 1.5)})
 
 

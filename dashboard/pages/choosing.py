@@ -10,21 +10,35 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
+from streamlit.navigation.page import StreamlitPage
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 _CHOICES = "choices"
 _REVISIONS = "revisions of choices"
 
 
-def follow_url() -> None:
-    """Take the choices from the URL of a new session, or after Back or Forward. Otherwise write them to the URL.
+def follow_url(is_another_page: bool) -> None:
+    """Take the choices from the URL of a new session, of a link, or after Back or Forward. Otherwise write them there.
 
-    Any other request may carry a URL that the browser had before the latest choice, or, on a change of page, no query.
+    Any other request may carry a URL that the browser had before the latest choice, or, from the menu, no query.
     """
     context = get_script_run_ctx()
-    if _CHOICES not in st.session_state or (context and context.is_history_navigation):
+    is_from_history = context is not None and context.is_history_navigation
+    is_from_link = is_another_page and len(st.query_params) > 0
+    if _CHOICES not in st.session_state or is_from_history or is_from_link:
         st.session_state[_CHOICES] = _in_url()
     _write_url()
+
+
+def link_to(page: StreamlitPage, label: str, choices: Mapping[str, str | None], **widget_options: Any) -> None:
+    """Draw a link to another page, with these `choices` in place of the present ones. None drops a choice.
+
+    Use this, and never `st.switch_page`, which a timed refresh of the old page can undo: the browser stops its timers
+    only when it makes the change itself. `widget_options` go to `st.page_link`.
+    """
+    query = {name: identities for name, identities in st.session_state[_CHOICES].items() if name not in choices}
+    query |= {name: [identity] for name, identity in choices.items() if identity}
+    st.page_link(page, label=label, query_params=query, **widget_options)
 
 
 def chosen(name: str) -> str | None:

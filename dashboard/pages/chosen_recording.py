@@ -28,13 +28,15 @@ def chosen_entry(entries: Sequence[Entry], listed: Sequence[Entry]) -> Entry | N
     return entry
 
 
+def choices_of(entry: Entry) -> dict[str, str | None]:
+    """What choosing a recording changes. A track or a time of another means nothing in it, so those are dropped."""
+    return {TRACK: None, PLACE: None, PATH: entry.path, IDENTITY: entry.identity or None}
+
+
 def choose_recording(entry: Entry) -> None:
-    """Choose a recording. A track or a time of another means nothing in it, so those choices are dropped."""
     if not is_chosen(entry, chosen(PATH) or "", chosen(IDENTITY) or ""):
-        set_choice(TRACK, None)
-        set_choice(PLACE, None)
-        set_choice(PATH, entry.path)
-        set_choice(IDENTITY, entry.identity or None)
+        for name, identity in choices_of(entry).items():
+            set_choice(name, identity)
 
 
 def choose_ticked(ticked: list[Entry]) -> None:

@@ -92,7 +92,7 @@ class Form:
 
         Never disable a button because of what a field holds: the browser sends a typed value only with the click.
         """
-        button = f"{label} {name}"
+        button = _button_id(label, name)
         key = "action-" + _digest(self._target, button, self._state.presses_done[button], seen)
         is_disabled = disabled or (needs_control and not may_control())
         st.button(
@@ -102,6 +102,14 @@ class Form:
             with st.spinner(busy, show_time=True) if busy else nullcontext(), self._state.acting:
                 self._act(button, act, needs_control)
             st.rerun()
+
+    def refuse_press(self, label: str, reason: str) -> None:
+        """Where a button is no longer drawn, say why a click on it from an older page did nothing."""
+        button = _button_id(label)
+        if button in self._state.pending:
+            del self._state.pending[button]
+            self._state.presses_done[button] += 1
+            self._state.refusal = reason
 
     def show_outcome(self) -> None:
         """Show what the latest press of one of this form's buttons did, or why it was refused."""
@@ -153,6 +161,10 @@ def end_page() -> None:
 @st.cache_resource(show_spinner=False)
 def _page_script() -> str:
     return Path(__file__).with_name("page.js").read_text("utf-8")
+
+
+def _button_id(label: str, name: str = "") -> str:
+    return f"{label} {name}"
 
 
 def _digest(*parts: object) -> str:

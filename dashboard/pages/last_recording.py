@@ -12,8 +12,8 @@ from ..server.rig_routes import RIG_REPORT_ROUTE
 from ..server.rigs import KnownRig
 from ..server.site import current
 from ..server.wording import on_page
-from .choosing import set_choice
-from .chosen_recording import choose_recording
+from .choosing import link_to
+from .chosen_recording import choices_of
 from .widgets import clock, say
 
 
@@ -78,7 +78,4 @@ def _entry_of(recording_id: str) -> Entry | None:
 
 
 def _offer_entry(label: str, entry: Entry, recordings_page: StreamlitPage) -> None:
-    if st.button(label, key=f"{label} {entry.token}", width="stretch"):
-        choose_recording(entry)
-        set_choice("view", "Report")
-        st.switch_page(recordings_page)
+    link_to(recordings_page, label, {**choices_of(entry), "view": "Report"}, width="stretch")

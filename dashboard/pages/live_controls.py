@@ -13,6 +13,8 @@ from .widgets import may_control
 
 MINUTE_S = 60
 MOST_MINUTES = MAX_SECONDS / MINUTE_S
+_MARK = "Mark"
+_STOP = "Stop now"
 
 
 def show_start(rig: KnownRig) -> None:
@@ -41,6 +43,9 @@ def show_start(rig: KnownRig) -> None:
         feed.catch_up(feed.ask(command, Status))
         this_trial.reset()
 
+    why_too_late = "That recording has already ended." if rig.is_running else "The rig does not answer."
+    _buttons(rig).refuse_press(_MARK, f"{why_too_late} No mark was set.")
+    _buttons(rig).refuse_press(_STOP, why_too_late)
     with st.container():
         show_outcome(rig)
     status = rig.status
@@ -65,7 +70,7 @@ def show_mark_field(rig: KnownRig, status: Status) -> None:
     with st.container(horizontal=True, wrap=False, vertical_alignment="bottom", gap="xsmall", key="enter-presses"):
         text = text_field(this_mark, "What is happening", placeholder="odour on")
         seen = status.recording_id, _request_id(this_mark)
-        _buttons(rig).button("Mark", mark, seen=seen, disabled=status.state != "recording")
+        _buttons(rig).button(_MARK, mark, seen=seen, disabled=status.state != "recording")
 
 
 def show_stop(rig: KnownRig, status: Status) -> None:
@@ -75,7 +80,7 @@ def show_stop(rig: KnownRig, status: Status) -> None:
 
     with st.popover("Stop recording", disabled=not may_control(), width="stretch", key=f"stop {status.recording_id}"):
         st.text(f"This ends “{status.name}” on {rig.name}.")
-        _buttons(rig).button("Stop now", stop, seen=status.recording_id, type="primary")
+        _buttons(rig).button(_STOP, stop, seen=status.recording_id, type="primary")
 
 
 def show_outcome(rig: KnownRig) -> None:

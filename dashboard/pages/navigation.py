@@ -13,6 +13,9 @@ _STYLE = """<style>
 .marks li { margin: 0; padding: 0; overflow-wrap: anywhere; }
 .marks time { display: inline-block; min-width: 3rem; font-variant-numeric: tabular-nums; opacity: .7; }
 button.plain { padding: .4rem .8rem; border: 1px solid #8886; border-radius: .5rem; background: none; }
+[data-testid=stPageLink] > div { margin: 0; }
+[data-testid=stPageLink] a { justify-content: center; min-height: 2.5rem; margin: 0; padding: 0 .75rem; }
+[data-testid=stPageLink] a { border: 1px solid #8886; }
 [data-testid=stElementContainer]:has(> .stHtml > script) { display: none; }
 .pairs { display: grid; grid-template-columns: repeat(auto-fill, minmax(6.3rem, 1fr)); gap: .5rem .8rem; }
 dl.pairs { margin: 0; padding: 0 !important; }
@@ -34,8 +37,9 @@ def show() -> None:
     if passwords():
         pages.append(st.Page(_show_signing_out, title="Sign out", url_path="sign-out"))
     page = st.navigation(pages, position="top")
-    choosing.follow_url()
-    forms.begin_page(is_another_page=st.session_state.get("page") != page.title)
+    is_another_page = st.session_state.get("page") != page.title
+    choosing.follow_url(is_another_page)
+    forms.begin_page(is_another_page)
     st.session_state.page = page.title
     page.run()
     forms.end_page()

@@ -5,7 +5,7 @@ from streamlit.navigation.page import StreamlitPage
 
 from ..server.rigs import KnownRig
 from ..server.site import current
-from .choosing import set_choice
+from .choosing import link_to
 from .fragments import fragment
 from .picture import show_picture
 from .rig_widgets import list_version, show_figures, show_problems, show_state
@@ -24,10 +24,8 @@ def show(live_page: StreamlitPage, setup_page: StreamlitPage) -> None:
             show_picture(rig, pause_s=PICTURE_PAUSE_S)
             _show_rig(rig)
             with st.container(horizontal=True):
-                for label, page in (("Watch", live_page), ("Set up", setup_page)):
-                    if st.button(label, key=f"{label} {rig.id}"):
-                        set_choice("rig", rig.id)
-                        st.switch_page(page)
+                link_to(live_page, "Watch", {"rig": rig.id})
+                link_to(setup_page, "Set up", {"rig": rig.id})
     _follow_list(listed)
 
 

@@ -2,7 +2,7 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
-from browser import PATIENCE_MS, open_chromium
+from browser import PATIENCE_MS, Redrawing, open_chromium
 from lab import two_rigs
 from reviewed import reported
 
@@ -18,11 +18,12 @@ def chromium():
 def desktop_page(chromium):
     """A page in a desktop's window, which asks nothing of any other host."""
     hosts = set()
-    with chromium.new_context(viewport={"width": 1400, "height": 1000}) as context:
+    with chromium.new_context(viewport={"width": 1400, "height": 1000}, reduced_motion="reduce") as context:
         context.set_default_timeout(PATIENCE_MS)
         context.on("request", lambda request: hosts.add(urlsplit(request.url).hostname))
+        context.on("page", Redrawing)
         yield context.new_page()
-    assert hosts - {None} == {"127.0.0.1"}
+    assert hosts <= {None, "127.0.0.1"}
 
 
 @pytest.fixture

@@ -5,10 +5,13 @@ import re
 from browser import (
     Freezer,
     button,
+    click,
     double_click,
     enter,
     enter_metadata,
     field,
+    fill,
+    follow,
     go_to,
     pick,
     picture,
@@ -56,7 +59,7 @@ def test_each_choice_of_a_rig_holds_and_has_its_own_form_and_picture(lab, page):
     expect(picture(page)).to_have_js_property("naturalWidth", 640)
     go_to(page, "Rigs")
     shot(page, "two rigs")
-    button(page, "Watch").first.click()
+    follow(page, "Watch")
     expect(button(page, "Start recording")).to_be_enabled()
     page.reload()
     expect(picture(page)).to_have_js_property("naturalWidth", 480)
@@ -68,14 +71,14 @@ def test_each_choice_of_a_rig_holds_and_has_its_own_form_and_picture(lab, page):
 def test_what_is_typed_is_kept_as_it_is_or_refused(lab, page):
     rig = lab.north.rig
     page.goto(lab.link("live", lab.north))
-    field(page, "Name").fill("चींटी 1")
+    fill(page, "Name", "चींटी 1")
     field(page, "Name").press("Enter")
     enter_metadata(page, 1, "fed at 12:30", "yes")
     enter_metadata(page, 2, "strain", "N2")
     enter_metadata(page, 3, "Strain", "CB4856")
     press(page, "Start recording")
     see(page, "one key twice")
-    button(page, "✕").nth(2).click()
+    click(button(page, "✕").nth(2))
     expect(field(page, "Key 4")).to_be_hidden()
     enter(page, "Duration (min)", "1,000")
     press(page, "Start recording")
@@ -83,16 +86,16 @@ def test_what_is_typed_is_kept_as_it_is_or_refused(lab, page):
     shot(page, "refused start")
     assert rig.status().name is None
 
-    field(page, "Duration (min)").fill("0,02")
+    fill(page, "Duration (min)", "0,02")
     double_click(page, button(page, "Start recording"), gap_ms=50)
-    expect(button(page, "Open the report")).to_be_visible()
+    see(page, "Open the report")
     timed = open_recording(lab.folder / "चींटी 1").manifest
     assert timed.metadata == {"fed at 12:30": "yes", "strain": "N2"}
     assert (timed.ending, timed.frames_seen + timed.frames_dropped) == ("duration", 24)
 
     expect(field(page, "Name")).to_have_value("")
     expect(field(page, "Duration (min)")).to_have_value("0,02")
-    field(page, "Duration (min)").fill("")
+    fill(page, "Duration (min)", "")
     press(page, "Start recording")
     see(page, "Stop recording")
     assert rig.status().duration_s is None
@@ -110,11 +113,11 @@ def test_marks_reach_their_own_recording_once_and_everyone_sees_them(lab, page, 
     expect(field(page, "What is happening")).to_have_value("")
 
     for count, gap_ms in enumerate((0, 1000), 1):
-        field(page, "What is happening").fill(f"<b>odour {count}")
+        fill(page, "What is happening", f"<b>odour {count}")
         double_click(page, button(page, "Mark"), gap_ms)
         expect(page.locator(".marks li")).to_have_count(count)
         settle(page)
-    field(page, "What is happening").fill("by Enter")
+    fill(page, "What is happening", "by Enter")
     field(page, "What is happening").press("Enter")
     expect(page.locator(".marks li")).to_have_count(3)
     for number in range(30):
@@ -134,7 +137,7 @@ def test_marks_reach_their_own_recording_once_and_everyone_sees_them(lab, page, 
     shot(page, "marks")
 
     # This rig records outside the dashboard's folder, so its report comes over the wire.
-    page.get_by_text("Stop recording").click()
+    click(page.get_by_text("Stop recording"))
     press(page, "Stop now")
     expect(link := other_page.get_by_role("link", name="Open the report")).to_be_visible()
     with other_page.context.expect_page() as opened:
@@ -149,19 +152,38 @@ def test_an_older_tab_neither_stops_nor_marks_the_next_recording(lab, page):
     page.goto(lab.link("live", lab.north))
     for number, label in enumerate(("Mark", "Stop now")):
         see(page, f"north: trial {number}")
+        expect(button(page, "Mark")).to_be_enabled()
         if label == "Stop now":
-            page.get_by_text("Stop recording").click()
+            click(page.get_by_text("Stop recording"))
         expect(button(page, label)).to_be_enabled()
         settle(page)
         freezer.freeze()
         lab.north.rig.stop()
         start(lab.north, f"trial {number + 1}")
-        press(page, label)
+        button(page, label).click()
         freezer.thaw()
         see(page, f"north: trial {number + 1}")
         settle(page)
         assert (lab.north.rig.status().name, marks_of(lab.north)) == (f"trial {number + 1}", [])
         see(page, "That recording has already ended")
+
+
+def test_an_older_tab_is_told_that_its_mark_came_after_the_end(lab, page, other_page):
+    freezer = Freezer(page)
+    start(lab.north, "last trial")
+    for viewer in (page, other_page):
+        viewer.goto(lab.link("live", lab.north))
+        expect(button(viewer, "Mark")).to_be_enabled()
+    settle(page)
+    freezer.freeze()
+    lab.north.rig.stop()
+    see(other_page, "Start recording")
+    button(page, "Mark").click()
+    freezer.thaw()
+    see(page, "That recording has already ended. No mark was set.")
+    follow(page, "Open the report")
+    expect(page.frame_locator("iframe").locator("body")).to_contain_text("last trial")
+    assert "rig=north" in page.url
 
 
 def test_a_killed_daemon_promises_no_report_and_is_started_again_from_the_page(lab, page):

@@ -8,10 +8,13 @@ from browser import (
     COUNT_PIXELS,
     button,
     choose,
+    click,
     click_at,
     enter,
     enter_metadata,
     field,
+    fill,
+    follow,
     go_to,
     picture,
     press,
@@ -22,11 +25,10 @@ from daemons import are_gone, daemon
 from lab import daemons_ended
 from playwright.sync_api import expect
 from reviewed import write_journal
-from rigs import SMALL_ANT, running
+from rigs import SMALL_ANT, free_port, running
 
 from rigtrack.core.config.loading import load_rig
 from rigtrack.core.controller import Controller
-from rigtrack.core.net.ports import free_port
 from rigtrack.dashboard.server.launching import Setup, serving
 from rigtrack.offline.recordings import open_recording
 
@@ -64,7 +66,7 @@ def test_a_new_user_gets_from_a_camera_to_a_report(folder, page):
         expect(page.get_by_text("Parts are white")).to_be_hidden()
 
         choose(page, "Zones")
-        page.get_by_text("Circle").click()
+        click(page.get_by_text("Circle"))
         see(page, "three points")
         click_at(page, (500, 300), (700, 300), (600, 400))
         enter(page, "Its name", "food")
@@ -73,7 +75,7 @@ def test_a_new_user_gets_from_a_camera_to_a_report(folder, page):
         see(page, "the adding of the zone")
         choose(page, "Arenas")
         see(page, "sought only inside")
-        page.get_by_text("Rectangle").click()
+        click(page.get_by_text("Rectangle"))
         see(page, "opposite corners")
         click_at(page, (1100, 690), (180, 30))
         press(page, "Add the arena")
@@ -83,7 +85,7 @@ def test_a_new_user_gets_from_a_camera_to_a_report(folder, page):
         choose(page, "Scale")
         see(page, "Lay a ruler")
         click_at(page, (200, 360), (1000, 360))
-        field(page, "Distance between them (mm)").fill("204")
+        fill(page, "Distance between them (mm)", "204")
         press(page, "Set the scale")
         see(page, "The scale is 0.25")
         choose(page, "Tracking")
@@ -120,9 +122,9 @@ def test_a_new_user_gets_from_a_camera_to_a_report(folder, page):
         page.goto(f"{url}/live")
         minutes, seconds = re.search(r"to (\d+):(\d+)", page.get_by_text("from its start to").inner_text()).groups()
         assert 60 * int(minutes) + int(seconds) >= before_s - 1
-        page.get_by_text("Stop recording").click()
+        click(page.get_by_text("Stop recording"))
         press(page, "Stop now")
-        press(page, "Open the report")
+        follow(page, "Open the report")
         report = page.frame_locator("iframe").locator("body")
         for text in ("first ant", "odour on", "colony: **A**", "ran until it was stopped"):
             expect(report).to_contain_text(text)
@@ -201,7 +203,7 @@ def test_a_watcher_can_change_nothing_and_signing_out_ends_every_tab(folder, pag
             expect(button(page, label)).to_be_disabled()
 
 
-def test_the_demo_shows_a_growing_trail_on_loopback_and_says_where_the_report_is(tmp_path, page):
+def test_the_demo_shows_a_growing_trail_on_loopback_and_says_where_the_report_is(tmp_path, page, usual_ports):
     with running("demo", "--duration", 600, "--out", tmp_path / "demo") as demo:
         page.goto(re.fullmatch(r"Dashboard: (\S+)\n", demo.stdout.readline())[1])
         see(page, str(tmp_path / "demo" / "report.html"))

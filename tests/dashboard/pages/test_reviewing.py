@@ -8,7 +8,22 @@ from urllib.error import HTTPError
 from urllib.request import urlopen
 
 import pytest
-from browser import button, choose, double_click, enter, enter_metadata, field, go_to, pick, press, see, settle, shot
+from browser import (
+    Freezer,
+    button,
+    choose,
+    click,
+    double_click,
+    enter,
+    enter_metadata,
+    field,
+    go_to,
+    pick,
+    press,
+    see,
+    settle,
+    shot,
+)
 from daemons import daemon
 from film import Film
 from playwright.sync_api import expect
@@ -30,9 +45,8 @@ from reviewed import (
     visit,
     write_journal,
 )
-from rigs import eventually, rigtrack, running
+from rigs import eventually, free_port, rigtrack, running
 
-from rigtrack.core.net.ports import free_port
 from rigtrack.core.recording.edits import Exclude, Metadata, append_edits
 from rigtrack.core.recording.manifest import read_manifest
 from rigtrack.dashboard.server.launching import Setup, serving
@@ -136,7 +150,7 @@ def test_the_choice_and_what_was_typed_stay_with_their_recording(url, lab, templ
     another(template, first)
     see(page, "has been moved or deleted")
     expect(button(page, "Open that")).to_have_count(2)
-    button(page, "Open that").first.click()
+    click(button(page, "Open that").first)
     see_chosen(page, "lab/renamed")
 
 
@@ -188,7 +202,7 @@ def test_two_people_correct_one_recording_and_nothing_typed_is_lost(url, lab, te
     press(page, "Save")
     see(page, "one key twice")
     enter_metadata(page, 4, "strain", "wild type")
-    button(page, "✕").first.click()
+    click(button(page, "✕").first)
     expect(field(page, "Key 1")).to_have_value("age")
     enter(page, SCALE, "2 mm")
     press(page, "Save")
@@ -206,16 +220,14 @@ def test_two_people_correct_one_recording_and_nothing_typed_is_lost(url, lab, te
 
 def test_a_click_on_a_page_that_is_out_of_date_overwrites_nothing(url, lab, template, page):
     folder = another(template, lab / "trial")
-    page.clock.install()
+    freezer = Freezer(page)
     visit(page, f"{url}/recordings", view="Correct")
     enter(page, "Reason", "mine")
     settle(page)
-    # The page looks for changes by a timer of the browser's, which a sleeping laptop stops too.
-    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 1)
-    page.wait_for_timeout(1000)
+    freezer.freeze()
     append_edits(folder, [Exclude(track=0, reason="theirs")])
-    button(page, "Exclude").dispatch_event("click")
-    page.clock.resume()
+    button(page, "Exclude").click()
+    freezer.thaw()
     see(page, "Someone else has corrected the exclusion of track 0")
     expect(field(page, "Reason")).to_have_value("mine")
     assert open_recording(folder).excluded == {0: "theirs"}

@@ -7,10 +7,12 @@ from browser import (
     Freezer,
     button,
     choose,
+    click,
     click_at,
     double_click,
     enter,
     field,
+    fill,
     go_to,
     pick,
     picture,
@@ -99,7 +101,7 @@ def test_remove_in_an_older_tab_deletes_no_other_zone(lab, page, other_page):
     for place, left in ((0, ["b", "c"]), (1, ["c"])):
         settle(page)
         freezer.freeze()
-        button(other_page, "Remove").first.click()
+        click(button(other_page, "Remove").first)
         expect(button(other_page, "Remove")).to_have_count(len(left))
         button(page, "Remove").nth(place).click()
         freezer.thaw()
@@ -112,7 +114,7 @@ def test_the_page_says_how_it_the_daemon_and_the_rig_file_differ(lab, page):
     rig = lab.south.rig
     page.goto(lab.link("setup", lab.south, step="Tracking"))
     see(page, SAVED)
-    field(page, "Threshold (grey levels)").fill("30,5")
+    fill(page, "Threshold (grey levels)", "30,5")
     see(page, "Not applied yet: what you entered under Tracking")
     expect(page.get_by_text(SAVED)).to_be_hidden()
     rig.change({"area_px": 70})
@@ -122,7 +124,7 @@ def test_the_page_says_how_it_the_daemon_and_the_rig_file_differ(lab, page):
     see(page, "what you entered under Tracking")
     choose(page, "Tracking")
     expect(field(page, "Threshold (grey levels)")).to_have_value("30,5")
-    field(page, "Animals in each arena").fill("")
+    fill(page, "Animals in each arena", "")
     shot(page, "tracking")
     press(page, "Apply")
     see(page, "Takes back the change of Animals in each arena, Threshold")
@@ -154,7 +156,7 @@ def test_a_model_is_chosen_from_the_dashboards_folder_and_a_bad_one_is_put_back(
     (models / "linked").symlink_to(lab.south.file.parent)
     lab.north.rig.change({"threshold": 30})
     page.goto(lab.link("setup", lab.north, step="Model"))
-    page.get_by_role("combobox", name="SLEAP model").click()
+    click(page.get_by_role("combobox", name="SLEAP model"))
     expect(page.get_by_role("option")).to_have_text(["None: find animals by their contrast", "ant", "empty"])
     page.get_by_role("option", name="empty").click()
     press(page, RESTART)
@@ -204,7 +206,7 @@ def test_a_rig_is_mended_given_a_region_ended_and_removed(lab, page):
 
         rig.change({"threshold": 30})
         see(page, "In use, but not saved: Threshold")
-        page.get_by_text("End the daemon").click()
+        click(page.get_by_text("End the daemon"))
         expect(button(page, "End without saving")).to_be_visible()
         shot(page, "ending")
         press(page, "Save and end")
@@ -216,7 +218,7 @@ def test_a_rig_is_mended_given_a_region_ended_and_removed(lab, page):
     undone = load_rig(file)
     assert (undone.camera.width, undone.zones[0].circle_px) == (400, (200, 150, 20))
 
-    page.get_by_text("Remove the rig").click()
+    click(page.get_by_text("Remove the rig"))
     double_click(page, button(page, "Remove it now"), gap_ms=1000)
     expect(page.get_by_text("west")).to_have_count(0)
     assert [path.name for path in file.parent.glob("*.toml")] == ["north.toml"]

@@ -5,10 +5,9 @@ from contextlib import closing
 from urllib.parse import urlsplit
 
 import pytest
-from rigs import add_frame, new_writer
+from rigs import add_frame, free_port, new_writer
 
 from rigtrack.core.errors import RigtrackError
-from rigtrack.core.net.ports import free_port
 from rigtrack.dashboard.server.launching import Setup, serving
 
 SOCKET = {

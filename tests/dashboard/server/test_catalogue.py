@@ -7,7 +7,7 @@ import threading
 from dataclasses import replace
 
 import pytest
-from reviewed import another, spoil, unreported, write_journal
+from reviewed import FRAMES, another, spoil, unreported, write_journal
 from rigs import ROOT, eventually
 
 from rigtrack.core.errors import RigtrackError
@@ -19,6 +19,7 @@ from rigtrack.dashboard.server.jobs import JobQueue
 from rigtrack.dashboard.server.library import Library
 from rigtrack.dashboard.server.studies import Question
 from rigtrack.offline.pipeline.reporting import report_again
+from rigtrack.offline.recordings import open_recording
 
 
 @pytest.fixture
@@ -67,7 +68,7 @@ def test_damaged_events_and_a_damaged_table_with_no_checksum_are_found(tmp_path,
 
 def test_a_report_made_while_the_recording_ran_gives_it_no_length(tmp_path, library):
     writer = write_journal(tmp_path / "trial")
-    assert eventually(lambda: (tmp_path / "trial" / "recording.json").exists())
+    assert eventually(lambda: len(open_recording(tmp_path / "trial").frames) == FRAMES)
     report_again(tmp_path / "trial")
     running = entry_of(library, "trial")
     assert (running.state, running.report, running.duration_s) == ("running", "missing", None)
