@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,8 +35,9 @@ class Daemon:
         return found
 
     def child(self, job):
-        assert eventually(lambda: self.children(f"rig-{job}"))
-        return self.children(f"rig-{job}")[0]
+        found = eventually(lambda: self.children(f"rig-{job}"))
+        assert found
+        return found[0]
 
     def record_for(self, seconds):
         """Let the recording go on for that much longer."""
@@ -62,8 +62,10 @@ class Daemon:
         """See faulty.py."""
         (self.folder / "draft").write_text(str(value))
         (self.folder / "draft").replace(self.folder / name)
-        yield
-        (self.folder / name).unlink()
+        try:
+            yield
+        finally:  # Else one test's failure would fail all that share this daemon.
+            (self.folder / name).unlink()
 
 
 @contextmanager
@@ -85,11 +87,14 @@ def daemon(folder, text=SMALL_ANT, stream="", key=None, like=None):
             process.kill()
 
 
+def shared_memory_of(process):
+    """The paths of the shared memory that this very process uses, on Linux. The other worker's come and go too."""
+    paths = [mapped.path.removesuffix(" (deleted)") for mapped in psutil.Process(process.pid).memory_maps()]
+    return [Path(path) for path in paths if path.startswith("/dev/shm/psm_")]
+
+
 def are_gone(processes):
-    deadline = time.monotonic() + 30
-    while time.monotonic() < deadline and any(map(_is_alive, processes)):
-        time.sleep(0.05)
-    return not any(map(_is_alive, processes))
+    return eventually(lambda: not any(map(_is_alive, processes)))
 
 
 def _is_alive(process):

@@ -6,10 +6,9 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import psutil
-from rigs import PATIENCE_S, running
+from rigs import PATIENCE_S, free_port, running
 
 from rigtrack.core.controller import Controller
-from rigtrack.core.net.ports import free_port
 from rigtrack.dashboard.server.launching import Setup, serving
 
 NORTH = '[camera]\nkind = "simulated"\nwidth = 640\nheight = 480\nfps = 20\n[tracking]\nanimal = "ant"\ncount = 1\n'

@@ -1,18 +1,22 @@
 """Running the installed command, and making recordings."""
 
+import itertools
+import os
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import genicam
 import numpy as np
+from forking import run_forked
 
 from rigtrack.core.config.loading import load_rig
 from rigtrack.core.frame import CameraInfo, Frame
 from rigtrack.core.image import Image
-from rigtrack.core.net.ports import free_port
+from rigtrack.core.net import ports
 from rigtrack.core.recording.manifest import Manifest
 from rigtrack.core.recording.writer import RecordingWriter
 from rigtrack.core.tracks import ANIMAL, NO_REJECTED, Observation
@@ -23,10 +27,22 @@ VIKY = Path(genicam.__file__).with_name("viky.cti")
 SMALL_ANT = '[camera]\nkind = "simulated"\nwidth = 640\nheight = 480\nfps = 50\n[tracking]\nanimal = "ant"\ncount = 1\n'
 PATIENCE_S = 180
 """Long enough for Numba to compile on a slow machine. No test waits for it when all is well."""
+CONDITION_PATIENCE_S = 60
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_OWN_PORTS = itertools.count(10_000 + (os.getppid() + _WORKER) % 11 * 2000, 2)
+"""A block for each worker, below the ports that the system hands out. A new rig may take the port after its own."""
+
+
+def free_port():
+    """A port that neither the system nor the other worker takes while the program that is to listen there starts."""
+    return next(port for port in _OWN_PORTS if ports.free_port(port) == port)
 
 
 def rigtrack(*arguments):
-    return subprocess.run([RIGTRACK, *map(str, arguments)], capture_output=True, text=True, timeout=PATIENCE_S)
+    command = [RIGTRACK, *map(str, arguments)]
+    if sys.platform == "linux" and threading.current_thread() is threading.main_thread():
+        return run_forked(command, PATIENCE_S)
+    return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
 
 
 @contextmanager
@@ -54,10 +70,11 @@ def hear_until(subscriber, is_last):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
+    """The condition's first true value, or else its last. What held once counts, though it may be over by now."""
+    deadline_s = time.monotonic() + CONDITION_PATIENCE_S
+    while not (value := condition()) and time.monotonic() < deadline_s:
         time.sleep(0.02)
-    return condition()
+    return value
 
 
 IMAGE = Image.of_grey(np.full((60, 80), 128, np.uint8))

@@ -12,8 +12,9 @@ import numpy as np
 import openpyxl
 import pytest
 from daemons import daemon
+from excerpts import excerpt
 from film import Film, circling
-from rigs import PATIENCE_S, ROOT, SMALL_ANT, rigtrack, running, write_rig
+from rigs import PATIENCE_S, ROOT, SMALL_ANT, eventually, free_port, rigtrack, running, write_rig
 from walks import save, simulated
 
 from rigtrack.cli.main import app
@@ -21,7 +22,6 @@ from rigtrack.core.config.loading import load_rig
 from rigtrack.core.config.rig_files import change_settings
 from rigtrack.core.controller import Controller
 from rigtrack.core.net.keys import make_keys
-from rigtrack.core.net.ports import free_port
 from rigtrack.core.recording.edits import Metadata, Scale, append_edits
 from rigtrack.core.recording.manifest import read_manifest
 from rigtrack.offline.export import export
@@ -68,11 +68,11 @@ def inputs(tmp_path_factory, shared_data, sleap):
     for row in (("file", "strain"), ("one", "N2"), ("other", "unc-25")):
         sheet.active.append(row)
     sheet.save(folder / "worms.xlsx")
+    excerpt(video / "worm_plate.mp4", folder / "plate.mp4", frames=60)
+    excerpt(sleap / "centered_pair_small.mp4", folder / "flies.mp4", frames=60)
     named = {
-        "worm.avi films/one.avi": video / "worm_darkfield.avi",
+        "worm.avi films/one.avi": excerpt(video / "worm_darkfield.avi", folder / "darkfield.mkv", frames=400),
         "films/other.avi": video / "worm_coiling.mkv",
-        "plate.mp4": video / "worm_plate.mp4",
-        "flies.mp4": sleap / "centered_pair_small.mp4",
         "flies_onnx": sleap / "topdown",
         "flies.slp": shared_data / "tracks" / "flies.slp",
         "trial1 trial2 trial3 flies recordings/water recordings/sugar": folder / "live" / "ant",
@@ -103,8 +103,10 @@ def lab(inputs, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", [name for name, code in blocks("sh").items() if commands(code)])
-def test_the_commands_run(name, lab, tmp_path, monkeypatch):
+def test_the_commands_run(name, lab, tmp_path, request):
     lab(code := blocks("sh")[name])
+    if "rigtrack demo" in code:
+        request.getfixturevalue("usual_ports")
     with ExitStack() as stack:
         address = f"tcp://127.0.0.1:{free_port()}"
         if "tcp://rig1" in code:
@@ -126,8 +128,7 @@ def test_the_commands_run(name, lab, tmp_path, monkeypatch):
 def run(words, address, stack):
     if words[0] in ("start", "stop", "status", "mark", "set") and not {"--rig", "--address"} & set(words):
         with Controller(address) as rig:
-            while words[0] == "mark" and rig.status().state != "recording":
-                pass
+            assert words[0] != "mark" or eventually(lambda: rig.status().state == "recording")
         words = [*words, "--address", address]
     if words[0] == "daemon":
         stack.enter_context(running(*words))

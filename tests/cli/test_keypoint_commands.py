@@ -4,6 +4,7 @@ from itertools import islice
 
 import numpy as np
 import pytest
+from excerpts import excerpt
 from rigs import PATIENCE_S, hear_until, rigtrack, running, write_rig
 from sleap_files import DEMO_MODEL, altered
 from worms import true_trial
@@ -21,7 +22,7 @@ from rigtrack.offline.head_swing.analysis import analyse
 from rigtrack.offline.recordings import open_recording
 
 
-def test_the_keypoint_demo_records_named_keypoints_and_reports_them(tmp_path, page):
+def test_the_keypoint_demo_records_named_keypoints_and_reports_them(tmp_path, page, usual_ports):
     done = rigtrack("demo", "ant", "--keypoints", "--no-dashboard", "--duration", 3, "--out", tmp_path / "demo")
     assert (done.returncode, done.stderr) == (0, "")
     recording = open_recording(tmp_path / "demo")
@@ -35,10 +36,8 @@ def test_the_keypoint_demo_records_named_keypoints_and_reports_them(tmp_path, pa
 def test_names_from_a_model_stay_text_in_the_report_and_the_csv(tmp_path, sleap, page):
     names = {"node_names": ["=A,$\\x$", "<b>B"], "class_names": ["<i>female", "male"]}
     model = altered(sleap / "multiclass_bottomup", tmp_path / "model", **names)
-    assert (
-        rigtrack("track", sleap / "centered_pair_small.mp4", "--model", model, "--out", tmp_path / "flies").returncode
-        == 0
-    )
+    video = excerpt(sleap / "centered_pair_small.mp4", tmp_path / "flies.mp4", frames=60)
+    assert rigtrack("track", video, "--model", model, "--out", tmp_path / "flies").returncode == 0
     page.goto((tmp_path / "flies" / "report.html").as_uri())
     assert all(name in page.inner_text("body") for name in ("=A,$\\x$", "<b>B", "0 <i>female", "1 male"))
     assert rigtrack("export", tmp_path / "flies", "--to", "csv", "--out", tmp_path / "flies.csv").returncode == 0

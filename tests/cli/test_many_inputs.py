@@ -12,9 +12,8 @@ import psutil
 import pytest
 from daemons import are_gone
 from film import Film, circling
-from rigs import PATIENCE_S, eventually, rigtrack, running
+from rigs import PATIENCE_S, eventually, free_port, rigtrack, running
 
-from rigtrack.core.net.ports import free_port
 from rigtrack.core.process.batch import Workers
 from rigtrack.offline.recordings import open_recording
 
@@ -81,9 +80,7 @@ def test_a_cluster_does_the_same_work_though_one_of_its_two_workers_is_killed(fi
                 files = ((one, psutil.Process(one.pid).open_files()) for one in workers)
                 return next((one for one, own in files if any(".tracking-" in file.path for file in own)), None)
 
-            while (victim := busy_worker()) is None:
-                assert process.poll() is None, process.communicate()
-            victim.kill()
+            eventually(busy_worker).kill()
             assert (process.communicate(timeout=PATIENCE_S)[1], process.returncode) == ("", 0)
         assert [len(one.tracks) for one in recordings(out).values()] == [60] * 4
         assert rigtrack("report", "out", "--scheduler", address, "--out", "there").stderr == ""

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from daemons import are_gone, daemon
-from rigs import PATIENCE_S, VIKY, eventually, hear_until, rigtrack, running, write_rig
+from daemons import are_gone, daemon, shared_memory_of
+from rigs import PATIENCE_S, VIKY, eventually, free_port, hear_until, rigtrack, running, write_rig
 
 from rigtrack.core.client import Subscriber
 from rigtrack.core.config.loading import load_rig
@@ -211,7 +211,8 @@ def test_a_fault_in_answering_is_a_refusal_and_the_next_command_is_answered(tmp_
 
 
 def test_no_daemon_is_explained():
-    with Controller("localhost:9", timeout_s=0.2) as nobody, pytest.raises(RigtrackError, match="No rig answers"):
+    address = f"localhost:{free_port()}"
+    with Controller(address, timeout_s=0.2) as nobody, pytest.raises(RigtrackError, match="No rig answers"):
         nobody.status()
 
 
@@ -234,17 +235,17 @@ def test_sigterm_to_every_process_finishes_the_recording_and_its_report(tmp_path
 
 def test_the_next_start_finishes_whatever_was_killed(tmp_path):
     """One recording is killed while its report is made, and the next while it runs."""
-    shared_before = set(Path("/dev/shm").iterdir())
     with daemon(tmp_path) as bench, Subscriber(bench.address, [Tracks]) as subscriber:
         bench.rig.start("reporting", duration_s=0.5)
         bench.child("report").suspend()
         bench.rig.start("running")
         last = hear_until(subscriber, lambda tracks: tracks.recording == "running" and tracks.time_s > 3)[-1]
         children = bench.children()
+        shared = shared_memory_of(bench.process)
         for process in (psutil.Process(bench.process.pid), *bench.children("rig-e"), *bench.children("rig-r")):
             process.kill()
     assert are_gone(children)
-    assert not {path for path in Path("/dev/shm").iterdir() if path.name.startswith("psm")} - shared_before
+    assert {path.exists() for path in shared} == {False}
     with daemon(tmp_path, like=bench) as again:
         again.rig.wait()
     first, second = (open_recording(tmp_path / "recordings" / name) for name in ("reporting", "running"))

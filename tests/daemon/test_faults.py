@@ -146,9 +146,11 @@ def test_a_filling_disk_is_foretold_and_video_gives_way_to_tracks(bench, ends_wi
 def test_a_disk_that_refuses_writes_for_a_while_loses_no_track(bench, ends_with):
     journal = next((bench.folder / "recordings" / bench.rig.status().name / "journal").glob("tracks.*"))
     tracker, unlimited = psutil.Process(bench.process.pid), psutil.RLIM_INFINITY
+    tracker.suspend()  # So that the journal cannot pass its limit before that is set.
     size = max(journal.stat().st_size, len(bench.log) + 2000) + 101  # In the middle of a batch.
     for process in (tracker, bench.child("encoder")):
         process.rlimit(psutil.RLIMIT_FSIZE, (size, unlimited))
+    tracker.resume()
     assert eventually(lambda: bench.holds("disk_failed"))
     bench.record_for(1)
     assert journal.stat().st_size == size

@@ -7,19 +7,20 @@ import socket
 import sys
 import time
 from itertools import islice
-from pathlib import Path
 
 import msgspec
 import numpy as np
 import psutil
 import pytest
 import zmq
+from daemons import are_gone, shared_memory_of
 from film import Film
 from rigs import PATIENCE_S, SMALL_ANT, VIKY, eventually, hear_until, rigtrack, running, write_rig
 
 from rigtrack.acquisition.simulated import SimulatedCamera
 from rigtrack.core.client import Subscriber, follow
 from rigtrack.core.config.loading import load_rig
+from rigtrack.core.controller import Controller
 from rigtrack.core.wire import Preview, Status, Tracks
 from rigtrack.offline.recordings import open_recording
 
@@ -94,13 +95,14 @@ def test_a_file_as_camera_ends_with_the_file(tmp_path):
 
 def test_sigkill_loses_under_a_second_and_the_next_start_reports_on_it(tmp_path):
     rig, address, _ = write_rig(tmp_path)
-    shared_before = set(Path("/dev/shm").glob("psm_*"))
     with Subscriber(address, [Tracks]) as subscriber, running("record", rig, "--out", tmp_path / "out") as process:
         last = hear_until(subscriber, after(2))[-1]
         children = psutil.Process(process.pid).children()
+        shared = shared_memory_of(process) if sys.platform == "linux" else None
         process.kill()
-    assert eventually(lambda: not any(child.is_running() and child.status() != "zombie" for child in children))
-    assert set(Path("/dev/shm").glob("psm_*")) <= shared_before
+    assert are_gone(children)
+    if shared is not None:
+        assert {path.exists() for path in shared} == {False}
     assert open_recording(tmp_path / "out").tracks["time_s"][-1].as_py() > last.time_s - 1
     assert rigtrack("record", rig, "--duration", 0.1, "--out", tmp_path / "next").returncode == 0
     assert (tmp_path / "out" / "tracks.parquet").is_file()
@@ -144,7 +146,8 @@ def test_a_slow_closed_loop_gets_the_newest_frame_and_control_answers(tmp_path):
     with running("record", rig, "--out", tmp_path / "out"), zmq.Context() as context, context.socket(zmq.REQ) as asker:
         frames = follow(address, timeout_s=PATIENCE_S)
         first = next(tracks for tracks in frames if tracks.recording)
-        time.sleep(0.5)
+        with Controller(control) as controller:
+            assert eventually(lambda: controller.status().time_s > first.time_s + 0.5)
         assert next(frames).frame - first.frame > 10
         frames.close()
         asker.linger, asker.rcvtimeo, replies = 0, 30_000, []

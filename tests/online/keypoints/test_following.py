@@ -1,3 +1,4 @@
+import hashlib
 import subprocess
 import sys
 import threading
@@ -15,6 +16,7 @@ from rigtrack.core.config.cameras import SimulatedSettings
 from rigtrack.core.config.rig import TrackingSettings
 from rigtrack.core.image import Image
 from rigtrack.online.keypoints.model import Model
+from rigtrack.online.keypoints.runtime import Runner
 from rigtrack.online.keypoints.tracker import KeypointTracker
 
 
@@ -22,13 +24,31 @@ def points(observation):
     return np.stack([observation.body["points_x_px"], observation.body["points_y_px"]], axis=2)
 
 
+@pytest.fixture(scope="module")
+def remembering_run():
+    """In place of `Runner.run`, it runs a network only once on a picture. Most crops are the same in every tracking."""
+    outputs = {}
+
+    def run(runner, pictures, run=Runner.run):
+        keys = [(tuple(runner.output_names), one.shape, hashlib.sha256(one).digest()) for one in pictures]
+        for key, picture in zip(keys, pictures, strict=True):
+            if key not in outputs:
+                outputs[key] = run(runner, picture[None])
+        return [np.concatenate(parts) for parts in zip(*(outputs[key] for key in keys), strict=True)]
+
+    return run
+
+
 @pytest.mark.parametrize("count", [2, None])
-def test_following_loses_under_a_hundredth_of_the_animals_that_whole_frames_show(sleap, count, monkeypatch):
+def test_following_loses_under_a_hundredth_of_the_animals_that_whole_frames_show(
+    sleap, count, monkeypatch, remembering_run
+):
     def track():
         tracker = KeypointTracker(images[0].format, TrackingSettings(model=sleap / "topdown", count=count))
         return [points(tracker.step(image, number / 15)) for number, image in enumerate(images)]
 
     images = list(map(Image.of_grey, flies(sleap, 1100)))
+    monkeypatch.setattr(Runner, "run", remembering_run)
     predict = Model.predict
     followed = track()
     monkeypatch.setattr(Model, "predict", lambda model, canvas, arena_of, *_: predict(model, canvas, arena_of))
