@@ -146,7 +146,7 @@ def test_the_page_says_how_it_the_daemon_and_the_rig_file_differ(lab, page):
     see(page, "Waiting")
     enter(page, "Animals in each arena", 2)
     press(page, "Apply")
-    see(page, "Area of an animal (px) can change during a recording. Stop it under Live first.")
+    see(page, "Area of an animal (px), Example of an animal can change during a recording. Stop it under Live first.")
 
 
 def test_a_model_is_chosen_from_the_dashboards_folder_and_a_bad_one_is_put_back(lab, page):
