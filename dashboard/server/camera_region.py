@@ -57,7 +57,7 @@ def following_region(rig: Rig, changes: SettingValues, camera: CameraState | Non
     """The further changes that keep the arenas, the zones and the scale true. `camera` is None if no daemon runs."""
     saved = settings_by_name(rig)
     if rig.camera.crops_sensor:
-        return _after_cropping(saved, changes, camera)
+        return _offsets_kept(saved, changes, camera) | _after_cropping(saved, changes, camera)
     return _after_scaling(saved, changes, camera)
 
 
@@ -75,6 +75,17 @@ def _after_scaling(saved: SettingValues, changes: SettingValues, camera: CameraS
     if not is_resized:
         return {}
     return {name: None for name in RULED_BY_PIXELS if saved[name]}
+
+
+def _offsets_kept(saved: SettingValues, changes: SettingValues, camera: CameraState | None) -> SettingValues:
+    """A size without its offset starts at 0, so a new size is written with the offset that the camera has."""
+    held = held_by(camera) if camera else {}
+    kept = {}
+    for size, offset in (("camera.width", "camera.offset_x"), ("camera.height", "camera.offset_y")):
+        is_unnamed = offset not in changes and saved[offset] is None
+        if changes.get(size) is not None and is_unnamed and held.get(offset):
+            kept[offset] = held[offset]
+    return kept
 
 
 def _after_cropping(saved: SettingValues, changes: SettingValues, camera: CameraState | None) -> SettingValues:

@@ -58,6 +58,11 @@ def test_what_cannot_be_kept_true_is_removed(tmp_path, kind, changes, removed):
     assert following_region(load_rig(rig_file(tmp_path, kind)), changes, None) == dict.fromkeys(removed)
 
 
+def test_a_new_size_keeps_the_offset_that_the_camera_holds(tmp_path):
+    rig = load_rig(rig_file(tmp_path, "genicam"))
+    assert following_region(rig, {"camera.width": 640}, CAMERA) == {"camera.offset_x": 32}
+
+
 def test_going_back_names_only_what_the_camera_has():
     plain = CameraState("genicam", "a camera", 400, 400, 10.0, False, {"Width": 400, "ResultingFrameRate": 10.0})
     assert held_by(plain) == {"camera.width": 400}
