@@ -16,7 +16,7 @@ from .trial import body_centre
 
 # No report needs these, and they are half of a long recording's memory.
 _UNREPORTED_FRAME_COLUMNS = "camera_frame", "camera_time_s", "grabbed_ns", "animals"
-_UNREPORTED_TRACK_COLUMNS = "area_px", "width_px", "confidence"
+_UNREPORTED_TRACK_COLUMNS = "area_px", "confidence"
 
 
 def open_recording(folder: Path | str) -> Recording:

@@ -9,10 +9,12 @@ from .checksums import is_as_written
 from .manifest import EVENTS, Ending, Manifest
 
 _Count = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+_Sighting = tuple[float, float, float, float, float, float, float]
 _DETAILS = {
     "frames_dropped": msgspec.defstruct("Dropped", [("count", _Count)]),
     "frames_lost": msgspec.defstruct("Lost", [("count", _Count), ("error", str)]),
     "track_withdrawn": msgspec.defstruct("Withdrawn", [("track", _Count)]),
+    "track_backdated": msgspec.defstruct("Backdated", [("track", _Count), ("sightings", list[_Sighting])]),
     "mark": msgspec.defstruct("Mark", [("text", str)]),
     "alert": msgspec.defstruct("Alert", [("alert", str)]),
     "alert_over": msgspec.defstruct("AlertOver", [("alert", str)]),

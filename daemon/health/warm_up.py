@@ -1,7 +1,6 @@
 """A tracker's first seconds, in which it searches for the animals and no recording begins."""
 
 import math
-import time
 
 from ..alerts import Alerts
 from ..tracking import Tracking
@@ -18,8 +17,8 @@ class WarmUp:
     def __init__(self, tracking: Tracking) -> None:
         self._tracker = tracking.tracker
         self._has_settled = False
-        # Pulses may come only when the experiment begins, and then the first must not be spent on a preview.
-        self._previewed_since_s = time.perf_counter() if tracking.camera.is_triggered else math.inf
+        self._is_triggered = tracking.camera.is_triggered
+        self._previewed_since_s = math.inf
         self._first_tracked_s = math.inf
         self._last_tracked_s = -math.inf
 
@@ -32,6 +31,8 @@ class WarmUp:
 
     def is_over(self, grabbed_ns: int, are_sinks_ready: bool) -> bool:
         """Whether a recording may begin with the frame that was grabbed then."""
+        if self._is_triggered:  # Other instruments count the pulses, so none may be spent on a preview.
+            return True
         is_ready = are_sinks_ready and self._tracker.is_settled
         previewed_s = grabbed_ns / 1e9 - self._previewed_since_s
         return previewed_s >= (MIN_PREVIEW_S if is_ready else MAX_PREVIEW_S)

@@ -1,0 +1,174 @@
+"""Measuring one view. A patch is a connected set of pixels that stand out from the backdrop or lie in a tracked body."""
+
+import cv2
+import numpy as np
+
+from .backdrop import Differences
+from .canvas import Canvas, transformed
+
+SIGHTING = np.dtype(
+    [
+        ("time_s", "f8"),
+        ("track", "i4"),
+        ("arena", "i4"),
+        ("flags", "i4"),
+        ("contrast", "f4"),  # How far its body is from the backdrop, in grey levels.
+        ("noise", "f4"),  # How far the rest of its still is.
+        ("sharers", "i4"),  # The tracked bodies in its patch, itself included.
+        ("area_px", "f4"),  # Its part of its patch.
+        ("length_px", "f4"),  # Of its patch.
+        ("offset_bl", "f4"),  # From the middle of the bodies in its patch to the middle of the patch.
+        ("spill", "f4"),  # The part of its patch that is near no body, over `area_px`.
+        ("change", "f4"),  # The share of its patch that is bare half a recording later.
+        ("rival_contrast", "f4"),  # The highest of the bodies nearby that are not much larger.
+    ]
+)
+"""What the pixels say of one tracked position."""
+
+STRAY = np.dtype(
+    [
+        ("time_s", "f8"),
+        ("x_px", "f4"),
+        ("y_px", "f4"),
+        ("arena", "i4"),
+        ("contrast", "f4"),
+        ("area_px", "f4"),
+        ("length_px", "f4"),
+        ("nearest_bl", "f4"),  # To the nearest tracked animal, in that animal's lengths.
+        ("lasting", "f4"),  # The share of it that also stands out a while before or after.
+    ]
+)
+"""Something in full view that has come into a still, and has no track."""
+
+MIRROR_REACH_BL = 3.0
+"""An animal's reflection or shadow lies within so many body lengths of it."""
+MIRROR_AREA_RATIO = 3.0
+"""It is also at least a third of the animal's size."""
+LEAST_STRAY_PIXELS = 4
+_WHILE = 8
+"""A while is this part of the recording."""
+
+
+def body_contrasts(canvas: Canvas, found: Differences, index: int) -> np.ndarray:
+    """The contrast of each tracked body in a view."""
+    bodies = canvas.bodies[index].ravel()
+    pixels = np.flatnonzero(bodies > 0)
+    count = len(canvas.views[index].animals) + 1
+    return _contrasts(bodies[pixels], found.levels[index].ravel()[pixels].astype(float), count)[1:]
+
+
+def _contrasts(labels: np.ndarray, levels: np.ndarray, count: int) -> np.ndarray:
+    """The mean level of each label, weighted so that a blurred outline and bare ground count for little."""
+    return np.bincount(labels, levels**3, count) / np.maximum(np.bincount(labels, levels**2, count), 1)
+
+
+class Patches:
+    """The patches of one view. Each is measured by its core: the pixels with at least half of its contrast."""
+
+    def __init__(self, canvas: Canvas, found: Differences, index: int, threshold: float) -> None:
+        self._canvas = canvas
+        self._found = found
+        self._index = index
+        self._view = canvas.views[index]
+        self._places = canvas.places[index]
+        is_marked = (found.levels[index] > threshold) | (canvas.bodies[index] > 0)
+        self._count, labels = cv2.connectedComponents(is_marked.view(np.uint8))
+        pixels = np.flatnonzero(is_marked)
+        patch = labels.ravel()[pixels]
+        levels = found.levels[index].ravel()[pixels].astype(float)
+
+        patch_of_body = np.zeros(len(self._view.animals) + 1, int)
+        patch_of_body[canvas.bodies[index].ravel()[pixels]] = patch
+        self._patch_of_body = patch_of_body[1:]
+        self._sharers = np.bincount(self._patch_of_body, minlength=self._count)
+        self._contrast = _contrasts(patch, levels, self._count)
+
+        is_core = levels > np.maximum(self._contrast[patch] / 2, threshold)
+        self._pixels = pixels[is_core]
+        self._patch = patch[is_core]
+        self._levels = levels[is_core]
+        self._area = np.bincount(self._patch, minlength=self._count)
+        y, x = np.divmod(self._pixels, canvas.shape[1])
+        self._centres = np.column_stack([self._means(x), self._means(y)])
+        self._length = self._lengths(x - self._centres[self._patch, 0], y - self._centres[self._patch, 1])
+
+    def sightings(self, contrasts: np.ndarray, noise: float) -> np.ndarray:
+        """A `SIGHTING` for each of the view's animals, whose `body_contrasts` are given."""
+        animals = self._view.animals
+        shrinkage = self._canvas.shrinkage
+        patch = self._patch_of_body
+        sharers = self._sharers[patch]
+        sightings = np.zeros(len(animals), SIGHTING)
+        sightings["time_s"] = self._view.time_s
+        for name in ("track", "arena", "flags"):
+            sightings[name] = animals[name]
+        sightings["contrast"] = contrasts
+        sightings["noise"] = noise
+        sightings["sharers"] = sharers
+        sightings["area_px"] = self._area[patch] / sharers * shrinkage**2
+        sightings["length_px"] = self._length[patch] * shrinkage
+        sightings["offset_bl"] = self._offsets_bl()
+        sightings["spill"] = self._means(~self._in_core(self._canvas.is_near_body[self._index]))[patch] * sharers
+        views = len(self._canvas.views)
+        sightings["change"] = 1 - self._shares_also_in((self._index + views // 2) % views)[patch]
+        area_px = sightings["area_px"]
+        is_near = self._distances_bl(self._places) < MIRROR_REACH_BL
+        is_rival = is_near & (area_px < MIRROR_AREA_RATIO * area_px[:, None])
+        sightings["rival_contrast"] = np.max(contrasts * is_rival, axis=1, initial=0)
+        return sightings
+
+    def strays(self, arenas: np.ndarray, is_inside: np.ndarray) -> np.ndarray:
+        """The view's `STRAY`s, given each pixel's arena or -1, and whether it is clear of the picture's edge."""
+        shrinkage = self._canvas.shrinkage
+        is_stray = (self._sharers == 0) & (self._area >= LEAST_STRAY_PIXELS)
+        is_stray &= self._means(self._in_core(self._canvas.is_near_body[self._index])) < 0.5
+        is_stray &= self._means(self._in_core(self._found.is_new[self._index])) > 0.5
+        is_stray &= self._means(~self._in_core(is_inside)) == 0
+        centres = self._centres[is_stray]
+        strays = np.zeros(len(centres), STRAY)
+        strays["time_s"] = self._view.time_s
+        in_picture = transformed(np.linalg.inv(self._canvas.from_scene @ self._view.to_scene), centres)
+        strays["x_px"] = in_picture[:, 0]
+        strays["y_px"] = in_picture[:, 1]
+        column, row = centres.round().astype(int).T
+        strays["arena"] = arenas[row, column]
+        strays["contrast"] = self._contrast[is_stray]
+        strays["area_px"] = self._area[is_stray] * shrinkage**2
+        strays["length_px"] = self._length[is_stray] * shrinkage
+        strays["nearest_bl"] = self._distances_bl(centres).min(axis=1, initial=np.inf)
+        views = len(self._canvas.views)
+        step = max(views // _WHILE, 1)
+        for other in (self._index - step, self._index + step):
+            if 0 <= other < views:
+                strays["lasting"] = np.maximum(strays["lasting"], self._shares_also_in(other)[is_stray])
+        return strays[strays["arena"] >= 0]
+
+    def _in_core(self, picture: np.ndarray) -> np.ndarray:
+        return picture.ravel()[self._pixels]
+
+    def _means(self, values: np.ndarray) -> np.ndarray:
+        """For each patch, from a value for each pixel of the cores."""
+        return np.bincount(self._patch, values, self._count) / np.maximum(self._area, 1)
+
+    def _shares_also_in(self, other_view: int) -> np.ndarray:
+        return self._means(self._in_core(self._found.levels[other_view]) > self._levels / 2)
+
+    def _lengths(self, dx: np.ndarray, dy: np.ndarray) -> np.ndarray:
+        """The long axis of each patch's equivalent ellipse."""
+        xx = self._means(dx * dx)
+        yy = self._means(dy * dy)
+        return 4 * np.sqrt((xx + yy) / 2 + np.hypot((xx - yy) / 2, self._means(dx * dy)))
+
+    def _offsets_bl(self) -> np.ndarray:
+        """Bodies that share a patch are weighed by the squares of their lengths."""
+        patch = self._patch_of_body
+        lengths = np.maximum(self._view.animals["length_px"] / self._canvas.shrinkage, 1)
+        weights = lengths**2 / np.bincount(patch, lengths**2, self._count)[patch]
+        middles = np.column_stack([np.bincount(patch, weights * along, self._count) for along in self._places.T])
+        offsets = np.hypot(*(middles - self._centres)[patch].T) / np.maximum(self._length[patch], lengths)
+        return np.where(self._area[patch] > 0, offsets, 0)
+
+    def _distances_bl(self, places: np.ndarray) -> np.ndarray:
+        """From each place to each tracked animal, in that animal's lengths."""
+        distances = np.hypot(places[:, :1] - self._places[:, 0], places[:, 1:] - self._places[:, 1])
+        return distances * self._canvas.shrinkage / np.maximum(self._view.animals["length_px"], 1)
