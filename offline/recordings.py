@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ..behaviour.hindsight import settle
+from ..behaviour.hindsight import settled_tracks
 from ..core.recording.columns import points_of, with_columns
 from ..core.recording.reader import Recording
 from .animals import offline_animal
@@ -46,7 +46,7 @@ def settled(recording: Recording) -> Recording:
     """The recording with its streamed tracks corrected by hindsight. A finished one has had that already."""
     if recording.manifest.ended_utc:
         return recording
-    tracks = settle(recording.tracks, recording.events)
+    tracks = settled_tracks(recording)
     recording = replace(recording, tracks=tracks.append_column("state", pa.nulls(len(tracks), pa.string())))
     if recording.manifest.skeleton:
         recording = _with_steady_centres(recording)

@@ -35,6 +35,7 @@ class RecordedTracking(msgspec.Struct, frozen=True):
     animal: str = DEFAULT_ANIMAL
     count: int | None = None
     model: list[str] = []
+    examples: list[Any] = []
 
 
 class _Sections(msgspec.Struct, frozen=True):

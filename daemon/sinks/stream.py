@@ -25,7 +25,8 @@ class StreamSink(Sink):
         tracks = self._tracks_message(tracked, observation)
         self._publisher.send(tracks)
         for event in observation.events:
-            self._publisher.send_notice(tracked.number, tracked.time_s, event)
+            if event.kind != "track_backdated":  # It is about past frames, and for the recording only.
+                self._publisher.send_notice(tracked.number, tracked.time_s, event)
         tracked.latency_ms = (time.perf_counter_ns() - tracked.frame.grabbed_ns) / 1e6
         self._previews.offer(tracked.frame.image, tracks, observation.rejected, tracked.tracking)
 

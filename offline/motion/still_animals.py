@@ -61,7 +61,7 @@ def candidates_of(recording: Recording, mm_per_px: float | None = None) -> dict[
     has_moved = flags & Flag.UNCONFIRMED == 0
     arenas_with_motion = set(np.flatnonzero(np.bincount(arena[has_moved])).tolist())
     counts = rig.counts
-    included = {edit.track for edit in recording.edits if isinstance(edit, Exclude) and not edit.reason}
+    included = included_tracks(recording)
     has_centerline = rig.animal.has_centerline
     candidates = {}
     for rows in rows_by_track(track, np.arange(len(track))):
@@ -86,6 +86,11 @@ def candidates_of(recording: Recording, mm_per_px: float | None = None) -> dict[
         span_s = float(time_s[rows[0]]), float(time_s[rows[-1]])
         candidates[number] = Candidate(standing, length, "mm" if scale else "px", span_s)
     return candidates
+
+
+def included_tracks(recording: Recording) -> set[int]:
+    """The tracks that the user has said are animals."""
+    return {edit.track for edit in recording.edits if isinstance(edit, Exclude) and not edit.reason}
 
 
 def moving_lengths(candidates: Iterable[Candidate]) -> dict[str, tuple[float, float]]:
@@ -138,11 +143,17 @@ def debris_notes(doubts: Mapping[int, str]) -> list[str]:
 
 def expected_animals(recording: Recording) -> int | None:
     """The sum of the arenas' counts, if they all have one."""
+    counts = counts_by_arena(recording)
+    return sum(filter(None, counts)) if all(counts) else None
+
+
+def counts_by_arena(recording: Recording) -> list[int | None]:
+    """The animals in each arena: one of each of a model's classes, or else the count that was given."""
     skeleton = recording.manifest.skeleton
     counts = recording.manifest.recorded_rig.counts
     if skeleton and skeleton.classes:
-        return len(skeleton.classes) * len(counts)
-    return sum(filter(None, counts)) if all(counts) else None
+        return [len(skeleton.classes) for _ in counts]
+    return counts
 
 
 def _is_mostly_fitted(flags: np.ndarray) -> bool:

@@ -20,12 +20,14 @@ _LIGHT_CELLS = 5
 
 
 class Differences(NamedTuple):
-    """Both are indexed by still, row and column."""
+    """All are indexed by still, row and column."""
 
     levels: np.ndarray
     """How far the pixel is from the backdrop, in grey levels."""
+    is_real: np.ndarray
+    """False where an edge of the backdrop may have trembled, or the backdrop is not known."""
     is_new: np.ndarray
-    """Whether something has come there. If not, a thing of the backdrop has gone, or an edge has trembled."""
+    """Whether something has come there. If not, a thing of the backdrop has gone."""
 
 
 def differences(
@@ -38,20 +40,22 @@ def differences(
     """
     if is_luma:
         pictures = _equally_lit(pictures, is_hidden, is_scene)
-    backdrop = _backdrop(pictures[is_scene], is_hidden[is_scene])
+    backdrop, is_known = _backdrop(pictures[is_scene], is_hidden[is_scene])
     height, width = backdrop.shape
     cells = max(round(width / cell_px), 1), max(round(height / cell_px), 1)
     trembling = cv2.morphologyEx(backdrop, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     # Were a mark of the backdrop to go, the difference would be the opposite of the mark.
     plain = _evened(backdrop, (2 * cells[0], 2 * cells[1]))
     marks = cv2.subtract(backdrop, plain, dtype=cv2.CV_16S)
+    trembling[~is_known] = 255
     mark_levels = cv2.convertScaleAbs(marks)
-    found = Differences(np.empty_like(pictures), np.empty(pictures.shape, bool))
+    found = Differences(np.empty_like(pictures), np.empty(pictures.shape, bool), np.empty(pictures.shape, bool))
     for index, picture in enumerate(pictures):
         difference = cv2.subtract(picture, backdrop, dtype=cv2.CV_16S)
         difference -= _evened(cv2.copyTo(difference, (~is_hidden[index]).view(np.uint8)), cells)
         found.levels[index] = cv2.convertScaleAbs(difference)
-        found.is_new[index] = (found.levels[index] > trembling) & (cv2.convertScaleAbs(difference + marks) > mark_levels)
+        found.is_real[index] = found.levels[index] > trembling
+        found.is_new[index] = cv2.convertScaleAbs(difference + marks) > mark_levels
     return found
 
 
@@ -74,8 +78,8 @@ def _equally_lit(pictures: np.ndarray, is_hidden: np.ndarray, is_scene: np.ndarr
     )
 
 
-def _backdrop(pictures: np.ndarray, is_hidden: np.ndarray) -> np.ndarray:
-    """Each pixel's median over the pictures in which it is not hidden. With too few, it is like its surroundings."""
+def _backdrop(pictures: np.ndarray, is_hidden: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's median over the pictures that show it, and whether enough do. If not, it is filled in."""
     samples = len(pictures) - is_hidden.sum(axis=0, dtype=np.uint8)
     shown = pictures | (is_hidden.view(np.uint8) * np.uint8(255))
     # Finding the median bit by bit is many times faster than sorting each pixel's values.
@@ -85,7 +89,7 @@ def _backdrop(pictures: np.ndarray, is_hidden: np.ndarray) -> np.ndarray:
         darker = (shown < trial).view(np.uint8).sum(axis=0, dtype=np.uint8)
         np.copyto(median, trial, where=darker <= samples // 2)
     is_known = samples >= min(LEAST_SAMPLES, len(pictures))
-    return cv2.convertScaleAbs(_filled(median.astype(np.float32), is_known.astype(np.float32)))
+    return cv2.convertScaleAbs(_filled(median.astype(np.float32), is_known.astype(np.float32))), is_known
 
 
 def _filled(picture: np.ndarray, weight: np.ndarray) -> np.ndarray:

@@ -55,6 +55,10 @@ class Canvas:
         self.bodies = np.zeros((len(views), *self.shape), np.uint16)
         """Each tracked body, as its index among its view's animals plus one."""
         self.is_near_body = np.zeros(self.bodies.shape, bool)
+        self.is_scene = np.array([not view.is_scene_gone for view in views])
+        """For each view, whether the backdrop is taken from it."""
+        if not self.is_scene.any():
+            self.is_scene[:] = True
         whole = np.ones(self._picture_size[::-1], np.uint8)
         self.is_seen = np.array([self._laid(view, whole, cv2.BORDER_CONSTANT) > 0 for view in views])
         self.places = [transformed(self.from_scene @ view.to_scene, _places_px(view)) for view in views]
@@ -71,19 +75,19 @@ class Canvas:
         The backdrop is not taken from under the `resting` tracks, even in views where the tracker has missed them.
         """
         is_hidden = self.is_near_body | ~self.is_seen | self._resting_places(resting)
-        is_scene = np.array([not view.is_scene_gone for view in self.views])
-        if not is_scene.any():
-            is_scene[:] = True
         each_plane = []
         for plane in range(max(len(view.still.jpegs) for view in self.views)):
             pictures = np.array([self._picture(view, plane) for view in self.views])
-            each_plane.append(differences(pictures, is_hidden, is_scene, cell_px / self.shrinkage, is_luma=plane == 0))
-        levels, is_new = each_plane[0]
+            each_plane.append(
+                differences(pictures, is_hidden, self.is_scene, cell_px / self.shrinkage, is_luma=plane == 0)
+            )
+        levels, is_real, is_new = each_plane[0]
         for chroma in each_plane[1:]:
             is_larger = chroma.levels > levels
-            is_new = (is_new & ~is_larger) | (chroma.is_new & is_larger)
-            levels = np.maximum(levels, chroma.levels)
-        return Differences(levels * self.is_seen, is_new)
+            np.copyto(is_real, chroma.is_real, where=is_larger)
+            np.copyto(is_new, chroma.is_new, where=is_larger)
+            np.maximum(levels, chroma.levels, out=levels)
+        return Differences(levels * self.is_seen, is_real, is_new)
 
     def _picture(self, view: View, plane: int) -> np.ndarray:
         picture = cv2.GaussianBlur(view.still.plane(plane, *self._picture_size), (3, 3), SMOOTHING_PX)

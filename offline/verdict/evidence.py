@@ -74,10 +74,11 @@ def examine(views: Sequence[View], scene: Scene) -> Evidence:
         outlines = [transformed(canvas.from_scene, outline) for outline in scene.outlines_px]
         arenas = label_arenas(outlines, *canvas.shape[::-1])
         is_known = canvas.is_seen.sum(axis=0, dtype=np.uint8) > LEAST_SAMPLES
-        for index in range(len(canvas.views)):
-            noise = _noise(canvas, found, index)
+        noises = [_noise(canvas, found, index) for index in range(len(canvas.views))]
+        constancy = _constancy(canvas, found, max(OUTLINE_CONTRAST * contrast, NOISE_MULTIPLE * np.median(noises) / 2))
+        for index, noise in enumerate(noises):
             patches = Patches(canvas, found, index, max(OUTLINE_CONTRAST * contrast, NOISE_MULTIPLE * noise))
-            sightings.append(patches.sightings(contrasts[canvas][index], noise))
+            sightings.append(patches.sightings(contrasts[canvas][index], noise, constancy))
             strays.append(patches.strays(arenas, _inside(canvas.is_seen[index] & is_known)))
     seen = np.concatenate(sightings)
     return Evidence(seen[~np.isin(seen["track"], list(scene.left_out))], np.concatenate(strays), contrast)
@@ -106,6 +107,13 @@ def _noise(canvas: Canvas, found: Differences, index: int) -> float:
     counts = cv2.calcHist([found.levels[index][::2]], [0], is_bare[::2].view(np.uint8), [256], [0, 256]).cumsum()
     quartile = np.interp(0.75 * counts[-1], counts, np.arange(256) + 0.5) if counts[-1] else 0.0
     return max(float(quartile) / _UPPER_QUARTILE_OF_NOISE, LEAST_NOISE)
+
+
+def _constancy(canvas: Canvas, found: Differences, threshold: float) -> np.ndarray:
+    """For each pixel, the share of the stills of the scene in which it stands out. It is 0 if there are too few."""
+    seen = canvas.is_seen[canvas.is_scene].sum(axis=0, dtype=np.uint8)
+    standing = (found.levels[canvas.is_scene] > int(threshold)).sum(axis=0, dtype=np.uint8)
+    return np.where(seen > LEAST_SAMPLES, standing / np.maximum(seen, 1), 0)
 
 
 def _inside(is_seen: np.ndarray) -> np.ndarray:

@@ -19,12 +19,14 @@ class Reason(msgspec.Struct, frozen=True, kw_only=True):
     kind: str
     """Its name in docs/verdict.md."""
     verdict: Verdict
-    """What this sign alone would give."""
+    """What this sign alone would give. With `good` it is only a remark."""
     text: str
     remedy: str
     """Both are whole sentences."""
     arenas: list[int] | None = None
     """The numbers of the arenas that it touches, or None if it touches them all."""
+    tracks: list[int] = []
+    """The tracks in which it shows, the worst first."""
 
     def touches(self, arena: int) -> bool:
         return self.arenas is None or arena in self.arenas

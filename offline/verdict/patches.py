@@ -1,4 +1,4 @@
-"""Measuring one view. A patch is a connected set of pixels that stand out from the backdrop or lie in a tracked body."""
+"""Measuring one view. A patch is a connected set of pixels that stand out from the backdrop or are in a body."""
 
 import cv2
 import numpy as np
@@ -19,8 +19,9 @@ SIGHTING = np.dtype(
         ("length_px", "f4"),  # Of its patch.
         ("offset_bl", "f4"),  # From the middle of the bodies in its patch to the middle of the patch.
         ("spill", "f4"),  # The part of its patch that is near no body, over `area_px`.
-        ("change", "f4"),  # The share of its patch that is bare half a recording later.
-        ("rival_contrast", "f4"),  # The highest of the bodies nearby that are not much larger.
+        ("fixed", "f4"),  # The share of its patch that stands out in every still.
+        ("constancy", "f4"),  # The share of the stills in which its patch stands out.
+        ("rival_contrast", "f4"),  # The highest of the patches nearby that are of about its size.
     ]
 )
 """What the pixels say of one tracked position."""
@@ -36,15 +37,18 @@ STRAY = np.dtype(
         ("length_px", "f4"),
         ("nearest_bl", "f4"),  # To the nearest tracked animal, in that animal's lengths.
         ("lasting", "f4"),  # The share of it that also stands out a while before or after.
+        ("is_new", "?"),  # If not, it is the gap where a thing of the backdrop has been.
     ]
 )
-"""Something in full view that has come into a still, and has no track."""
+"""Something in full view that differs from the backdrop, and has no track."""
 
 MIRROR_REACH_BL = 3.0
 """An animal's reflection or shadow lies within so many body lengths of it."""
 MIRROR_AREA_RATIO = 3.0
-"""It is also at least a third of the animal's size."""
+"""It also differs from the animal in area by less than this factor."""
 LEAST_STRAY_PIXELS = 4
+EVERY_STILL = 0.95
+"""This share of the stills counts as all."""
 _WHILE = 8
 """A while is this part of the recording."""
 
@@ -84,6 +88,8 @@ class Patches:
         self._contrast = _contrasts(patch, levels, self._count)
 
         is_core = levels > np.maximum(self._contrast[patch] / 2, threshold)
+        is_arrival = found.is_real[index].ravel()[pixels] & found.is_new[index].ravel()[pixels]
+        is_core &= is_arrival | (canvas.bodies[index].ravel()[pixels] > 0) | (self._sharers[patch] == 0)
         self._pixels = pixels[is_core]
         self._patch = patch[is_core]
         self._levels = levels[is_core]
@@ -91,9 +97,13 @@ class Patches:
         y, x = np.divmod(self._pixels, canvas.shape[1])
         self._centres = np.column_stack([self._means(x), self._means(y)])
         self._length = self._lengths(x - self._centres[self._patch, 0], y - self._centres[self._patch, 1])
+        self._is_new = self._means(self._in_core(found.is_new[index])) > 0.5
+        self._is_stray = (self._sharers == 0) & (self._area >= LEAST_STRAY_PIXELS)
+        self._is_stray &= self._means(self._in_core(canvas.is_near_body[index])) < 0.5
+        self._is_stray &= self._means(self._in_core(found.is_real[index])) > 0.5
 
-    def sightings(self, contrasts: np.ndarray, noise: float) -> np.ndarray:
-        """A `SIGHTING` for each of the view's animals, whose `body_contrasts` are given."""
+    def sightings(self, contrasts: np.ndarray, noise: float, constancy: np.ndarray) -> np.ndarray:
+        """A `SIGHTING` for each animal, given its `body_contrasts` and how often each pixel stands out."""
         animals = self._view.animals
         shrinkage = self._canvas.shrinkage
         patch = self._patch_of_body
@@ -109,21 +119,15 @@ class Patches:
         sightings["length_px"] = self._length[patch] * shrinkage
         sightings["offset_bl"] = self._offsets_bl()
         sightings["spill"] = self._means(~self._in_core(self._canvas.is_near_body[self._index]))[patch] * sharers
-        views = len(self._canvas.views)
-        sightings["change"] = 1 - self._shares_also_in((self._index + views // 2) % views)[patch]
-        area_px = sightings["area_px"]
-        is_near = self._distances_bl(self._places) < MIRROR_REACH_BL
-        is_rival = is_near & (area_px < MIRROR_AREA_RATIO * area_px[:, None])
-        sightings["rival_contrast"] = np.max(contrasts * is_rival, axis=1, initial=0)
+        sightings["fixed"] = self._means(self._in_core(constancy) >= EVERY_STILL)[patch]
+        sightings["constancy"] = self._means(self._in_core(constancy))[patch]
+        sightings["rival_contrast"] = self._rival_contrasts(contrasts, self._area[patch] / sharers)
         return sightings
 
     def strays(self, arenas: np.ndarray, is_inside: np.ndarray) -> np.ndarray:
         """The view's `STRAY`s, given each pixel's arena or -1, and whether it is clear of the picture's edge."""
         shrinkage = self._canvas.shrinkage
-        is_stray = (self._sharers == 0) & (self._area >= LEAST_STRAY_PIXELS)
-        is_stray &= self._means(self._in_core(self._canvas.is_near_body[self._index])) < 0.5
-        is_stray &= self._means(self._in_core(self._found.is_new[self._index])) > 0.5
-        is_stray &= self._means(~self._in_core(is_inside)) == 0
+        is_stray = self._is_stray & (self._means(~self._in_core(is_inside)) == 0)
         centres = self._centres[is_stray]
         strays = np.zeros(len(centres), STRAY)
         strays["time_s"] = self._view.time_s
@@ -136,6 +140,7 @@ class Patches:
         strays["area_px"] = self._area[is_stray] * shrinkage**2
         strays["length_px"] = self._length[is_stray] * shrinkage
         strays["nearest_bl"] = self._distances_bl(centres).min(axis=1, initial=np.inf)
+        strays["is_new"] = self._is_new[is_stray]
         views = len(self._canvas.views)
         step = max(views // _WHILE, 1)
         for other in (self._index - step, self._index + step):
@@ -158,6 +163,15 @@ class Patches:
         xx = self._means(dx * dx)
         yy = self._means(dy * dy)
         return 4 * np.sqrt((xx + yy) / 2 + np.hypot((xx - yy) / 2, self._means(dx * dy)))
+
+    def _rival_contrasts(self, contrasts: np.ndarray, areas: np.ndarray) -> np.ndarray:
+        """For each body, the highest contrast among the bodies and strays of which it could be a reflection."""
+        is_other = self._is_stray & self._is_new
+        rival_areas = np.append(areas, self._area[is_other])
+        is_rival = self._distances_bl(np.vstack([self._places, self._centres[is_other]])) < MIRROR_REACH_BL
+        is_rival &= rival_areas[:, None] < MIRROR_AREA_RATIO * areas
+        is_rival &= rival_areas[:, None] > areas / MIRROR_AREA_RATIO
+        return np.max(np.append(contrasts, self._contrast[is_other])[:, None] * is_rival, axis=0, initial=0)
 
     def _offsets_bl(self) -> np.ndarray:
         """Bodies that share a patch are weighed by the squares of their lengths."""

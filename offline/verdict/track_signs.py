@@ -1,0 +1,138 @@
+"""The signs that come from the tracks alone: counts, comings and goings, jumps and sizes that no animal gives."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.recording.columns import rows_with
+from ...core.recording.reader import Recording
+from ...core.tracks import Flag
+from ..motion.kinematics import part_of, rows_by_track
+from . import signs
+from .absences import absences_of, is_during
+from .signs import FAULT, NO_TRACK, Finding
+
+JUMP_BL = 2.0
+JUMP_STEPS = 4.0
+"""A jump is longer than so many body lengths, and than so many times the steps before and after it."""
+MOST_LENGTH_RATIO = 2.0
+_SIZE_IN_DOUBT = Flag.AT_EDGE | Flag.TOUCHING | Flag.NO_CENTERLINE
+
+
+class Track(NamedTuple):
+    """A track's positions in the picture while the scene was there."""
+
+    number: int
+    arena: int
+    moment: np.ndarray
+    """The index of each position's frame among those of the `Timeline`."""
+    x_px: np.ndarray
+    y_px: np.ndarray
+    length_px: np.ndarray
+    flags: np.ndarray
+    usual_length_px: float
+
+    @property
+    def reach_bl(self) -> float:
+        """The size of the ground that it covered."""
+        return float(np.hypot(np.ptp(self.x_px), np.ptp(self.y_px))) / self.usual_length_px
+
+
+class Timeline(NamedTuple):
+    """The frames in which the animals could have been found."""
+
+    frame: np.ndarray
+    time_s: np.ndarray
+    starts: np.ndarray
+    """The index of the first frame, of each one with which the scene came back, and of the end."""
+
+    @classmethod
+    def of(cls, recording: Recording) -> "Timeline":
+        absences = absences_of(recording)
+        frame = np.flatnonzero(rows_with(recording.frames["status"], "tracked", "filled"))
+        time_s = part_of(recording.frames["time_s"].to_numpy(), frame)
+        if absences:
+            is_there = ~is_during(absences, time_s)
+            frame = frame[is_there]
+            time_s = time_s[is_there]
+        returns = np.searchsorted(time_s, [absence.end_s for absence in absences])
+        return cls(frame, time_s, np.unique([0, *returns, len(frame)]))
+
+    @property
+    def interval_s(self) -> float:
+        return float(np.median(np.diff(self.time_s[:1000]))) if len(self.time_s) > 1 else 1.0
+
+
+def tracks_of(recording: Recording, timeline: Timeline) -> list[Track]:
+    names = "frame", "track", "arena", "x_px", "y_px", "length_px", "flags"
+    frame, track, arena, *columns = (recording.tracks[name].to_numpy() for name in names)
+    moment_of_frame = np.full(len(recording.frames), -1, np.int32)
+    moment_of_frame[timeline.frame] = np.arange(len(timeline.frame))
+    moment = moment_of_frame[frame]
+    tracks = []
+    for rows in rows_by_track(track, np.flatnonzero(moment >= 0)):
+        x_px, y_px, length_px, flags = (part_of(column, rows) for column in columns)
+        one = Track(
+            number=int(track[rows[0]]),
+            arena=int(arena[rows[0]]),
+            moment=part_of(moment, rows),
+            x_px=x_px,
+            y_px=y_px,
+            length_px=length_px,
+            flags=flags,
+            usual_length_px=max(float(np.median(np.nan_to_num(length_px))), 1),
+        )
+        tracks.append(one)
+    return tracks
+
+
+def positions_by_arena(tracks: Sequence[Track], arenas: int) -> np.ndarray:
+    return np.bincount(np.array([one.arena for one in tracks], int), [len(one.moment) for one in tracks], arenas)
+
+
+def lifeless_positions(tracks: Sequence[Track], shares: Mapping[int, float], arenas: int) -> Finding:
+    """`shares` says how much of each track is on something that never changes."""
+    faults = [
+        (one.arena, one.number, np.nan, shares[one.number] * len(one.moment))
+        for one in tracks
+        if shares.get(one.number)
+    ]
+    return Finding(signs.NEVER_CHANGES, np.array(faults, FAULT), positions_by_arena(tracks, arenas))
+
+
+def missing_against_counts(tracks: Sequence[Track], timeline: Timeline, counts: Sequence[int | None]) -> Finding:
+    expected = np.array([count or 0 for count in counts]) * len(timeline.frame)
+    missing = expected - positions_by_arena(tracks, len(counts))
+    faults = [(arena, NO_TRACK, np.nan, missing[arena]) for arena in np.flatnonzero(missing > 0)]
+    return Finding(signs.ANIMALS_MISSING, np.array(faults, FAULT), expected)
+
+
+def jumps_and_sizes(tracks: Sequence[Track], timeline: Timeline, arenas: int) -> list[Finding]:
+    jumps = []
+    sizes = []
+    for one in tracks:
+        jumps += _fault_in(one, timeline, _is_jump(one))
+        is_unlike = one.length_px > MOST_LENGTH_RATIO * one.usual_length_px
+        is_unlike |= one.length_px < one.usual_length_px / MOST_LENGTH_RATIO
+        sizes += _fault_in(one, timeline, is_unlike & (one.flags & _SIZE_IN_DOUBT == 0))
+    positions = positions_by_arena(tracks, arenas)
+    return [
+        Finding(signs.JUMPS, np.array(jumps, FAULT), positions, doubt=1),
+        Finding(signs.SIZES, np.array(sizes, FAULT), positions, doubt=1),
+    ]
+
+
+def _fault_in(track: Track, timeline: Timeline, is_faulty: np.ndarray) -> list[tuple[int, int, float, int]]:
+    """One `FAULT` for all of a track's faulty positions, if it has any."""
+    moments = track.moment[is_faulty]
+    return [(track.arena, track.number, timeline.time_s[moments[0]], len(moments))] if len(moments) else []
+
+
+def _is_jump(track: Track) -> np.ndarray:
+    """For each position, whether the step to it was a jump. A step over a gap may be longer by the gap."""
+    steps_px = np.hypot(np.diff(track.x_px), np.diff(track.y_px)) / np.diff(track.moment)
+    around_px = np.pad(steps_px, 1)
+    slower_px = np.minimum(around_px[:-2], around_px[2:])
+    is_jump = steps_px > np.maximum(JUMP_BL * track.usual_length_px, JUMP_STEPS * slower_px)
+    return np.append(False, is_jump) & (track.flags & Flag.DISTURBED == 0)
