@@ -14,6 +14,7 @@ from ..core.net.commands import Start, check_command
 from ..core.process.batch import Workers, usable_cores
 from ..core.recording.manifest import RESULTS
 from ..core.wire import Status
+from ..offline.verdict.lines import verdict_lines
 from .logs import log_to_terminal
 from .plurals import counted
 
@@ -27,6 +28,7 @@ class _Quality(msgspec.Struct):
     frames_filled: int
     duration_s: float
     share_tracked: float
+    share_unconfirmed: float
     missing: list[str]
     notes: list[str]
 
@@ -110,7 +112,7 @@ def _bar() -> Progress:
 
 
 def sum_up(report: Path) -> None:
-    """Print the counts of frames and tracks behind a report, whatever is missing from it, and its path."""
+    """Print a report's verdict, its counts of frames and tracks, whatever is missing from it, and its path."""
     results = msgspec.json.decode(report.with_name(RESULTS).read_bytes(), type=_Results)
     quality = results.quality
     frames = f"{quality.frames_seen:,} frames in {quality.duration_s:.1f} s, {quality.frames_dropped:,} dropped"
@@ -118,7 +120,12 @@ def sum_up(report: Path) -> None:
         frames += f", {quality.frames_skipped:,} skipped"
     if quality.frames_filled:
         frames += f", {quality.frames_filled:,} filled in"
-    print(f"{frames}; {counted(len(results.trials), 'track')}, {quality.share_tracked:.1%} tracked.")
+    tracks = f"{counted(len(results.trials), 'track')}, {quality.share_tracked:.1%} tracked"
+    if quality.share_unconfirmed:
+        tracks += f", and {quality.share_unconfirmed:.1%} more on animals that never moved"
+    for line in verdict_lines(report.parent):
+        print(line)
+    print(f"{frames}; {tracks}.")
     for sentence in quality.missing:
         print(f"Incomplete: {sentence}")
     for sentence in quality.notes:

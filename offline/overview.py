@@ -1,6 +1,6 @@
 """The numbers that every recording gets: how far and fast each animal went, and how well it was tracked."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +12,8 @@ from ..core.recording.columns import rows_with, to_rows
 from ..core.recording.missing import missing_from
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
-from .motion.kinematics import MAX_GAP_S, SPEED_WINDOW_S, Steps, Trajectory, trajectories
-from .motion.still_animals import candidates_of, debris_notes, doubts_about, expected_animals
+from .motion.kinematics import MAX_GAP_S, SPEED_WINDOW_S, Steps, Trajectory, part_of, trajectories
+from .motion.still_animals import candidates_of, debris_notes, doubts_about, expected_animals, included_tracks
 from .summaries import NO_TRIALS, median_or_none
 from .verdict.judgement import Basis, Judgement, Reason, Verdict
 from .verdict.judging import judge
@@ -22,6 +22,7 @@ GLIMPSE_S = 2.0
 """A shorter track is left out of the medians, unless all are so short."""
 _NO_SCALE = "The recording is not calibrated: give --mm-per-px, or calibration.mm_per_px in the rig file."
 _NO_STEPS = "It was never followed from one moment to the next without a gap, a jump or a moving arena."
+_UNCONFIRMED = "It was never seen to move, so it is not confirmed as an animal."
 _IN_PIXELS = "distance_px", "mean_speed_px_s", "median_speed_px_s"
 _IN_MILLIMETRES = "distance_mm", "mean_speed_mm_s", "median_speed_mm_s"
 
@@ -82,6 +83,9 @@ class Quality(msgspec.Struct, frozen=True, kw_only=True):
     frames_kept_whole: int
     frames_kept_as_patches: int
     share_tracked: float
+    """Of confirmed animals only."""
+    share_unconfirmed: float
+    """What the animals that never moved would add to that."""
     latency_median_ms: float | None
     latency_p99_ms: float | None
 
@@ -95,6 +99,8 @@ class KeypointQuality(msgspec.Struct, frozen=True):
 @dataclass(frozen=True, kw_only=True)
 class Overview:
     recording: Recording
+    in_picture: Recording
+    """The same, but with a worm's positions in the picture and not on the plate."""
     mm_per_px: float | None
     trajectories: list[Trajectory]
     trials: list[TrackMotion]
@@ -124,25 +130,36 @@ class Overview:
 
 
 def overview(
-    recording: Recording, mm_per_px: float | None = None, notes: Sequence[str] = (), judgement: Judgement | None = None
+    recording: Recording,
+    mm_per_px: float | None = None,
+    notes: Sequence[str] = (),
+    judgement: Judgement | None = None,
+    in_picture: Recording | None = None,
 ) -> Overview:
     """Measure each track and the recording's quality. `notes` are added to the overview's own.
 
-    If the positions are no longer those in the picture, give the `judgement` that was made while they were.
+    If the positions have been moved onto a plate, give the recording as it was before as `in_picture`. Give its
+    `judgement` if that has been made already.
     """
-    judgement = judgement or judge(recording)
+    in_picture = in_picture or recording
+    judgement = judgement or judge(in_picture)
     mm_per_px = mm_per_px or recording.manifest.mm_per_px
-    quality = _quality(recording, judgement)
     found = list(trajectories(recording, usual_interval_s(recording)))
     doubts = doubts_about(candidates_of(recording, mm_per_px))
-    trials = [_track_motion(recording, one, mm_per_px, doubts.get(one.track), judgement) for one in found]
+    confirmed = {one.track for one in found if one.was_seen_moving} | included_tracks(recording)
+    trials = [
+        _track_motion(recording, one, mm_per_px, doubts.get(one.track), judgement, is_confirmed=one.track in confirmed)
+        for one in found
+    ]
+    animals = {trial.track for trial in trials if trial.counts_as_animal}
     return Overview(
         recording=recording,
+        in_picture=in_picture,
         mm_per_px=mm_per_px,
         trajectories=found,
         trials=trials,
         summary=_median_motion(trials),
-        quality=quality,
+        quality=_quality(recording, judgement, animals, confirmed),
         keypoints=_keypoint_quality(recording),
         notes=[*debris_notes(doubts), *notes],
     )
@@ -157,12 +174,20 @@ def tracked_frames(recording: Recording) -> pa.Table:
     return frames.filter(rows_with(recording.frames["status"], "tracked", "filled"))
 
 
-def animals_per_frame(recording: Recording) -> np.ndarray:
-    return np.bincount(recording.tracks["frame"].to_numpy(), minlength=len(recording.frames))
+def animals_per_frame(recording: Recording, tracks: Collection[int]) -> np.ndarray:
+    """How many of these tracks each frame has."""
+    is_counted = np.isin(recording.tracks["track"].to_numpy(), np.fromiter(tracks, int), kind="table")
+    frame = part_of(recording.tracks["frame"].to_numpy(), np.flatnonzero(is_counted))
+    return np.bincount(frame, minlength=len(recording.frames))
 
 
 def _track_motion(
-    recording: Recording, trajectory: Trajectory, mm_per_px: float | None, doubt: str | None, judgement: Judgement
+    recording: Recording,
+    trajectory: Trajectory,
+    mm_per_px: float | None,
+    doubt: str | None,
+    judgement: Judgement,
+    is_confirmed: bool,
 ) -> TrackMotion:
     manifest = recording.manifest
     steps = trajectory.steps
@@ -174,6 +199,11 @@ def _track_motion(
         else:
             measures |= dict.fromkeys(keys)
             reasons |= dict.fromkeys(keys, _NO_SCALE if len(steps.length_px) else _NO_STEPS)
+    share_tracked = None
+    if is_confirmed:
+        share_tracked = len(trajectory.time_s) / (manifest.frames_seen - manifest.frames_skipped)
+    else:
+        reasons["share_tracked"] = _UNCONFIRMED
     return TrackMotion(
         recording=manifest.name,
         track=trajectory.track,
@@ -185,7 +215,7 @@ def _track_motion(
         excluded=recording.excluded.get(trajectory.track),
         start_s=float(trajectory.time_s[0]),
         end_s=float(trajectory.time_s[-1]),
-        share_tracked=len(trajectory.time_s) / (manifest.frames_seen - manifest.frames_skipped),
+        share_tracked=share_tracked,
         share_touching=trajectory.share_flagged(Flag.TOUCHING),
         distance_jitter_share=steps.jitter_share,
         reasons=reasons,
@@ -229,7 +259,7 @@ def _keypoint_quality(recording: Recording) -> list[KeypointQuality] | None:
     return found
 
 
-def _quality(recording: Recording, judgement: Judgement) -> Quality:
+def _quality(recording: Recording, judgement: Judgement, animals: set[int], confirmed: set[int]) -> Quality:
     manifest = recording.manifest
     frames = tracked_frames(recording)
     frame = frames["frame"].to_numpy()
@@ -237,6 +267,7 @@ def _quality(recording: Recording, judgement: Judgement) -> Quality:
     latency_ms = frames["latency_ms"].to_numpy()
     latency_ms = latency_ms[np.isfinite(latency_ms)]
     video = recording.frames["video"]
+    share_tracked = _share_tracked(recording, frame, animals & confirmed)
     return Quality(
         verdict=judgement.verdict,
         reasons=judgement.reasons,
@@ -253,17 +284,18 @@ def _quality(recording: Recording, judgement: Judgement) -> Quality:
         frames_filled=manifest.frames_filled,
         frames_kept_whole=int(np.count_nonzero(rows_with(video, "whole"))),
         frames_kept_as_patches=int(np.count_nonzero(rows_with(video, "patches"))),
-        share_tracked=_share_tracked(recording, frame),
+        share_tracked=share_tracked,
+        share_unconfirmed=_share_tracked(recording, frame, animals) - share_tracked,
         latency_median_ms=median_or_none(latency_ms),
         latency_p99_ms=float(np.percentile(latency_ms, 99)) if len(latency_ms) else None,
     )
 
 
-def _share_tracked(recording: Recording, frame: np.ndarray) -> float:
+def _share_tracked(recording: Recording, frame: np.ndarray, tracks: set[int]) -> float:
     """The share of the expected animals that these frames show; without a count, the share that show any."""
     if not len(frame):
         return 0.0
-    animals = animals_per_frame(recording)[frame]
+    animals = animals_per_frame(recording, tracks)[frame]
     if expected := expected_animals(recording):
         return float(np.mean(animals / expected))
     return float(np.mean(animals > 0))

@@ -43,13 +43,13 @@ class Still(msgspec.Struct, frozen=True):
         options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
         return cls(frames, band_rows, [cv2.imencode(".jpg", plane, options)[1].tobytes() for plane in planes])
 
-    def plane(self, index: int, width: int, height: int) -> np.ndarray:
-        """One plane at this size. A grey still has neutral chroma."""
+    def plane(self, index: int) -> np.ndarray:
+        """One plane at its stored size. A grey still has neutral chroma."""
         if index >= len(self.jpegs):
-            return np.full((height, width), _NEUTRAL, np.uint8)
+            return np.full((1, 1), _NEUTRAL, np.uint8)
         plane = cv2.imdecode(np.frombuffer(self.jpegs[index], np.uint8), cv2.IMREAD_GRAYSCALE)
         assert plane is not None
-        return shrunk(plane, width, height)
+        return plane
 
     def frame_at(self, y_px: np.ndarray) -> np.ndarray:
         """The frames that these rows of the picture are from."""

@@ -27,6 +27,7 @@ class BandedCopy:
         self._planes = [np.empty(shape, image.format.dtype) for shape in image.format.plane_shapes]
         self._band_rows = 2 * max(BAND_PIXELS // image.format.width // 2, 1)  # Two rows may share their chroma.
         self.frames: list[int] = []
+        self.size_px = image.format.width, image.format.height
 
     @property
     def is_complete(self) -> bool:

@@ -1,5 +1,6 @@
 """A report's figures and tables as files."""
 
+import base64
 import csv
 import io
 import math
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 DOTS_PER_INCH = 140
 _JPEG_OPTIONS = {"quality": 88, "subsampling": 0}
 """Without subsampling, thin coloured lines stay sharp."""
+_MEDIA_TYPES = {"svg": "image/svg+xml", "jpeg": "image/jpeg"}
 _FORMULA_SIGNS = "=", "+", "-", "@"
 
 
@@ -21,6 +23,11 @@ def render(figure: Figure, kind: str) -> bytes:
     else:
         figure.savefig(content, format=kind, dpi=DOTS_PER_INCH)
     return content.getvalue()
+
+
+def data_url(content: bytes, kind: str) -> str:
+    """A picture of the kind "svg" or "jpeg", in the form that a page can hold."""
+    return f"data:{_MEDIA_TYPES[kind]};base64,{base64.b64encode(content).decode()}"
 
 
 def to_csv(rows: Sequence[Mapping[str, object]]) -> bytes:

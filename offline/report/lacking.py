@@ -1,4 +1,4 @@
-"""The lines that tell a terminal what a written report lacks or has left out."""
+"""The lines that tell a terminal a written report's verdict, and what the report lacks or has left out."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import msgspec
 
 from ...core.recording.manifest import RESULTS
 from ..input_records import InputRecord, incomplete_inputs, left_out_inputs, notes_on_inputs
+from ..verdict.lines import verdict_lines
 from ..wording import some_of
 
 
@@ -29,7 +30,8 @@ class _Results(msgspec.Struct):
 def lacking_lines(report: Path) -> list[str]:
     """For the report on one recording or on many inputs whose page is at this path."""
     results = msgspec.json.decode(report.with_name(RESULTS).read_bytes(), type=_Results)
-    lines = [f"Incomplete: {line}" for line in results.quality.missing + incomplete_inputs(results.inputs)]
+    lines = verdict_lines(report.parent)
+    lines += [f"Incomplete: {line}" for line in results.quality.missing + incomplete_inputs(results.inputs)]
     lines += [f"Left out: {line}" for line in left_out_inputs(results.inputs)]
     notes = [*results.quality.notes, *results.notes, *notes_on_inputs(results.inputs), *results.input_notes]
     lines += [f"Note: {line}" for line in notes]

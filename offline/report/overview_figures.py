@@ -130,7 +130,10 @@ def quality_figure(overview: Overview) -> Figure:
     frames = tracked_frames(recording)
     frame = frames["frame"].to_numpy()
     time_s = frames["time_s"].to_numpy()
-    _plot_animals(panels[0], time_s, animals_per_frame(recording)[frame], edges_s, expected_animals(recording))
+    confirmed = [trial.track for trial in overview.trials if trial.counts_as_animal and trial.share_tracked]
+    _plot_animals(
+        panels[0], time_s, animals_per_frame(recording, confirmed)[frame], edges_s, expected_animals(recording)
+    )
     untracked_after = np.diff(frame, append=len(recording.frames)) - 1
     _plot_untracked(panels[1], time_s, untracked_after, edges_s, overview.quality)
     if is_live:

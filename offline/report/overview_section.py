@@ -13,13 +13,15 @@ from ..animals import offline_animal
 from ..motion.kinematics import MAX_GAP_S, SPEED_WINDOW_S
 from ..motion.still_animals import expected_animals
 from ..overview import Overview
+from ..verdict.judgement import MEANINGS, TRACKS_ONLY
+from ..verdict.signs import names_of
 from ..wording import some_of
 from . import arena_figures, overview_figures
+from .crop_sheet import crop_sheet
 from .numbers import percent
 
 PHOTOGRAPHS = "trajectory", "occupation", "rejected"
 """The figures that are drawn over a picture of the arena."""
-LEAST_SHARE_TRACKED = 0.95
 MOST_JITTER_SHARE = 0.1
 MOST_SHARE_UNFITTED = 0.05
 """Beyond these the page warns."""
@@ -30,6 +32,11 @@ _ENDINGS = {
     "interrupted": "was stopped early by the user",
     "error": "was stopped by an error",
     "cut_off": "was cut off, or is still running",
+}
+_SCENE_EVENTS = {
+    "scene_gone": "The scene was covered, dark or taken away. There are no positions from here.",
+    "scene_back": "Tracking went on.",
+    "scene_replaced": "What came was another scene.",
 }
 _CLOCKS = {
     "camera": "the camera's timestamps",
@@ -79,11 +86,14 @@ def context(overview: Overview) -> dict[str, object]:
         "unit": "mm" if overview.mm_per_px else "px",
         "has_centerline": rig.animal.has_centerline,
         "has_arenas": bool(arenas),
-        "arena_names": [arena.name or index for index, arena in enumerate(arenas)] or [0],
+        "arena_names": names_of(arenas),
         "edits": [f"{edit.made_utc[:10]}: {edit.describe()}" for edit in recording.edits],
         "events": _shown_events(recording),
         "expected": expected_animals(recording),
         "warnings": _warnings(overview),
+        "meaning": MEANINGS[overview.quality.verdict],
+        "tracks_only": TRACKS_ONLY,
+        "sheet": crop_sheet(overview),
         "rejections": [(name.replace("_", " "), count, REASON_TEXT[name]) for name, count in rejections],
         "appearance": recording.appearance,
         "speed_step_s": SPEED_WINDOW_S,
@@ -92,7 +102,7 @@ def context(overview: Overview) -> dict[str, object]:
 
 
 def _shown_events(recording: Recording) -> list[_ShownEvent]:
-    """Each mark, alert and change of setting, in order."""
+    """Each mark, alert, loss of the scene and change of setting, in order."""
     shown = []
     for event in sorted(recording.events, key=lambda event: event.time_s):
         details = event.details
@@ -102,6 +112,8 @@ def _shown_events(recording: Recording) -> list[_ShownEvent]:
             case "alert" | "alert_over":
                 alert = details["alert"].replace("_", " ")
                 shown.append(_ShownEvent(event.time_s, alert, details.get("text", "It is over.")))
+            case "scene_gone" | "scene_back" | "scene_replaced":
+                shown.append(_ShownEvent(event.time_s, event.kind.replace("_", " "), _SCENE_EVENTS[event.kind]))
             case "settings" if details:
                 text = ", ".join(f"{name} = {'auto' if value is None else value}" for name, value in details.items())
                 shown.append(_ShownEvent(event.time_s, "settings", text))
@@ -112,22 +124,11 @@ def _warnings(overview: Overview) -> list[str]:
     """Whatever a reader must know before quoting a number."""
     quality = overview.quality
     warnings = [*quality.missing, *quality.notes, *overview.notes]
-    warnings += _coverage_warnings(overview)
     warnings += _event_warnings(overview.recording)
     warnings += _track_warnings(overview)
     if not overview.mm_per_px:
         warnings.append("There is no calibration, so lengths are in pixels. Give --mm-per-px for millimetres.")
     return warnings
-
-
-def _coverage_warnings(overview: Overview) -> Iterator[str]:
-    if overview.trajectories:
-        if overview.quality.share_tracked < LEAST_SHARE_TRACKED:
-            yield f"Only {percent(overview.quality.share_tracked)} was tracked; see Quality."
-    elif overview.recording.manifest.skeleton:
-        yield "No animal was found. Check the picture below, and that the model suits it; see model_zoom."
-    else:
-        yield "No animal was found. Check the picture below, and give polarity, threshold or area_px."
 
 
 def _event_warnings(recording: Recording) -> Iterator[str]:

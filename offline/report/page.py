@@ -1,6 +1,5 @@
 """`report.html` and `results.json`, with the figures and tables beside them."""
 
-import base64
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -17,11 +16,10 @@ from ..overview import Overview
 from ..results import AnyAnalysed
 from ..study.study import Study
 from . import analysis_section, inputs_section, numbers, overview_section, study_section
-from .files import render, to_csv
+from .files import data_url, render, to_csv
 from .folder import figure_file, save_report, table_file
 
 MAX_TABLE_ROWS = 200
-_MEDIA_TYPES = {"svg": "image/svg+xml", "jpeg": "image/jpeg"}
 _FILTERS = {
     "figure": numbers.three_figures,
     "percent": numbers.percent,
@@ -43,11 +41,11 @@ def write_report(
     if overview:
         for name, figure in overview_section.figures(overview).items():
             kind = "jpeg" if name in overview_section.PHOTOGRAPHS else "svg"
-            figure_urls[name] = _data_url(render(figure, kind), kind)
+            figure_urls[name] = data_url(render(figure, kind), kind)
     if analysed:
         for name, figure in _figures(analysed, study).items():
             contents[figure_file(name)] = render(figure, "svg")
-            figure_urls[name] = _data_url(contents[figure_file(name)], "svg")
+            figure_urls[name] = data_url(contents[figure_file(name)], "svg")
         for name, rows in _tables(analysed, study).items():
             if rows:
                 contents[table_file(name)] = to_csv(rows)
@@ -119,7 +117,3 @@ def _merged(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value, dict) and key in second:
             merged[key] = _merged(value, second[key])
     return merged
-
-
-def _data_url(content: bytes, kind: str) -> str:
-    return f"data:{_MEDIA_TYPES[kind]};base64,{base64.b64encode(content).decode()}"

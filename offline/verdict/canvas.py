@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ...core.recording.stills import shrunk
 from .backdrop import Differences, differences
 from .views import View
 
@@ -90,7 +91,7 @@ class Canvas:
         return Differences(levels * self.is_seen, is_real, is_new)
 
     def _picture(self, view: View, plane: int) -> np.ndarray:
-        picture = cv2.GaussianBlur(view.still.plane(plane, *self._picture_size), (3, 3), SMOOTHING_PX)
+        picture = cv2.GaussianBlur(shrunk(view.still.plane(plane), *self._picture_size), (3, 3), SMOOTHING_PX)
         return self._laid(view, picture, cv2.BORDER_REPLICATE)
 
     def _laid(self, view: View, picture: np.ndarray, border: int) -> np.ndarray:

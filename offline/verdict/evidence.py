@@ -21,6 +21,9 @@ LEAST_NOISE = 0.5
 WORKING_WIDTH_PX = 3
 LEAST_WORKING_SIDE_PX = 240
 """Stills are halved for as long as the animals stay that wide, and the picture large enough to show smaller ones."""
+LARGE_PICTURE_PIXELS = 900_000
+LEAST_WORKING_LENGTH_PX = 6
+"""A larger picture is halved even if the animals are thin, for as long as they stay this long."""
 MOST_PIXELS = 12_000_000
 FEWEST_VIEWS = 12
 """Of large stills only so many are used that they have that many pixels, but no fewer than this."""
@@ -87,7 +90,10 @@ def examine(views: Sequence[View], scene: Scene) -> Evidence:
 def _shrinkage(animals: np.ndarray, size_px: tuple[int, int]) -> int:
     most = min(max(size_px) / LEAST_WORKING_SIDE_PX, min(size_px) / _CELLS_A_SIDE)
     if len(animals):
-        most = min(most, float(np.percentile(widths_px(animals), 20)) / WORKING_WIDTH_PX)
+        by_width = float(np.percentile(widths_px(animals), 20)) / WORKING_WIDTH_PX
+        by_length = float(np.percentile(animals["length_px"], 20)) / LEAST_WORKING_LENGTH_PX
+        by_cost = math.sqrt(math.prod(size_px) / LARGE_PICTURE_PIXELS) * 2
+        most = min(most, max(by_width, min(by_length, by_cost)))
     return 1 << int(math.log2(max(most, 1)))
 
 

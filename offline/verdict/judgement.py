@@ -9,8 +9,21 @@ Verdict = Literal["good", "check", "unreliable"]
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 """From the best to the worst."""
 
+MEANINGS: dict[Verdict, str] = {
+    "good": "Nothing suggests that the tracks are wrong.",
+    "check": "Look at the tracks before you use their numbers.",
+    "unreliable": "Do not use these numbers.",
+}
+
 Basis = Literal["pixels", "tracks"]
 """What a verdict rests on: evidence from the pixels as well as the tracks, or the tracks alone."""
+TRACKS_ONLY = "It was judged from its tracks alone, since it has too few stills to check them against."
+
+
+class Place(msgspec.Struct, frozen=True):
+    time_s: float
+    x_px: float
+    y_px: float
 
 
 class Reason(msgspec.Struct, frozen=True, kw_only=True):
@@ -27,6 +40,8 @@ class Reason(msgspec.Struct, frozen=True, kw_only=True):
     """The numbers of the arenas that it touches, or None if it touches them all."""
     tracks: list[int] = []
     """The tracks in which it shows, the worst first."""
+    places: list[Place] = []
+    """Some of the places where something moved without a track."""
 
     def touches(self, arena: int) -> bool:
         return self.arenas is None or arena in self.arenas

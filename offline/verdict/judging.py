@@ -14,7 +14,7 @@ from .absences import absence_reasons
 from .evidence import Evidence, Scene, examine
 from .judgement import Judgement, Reason
 from .pixel_signs import ALWAYS, fixed_shares, pixel_findings, surplus_animals
-from .signs import in_arenas
+from .signs import in_arenas, names_of
 from .track_signs import (
     Timeline,
     Track,
@@ -37,7 +37,7 @@ FEWEST_UNTRACKED = 2
 
 def judge(recording: Recording) -> Judgement:
     """Judge a recording that was opened with its edits. Its positions must still be those in the picture."""
-    names = arena_names(recording)
+    names = names_of(recording.manifest.recorded_rig.arenas)
     counts = counts_by_arena(recording)
     timeline = Timeline.of(recording)
     all_tracks = tracks_of(recording, timeline)
@@ -72,10 +72,6 @@ def judge(recording: Recording) -> Judgement:
         reasons.append(_nothing_found(recording, empty, names))
     reasons += _rate_reasons(recording, timeline, animals)
     return _for_all_arenas(Judgement.of(reasons, basis), len(counts))
-
-
-def arena_names(recording: Recording) -> list[str]:
-    return [arena.name or str(index) for index, arena in enumerate(recording.manifest.recorded_rig.arenas)] or ["0"]
 
 
 def _has_tracks(tracks: Sequence[Track], arena: int) -> bool:

@@ -61,9 +61,10 @@ def pixel_findings(evidence: Evidence, counts: list[int | None]) -> list[Finding
     strays = _untracked_animals(evidence)
     uncounted = strays[np.array([not count for count in counts])[strays["arena"]]]
     present = seen + np.bincount(uncounted["arena"], minlength=len(counts))
+    surplus = surplus_animals(evidence, counts)
     return [
-        Finding(signs.UNEXPLAINED_MOTION, faults_at(uncounted), present, CHANCE_FAULTS),
-        Finding(signs.BEYOND_THE_COUNT, faults_at(surplus_animals(evidence, counts)), seen, CHANCE_FAULTS),
+        Finding(signs.UNEXPLAINED_MOTION, faults_at(uncounted), present, CHANCE_FAULTS, uncounted),
+        Finding(signs.BEYOND_THE_COUNT, faults_at(surplus), seen, CHANCE_FAULTS, surplus),
         finding(signs.ON_NOTHING, is_on_nothing),
         finding(signs.ON_REFLECTIONS, is_whole & is_outshone),
         finding(signs.OFF_THE_BODY, is_whole & is_off),

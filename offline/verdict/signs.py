@@ -1,12 +1,14 @@
 """The signs that tracking has gone wrong: how much of each is too much, what it means, and what to do about it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from ...core.config.arena import Arena
 from ..wording import some_of
-from .judgement import Reason, Verdict
+from .judgement import Place, Reason, Verdict
 
 MOST_MISSED = 0.045
 MOST_FALSE = 0.015
@@ -17,6 +19,7 @@ UNRELIABLE_SHARE = 0.25
 FAULT = np.dtype([("arena", "i4"), ("track", "i4"), ("time_s", "f8"), ("positions", "f8")])
 """A place where a sign shows, and the number of positions that it stands for."""
 NO_TRACK = -1
+MOST_PLACES = 12
 
 _POINT = "point at an animal with --example X,Y"
 _EXCLUDE = "Look at these tracks in the report's sheet, and leave out false ones with rigtrack edit --exclude."
@@ -122,6 +125,8 @@ class Finding(NamedTuple):
     """For each arena, the number of positions that the faults are among."""
     doubt: float = 0.0
     """So many faulty positions in each arena are put down to chance."""
+    strays: np.ndarray | None = None
+    """If the faults are things without a track, the `STRAY` of each."""
 
     def reasons(self, arena_names: Sequence[str]) -> Iterator[Reason]:
         """One for the arenas that it makes unreliable, and one for those that should be checked."""
@@ -147,7 +152,15 @@ class Finding(NamedTuple):
                 remedy=self.sign.remedy,
                 arenas=arenas if len(arena_names) > 1 else None,
                 tracks=tracks,
+                places=self._places(is_touched),
             )
+
+    def _places(self, is_touched: np.ndarray) -> list[Place]:
+        if self.strays is None:
+            return []
+        strays = self.strays[is_touched[self.strays["arena"]]]
+        chosen = strays[:: math.ceil(len(strays) / MOST_PLACES)][["time_s", "x_px", "y_px"]].tolist()
+        return [Place(time_s, round(x_px, 1), round(y_px, 1)) for time_s, x_px, y_px in chosen]
 
 
 def faults_at(records: np.ndarray) -> np.ndarray:
@@ -157,6 +170,11 @@ def faults_at(records: np.ndarray) -> np.ndarray:
     faults["time_s"] = records["time_s"]
     faults["track"] = records["track"] if "track" in (records.dtype.names or ()) else NO_TRACK
     return faults
+
+
+def names_of(arenas: Sequence[Arena]) -> list[str]:
+    """With no arenas, the whole picture is one."""
+    return [arena.name or str(index) for index, arena in enumerate(arenas)] or ["0"]
 
 
 def in_arenas(arenas: Sequence[int], arena_names: Sequence[str]) -> str:
