@@ -135,8 +135,9 @@ def _pictures(recording: Recording, views: Sequence[View], rows: list[list[_Spot
         still = views[index].still
         for channel in range(len(still.jpegs)):
             plane = still.plane(channel)
+            usual_level = float(np.median(plane[::16, ::16]))
             for spot, crop in crops:
-                crop[..., channel] = _crop(plane, plane.shape[1] / camera.width, spot, side_px)
+                crop[..., channel] = _crop(plane, usual_level, plane.shape[1] / camera.width, spot, side_px)
     darkest, brightest = np.percentile(np.hstack(pictures)[::2, ::2, 0], (0.2, 99.8))
     gain = 255 / max(brightest - darkest, LEAST_RANGE_LEVELS)
     stretched = np.clip((np.arange(256) - (darkest + brightest) / 2) * gain + 128, 0, 255).astype(np.uint8)
@@ -146,12 +147,12 @@ def _pictures(recording: Recording, views: Sequence[View], rows: list[list[_Spot
     return pictures
 
 
-def _crop(plane: np.ndarray, scale: float, spot: _Spot, side_px: int) -> np.ndarray:
-    """`scale` is the plane's size over the camera's. Beyond the picture's edge the crop is mid-grey."""
+def _crop(plane: np.ndarray, usual_level: float, scale: float, spot: _Spot, side_px: int) -> np.ndarray:
+    """`scale` is the plane's size over the camera's. Beyond the picture's edge the crop is of its usual level."""
     size = max(round(max(CROP_BL * spot.length_px, LEAST_CROP_PX) * scale), 2)
     corner = (np.array([spot.x_px, spot.y_px]) + 0.5) * scale - size / 2
     shift = np.column_stack([np.eye(2), -corner])
-    patch = cv2.warpAffine(plane, shift, (size, size), borderValue=128)
+    patch = cv2.warpAffine(plane, shift, (size, size), borderValue=usual_level)
     return cv2.resize(patch, (side_px, side_px), interpolation=cv2.INTER_AREA if size > side_px else cv2.INTER_CUBIC)
 
 

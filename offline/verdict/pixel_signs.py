@@ -30,7 +30,8 @@ TWIN_CONTRAST = 0.7
 TWIN_AREA_RATIO = 2.5
 """Such a thing, or a gap that one has left, counts only if it is that much like the tracked animals."""
 MOST_OFFSET_BL = 0.25
-MOST_SPILL = 0.5
+MOST_SPILL = 0.25
+"""A body is not all that is there if so much more lies beside it. Legs and a tail come to far less."""
 MOST_FIXED = 0.8
 """A living thing leaves more than the rest of its place at some time. An outline that flickers leaves less."""
 RESTING_CONSTANCY = 0.3

@@ -112,7 +112,7 @@ def jumps_and_sizes(tracks: Sequence[Track], timeline: Timeline, arenas: int) ->
     jumps = []
     sizes = []
     for one in tracks:
-        jumps += _fault_in(one, timeline, _is_jump(one))
+        jumps += _fault_in(one, timeline, _is_jump(one) & ~np.isin(one.moment, timeline.starts))
         is_unlike = one.length_px > MOST_LENGTH_RATIO * one.usual_length_px
         is_unlike |= one.length_px < one.usual_length_px / MOST_LENGTH_RATIO
         sizes += _fault_in(one, timeline, is_unlike & (one.flags & _SIZE_IN_DOUBT == 0))

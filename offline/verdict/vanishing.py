@@ -67,7 +67,9 @@ def _ends_of(track: Track, timeline: Timeline, border_px: np.ndarray, entry_fram
             moment = int(track.moment[row] + 1 if is_loss else track.moment[row])
             if moment not in timeline.starts:
                 frames = _frames_to_border(track, row, inner, border_px)
-                yield _End(track, moment, is_loss, frames if frames < entry_frames else None)
+                is_at_gap = last + 1 < len(track.moment) if is_loss else first > 0
+                has_crossed = frames == 0 if is_at_gap else frames < entry_frames
+                yield _End(track, moment, is_loss, frames if has_crossed else None)
 
 
 def _frames_to_border(track: Track, row: int, inner: int, border_px: np.ndarray) -> float:
