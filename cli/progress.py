@@ -86,10 +86,17 @@ def track_with_progress(rig: Rig, folder: Path) -> None:
     with _bar() as bar:
         task = bar.add_task(_STARTING, total=None)
 
-        def show(done: int, total: int | None) -> None:
-            bar.update(task, description=f"Frame {done:,}", completed=done, total=total)
+        label = "Frame"
 
-        report = track_file(rig, folder, show)
+        def show(done: int, total: int | None) -> None:
+            bar.update(task, description=f"{label} {done:,}", completed=done, total=total)
+
+        def start_again() -> None:
+            nonlocal label
+            label = "Second pass, frame"
+            bar.reset(task)
+
+        report = track_file(rig, folder, show, on_second_pass=start_again)
     sum_up(report)
 
 
