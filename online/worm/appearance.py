@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.appearance import SurveyedAppearance
 from ..linking.records import BodySize
-from .body import BodyPrior, footprint, link_length_px, typical_prior
+from .body import LINKS, NODES, BodyPrior, footprint, link_length_px, typical_prior
 from .segmentation import Segmentation
 from .shape import Shape
 
+THRESHOLD_SHARES = 1 / 3, 1 / 2
+"""The threshold as a share of a worm's contrast. The first keeps its pale ends, and the second leaves a rough plate."""
 MIN_NEWCOMER_CONTRAST = 0.55
 """As a share of the typical contrast. Old tracks have a worm's shape, but are fainter."""
 NEWCOMER_LENGTHS = 0.5, 2.0
@@ -24,17 +27,33 @@ SAME_THRESHOLD_LOG_RATIO = 0.3
 """Two thresholds within about 35% give much the same outlines."""
 
 
+class Evidence(IntEnum):
+    """Why blobs are taken for worms, from the weakest reason to the strongest."""
+
+    SHAPE = 0
+    MOVEMENT = 1
+    EXAMPLE = 2
+
+
 class WormAppearance(NamedTuple):
+    """The main kind of worm on a plate, and any kinds of other sizes."""
+
     segmentation: Segmentation
     """How the worms are told from the background."""
     typical: BodyPrior
     """A typical worm, the same from either end, lying nowhere in particular."""
     area_px: float
     contrast: float
-    seen_moving: bool
+    evidence: Evidence = Evidence.SHAPE
+    is_plain: bool = False
+    """Whether the main kind is so plainly one of worms that it may join heavier kinds."""
+    others: tuple["WormAppearance", ...] = ()
+    """The kinds of other sizes, such as larvae among adults."""
+    pointed_px: tuple[tuple[float, float], ...] = ()
+    """A point in each worm that the user has pointed at."""
 
     @classmethod
-    def of(cls, segmentation: Segmentation, shapes: Sequence[Shape], seen_moving: bool) -> "WormAppearance":
+    def of(cls, segmentation: Segmentation, shapes: Sequence[Shape]) -> "WormAppearance":
         """The median appearance of the shapes that were found with a segmentation."""
         radii_px = np.median([shape.body[::direction, 2] for shape in shapes for direction in (1, -1)], axis=0)
         typical = typical_prior(radii_px, _median([link_length_px(shape.body) for shape in shapes]))
@@ -44,8 +63,58 @@ class WormAppearance(NamedTuple):
             typical=typical,
             area_px=_median([footprint(shape.body)[2] for shape in shapes]),
             contrast=_median([shape.contrast for shape in shapes]),
-            seen_moving=seen_moving,
         )
+
+    @classmethod
+    def untraced(cls, segmentation: Segmentation, contrast: float) -> "WormAppearance":
+        """The appearance of worms of the segmentation's length and mean width, with the usual taper."""
+        taper = np.sqrt(np.sin(np.linspace(0, np.pi, NODES + 2)[1:-1]))
+        radii_px = segmentation.width_px / 2 * taper / taper.mean()
+        typical = typical_prior(radii_px, segmentation.length_px / LINKS)
+        area_px = segmentation.length_px * segmentation.width_px
+        return cls(segmentation._replace(width_px=2 * typical.radius_px), typical, area_px, contrast)
+
+    @property
+    def slenderness(self) -> float:
+        return self.segmentation.length_px / self.segmentation.width_px
+
+    @property
+    def kinds(self) -> tuple["WormAppearance", ...]:
+        return self, *self.others
+
+    @property
+    def shared_segmentation(self) -> Segmentation:
+        """One that shows every kind: as fine as the thinnest needs, and with a background that hides the longest."""
+        if not self.others:
+            return self.segmentation
+        segmentations = [kind.segmentation for kind in self.kinds]
+        thinnest = min(segmentations, key=lambda segmentation: segmentation.width_px)
+        return thinnest._replace(
+            threshold=min(segmentation.threshold for segmentation in segmentations),
+            length_px=max(segmentation.length_px for segmentation in segmentations),
+        )
+
+    @property
+    def areas_px(self) -> tuple[float, float]:
+        """The area of the smallest kind, and of the largest."""
+        areas_px = [kind.area_px for kind in self.kinds]
+        return min(areas_px), max(areas_px)
+
+    def kind_of(self, length_px: float) -> "WormAppearance":
+        """The kind whose length is nearest to this one."""
+        if not self.others:
+            return self
+        return min(self.kinds, key=lambda kind: abs(math.log(kind.segmentation.length_px / length_px)))
+
+    def has_kind_like(self, other: "WormAppearance") -> bool:
+        """Whether some kind has the polarity of the other's main kind, and much the same length and width."""
+        return any(kind.has_size_of(other) for kind in self.kinds)
+
+    def joined_by(self, kind: "WormAppearance") -> "WormAppearance":
+        """The appearance with one more kind, if that has the same polarity and a new size."""
+        if not kind.has_polarity_of(self) or self.has_kind_like(kind):
+            return self
+        return self._replace(others=(*self.others, kind._replace(others=())))
 
     @property
     def body_size(self) -> BodySize:
@@ -75,20 +144,24 @@ class WormAppearance(NamedTuple):
             link_px=self.typical.link_px * grown,
             radius_px=self.typical.radius_px * grown,
         )
-        return WormAppearance(
+        return self._replace(
             segmentation=segmentation,
             typical=typical,
             area_px=self.area_px * grown**2,
             contrast=self.contrast * brightened,
-            seen_moving=True,
+            evidence=max(self.evidence, Evidence.MOVEMENT),
+            others=tuple(kind.scaled(grown, brightened, moves_threshold) for kind in self.others),
         )
+
+    def has_polarity_of(self, other: "WormAppearance") -> bool:
+        return self.segmentation.is_dark == other.segmentation.is_dark
 
     def has_size_of(self, other: "WormAppearance") -> bool:
         """Whether the worms have the polarity of the other's, and much the same length and width."""
         ours = self.segmentation
         theirs = other.segmentation
         ratios = ours.length_px / theirs.length_px, ours.width_px / theirs.width_px
-        return ours.is_dark == theirs.is_dark and all(abs(math.log(ratio)) < SAME_SIZE_LOG_RATIO for ratio in ratios)
+        return self.has_polarity_of(other) and all(abs(math.log(ratio)) < SAME_SIZE_LOG_RATIO for ratio in ratios)
 
     def resembles(self, other: "WormAppearance") -> bool:
         """Whether the worms have the size of the other's, and much the same threshold."""
@@ -99,10 +172,10 @@ class WormAppearance(NamedTuple):
         """The appearance in the terms of the rig file."""
         return SurveyedAppearance(
             polarity="dark" if self.segmentation.is_dark else "bright",
-            threshold=round(self.segmentation.threshold, 1),
+            threshold=round(self.shared_segmentation.threshold, 1),
             area_px=round(self.area_px, 1),
             length_px=round(self.segmentation.length_px, 1),
-            seen_moving=self.seen_moving,
+            seen_moving=self.evidence > Evidence.SHAPE,
         )
 
 

@@ -7,14 +7,15 @@ import cv2
 import numpy as np
 
 from .blobs import SegmentedFrame
+from .nearby import ContourIndex, contours_near
 from .worm import Worm
 
 REACH_BL = 0.3
 """The plate is noted within this many body lengths of each end of a worm, which is where the worm goes next."""
 RENEW_BL = 0.1
 """The plate is noted again when that end has moved this far, long before the worm reaches the edge of the note."""
-MIN_WORM_AREA = 0.15
-"""As a share of length times width. A larger contour may be a worm or part of one, so it is never noted as clutter."""
+MIN_WORM_AREA = 0.2
+"""As a share of the smallest kind's. A larger contour may be a worm or part of one, so it is never noted as clutter."""
 WORM_HALO_WIDTHS = 0.7
 """The width of a band along a worm's outline, in which its blurred edge must not be noted either."""
 OUTLINE_STRIDE = 3
@@ -38,8 +39,9 @@ class Clutter:
             self._noted_at_px = {}
             self._is_blank = True
 
-    def note(self, frame: SegmentedFrame, worms: Iterable[Worm]) -> None:
+    def note(self, frame: SegmentedFrame, nearby: ContourIndex, worms: Iterable[Worm], smallest_worm_px: float) -> None:
         """Note the plate around each end of a worm that has moved on."""
+        least_area_px = MIN_WORM_AREA * smallest_worm_px
         before = self._noted_at_px
         self._noted_at_px = {}
         for worm in worms:
@@ -49,24 +51,23 @@ class Clutter:
                 if noted_at_px is None or math.dist(noted_at_px, (x, y)) > RENEW_BL * worm.length_px:
                     noted_at_px = x, y
                     self._is_blank = False
-                    _note_around(frame, x, y, REACH_BL * worm.length_px)
+                    _note_around(frame, nearby, x, y, REACH_BL * worm.length_px, least_area_px)
                 self._noted_at_px[worm.tag, end] = noted_at_px
 
 
-def _note_around(frame: SegmentedFrame, x: float, y: float, reach_px: float) -> None:
+def _note_around(
+    frame: SegmentedFrame, nearby: ContourIndex, x: float, y: float, reach_px: float, least_area_px: float
+) -> None:
     """Note the clutter in a square around a place, except where worms hide the plate."""
     left = max(round(x - reach_px), 0)
     top = max(round(y - reach_px), 0)
     side_px = 2 * round(reach_px)
-    contours = frame.contours
-    across_px = np.maximum(contours["left"] - x, x - contours["right"])
-    down_px = np.maximum(contours["top"] - y, y - contours["bottom"])
-    is_near = np.maximum(across_px, down_px) < 2 * reach_px
-    may_be_worm = contours["area"] > MIN_WORM_AREA * frame.segmentation.length_px * frame.segmentation.width_px
-
     is_hidden = np.zeros((side_px, side_px), np.uint8)
     halo_px = math.ceil(WORM_HALO_WIDTHS * frame.segmentation.width_px)
-    for contour in contours[is_near & may_be_worm]:
+    for index in contours_near(nearby, frame.contours, x, y, 2 * reach_px):
+        contour = frame.contours[index]
+        if contour["area"] < least_area_px:
+            continue
         outline = (frame.outline(contour)[::OUTLINE_STRIDE] - (left, top)).round().astype(np.int32)
         cv2.fillPoly(is_hidden, [outline], (1,))
         cv2.polylines(is_hidden, [outline], isClosed=True, color=(1,), thickness=halo_px)

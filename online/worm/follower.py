@@ -8,17 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import Record, Records, kernel, lean_kernel
+from ...core.jit import Record
 from ...core.tracks import Reason
 from .appearance import WormAppearance
 from .blobs import SegmentedFrame
-from .body import NODES, X, Y, footprint
+from .body import footprint
+from .nearby import ContourIndex, nearest_contour
 from .untangling import Prediction, find_in_tangle, follow_in_tangle
 from .worm import Worm
 
 MIN_BLOB_SIZE = 0.2
 MAX_BLOB_SIZE = 8.0
-"""The least and the greatest area of a blob that is looked at, in typical worms."""
+"""The least and the greatest area of a blob that is looked at, in worms of the smallest and of the largest kind."""
 FORGET_S = 1.0
 """A worm that has not been seen for this long is no longer looked for."""
 REACH_BL = 0.15
@@ -64,21 +65,27 @@ class Follower:
         return follower
 
     def step(
-        self, frame: SegmentedFrame, appearance: WormAppearance, time_s: float, interval_s: float, shift_px: np.ndarray
+        self,
+        frame: SegmentedFrame,
+        nearby: ContourIndex,
+        appearance: WormAppearance,
+        time_s: float,
+        interval_s: float,
+        shift_px: np.ndarray,
     ) -> list[RejectedBlob]:
         """Update `worms`, and return the blobs that hold none. `shift_px` is the plate's since the last frame."""
         self.worms = [worm for worm in self.worms if time_s - worm.seen_s <= FORGET_S + interval_s]
-        claims = self._claim_blobs(frame, time_s, interval_s, shift_px)
+        least_px, most_px = appearance.areas_px
+        claims = self._claim_blobs(frame, nearby, MAX_BLOB_SIZE * most_px, time_s, interval_s, shift_px)
         rejected: list[RejectedBlob] = []
         unexplained = []
         for index, area_px in enumerate(frame.contours["area"].tolist()):
             if area_px <= 0 and index not in claims:  # It is a hole.
                 continue
             contour = frame.contours[index]
-            size = area_px / appearance.area_px
-            if size > MAX_BLOB_SIZE:
+            if area_px > MAX_BLOB_SIZE * most_px:
                 rejected.append((contour["x"], contour["y"], area_px, Reason.TOO_LARGE))
-            elif size < MIN_BLOB_SIZE and index not in claims:
+            elif area_px < MIN_BLOB_SIZE * least_px and index not in claims:
                 rejected.append((contour["x"], contour["y"], area_px, Reason.TOO_SMALL))
             else:
                 predictions = [prediction for _, prediction in sorted(claims.get(index, ()), key=itemgetter(0))]
@@ -93,7 +100,13 @@ class Follower:
         return rejected
 
     def _claim_blobs(
-        self, frame: SegmentedFrame, time_s: float, interval_s: float, shift_px: np.ndarray
+        self,
+        frame: SegmentedFrame,
+        nearby: ContourIndex,
+        most_area_px: float,
+        time_s: float,
+        interval_s: float,
+        shift_px: np.ndarray,
     ) -> dict[int, list[tuple[float, Prediction]]]:
         """By the index of a blob, the worms that are predicted nearest to it, each with its distance."""
         claims = defaultdict(list)
@@ -101,8 +114,8 @@ class Follower:
             prior = worm.predict(time_s, shift_px)
             _, _, area_px = footprint(prior.body)
             reach_px = REACH_BL * worm.length_px + REACH_UNCERTAINTIES * worm.uncertainty_px(time_s)
-            least_area_px = MIN_BLOB_SIZE * area_px
-            index, distance_px = _nearest_contour(prior.body, reach_px, least_area_px, frame.contours, frame.points)
+            areas_px = MIN_BLOB_SIZE * area_px, most_area_px
+            index, distance_px = nearest_contour(nearby, frame.contours, frame.points, prior.body, reach_px, areas_px)
             if index < 0:
                 continue
             if time_s - worm.seen_s > MISSED_INTERVALS * interval_s:  # Worms that were just seen have the first claim.
@@ -125,14 +138,14 @@ class Follower:
         if len(predictions) == 1 and _follow_as_tube(predictions[0].worm, frame, contour, time_s):
             return True
         follow_in_tangle(frame, contour, predictions, time_s)
-        return contour["area"] < predicted_px + MIN_ROOM_WORMS * appearance.area_px
+        return contour["area"] < predicted_px + MIN_ROOM_WORMS * appearance.areas_px[0]
 
     def _add_if_plain_worm(
         self, frame: SegmentedFrame, contour: Record, appearance: WormAppearance, time_s: float
     ) -> bool:
         """Start following a blob if it is a plain tube that could be a worm. Returns whether it is."""
         tube = frame.traced(contour)
-        if tube is None or not appearance.admits(tube):
+        if tube is None or not any(kind.admits(tube) for kind in appearance.kinds):
             return False
         worm = Worm(next(self._tags), tube, time_s)
         worm.learn_size(tube, time_s)
@@ -148,14 +161,23 @@ class Follower:
         first = self._searches_done % len(blobs)
         for contour, known in blobs[first:] + blobs[:first]:
             new = []
-            if self._searches_left >= 1 and contour["area"] > MIN_ROOM_WORMS * appearance.area_px:
+            if self._searches_left >= 1 and contour["area"] > MIN_ROOM_WORMS * appearance.areas_px[0]:
                 self._searches_left -= 1
                 self._searches_done += 1
-                new = find_in_tangle(frame, contour, known, appearance, self._tags, time_s)
+                new = self._find_any_kind(frame, contour, known, appearance, time_s)
                 self.worms += new
             if not new and not known:
                 rejected.append((contour["x"], contour["y"], contour["area"], Reason.WRONG_SHAPE))
         return rejected
+
+    def _find_any_kind(
+        self, frame: SegmentedFrame, contour: Record, known: list[Worm], appearance: WormAppearance, time_s: float
+    ) -> list[Worm]:
+        """The new worms in a tangle, of the largest kind that explains it."""
+        for kind in sorted(appearance.kinds, key=lambda kind: -kind.area_px):
+            if new := find_in_tangle(frame, contour, known, kind, self._tags, time_s):
+                return new
+        return []
 
 
 def _those_with_room(predictions: list[Prediction], blob_area_px: float) -> tuple[list[Prediction], float]:
@@ -178,37 +200,3 @@ def _follow_as_tube(worm: Worm, frame: SegmentedFrame, contour: Record, time_s: 
     if is_whole:
         worm.see_traced(tube, time_s)
     return is_whole
-
-
-@kernel
-def _nearest_contour(
-    body: np.ndarray, reach_px: float, least_area_px: float, contours: Records, points: np.ndarray
-) -> tuple[int, float]:
-    """The index of the contour that is nearest to a body on average, and that distance; -1 if none is in reach."""
-    nearest = -1
-    least_px = reach_px
-    x = body[NODES // 2, X]
-    y = body[NODES // 2, Y]
-    for index in range(len(contours)):
-        contour = contours[index]
-        outside_px = max(contour["left"] - x, x - contour["right"], contour["top"] - y, y - contour["bottom"])
-        if contour["area"] < least_area_px or outside_px > 2 * reach_px:
-            continue
-        distance_px = _mean_distance_px(body, points[contour["first"] : contour["end"]])
-        if distance_px < least_px:
-            nearest = index
-            least_px = distance_px
-    return nearest, least_px
-
-
-@lean_kernel
-def _mean_distance_px(body: np.ndarray, outline: np.ndarray) -> float:
-    """The mean distance of a body from an outline. Every fourth node and every third point are enough to tell."""
-    total_px = 0.0
-    for node in range(2, NODES, 4):
-        nearest_squared = np.inf
-        for point in range(0, len(outline), 3):
-            squared = (outline[point, X] - body[node, X]) ** 2 + (outline[point, Y] - body[node, Y]) ** 2
-            nearest_squared = min(nearest_squared, squared)
-        total_px += math.sqrt(nearest_squared)
-    return total_px / (NODES // 4)

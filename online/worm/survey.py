@@ -1,232 +1,193 @@
-"""Learning what the worms look like, by trying every size, polarity and threshold for the one that shows most worms."""
+"""Learning what the worms look like, by weighing guesses against what worms do.
+
+Worms move against the plate or change their shape, they keep their area and contrast as they do, and they persist. So
+the survey collects `sightings` of long blobs that have left their place, sorts them into kinds by area and contrast,
+and gives the heaviest kinds a trial with the tracker's own segmentation.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import combinations, islice
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from ...behaviour.posture import mismatches
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image
 from ..common.examples import PointedAnimal
-from ..common.pictures import grey_step_of, noise_of
-from .appearance import WormAppearance
-from .blobs import SegmentedFrame
-from .body import footprint
-from .outlines import MAX_POINTS
-from .segmentation import LocalBackground, Segmentation
-from .shape import Shape
+from .appearance import Evidence, WormAppearance
+from .sightings import Sighting, moving_sightings, pointed_sightings, still_sightings
+from .trials import Trial, Trials
 
-# The segmentations that are tried.
-TRIED_LENGTHS_PX = 36.0, 80.0, 180.0, 400.0, 900.0
-"""Each finds worms within a factor of two of it, so together they leave no gap."""
-TRIED_THRESHOLD_SHARES = 0.4, 0.22, 0.1
-"""Of the highest contrast in the picture, which may be a worm's or that of something far darker."""
-LENGTH_IN_WIDTHS = 12
-"""A worm's proportions, until they have been measured."""
-PEAK_SAMPLES_PER_LENGTH = 24
-"""The highest contrast is sought on a grid with two points across a worm."""
-MIN_THRESHOLD_IN_NOISE = 0.6
-MIN_THRESHOLD_IN_GREY_STEPS = 2
-"""Below either of these, no smoothing that leaves a worm its shape gives a clean outline."""
-PICTURES_PER_TRIAL = 3
-"""Three pictures that are far apart in time mostly show a worm that is free of tangles, and that it moves."""
-
-# The segmentation that is kept.
-THRESHOLD_SHARE = 1 / 3
-"""Of a worm's contrast. It is low because both ends are pale."""
-REFINEMENTS = 2
-"""A worm's size and contrast depend on the threshold, and the threshold on them, so both are measured again."""
-GRID_POINTS_PER_WIDTH = 6.5
-"""Outlines need some six points across a worm. More would only be slower."""
-THRESHOLD_IN_NOISE = 7
-"""Pixels are averaged until the threshold is this many standard deviations of the noise that remains."""
-MAX_SMOOTHING_WIDTHS = 0.6
-"""A wider mean would blur the worm's tips away."""
-MIN_SMOOTHED_WIDTH_PX = 6
-"""Wider worms are smoothed over at least 2×2 pixels, which costs them no shape."""
-NOISE_ROWS = 64
-MIN_NOISE_IN_GREY_STEPS = 0.3
-"""The noise of rounding to whole grey levels."""
-
-# What passes for a worm.
-MIN_AREA_IN_SQUARED_LENGTHS = 100
-"""A contour's area must exceed the squared length divided by this. That of a worm of half the length just does."""
-MAX_LOG_SIZE_RATIO = 0.7
-"""Half of a contour's perimeter is within a factor of two of the tried length, as is its area of a given one."""
-MIN_PERIMETER_PX = 45
-"""A shorter outline has too few points to tell a worm from a speck."""
-MAX_TRACED = 60
-"""Only the largest contours of a picture are traced, which bounds the time on a plate full of old tracks."""
-MIN_CONTRAST_SHARE = 0.1
-"""The least contrast of a worm, as a share of the background's brightness. Old tracks mostly have less."""
-
-# How the worms that a segmentation shows are weighed.
-MIN_MOVE_BL = 0.01
-"""A shape has moved if no centerline of another picture lies within this many body lengths of its own."""
-STILL_WEIGHT = 0.02
-"""A hair or a scratch can look more like a worm than the worm does, but keeps its shape."""
-ALIKE_LOG_RATIO = 0.35
-"""Shapes whose lengths and contrasts are within about 40% are of one kind."""
+ALIKE_LOG_RATIO = 0.45
+"""Blobs whose areas and contrasts are within about 55% of one blob's are of its kind. Folding changes neither."""
+MAX_KINDS = 8
+"""Only the heaviest kinds are tried, which bounds the time on a plate where much else moves."""
+ENOUGH_PIXELS = 8e6
+"""Once pictures of this many pixels in all have shown plain moving worms, the other pictures are not looked at."""
+FAINTEST_KIND = 0.25
+"""Larvae have at least this share of the contrast of adults. A threshold for fainter ones would blur the adults."""
+MIN_GUESSED_SLENDERNESS = 4.5
+"""Length over width. Something stouter that has not moved is more often a smudge than a worm."""
+DECISIVE_CONTRAST_RATIO = 2
+"""What the user may have pointed at by mistake, or what is being followed, yields to worms of this much more contrast."""
 
 
-class _Trial(NamedTuple):
-    """The worms that one segmentation shows."""
+class _Guess(NamedTuple):
+    """A kind of blob, and the best segmentation for it."""
 
-    weight: float
-    segmentation: Segmentation
-    shapes: list[Shape]
-    seen_moving: bool
+    sightings: list[Sighting]
+    trial: Trial
+
+    @property
+    def weight(self) -> float:
+        return self.trial.merit * sum(sighting.weight for sighting in self.sightings)
 
 
 def survey(
-    images: Sequence[Image], settings: TrackingSettings, arenas: np.ndarray, pointed: Sequence[PointedAnimal] = ()
+    images: Sequence[Image],
+    settings: TrackingSettings,
+    arenas: np.ndarray,
+    pointed: Sequence[PointedAnimal] = (),
+    *,
+    are_examples_sure: bool = True,
+    may_guess: bool = True,
 ) -> WormAppearance | None:
-    """Learn the worms' appearance from a few pictures. None if no picture shows a worm that is free of tangles.
+    """Learn the worms' appearance from pictures in the order of time. None if they show no worm.
 
-    `arenas` has each pixel's arena, or -1 outside them all.
+    `arenas` has each pixel's arena, or -1 outside them all. Unless the examples are sure, plainer moving worms overrule
+    them. With `may_guess`, plain worm shapes are taken for worms if nothing has moved and no example shows one.
     """
-    finder = _WormFinder(arenas, settings.area_px)
-    trials = _try_segmentations(images, settings, finder)
-    if not trials:
+    trials = Trials(settings, images[-1])
+    moving = _moving_guesses(images, settings, arenas, trials)
+    pictures = len({id(sighting.image) for guess in moving for sighting in guess.sightings})
+    kinds = [
+        guess.trial.appearance._replace(evidence=Evidence.MOVEMENT, is_plain=_is_plain(guess, pictures))
+        for guess in moving
+    ]
+    examples = list(_examples(pointed, settings, trials))
+    if kinds and not are_examples_sure:
+        examples = [one for one in examples if DECISIVE_CONTRAST_RATIO * one.contrast > kinds[0].contrast]
+    if examples:
+        return _together(examples, kinds)
+    if kinds:
+        return _together(kinds[:1], kinds[1:])
+    if not may_guess:
         return None
-    best = max(trials, key=lambda trial: trial.weight)
-    noise = _noise(images[-1])
-    for _ in range(REFINEMENTS):
-        appearance = WormAppearance.of(best.segmentation, best.shapes, seen_moving=False)
-        threshold = settings.threshold or THRESHOLD_SHARE * appearance.contrast
-        refined = finder.trial(_with_grid(appearance.segmentation._replace(threshold=threshold), noise), images)
-        if refined.shapes:
-            best = refined
-    return WormAppearance.of(best.segmentation, best.shapes, best.seen_moving)
+    still = _guesses(_in_arenas(still_sightings(images[-1], settings.polarity), arenas), trials)
+    shapes = (guess.trial.appearance for guess in still if guess.trial.tubes)
+    return next((kind for kind in shapes if kind.slenderness > MIN_GUESSED_SLENDERNESS), None)
 
 
-class _WormFinder:
-    """Finds the shapes that could be worms, in the arenas and of the given area, if there is one."""
+def is_better(new: WormAppearance, known: WormAppearance, is_following: bool) -> bool:
+    """Whether a later survey's result should replace what is known, with which a living worm may be in view.
 
-    def __init__(self, arenas: np.ndarray, area_px: float | None) -> None:
-        self._arenas = arenas
-        self._area_px = area_px
-        self._contour_points = np.empty((MAX_POINTS, 2))
-
-    def trial(self, segmentation: Segmentation, images: Sequence[Image]) -> _Trial:
-        return _weigh(segmentation, [list(self._shapes_in(image, segmentation)) for image in images])
-
-    def _shapes_in(self, image: Image, segmentation: Segmentation) -> Iterator[Shape]:
-        min_area_px = segmentation.length_px**2 / MIN_AREA_IN_SQUARED_LENGTHS
-        frame = SegmentedFrame(image, segmentation, self._contour_points, min_area_px)
-        for contour in self._of_a_worms_size(frame.contours, segmentation.length_px):
-            shape = frame.traced(contour)
-            if not shape or not shape.is_on_background:
-                continue
-            is_in_arena = self._arenas[int(contour["y"]), int(contour["x"])] >= 0
-            if is_in_arena and shape.contrast > MIN_CONTRAST_SHARE * segmentation.usual_background:
-                yield shape
-
-    def _of_a_worms_size(self, contours: np.ndarray, length_px: float) -> np.ndarray:
-        """The outer contours that are worth tracing, the largest first."""
-        has_length = np.abs(np.log(contours["perimeter"] / 2 / length_px)) < MAX_LOG_SIZE_RATIO
-        contours = contours[(contours["area"] > 0) & has_length & (contours["perimeter"] > MIN_PERIMETER_PX)]
-        if self._area_px:
-            contours = contours[np.abs(np.log(contours["area"] / self._area_px)) < MAX_LOG_SIZE_RATIO]
-        return contours[np.argsort(-contours["area"])[:MAX_TRACED]]
+    Weaker evidence never does. So worms that have left are not given up for debris or old tracks.
+    """
+    if new.evidence < known.evidence or new.resembles(known):
+        return False
+    if new.evidence > known.evidence and not is_following:
+        return True
+    if new.evidence is Evidence.EXAMPLE:
+        return known.evidence is not Evidence.EXAMPLE
+    if is_following:
+        return new.contrast > DECISIVE_CONTRAST_RATIO * known.contrast and new.area_px > known.area_px / 2
+    if new.has_size_of(known):  # The lamp has changed, and the worms were lost.
+        return True
+    return new.contrast > known.contrast and (new.evidence is Evidence.SHAPE or not new.has_polarity_of(known))
 
 
-def _try_segmentations(images: Sequence[Image], settings: TrackingSettings, finder: _WormFinder) -> list[_Trial]:
-    """The trials that show any worm. Further pictures are tried only until some worm is seen to move."""
-    groups = math.ceil(len(images) / PICTURES_PER_TRIAL)
-    trials: list[_Trial] = []
-    for first in range(groups):
-        group = images[first::groups]
-        for segmentation in _segmentations(group[-1], settings):
-            trial = finder.trial(segmentation, group)
-            if trial.shapes:
-                trials.append(trial)
-        if any(trial.seen_moving for trial in trials):
+def enriched(known: WormAppearance, new: WormAppearance) -> WormAppearance:
+    """What is known, with the evidence and the further kinds that a later survey adds to it."""
+    if new.evidence is Evidence.SHAPE:
+        return known
+    if new.has_kind_like(known) and new.evidence > known.evidence:
+        known = known._replace(evidence=new.evidence, pointed_px=new.pointed_px)
+    return _with_kinds(known, new.kinds)
+
+
+def _moving_guesses(
+    images: Sequence[Image], settings: TrackingSettings, arenas: np.ndarray, trials: Trials
+) -> list[_Guess]:
+    """The kinds that move and persist, the heaviest first. Each picture is compared with one half of them later."""
+    apart = len(images) // 2
+    pairs = list(zip(images, images[apart:], strict=False)) if apart else []
+    rounds = math.ceil(2 * len(pairs) * arenas.size / ENOUGH_PIXELS)
+    sightings: list[Sighting] = []
+    guesses = []
+    for first in range(min(rounds, len(pairs))):
+        for earlier, later in pairs[first::rounds]:
+            sightings += _in_arenas(moving_sightings(earlier, later, settings.polarity), arenas)
+        guesses = [guess for guess in _guesses(sightings, trials) if _persists(guess.trial.whole)]
+        if guesses and guesses[0].trial.tubes:
             break
-    return trials
+    return guesses
 
 
-def _segmentations(image: Image, settings: TrackingSettings) -> Iterator[Segmentation]:
-    """Every length, polarity and threshold that the picture and the settings allow."""
-    noise = _noise(image)
-    least_threshold = max(MIN_THRESHOLD_IN_NOISE * noise, MIN_THRESHOLD_IN_GREY_STEPS * grey_step_of(image))
-    for length_px in TRIED_LENGTHS_PX:
-        if length_px > 2 * max(image.format.width, image.format.height):
-            return
-        background = LocalBackground.of(image, length_px)
-        usual_background = max(float(np.median(background.levels)), 1.0)
-        for polarity, peak in _highest_contrasts(image, background, length_px).items():
-            if settings.polarity not in (None, polarity):
-                continue
-            thresholds = [settings.threshold] if settings.threshold else peak * np.array(TRIED_THRESHOLD_SHARES)
-            for threshold in thresholds:
-                if threshold > least_threshold:
-                    segmentation = Segmentation(
-                        is_dark=polarity == "dark",
-                        threshold=float(threshold),
-                        usual_background=usual_background,
-                        pitch_px=1,
-                        side_px=1,
-                        width_px=length_px / LENGTH_IN_WIDTHS,
-                        length_px=length_px,
-                    )
-                    yield _with_grid(segmentation, noise)
+def _in_arenas(sightings: list[Sighting], arenas: np.ndarray) -> list[Sighting]:
+    return [sighting for sighting in sightings if arenas[int(sighting.y_px), int(sighting.x_px)] >= 0]
 
 
-def _highest_contrasts(image: Image, background: LocalBackground, length_px: float) -> dict[str, float]:
-    """By polarity, how far anything as wide as a worm of this length stands out from the background."""
-    step = max(1, round(length_px / PEAK_SAMPLES_PER_LENGTH))
-    small = cv2.blur(image.planes[0][::step, ::step].astype(np.float32), (2, 2))
-    contrast = small - background.black - cv2.resize(background.levels, small.shape[::-1])
-    return {"dark": -contrast.min(), "bright": contrast.max()}
+def _guesses(sightings: list[Sighting], trials: Trials) -> list[_Guess]:
+    """The heavier kinds that some segmentation outlines, the heaviest first."""
+    guesses: list[_Guess] = []
+    for kind in islice(_kinds(sightings), MAX_KINDS):
+        guess = _Guess(kind, trials.best_for(kind))
+        if guess.trial.whole:
+            guesses.append(guess)
+    return sorted(guesses, key=lambda guess: -guess.weight)
 
 
-def _with_grid(segmentation: Segmentation, noise: float) -> Segmentation:
-    """The segmentation with the pitch and smoothing that suit its width, its threshold and the noise."""
-    width_px = segmentation.width_px
-    pitch_px = max(1, int(width_px / GRID_POINTS_PER_WIDTH))
-    side_for_noise_px = math.ceil(THRESHOLD_IN_NOISE * noise / segmentation.threshold)
-    side_px = min(side_for_noise_px, round(MAX_SMOOTHING_WIDTHS * width_px))
-    least_side_px = 2 if width_px > MIN_SMOOTHED_WIDTH_PX else 1
-    return segmentation._replace(pitch_px=pitch_px, side_px=max(side_px, pitch_px, least_side_px))
+def _kinds(sightings: list[Sighting]) -> Iterator[list[Sighting]]:
+    """The sightings in groups of one polarity and much the same area and contrast, the heaviest first."""
+    if not sightings:
+        return
+    looks = np.log([(sighting.area_px, sighting.contrast) for sighting in sightings])
+    is_dark = np.array([sighting.is_dark for sighting in sightings])
+    are_alike = (np.abs(looks[:, None] - looks).max(axis=2) < ALIKE_LOG_RATIO) & (is_dark[:, None] == is_dark)
+    weights = np.array([sighting.weight for sighting in sightings])
+    while weights.any():
+        members = np.flatnonzero(are_alike[np.argmax((are_alike * weights).sum(axis=1))] & (weights > 0))
+        yield [sightings[index] for index in members.tolist()]
+        weights[members] = 0
 
 
-def _noise(image: Image) -> float:
-    """The standard deviation of a picture's noise, from pixels that are two columns apart."""
-    rows = image.planes[0][:: image.format.height // NOISE_ROWS + 1].astype(np.float32)
-    return noise_of(rows[:, 2:] - rows[:, :-2], least=MIN_NOISE_IN_GREY_STEPS * grey_step_of(image))
-
-
-def _weigh(segmentation: Segmentation, shapes_by_picture: list[list[Shape]]) -> _Trial:
-    """Keep the kind of shape that weighs most. Old tracks are many but faint, so contrast counts squared."""
-    shapes = []
-    weights = []
-    moves = []
-    pictures = len(shapes_by_picture)
-    for index, own in enumerate(shapes_by_picture):
-        at_another_time = shapes_by_picture[(index + pictures // 2) % pictures]
-        for shape in own:
-            has_moved = _has_moved(shape, at_another_time)
-            _, _, area_px = footprint(shape.body)
-            weight = area_px * shape.contrast**2
-            shapes.append(shape)
-            weights.append(weight if has_moved else weight * STILL_WEIGHT)
-            moves.append(has_moved)
-    if not shapes:
-        return _Trial(weight=0.0, segmentation=segmentation, shapes=[], seen_moving=False)
-    log_sizes = np.log([(shape.length_px, shape.contrast) for shape in shapes])
-    are_alike = np.abs(log_sizes[:, None] - log_sizes).max(axis=2) < ALIKE_LOG_RATIO
-    kind = np.flatnonzero(are_alike[np.argmax(are_alike @ weights)]).tolist()
-    return _Trial(
-        weight=sum(weights[index] for index in kind),
-        segmentation=segmentation,
-        shapes=[shapes[index] for index in kind],
-        seen_moving=any(moves[index] for index in kind),
+def _persists(sightings: list[Sighting]) -> bool:
+    """Whether a kind is in two pictures, and not only as one thing that comes into view, as when a lamp is lit."""
+    return any(
+        one.image is not other.image and (one.is_gone_later != other.is_gone_later or not one.covers(other))
+        for one, other in combinations(sightings, 2)
     )
 
 
-def _has_moved(shape: Shape, at_another_time: list[Shape]) -> bool:
-    return all(min(mismatches(shape.line, other.line)) > MIN_MOVE_BL * shape.length_px for other in at_another_time)
+def _is_plain(guess: _Guess, pictures: int) -> bool:
+    """Whether a kind is beyond doubt: tubes that both come and go, and are in half of the pictures with any motion."""
+    whole = guess.trial.whole
+    comes_and_goes = {sighting.is_gone_later for sighting in whole} == {True, False}
+    is_lasting = 2 * len({id(sighting.image) for sighting in guess.sightings}) >= pictures
+    return comes_and_goes and is_lasting and 2 * len(guess.trial.tubes) >= len(guess.trial.sightings)
+
+
+def _examples(pointed: Sequence[PointedAnimal], settings: TrackingSettings, trials: Trials) -> Iterator[WormAppearance]:
+    """The appearance of each worm that the user has pointed at."""
+    for example in pointed:
+        guesses = [_Guess([one], trials.best_for([one])) for one in pointed_sightings(example, settings.polarity)]
+        best = max(guesses, key=lambda guess: guess.weight, default=None)
+        if best and best.trial.whole:
+            place_px = best.sightings[0].x_px, best.sightings[0].y_px
+            yield best.trial.appearance._replace(evidence=Evidence.EXAMPLE, pointed_px=(place_px,))
+
+
+def _together(sure: list[WormAppearance], others: list[WormAppearance]) -> WormAppearance:
+    """The first of the sure kinds, with all those of other sizes that the same segmentation can show."""
+    appearance = sure[0]._replace(pointed_px=tuple(place for kind in sure for place in kind.pointed_px))
+    for kind in sure[1:]:
+        appearance = appearance.joined_by(kind)
+    return _with_kinds(appearance, others)
+
+
+def _with_kinds(appearance: WormAppearance, kinds: Sequence[WormAppearance]) -> WormAppearance:
+    for kind in kinds:
+        if kind.is_plain and kind.contrast > FAINTEST_KIND * appearance.contrast:
+            appearance = appearance.joined_by(kind)
+    return appearance

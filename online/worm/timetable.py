@@ -3,18 +3,19 @@
 import math
 
 from ..common.backoff import Backoff
+from ..common.history import MAX_SAMPLES
 from ..common.survey_scheduler import Plan, Sampling
 
 FIRST_SEARCH_INTERVAL_S = 0.5
-LONGEST_SEARCH_INTERVAL_S = 10.0
+LONGEST_SEARCH_INTERVAL_S = 5.0
 SEARCH_INTERVAL_GROWTH = 1.5
-"""A survey tries many segmentations, so over an empty plate its interval grows quickly, from the first to the last."""
+"""A survey reads whole pictures, so over an empty plate its interval grows quickly, from the first to the last."""
 REVIEW_INTERVAL_S = 60.0
 """Worms that are being followed may be larvae or debris, and the real ones may come later."""
 SAMPLED_S = 1.5
 """Frames are kept for this long before a survey, which lets a worm change its shape."""
 
-SAMPLING = Sampling(min_for_first=1, min_for_later=2, newest_used=3, are_reused=False)
+SAMPLING = Sampling(min_for_first=1, min_for_later=2, newest_used=MAX_SAMPLES, are_reused=False)
 """One picture shows a worm's shape. Two are needed to show that it moves, and so to improve on what is known."""
 
 

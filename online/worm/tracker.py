@@ -13,26 +13,23 @@ from ...core.appearance import SurveyedAppearance
 from ...core.config.arena import Arena
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
-from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Observation, join_records
+from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Flag, Observation, join_records
 from ..common.examples import PointedAnimal
 from ..common.scene_motion import SceneMotion
 from ..common.survey_scheduler import Adoption, SurveyScheduler
 from ..linking.linker import Linker
-from .appearance import WormAppearance
+from .appearance import Evidence, WormAppearance
 from .blobs import SegmentedFrame
 from .clutter import Clutter
 from .columns import body_columns, detections_of, write_measures
 from .drift import Drift
 from .follower import MIN_BLOB_SIZE, Follower
+from .nearby import ContourIndex
 from .outlines import MAX_POINTS
-from .survey import survey
+from .survey import enriched, is_better, survey
 from .timetable import SAMPLING, WormTimetable
 from .worm import Worm
 
-PROVEN_AFTER_S = 3.0
-"""An appearance with which a moving worm has been followed for this long is that of real worms."""
-DECISIVE_CONTRAST_RATIO = 2
-"""Moving worms are given up only for ones with this many times their contrast, and at least half of their area."""
 REFINE_INTERVAL_S = 0.3
 MIN_QUALITY_TO_REFINE = 0.8
 """A worm that fits its outline less well is partly guessed, so it says little about the worms' size."""
@@ -42,6 +39,7 @@ FADING_RATE = 0.3
 """The same for contrast, which has to follow a fading lamp within about a second."""
 MIN_ARENA_MOVE_PX = 2
 """Arenas are drawn again whenever they move, which is slow, so they follow the plate in steps of this size."""
+_PARTLY_UNSEEN = (Flag.NO_CENTERLINE | Flag.AT_EDGE).value
 
 
 class WormTracker:
@@ -72,8 +70,9 @@ class WormTracker:
         self._appearance: WormAppearance | None = None
         self._contour_points = np.empty((MAX_POINTS, 2))
         self._previous_s: float | None = None
-        self._followed_s = 0.0
-        """For how long a moving worm has been followed with the present appearance."""
+        self._is_file = False
+        """Whether a survey has seen pictures from all over the film."""
+        self._last_surveyed: Image | None = None
         self._refined_s = -math.inf
         self._arenas_origin_px = self._drift.origin_px
         """Where on the plate the picture lay when the arenas were last moved."""
@@ -91,6 +90,7 @@ class WormTracker:
         return self._surveys.is_settled
 
     def prime(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
+        self._is_file = True
         self._surveys.survey_now(images, pointed)
 
     def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:
@@ -103,8 +103,10 @@ class WormTracker:
 
     def step(self, image: Image, time_s: float) -> Observation:
         interval_s = 0.0 if self._previous_s is None else time_s - self._previous_s
-        self._survey_if_due(image, time_s, interval_s)
+        if self._previous_s is None and self._is_file:
+            self._timetable.count_as_surveyed(time_s)
         self._previous_s = time_s
+        self._survey_if_due(image, time_s)
         appearance = self._appearance
         if appearance is None:
             return Observation(NO_ANIMALS, NO_REJECTED, self._surveys.events.take())
@@ -129,38 +131,50 @@ class WormTracker:
         )
 
     def survey_job(self, images: list[Image], is_review: bool) -> Callable[[], WormAppearance | None]:
-        return partial(survey, images, self._settings, self._linker.arenas, self._surveys.pointed)
+        settings = self._settings
+        if self._previous_s is not None:
+            images = self._spread_in_time(images)
+        is_vouched_for = self._linker.counts.any() or settings.polarity or settings.threshold or settings.area_px
+        return partial(
+            survey,
+            images,
+            settings,
+            self._linker.arenas,
+            self._surveys.pointed,
+            are_examples_sure=self._is_file,
+            may_guess=bool(is_vouched_for) or not self._is_file,
+        )
 
     def adopt(self, result: WormAppearance, is_outdated: bool) -> Adoption | None:
-        if self._appearance and not is_outdated and not self._is_better(result, self._appearance):
-            return None
+        known = self._appearance
+        tracks = len(self._linker.tracks)
+        if known and not is_outdated and not is_better(result, known, self._linker.has_mover):
+            self._appearance = enriched(known, result)
+            if len(self._appearance.kinds) == len(known.kinds) and self._appearance.evidence == known.evidence:
+                return None
+            self._clutter.forget()
+            return Adoption(self._appearance.describe(), is_disowned=np.zeros(tracks, bool))
         self._appearance = result
         self._follower = self._follower.afresh()
-        self._followed_s = 0.0
         self._clutter.forget()
-        return Adoption(result.describe(), is_disowned=np.ones(len(self._linker.tracks), bool))
+        return Adoption(result.describe(), is_disowned=np.ones(tracks, bool))
 
-    def _survey_if_due(self, image: Image, time_s: float, interval_s: float) -> None:
+    def _spread_in_time(self, samples: list[Image]) -> list[Image]:
+        """A few of the latest samples, after the last of the survey before, since which even slow worms have moved."""
+        earlier = self._last_surveyed
+        self._last_surveyed = samples[-1]
+        if earlier is None:
+            return samples[:: max(len(samples) - 1, 1)]
+        if len(samples) < 3:
+            return [earlier, samples[-1]]
+        return [earlier, samples[0], samples[len(samples) // 2], samples[-1]]
+
+    def _survey_if_due(self, image: Image, time_s: float) -> None:
         linker = self._linker
-        if self._previous_s is None and self._appearance:  # A file's survey came before its first frame.
-            self._timetable.count_as_surveyed(time_s)
-        if linker.has_mover:
-            self._followed_s += interval_s
-        is_proven = self._appearance.seen_moving if self._appearance else False
+        is_proven = self._appearance is not None and self._appearance.evidence > Evidence.SHAPE
         self._timetable.observe(linker.has_mover, has_all_worms=is_proven and not linker.is_short)
         self._surveys.step(image, time_s)
         self._surveys.collect()
-
-    def _is_better(self, new: WormAppearance, old: WormAppearance) -> bool:
-        """Worms that have been followed are not given up for debris or old tracks, as when they have left."""
-        is_proven = old.seen_moving or self._followed_s > PROVEN_AFTER_S
-        if new.resembles(old) or (is_proven and not new.seen_moving):
-            return False
-        if self._linker.has_mover:
-            return new.contrast > DECISIVE_CONTRAST_RATIO * old.contrast and new.area_px > old.area_px / 2
-        if new.contrast > old.contrast:
-            return True
-        return new.has_size_of(old) if is_proven else new.seen_moving
 
     def _follow(
         self, image: Image, appearance: WormAppearance, time_s: float, interval_s: float
@@ -171,15 +185,30 @@ class WormTracker:
         if not is_plate_still:
             self._clutter.forget()
         frame = _segmented(image, appearance, self._contour_points, self._clutter.contrast)
-        rejected = self._follower.step(frame, appearance, time_s, interval_s, shift_px)
+        nearby = ContourIndex.of(frame.contours, image.format.width, image.format.height)
+        rejected = self._follower.step(frame, nearby, appearance, time_s, interval_s, shift_px)
         seen = [worm for worm in self._follower.worms if worm.seen_s == time_s]
+        for worm in seen:
+            if not worm.is_alive:
+                worm.is_alive = self._shows_life(worm, image, appearance)
 
         lines = [worm.shape.line for worm in seen]
         self._surveys.events.extend(self._drift.renew(image, lines, appearance.segmentation.width_px, time_s))
         self._move_arenas(time_s)
         if is_plate_still:
-            self._clutter.note(frame, seen)
+            self._clutter.note(frame, nearby, seen, appearance.areas_px[0])
         return seen, rejected
+
+    def _shows_life(self, worm: Worm, image: Image, appearance: WormAppearance) -> bool:
+        """Whether a worm lies where the user has pointed, or has now been seen to move."""
+        if worm.flags & _PARTLY_UNSEEN:
+            return False
+        for place_px in appearance.pointed_px:
+            if np.linalg.norm(worm.shape.line - place_px, axis=1).min() < 2 * worm.radius_px:
+                return True
+        segmentation = appearance.kind_of(worm.length_px).segmentation
+        is_alone = not worm.flags & Flag.TOUCHING
+        return worm.life_watch.shows_life(worm.shape, is_alone, image, segmentation, self._drift.origin_px)
 
     def _move_arenas(self, time_s: float) -> None:
         """Keep the arenas on the plate. Each observation carries the plate's place, so the move needs no event."""
@@ -196,19 +225,20 @@ class WormTracker:
         if not shapes:
             return
         self._refined_s = time_s
-        length_px = statistics.median(shape.length_px for shape in shapes)
-        contrast = statistics.median(shape.contrast for shape in shapes)
+        pairs = [(shape, appearance.kind_of(shape.length_px)) for shape in shapes]
+        grown = statistics.median(shape.length_px / kind.segmentation.length_px for shape, kind in pairs)
+        brightened = statistics.median(shape.contrast / kind.contrast for shape, kind in pairs)
         self._appearance = appearance.scaled(
-            grown=(length_px / appearance.segmentation.length_px) ** GROWTH_RATE,
-            brightened=(contrast / appearance.contrast) ** FADING_RATE,
+            grown=grown**GROWTH_RATE,
+            brightened=brightened**FADING_RATE,
             moves_threshold=self._settings.threshold is None,
         )
 
 
 def _segmented(image: Image, appearance: WormAppearance, points: np.ndarray, clutter: np.ndarray) -> SegmentedFrame:
     """The frame's contours, down to half of the smallest area that the follower takes for a worm."""
-    min_area_px = MIN_BLOB_SIZE / 2 * appearance.area_px
-    return SegmentedFrame(image, appearance.segmentation, points, min_area_px, clutter)
+    min_area_px = MIN_BLOB_SIZE / 2 * appearance.areas_px[0]
+    return SegmentedFrame(image, appearance.shared_segmentation, points, min_area_px, clutter)
 
 
 def _mask(appearance: WormAppearance, clutter: np.ndarray, image: Image) -> tuple[np.ndarray, float]:

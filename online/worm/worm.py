@@ -8,6 +8,7 @@ from ...behaviour.heads import LiveHead
 from ...behaviour.posture import mismatches
 from ...core.tracks import Flag
 from .body import LINKS, RADIUS, BodyPrior, followed_prior, link_length_px, moved_along
+from .life import LifeWatch
 from .shape import Shape
 
 SIZE_MEMORY_S = 3.0
@@ -20,8 +21,6 @@ OUTLIER_STRETCH = 0.1
 """Such a tube counts the less, the further beyond this share its length is off."""
 ESTABLISHED_TRACES = 5
 """After so many tubes the size is well known, and such a tube counts only half as much."""
-ALIVE_BL = 0.025
-"""What has changed its shape by this much is alive. An inferred shape is less sure, and must change twice as much."""
 MAX_PREDICTED_MOVE_BL = 0.15
 UNCERTAINTY_BL = 0.02
 UNCERTAINTY_BL_S = 0.15
@@ -45,6 +44,7 @@ class Worm:
         self.is_plain = False
         """Whether all of it is in view, touching nothing but specks."""
         self.is_alive = False
+        self.life_watch = LifeWatch()
         self.head = LiveHead(shape.line, time_s)
 
         self.radii_px = shape.body[:, RADIUS].copy()
@@ -58,7 +58,6 @@ class Worm:
         self.searched_cost = 0.0
         """What the best body of that search cost."""
         self._traces = 0
-        self._first_line: np.ndarray | None = None
 
     @property
     def head_look(self) -> float:
@@ -110,19 +109,9 @@ class Worm:
         self.seen_s = time_s
         self.flags = flags
         self.is_plain = is_plain
-        if is_plain and not self.is_alive:
-            self.is_alive = self._has_changed_shape()
         if flags & _NO_CENTERLINE:
             return
         self.fitted_s = time_s
         if self.head.turns_round(shape.line, self.head_look, time_s):
             self.shape = shape.reversed()
             self.radii_px = self.radii_px[::-1].copy()
-
-    def _has_changed_shape(self) -> bool:
-        if self._first_line is None:
-            self._first_line = self.shape.line
-        least_px = ALIVE_BL * self.length_px
-        if self.flags:
-            least_px *= 2
-        return min(mismatches(self._first_line, self.shape.line)) > least_px

@@ -1,0 +1,122 @@
+"""What stands out in a picture at each scale, and what of that is missing from a picture of another time."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...core.image import MIN_SIDE_PX, Image
+from ..common.pictures import grey_step_of, local_median, noise_of, shrink, shrink_factor
+from ..common.registration import COARSE_PIXELS, View, detail_of, overlaying_shifts
+
+WIDEST_CELLS = 9
+"""A scale shows worms up to this many of its cells wide. Wider ones show at the next, whose cells are twice as large."""
+BACKGROUND_WIDTHS = 4
+"""The background is a median over this many of those widths, in which even a folded worm disappears."""
+MIN_NOISE_IN_GREY_STEPS = 0.5
+"""Rounding and compression make steps of a grey level or two, however flat the picture is otherwise."""
+SIGNIFICANT_NOISES = 5
+"""Noise alone reaches this many standard deviations in about one cell of three million."""
+VACATED_SHARE = 0.5
+"""A place is vacated if it has lost this share of its contrast. Flicker, or a slip of half a cell, takes less."""
+
+
+class Scale(NamedTuple):
+    """A picture in cells of `cell_px` pixels a side."""
+
+    cell_px: int
+    background: np.ndarray
+    """The brightness of the plate above black."""
+    contrast: np.ndarray
+    """Positive for what is brighter than the plate."""
+    noise: float
+    """The standard deviation of the contrast of the bare plate, with its grain."""
+
+    def inverted(self) -> "Scale":
+        """The scale with a positive contrast for what is darker than the plate."""
+        return self._replace(contrast=-self.contrast)
+
+    def to_px(self, cells: np.ndarray) -> np.ndarray:
+        return (cells + 0.5) * self.cell_px - 0.5
+
+    def to_cells(self, places_px: np.ndarray) -> np.ndarray:
+        return (places_px + 0.5) / self.cell_px - 0.5
+
+
+class Alignment(NamedTuple):
+    """One way in which the plate may have moved from one picture to another."""
+
+    transform: np.ndarray
+    """2×3, in pixels."""
+    is_certain: bool
+    """Whether many marks agree on it, so that what it takes out of view is known to have left with the plate."""
+
+    def reversed(self) -> "Alignment":
+        return self._replace(transform=cv2.invertAffineTransform(self.transform))
+
+
+def scales_of(image: Image) -> Iterator[Scale]:
+    """The picture at every scale, the finest first."""
+    least_noise = MIN_NOISE_IN_GREY_STEPS * grey_step_of(image)
+    picture = np.subtract(image.planes[0], image.format.zero_levels[0], dtype=np.float32)
+    cell_px = 1
+    while min(picture.shape) >= MIN_SIDE_PX:
+        background = local_median(picture, BACKGROUND_WIDTHS * WIDEST_CELLS)
+        contrast = cv2.GaussianBlur(picture, (3, 3), 0)
+        contrast -= background
+        noise = math.sqrt(2) * noise_of(contrast, least_noise / math.sqrt(2))  # It is made for differences.
+        yield Scale(cell_px, background, contrast, noise)
+        picture = shrink(picture, 2)
+        cell_px *= 2
+
+
+def alignments_of(image: Image, other: Image) -> list[Alignment]:
+    """The ways in which the plate may have moved, besides not at all.
+
+    One is that on which its marks agree. The other is the shift that best overlays the pictures, which serves on a
+    plate with few marks, and where the marks are dust on the sensor.
+    """
+    alignments = []
+    transform = View(image).transform_to(View(other))
+    if transform is not None:
+        alignments.append(Alignment(transform, is_certain=True))
+    factor = shrink_factor(image.planes[0].shape, COARSE_PIXELS)
+    ours, theirs = (_capped(detail_of(one.planes[0], factor)) for one in (image, other))
+    for shift in islice(overlaying_shifts(ours, theirs, reach=min(ours.shape) // 2), 2):
+        if transform is None or math.dist(factor * shift, transform[:, 2]) > factor:
+            alignments.append(Alignment(np.column_stack([np.eye(2), factor * shift]), is_certain=False))
+    return alignments
+
+
+def _capped(detail: np.ndarray) -> np.ndarray:
+    """The detail without its extremes, so that one worm does not outweigh the plate's marks."""
+    bound = SIGNIFICANT_NOISES * detail.std()
+    return detail.clip(-bound, bound)
+
+
+def vacated_contrast(scale: Scale, other: Scale, alignments: list[Alignment]) -> np.ndarray:
+    """The contrast that each cell lacks in the other picture however the plate has moved, or 0 if that is little."""
+    lost = np.zeros_like(scale.contrast)
+    rows, columns = np.divmod(np.flatnonzero(scale.contrast > SIGNIFICANT_NOISES * scale.noise), lost.shape[1])
+    places_px = scale.to_px(np.column_stack([columns, rows]).astype(np.float32))
+    remaining = other.contrast[rows, columns]
+    for transform, is_certain in alignments:
+        moved = other.to_cells(places_px @ transform[:, :2].T + transform[:, 2])
+        remaining = np.maximum(remaining, _values_at(other.contrast, moved, outside=np.inf if is_certain else 0.0))
+    dimming = max(cv2.mean(scale.background)[0] / max(cv2.mean(other.background)[0], other.noise), 1.0)
+    own = scale.contrast[rows, columns]
+    loss = own - dimming * np.maximum(remaining, 0)
+    least_loss = np.maximum(VACATED_SHARE * own, SIGNIFICANT_NOISES * max(scale.noise, dimming * other.noise))
+    lost[rows, columns] = np.where(loss > least_loss, loss, 0)
+    return lost
+
+
+def _values_at(picture: np.ndarray, places: np.ndarray, outside: float) -> np.ndarray:
+    """The values of the cells that are nearest to rows of x and y."""
+    columns, rows = np.rint(places).astype(int).T
+    height, width = picture.shape
+    is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
+    return np.where(is_inside, picture[rows.clip(0, height - 1), columns.clip(0, width - 1)], outside)

@@ -1,0 +1,186 @@
+"""Trying a guess at the worms' kind with the tracker's own segmentation, and measuring the worms with the best one."""
+
+import math
+import statistics
+from collections.abc import Iterator, Sequence
+from itertools import groupby, islice
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from ...behaviour.posture import resample
+from ...core.config.rig import TrackingSettings
+from ...core.image import Image
+from ...core.jit import Record
+from ..common.pictures import grey_step_of, noise_of
+from .appearance import THRESHOLD_SHARES, WormAppearance
+from .blobs import SegmentedFrame
+from .outlines import MAX_POINTS
+from .scales import MIN_NOISE_IN_GREY_STEPS
+from .segmentation import Segmentation
+from .shape import Shape
+from .sightings import Sighting
+
+MAX_TRIED_SIGHTINGS = 24
+"""So many give a kind's median size to a few percent."""
+GRID_POINTS_PER_WIDTH = 6.5
+"""Outlines need some six points across a worm. More would only be slower."""
+THRESHOLD_IN_NOISE = 7
+"""Pixels are averaged until the threshold is this many standard deviations of the noise that remains."""
+SMOOTHING_WIDTHS = 0.0, 0.3, 0.6
+"""The further smoothing that is tried, for a textured worm. More than the last would blur a worm's tips away."""
+NOISE_ROWS = 64
+SAME_AREA_RATIO = 2.0
+"""A contour is a sighting's, or has the area that the user gave, if the two areas are within this factor."""
+UNTRACED_MERIT = 0.25
+"""A blob that is outlined whole but is no plain tube may be a folded worm, but is more often a clump or debris."""
+CLEAR_GAIN = 1.6
+"""A higher threshold or more smoothing costs the worms some of their shape, so it must trace this many times more."""
+FULL_LENGTH_SHARE = 0.7
+"""A tube that is shorter than this share of the longer ones of its kind is a worm that lies folded in two."""
+EDGE_WIDTHS = 0.12
+MIN_EDGE_SHARE = 0.45
+"""A body gains this share of its contrast within `EDGE_WIDTHS` and a pixel of its outline. A smear of light has no
+edge, and gains about 0.3."""
+EDGE_PROBES = 64
+
+
+class Trial(NamedTuple):
+    """What one segmentation makes of the sightings of one kind."""
+
+    segmentation: Segmentation
+    sightings: Sequence[Sighting]
+    whole: list[Sighting]
+    """Those that it outlines as one body with an edge."""
+    tubes: list[Shape]
+    """The shapes of those that are plain tubes besides."""
+
+    @property
+    def merit(self) -> float:
+        """From 0, if it outlines none of the sightings, to 1, if it traces them all."""
+        untraced = len(self.whole) - len(self.tubes)
+        return (len(self.tubes) + UNTRACED_MERIT * untraced) / len(self.sightings)
+
+    @property
+    def appearance(self) -> WormAppearance:
+        """That of the tubes or, if the worms were never plain, of the blobs."""
+        if self.tubes:
+            long_px = np.percentile([tube.length_px for tube in self.tubes], 75)
+            unfolded = [tube for tube in self.tubes if tube.length_px > FULL_LENGTH_SHARE * long_px]
+            return WormAppearance.of(self.segmentation, unfolded)
+        longer = sorted(self.whole, key=lambda sighting: sighting.length_px)[len(self.whole) // 2 :]
+        segmentation = self.segmentation._replace(
+            length_px=statistics.median(sighting.length_px for sighting in longer),
+            width_px=statistics.median(sighting.width_px for sighting in longer),
+        )
+        return WormAppearance.untraced(segmentation, statistics.median(sighting.contrast for sighting in longer))
+
+
+class Trials:
+    """Tries kinds of sightings with the user's settings."""
+
+    def __init__(self, settings: TrackingSettings, image: Image) -> None:
+        self._settings = settings
+        self._noise = _pixel_noise(image)
+        self._contour_points = np.empty((MAX_POINTS, 2))
+
+    def best_for(self, kind: Sequence[Sighting]) -> Trial:
+        """The trial of the threshold and smoothing that suit a kind's sightings best."""
+        sightings = kind[:: math.ceil(len(kind) / MAX_TRIED_SIGHTINGS)]
+        rough = Segmentation(
+            is_dark=kind[0].is_dark,
+            threshold=0.0,
+            usual_background=max(statistics.median(sighting.background for sighting in kind), 1.0),
+            pitch_px=1,
+            side_px=1,
+            width_px=statistics.median(sighting.width_px for sighting in kind),
+            length_px=statistics.median(sighting.length_px for sighting in kind),
+        )
+        contrast = statistics.median(sighting.contrast for sighting in kind)
+        share = THRESHOLD_SHARES[0]
+        smoothing = SMOOTHING_WIDTHS[0]
+        best = self._trial(self._suited(rough, share * contrast, smoothing), sightings)
+        for recipe in islice(_recipes(), 1, None):
+            if CLEAR_GAIN * best.merit >= 1:
+                break
+            trial = self._trial(self._suited(rough, recipe[0] * contrast, recipe[1]), sightings)
+            if trial.merit > CLEAR_GAIN * best.merit:
+                best = trial
+                share, smoothing = recipe
+        if not best.tubes:
+            return best
+        # The tubes give the worms' contrast and width without the blur of the sightings' scale.
+        measured = best.appearance
+        refined = self._trial(self._suited(measured.segmentation, share * measured.contrast, smoothing), sightings)
+        return refined if CLEAR_GAIN * refined.merit > best.merit else best
+
+    def _suited(self, segmentation: Segmentation, threshold: float, smoothing_widths: float) -> Segmentation:
+        """The segmentation with this threshold or the user's, and with the pitch and smoothing that suit it."""
+        threshold = self._settings.threshold or threshold
+        width_px = segmentation.width_px
+        pitch_px = max(1, int(width_px / GRID_POINTS_PER_WIDTH))
+        for_noise_px = min(
+            math.ceil(THRESHOLD_IN_NOISE * self._noise / threshold), round(SMOOTHING_WIDTHS[-1] * width_px)
+        )
+        free_px = min(round(width_px / GRID_POINTS_PER_WIDTH + 0.5), 2)  # It costs a wide worm no shape.
+        side_px = max(for_noise_px, round(smoothing_widths * width_px), pitch_px, free_px, 1)
+        return segmentation._replace(threshold=threshold, pitch_px=pitch_px, side_px=side_px)
+
+    def _trial(self, segmentation: Segmentation, sightings: Sequence[Sighting]) -> Trial:
+        trial = Trial(segmentation, sightings, whole=[], tubes=[])
+        least_area_px = min(sighting.area_px for sighting in sightings) / SAME_AREA_RATIO**2
+        for _, group in groupby(sightings, key=lambda sighting: id(sighting.image)):
+            in_picture = list(group)
+            frame = SegmentedFrame(in_picture[0].image, segmentation, self._contour_points, least_area_px)
+            for sighting in in_picture:
+                contour = self._contour_of(sighting, frame)
+                if contour is None or not _has_edge(sighting, frame.outline(contour)):
+                    continue
+                trial.whole.append(sighting)
+                tube = frame.traced(contour)
+                if tube and tube.is_on_background:
+                    trial.tubes.append(tube)
+        return trial
+
+    def _contour_of(self, sighting: Sighting, frame: SegmentedFrame) -> Record | None:
+        """The contour around a sighting, unless that is only a part of it or takes in much else."""
+        contours = frame.contours
+        x = sighting.x_px
+        y = sighting.y_px
+        is_near = (contours["left"] < x) & (x < contours["right"]) & (contours["top"] < y) & (y < contours["bottom"])
+        area_px = self._settings.area_px or sighting.area_px
+        has_area = (area_px / SAME_AREA_RATIO < contours["area"]) & (contours["area"] < area_px * SAME_AREA_RATIO)
+        for contour in contours[is_near & has_area]:
+            depth_px = cv2.pointPolygonTest(frame.outline(contour).astype(np.float32), (x, y), True)
+            if depth_px > -sighting.width_px / 2:
+                return contour
+        return None
+
+
+def _recipes() -> Iterator[tuple[float, float]]:
+    """Each threshold as a share of the contrast, with each smoothing in widths. Those that keep most shape come first."""
+    for smoothing in SMOOTHING_WIDTHS:
+        for share in THRESHOLD_SHARES:
+            yield share, smoothing
+
+
+def _has_edge(sighting: Sighting, outline: np.ndarray) -> bool:
+    """Whether the brightness steps at an outline, rather than sloping all the way to the blob's middle."""
+    ring = resample(outline, EDGE_PROBES + 1)[:-1]
+    along = np.roll(ring, -1, axis=0) - np.roll(ring, 1, axis=0)
+    normals = along[:, ::-1] * (1, -1) / np.maximum(np.linalg.norm(along, axis=1, keepdims=True), 1e-9)
+    luma = sighting.image.planes[0]
+
+    def step_within(reach_px: float) -> float:
+        places = np.rint([ring + reach_px * normals, ring - reach_px * normals]).astype(int)
+        values = luma[places[..., 1].clip(0, len(luma) - 1), places[..., 0].clip(0, luma.shape[1] - 1)]
+        return abs(values[0].mean() - values[1].mean())
+
+    return step_within(EDGE_WIDTHS * sighting.width_px + 1) > MIN_EDGE_SHARE * step_within(sighting.width_px / 2)
+
+
+def _pixel_noise(image: Image) -> float:
+    """The standard deviation of a picture's noise, from pixels that are two columns apart."""
+    rows = image.planes[0][:: image.format.height // NOISE_ROWS + 1].astype(np.float32)
+    return noise_of(rows[:, 2:] - rows[:, :-2], least=MIN_NOISE_IN_GREY_STEPS * grey_step_of(image))
