@@ -14,6 +14,7 @@ from .appearance import WormAppearance
 from .blobs import SegmentedFrame
 from .body import footprint
 from .nearby import ContourIndex, nearest_contour
+from .tracing import RAGGED
 from .untangling import Prediction, find_in_tangle, follow_in_tangle
 from .worm import Worm
 
@@ -144,7 +145,7 @@ class Follower:
         self, frame: SegmentedFrame, contour: Record, appearance: WormAppearance, time_s: float
     ) -> bool:
         """Start following a blob if it is a plain tube that could be a worm. Returns whether it is."""
-        tube = frame.traced(contour)
+        tube = frame.traced(contour, RAGGED)
         if tube is None or not any(kind.admits(tube) for kind in appearance.kinds):
             return False
         worm = Worm(next(self._tags), tube, time_s)
@@ -192,8 +193,8 @@ def _those_with_room(predictions: list[Prediction], blob_area_px: float) -> tupl
 
 def _follow_as_tube(worm: Worm, frame: SegmentedFrame, contour: Record, time_s: float) -> bool:
     """Update a worm if its blob is a plain tube of the worm's length. Returns whether it is."""
-    tube = frame.traced(contour)
-    if tube is None:
+    tube = frame.traced(contour, RAGGED)
+    if tube is None or not worm.learn_roughness(tube):
         return False
     tube = worm.facing(tube)
     is_whole = worm.learn_size(tube, time_s)

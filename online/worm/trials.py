@@ -21,6 +21,7 @@ from .scales import MIN_NOISE_IN_GREY_STEPS
 from .segmentation import Segmentation
 from .shape import Shape
 from .sightings import Sighting
+from .tracing import RAGGED
 
 MAX_TRIED_SIGHTINGS = 24
 """So many give a kind's median size to a few percent."""
@@ -138,7 +139,7 @@ class Trials:
                 if contour is None or not _has_edge(sighting, frame.outline(contour)):
                     continue
                 trial.whole.append(sighting)
-                tube = frame.traced(contour)
+                tube = frame.traced(contour, RAGGED)
                 if tube and tube.is_on_background:
                     trial.tubes.append(tube)
         return trial

@@ -10,13 +10,16 @@ from ...core.tracks import Flag
 from .body import LINKS, RADIUS, BodyPrior, followed_prior, link_length_px, moved_along
 from .life import LifeWatch
 from .shape import Shape
+from .tracing import CLEAN
 
 SIZE_MEMORY_S = 3.0
 MAX_LEARNING_RATE = 0.1
 """A worm's size is a running mean over `SIZE_MEMORY_S`, but over at least ten frames."""
-MIN_STRETCH = 0.88
-MAX_STRETCH = 1.06
+MIN_STRETCH = 0.91
+MAX_STRETCH = 1.02
 """A tube of less or more than this of a worm's length lacks an end, or has something stuck to one."""
+MAX_ROUGHENING = 1.5
+"""A tube that is this many times rougher than the worm's usual outline has something stuck to its side."""
 OUTLIER_STRETCH = 0.1
 """Such a tube counts the less, the further beyond this share its length is off."""
 ESTABLISHED_TRACES = 5
@@ -52,6 +55,7 @@ class Worm:
         self.radius_px = shape.radius_px
         self.length_px = shape.length_px
         self.contrast = shape.contrast
+        self._roughness = CLEAN / 2 if math.isnan(shape.roughness) else shape.roughness
 
         self.searched_s = -math.inf
         """When its tangle was last searched."""
@@ -80,11 +84,18 @@ class Worm:
         same, turned = mismatches(self.shape.line, shape.line)
         return shape if same <= turned else shape.reversed()
 
+    def learn_roughness(self, tube: Shape) -> bool:
+        """Learn how ragged the worm's outline is. Returns whether this tube is as smooth as usual."""
+        is_smooth = tube.roughness <= max(CLEAN, MAX_ROUGHENING * self._roughness)
+        self._roughness += MAX_LEARNING_RATE * (tube.roughness - self._roughness)
+        return is_smooth
+
     def learn_size(self, tube: Shape, time_s: float) -> bool:
         """Learn from a plain tube. Returns whether that tube is all of the worm and no more."""
         self._traces += 1
         stretch = tube.length_px / self.length_px
-        is_whole = MIN_STRETCH < stretch < MAX_STRETCH or self._traces == 1
+        slack = self.radius_px / self.length_px  # A blunt or blurred tip is no surer than that.
+        is_whole = MIN_STRETCH - slack < stretch < MAX_STRETCH + slack or self._traces == 1
         rate = max(1 / self._traces, min((time_s - self.seen_s) / SIZE_MEMORY_S, MAX_LEARNING_RATE))
         if not is_whole:
             rate *= OUTLIER_STRETCH / max(abs(stretch - 1), OUTLIER_STRETCH)
