@@ -23,6 +23,8 @@ NEWCOMER_SLENDERNESS = 0.7, 1.5
 """Length over width, as a multiple of the typical worm's. Worms of all ages have much the same proportions."""
 SAME_SIZE_LOG_RATIO = 0.25
 """Two surveys whose lengths and widths are within about 28% have found the same worms."""
+MATCHING_LOG_RATIO = 0.18
+"""Worms of one age are within about 20% in length, width and contrast. Few hairs are, in all three."""
 SAME_THRESHOLD_LOG_RATIO = 0.3
 """Two thresholds within about 35% give much the same outlines."""
 
@@ -118,7 +120,15 @@ class WormAppearance(NamedTuple):
 
     @property
     def body_size(self) -> BodySize:
-        return BodySize(self.area_px, self.segmentation.length_px, self.segmentation.width_px, self.contrast)
+        least_px, most_px = self.areas_px
+        return BodySize(
+            area_px=self.area_px,
+            length_px=self.segmentation.length_px,
+            width_px=self.segmentation.width_px,
+            strength=min(kind.contrast for kind in self.kinds),
+            least_area_share=least_px / self.area_px,
+            most_area_share=most_px / self.area_px,
+        )
 
     def admits(self, shape: Shape) -> bool:
         """Whether a newcomer could be one of these worms, if older or younger."""
@@ -130,6 +140,11 @@ class WormAppearance(NamedTuple):
             and NEWCOMER_LENGTHS[0] < length < NEWCOMER_LENGTHS[1]
             and NEWCOMER_SLENDERNESS[0] < length / width < NEWCOMER_SLENDERNESS[1]
         )
+
+    def is_matched_by(self, shape: Shape) -> bool:
+        """Whether a shape is so like these worms that it may pass for one without ever moving."""
+        ratios = shape.length_px / self.segmentation.length_px, shape.radius_px / self.typical.radius_px
+        return all(abs(math.log(ratio)) < MATCHING_LOG_RATIO for ratio in (*ratios, shape.contrast / self.contrast))
 
     def scaled(self, grown: float, brightened: float, moves_threshold: bool) -> "WormAppearance":
         """The appearance of living worms that have grown and brightened by these factors."""

@@ -1,5 +1,6 @@
 """Telling a living worm from a hair or a speck whose outline flickers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -10,10 +11,11 @@ from ...core.image import Image
 from .scales import VACATED_SHARE
 from .segmentation import Segmentation
 from .shape import Shape
-from .sightings import MIN_VACATED_SHARE
 
 ALIVE_BL = 0.025
 """A worm that bends changes its centerline by this many body lengths. The fit of a rigid thing mostly jitters less."""
+MIN_BARED_SHARE = 0.08
+"""The swing of a head bares this share of a centerline."""
 PROVING_FRAMES = 2
 """The signs of life must hold in this many frames in a row, so that one spoilt frame proves nothing."""
 MARGIN_WIDTHS = 3
@@ -51,7 +53,7 @@ class LifeWatch:
             return False
         first = self._first
         has_bent = min(mismatches(first.shape.line, shape.line)) > ALIVE_BL * shape.length_px
-        if has_bent and self._bared_share(first, shape, image, segmentation, origin_px) > 2 * MIN_VACATED_SHARE:
+        if has_bent and self._bared_share(first, shape, image, segmentation, origin_px) > MIN_BARED_SHARE:
             self._proving_frames += 1
         else:
             self._proving_frames = 0
@@ -66,6 +68,20 @@ class LifeWatch:
         losses = fading * first.contrasts - _contrasts_along(first.line_px - origin_px, image, segmentation)
         least_losses = np.maximum(VACATED_SHARE * fading * first.contrasts, segmentation.threshold)
         return float(np.mean(losses > least_losses))
+
+
+def never_stirs(shape: Shape, samples: Sequence[Image], segmentation: Segmentation) -> bool:
+    """Whether a thing lies in the same place in all of a film's samples. Without samples that is not known."""
+    usual = None
+    for sample in samples:
+        contrasts = _contrasts_along(shape.line, sample, segmentation)
+        if usual is None:
+            usual = contrasts
+        fading = np.median(contrasts) / max(np.median(usual), segmentation.threshold)
+        changes = np.abs(contrasts - fading * usual)
+        if fading < VACATED_SHARE or np.mean(changes > VACATED_SHARE * shape.contrast) > MIN_BARED_SHARE:
+            return False
+    return usual is not None
 
 
 def _contrasts_along(line_px: np.ndarray, image: Image, segmentation: Segmentation) -> np.ndarray:

@@ -34,6 +34,7 @@ class Scale(NamedTuple):
     """Positive for what is brighter than the plate."""
     noise: float
     """The standard deviation of the contrast of the bare plate, with its grain."""
+    least_noise: float
 
     def inverted(self) -> "Scale":
         """The scale with a positive contrast for what is darker than the plate."""
@@ -67,10 +68,16 @@ def scales_of(image: Image) -> Iterator[Scale]:
         background = local_median(picture, BACKGROUND_WIDTHS * WIDEST_CELLS)
         contrast = cv2.GaussianBlur(picture, (3, 3), 0)
         contrast -= background
-        noise = math.sqrt(2) * noise_of(contrast, least_noise / math.sqrt(2))  # It is made for differences.
-        yield Scale(cell_px, background, contrast, noise)
+        yield Scale(cell_px, background, contrast, max(_smoothest_spread(contrast), least_noise), least_noise)
         picture = shrink(picture, 2)
         cell_px *= 2
+
+
+def _smoothest_spread(contrast: np.ndarray) -> float:
+    """The standard deviation in the smoothest quarter of the picture's tiles. The others may hold a rim or worms."""
+    side = BACKGROUND_WIDTHS * WIDEST_CELLS // 2
+    squares = shrink(cv2.multiply(contrast, contrast), min(side, min(contrast.shape) // 4))
+    return math.sqrt(np.percentile(squares, 25))
 
 
 def alignments_of(image: Image, other: Image) -> list[Alignment]:
@@ -99,17 +106,19 @@ def _capped(detail: np.ndarray) -> np.ndarray:
 
 def vacated_contrast(scale: Scale, other: Scale, alignments: list[Alignment]) -> np.ndarray:
     """The contrast that each cell lacks in the other picture however the plate has moved, or 0 if that is little."""
+    dimming = max(cv2.mean(scale.background)[0] / max(cv2.mean(other.background)[0], other.noise), 1.0)
+    flicker = noise_of(scale.contrast[::3, ::3] - dimming * other.contrast[::3, ::3], scale.least_noise)
+    noise = min(flicker, max(scale.noise, dimming * other.noise))  # The grain of a still plate is in both.
     lost = np.zeros_like(scale.contrast)
-    rows, columns = np.divmod(np.flatnonzero(scale.contrast > SIGNIFICANT_NOISES * scale.noise), lost.shape[1])
+    rows, columns = np.divmod(np.flatnonzero(scale.contrast > SIGNIFICANT_NOISES * noise), lost.shape[1])
     places_px = scale.to_px(np.column_stack([columns, rows]).astype(np.float32))
     remaining = other.contrast[rows, columns]
     for transform, is_certain in alignments:
         moved = other.to_cells(places_px @ transform[:, :2].T + transform[:, 2])
         remaining = np.maximum(remaining, _values_at(other.contrast, moved, outside=np.inf if is_certain else 0.0))
-    dimming = max(cv2.mean(scale.background)[0] / max(cv2.mean(other.background)[0], other.noise), 1.0)
     own = scale.contrast[rows, columns]
     loss = own - dimming * np.maximum(remaining, 0)
-    least_loss = np.maximum(VACATED_SHARE * own, SIGNIFICANT_NOISES * max(scale.noise, dimming * other.noise))
+    least_loss = np.maximum(VACATED_SHARE * own, SIGNIFICANT_NOISES * noise)
     lost[rows, columns] = np.where(loss > least_loss, loss, 0)
     return lost
 

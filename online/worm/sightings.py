@@ -99,7 +99,7 @@ def pointed_sightings(pointed: PointedAnimal, polarity: str | None) -> list[Sigh
         column, row = np.rint(scale.to_cells(np.array([pointed.x_px, pointed.y_px]))).astype(int).tolist()
         box = _box_around(row, column, CLICK_REACH_CELLS)
         _, peak, _, (across, down) = cv2.minMaxLoc(scale.contrast[box])
-        if peak > SIGNIFICANT_NOISES * scale.noise:
+        if MAX_SURROUNDINGS * peak > scale.noise:
             blob = _blob_at(scale.contrast, box[0].start + down, box[1].start + across)
             if sighting := _measured(pointed.image, scale, is_dark, blob):
                 sightings.append(sighting)

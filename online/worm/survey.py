@@ -52,11 +52,13 @@ def survey(
     *,
     are_examples_sure: bool = True,
     may_guess: bool = True,
+    known: WormAppearance | None = None,
 ) -> WormAppearance | None:
     """Learn the worms' appearance from pictures in the order of time. None if they show no worm.
 
     `arenas` has each pixel's arena, or -1 outside them all. Unless the examples are sure, plainer moving worms overrule
     them. With `may_guess`, plain worm shapes are taken for worms if nothing has moved and no example shows one.
+    Kinds that are `known` from earlier surveys are kept beside those that move now.
     """
     trials = Trials(settings, images[-1])
     moving = _moving_guesses(images, settings, arenas, trials)
@@ -71,8 +73,11 @@ def survey(
     if examples:
         return _together(examples, kinds)
     if kinds:
-        return _together(kinds[:1], kinds[1:])
-    if not may_guess:
+        found = _together(kinds[:1], kinds[1:])
+        if known and known.evidence > Evidence.SHAPE and not is_better(found, known, is_following=True):
+            return _with_kinds(found, known.kinds)  # They may be resting.
+        return found
+    if not may_guess or (known and known.evidence > Evidence.SHAPE):
         return None
     still = _guesses(_in_arenas(still_sightings(images[-1], settings.polarity), arenas), trials)
     shapes = (guess.trial.appearance for guess in still if guess.trial.tubes)

@@ -2,12 +2,14 @@
 
 import math
 
+from ...core.image import Image
 from ..common.backoff import Backoff
 from ..common.history import MAX_SAMPLES
+from ..common.stirring import Stirring
 from ..common.survey_scheduler import Plan, Sampling
 
 FIRST_SEARCH_INTERVAL_S = 0.5
-LONGEST_SEARCH_INTERVAL_S = 5.0
+LONGEST_SEARCH_INTERVAL_S = 10.0
 SEARCH_INTERVAL_GROWTH = 1.5
 """A survey reads whole pictures, so over an empty plate its interval grows quickly, from the first to the last."""
 REVIEW_INTERVAL_S = 60.0
@@ -28,11 +30,19 @@ class WormTimetable:
         )
         self._surveyed_s = -math.inf
         self._are_worms_found = False
+        self._stirring = Stirring()
 
     def observe(self, has_mover: bool, has_all_worms: bool) -> None:
         """Note what the last frame showed: any worm that has moved, or all the worms, of a kind that has."""
         self._are_worms_found = has_mover or has_all_worms
         if has_mover:
+            self._backoff.reset()
+
+    def watch(self, image: Image, time_s: float) -> None:
+        """While no worms are found, search soon if something begins to move, as when a worm enters or wakes."""
+        if self._are_worms_found:
+            self._stirring.clear()
+        elif self._stirring.is_news(image, time_s):
             self._backoff.reset()
 
     def count_as_surveyed(self, time_s: float) -> None:

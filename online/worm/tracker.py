@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +16,8 @@ from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
 from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Flag, Observation, join_records
 from ..common.examples import PointedAnimal
+from ..common.lessons import Lesson
+from ..common.looks import Look
 from ..common.scene_motion import SceneMotion
 from ..common.survey_scheduler import Adoption, SurveyScheduler
 from ..linking.linker import Linker
@@ -24,6 +27,7 @@ from .clutter import Clutter
 from .columns import body_columns, detections_of, write_measures
 from .drift import Drift
 from .follower import MIN_BLOB_SIZE, Follower
+from .life import never_stirs
 from .nearby import ContourIndex
 from .outlines import MAX_POINTS
 from .survey import enriched, is_better, survey
@@ -40,6 +44,13 @@ FADING_RATE = 0.3
 MIN_ARENA_MOVE_PX = 2
 """Arenas are drawn again whenever they move, which is slow, so they follow the plate in steps of this size."""
 _PARTLY_UNSEEN = (Flag.NO_CENTERLINE | Flag.AT_EDGE).value
+
+
+class _Learnt(NamedTuple):
+    """What a file's first pass hands to its second."""
+
+    appearance: WormAppearance
+    samples: list[Image]
 
 
 class WormTracker:
@@ -72,6 +83,9 @@ class WormTracker:
         self._previous_s: float | None = None
         self._is_file = False
         """Whether a survey has seen pictures from all over the film."""
+        self._samples: list[Image] = []
+        """Those of the pictures that show the scene."""
+        self._is_retuned = False
         self._last_surveyed: Image | None = None
         self._refined_s = -math.inf
         self._arenas_origin_px = self._drift.origin_px
@@ -91,7 +105,23 @@ class WormTracker:
 
     def prime(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
         self._is_file = True
-        self._surveys.survey_now(images, pointed)
+        self._surveys.watch.prime(images)
+        scene = self._surveys.watch.scene
+        self._samples = images
+        if scene:
+            self._samples = [image for image in images if scene.match(Look.of(image, scene.look.grey_step)).is_same]
+        self._surveys.survey_now(self._samples, pointed)
+
+    def lessons(self, last: Image) -> Sequence[Lesson]:
+        lessons = self._surveys.lessons
+        if not any(lesson.is_late for lesson in lessons):
+            return ()
+        return [lesson._replace(result=_Learnt(lesson.result, self._samples)) for lesson in lessons]
+
+    def teach(self, lessons: Sequence[Lesson]) -> None:
+        self._is_file = True
+        self._samples = lessons[0].result.samples
+        self._surveys.teach([lesson._replace(result=lesson.result.appearance) for lesson in lessons])
 
     def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:
         return partial(_mask, self._appearance, self._clutter.contrast) if self._appearance else None
@@ -99,9 +129,14 @@ class WormTracker:
     def retune(self, settings: TrackingSettings) -> None:
         self._settings = settings
         self._surveys.point_at(settings.examples)
+        self._is_retuned = True
         self._surveys.restart()
 
     def step(self, image: Image, time_s: float) -> Observation:
+        if not self._surveys.shows_scene(image, time_s):
+            return Observation(NO_ANIMALS, NO_REJECTED, self._surveys.events.take())
+        if self._surveys.watch.returned_by is not None:  # The worms have moved on meanwhile.
+            self._start_afresh()
         interval_s = 0.0 if self._previous_s is None else time_s - self._previous_s
         if self._previous_s is None and self._is_file:
             self._timetable.count_as_surveyed(time_s)
@@ -132,17 +167,16 @@ class WormTracker:
 
     def survey_job(self, images: list[Image], is_review: bool) -> Callable[[], WormAppearance | None]:
         settings = self._settings
-        if self._previous_s is not None:
-            images = self._spread_in_time(images)
         is_vouched_for = self._linker.counts.any() or settings.polarity or settings.threshold or settings.area_px
         return partial(
             survey,
-            images,
+            images if self._previous_s is None else self._spread_in_time(images),
             settings,
             self._linker.arenas,
             self._surveys.pointed,
             are_examples_sure=self._is_file,
             may_guess=bool(is_vouched_for) or not self._is_file,
+            known=None if self._surveys.watch.is_gone or self._is_retuned else self._appearance,
         )
 
     def adopt(self, result: WormAppearance, is_outdated: bool) -> Adoption | None:
@@ -150,20 +184,28 @@ class WormTracker:
         tracks = len(self._linker.tracks)
         if known and not is_outdated and not is_better(result, known, self._linker.has_mover):
             self._appearance = enriched(known, result)
-            if len(self._appearance.kinds) == len(known.kinds) and self._appearance.evidence == known.evidence:
+            if len(self._appearance.kinds) == len(known.kinds):
                 return None
             self._clutter.forget()
             return Adoption(self._appearance.describe(), is_disowned=np.zeros(tracks, bool))
         self._appearance = result
+        self._is_retuned = False
+        self._start_afresh()
+        return Adoption(result.describe(), is_disowned=np.ones(tracks, bool))
+
+    def describe(self, result: WormAppearance) -> SurveyedAppearance:
+        return result.describe()
+
+    def _start_afresh(self) -> None:
         self._follower = self._follower.afresh()
         self._clutter.forget()
-        return Adoption(result.describe(), is_disowned=np.ones(tracks, bool))
 
     def _spread_in_time(self, samples: list[Image]) -> list[Image]:
         """A few of the latest samples, after the last of the survey before, since which even slow worms have moved."""
         earlier = self._last_surveyed
-        self._last_surveyed = samples[-1]
-        if earlier is None:
+        is_gone = self._surveys.watch.is_gone
+        self._last_surveyed = None if is_gone else samples[-1]
+        if earlier is None or is_gone:
             return samples[:: max(len(samples) - 1, 1)]
         if len(samples) < 3:
             return [earlier, samples[-1]]
@@ -173,6 +215,7 @@ class WormTracker:
         linker = self._linker
         is_proven = self._appearance is not None and self._appearance.evidence > Evidence.SHAPE
         self._timetable.observe(linker.has_mover, has_all_worms=is_proven and not linker.is_short)
+        self._timetable.watch(image, time_s)
         self._surveys.step(image, time_s)
         self._surveys.collect()
 
@@ -191,13 +234,18 @@ class WormTracker:
         for worm in seen:
             if not worm.is_alive:
                 worm.is_alive = self._shows_life(worm, image, appearance)
+            if worm.is_scenery is None:
+                kind = appearance.kind_of(worm.length_px)
+                worm.is_scenery = not kind.is_matched_by(worm.shape) and never_stirs(
+                    worm.shape, self._samples, kind.segmentation
+                )
 
         lines = [worm.shape.line for worm in seen]
         self._surveys.events.extend(self._drift.renew(image, lines, appearance.segmentation.width_px, time_s))
         self._move_arenas(time_s)
         if is_plate_still:
             self._clutter.note(frame, nearby, seen, appearance.areas_px[0])
-        return seen, rejected
+        return [worm for worm in seen if worm.is_alive or not worm.is_scenery], rejected
 
     def _shows_life(self, worm: Worm, image: Image, appearance: WormAppearance) -> bool:
         """Whether a worm lies where the user has pointed, or has now been seen to move."""

@@ -47,6 +47,8 @@ class Worm:
         self.is_plain = False
         """Whether all of it is in view, touching nothing but specks."""
         self.is_alive = False
+        self.is_scenery: bool | None = None
+        """Whether it is taken for a hair or a scratch until it shows life. None until that has been decided."""
         self.life_watch = LifeWatch()
         self.head = LiveHead(shape.line, time_s)
 
