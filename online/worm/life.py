@@ -8,7 +8,7 @@ import numpy as np
 
 from ...behaviour.posture import mismatches
 from ...core.image import Image
-from .scales import VACATED_SHARE
+from .scales import VACATED_SHARE, values_at
 from .segmentation import Segmentation
 from .shape import Shape
 
@@ -18,20 +18,43 @@ MIN_BARED_SHARE = 0.08
 """The swing of a head bares this share of a centerline."""
 PROVING_FRAMES = 2
 """The signs of life must hold in this many frames in a row, so that one spoilt frame proves nothing."""
-MARGIN_WIDTHS = 3
-"""The plate's brightness is taken from a box with this margin around a worm, of which the worm then covers little."""
+MARGIN_BL = 0.4
+"""A patch has this margin around a worm, so that the worm covers little of it and bends within it."""
+
+
+class _Patch(NamedTuple):
+    """The contrast around a worm in one picture, smoothed as for the outlines."""
+
+    contrast: np.ndarray
+    corner_px: np.ndarray
+
+    @classmethod
+    def around(cls, line_px: np.ndarray, image: Image, segmentation: Segmentation) -> "_Patch":
+        luma = image.planes[0]
+        margin_px = MARGIN_BL * segmentation.length_px
+        last_px = luma.shape[1] - 1, len(luma) - 1
+        corner_px = (line_px.min(axis=0) - margin_px).clip(0, last_px).astype(int)
+        left, top = corner_px.tolist()
+        right, bottom = (line_px.max(axis=0) + margin_px).clip(0, last_px).astype(int).tolist()
+        side = segmentation.side_px | 1  # An even one would shift the picture.
+        box = cv2.blur(luma[top : bottom + 1, left : right + 1].astype(np.float32), (side, side))
+        step = int(segmentation.width_px) + 1
+        box -= np.median(box[::step, ::step])
+        return cls(-box if segmentation.is_dark else box, corner_px)
+
+    def along(self, line_px: np.ndarray) -> np.ndarray:
+        """The contrast at each point. Beyond the patch, the plate is taken to be bare."""
+        return values_at(self.contrast, line_px - self.corner_px, outside=0.0)
 
 
 class _FirstSight(NamedTuple):
-    line_px: np.ndarray
-    """The centerline on the plate, without the points that did not stand out well."""
-    contrasts: np.ndarray
-    """At those points."""
     shape: Shape
+    patch: _Patch
+    origin_px: np.ndarray
 
 
 class LifeWatch:
-    """Watches one thing until it has both changed its shape and bared some of the plate that it first covered.
+    """Watches one thing until it has changed its shape, bared some of the plate, and covered some that was bare.
 
     A flickering outline changes the shape but bares nothing. A hair on a plate that slides unnoticed does the reverse.
     """
@@ -44,55 +67,45 @@ class LifeWatch:
         self, shape: Shape, is_alone: bool, image: Image, segmentation: Segmentation, origin_px: np.ndarray
     ) -> bool:
         """Take the thing's shape in a frame whose origin lies here on the plate, and say whether it is alive."""
-        if self._first is None:
-            if is_alone:  # In a tangle, a part of the centerline may lie on another worm.
-                contrasts = _contrasts_along(shape.line, image, segmentation)
-                is_plain = contrasts > VACATED_SHARE * shape.contrast
-                if is_plain.any():
-                    self._first = _FirstSight(shape.line[is_plain] + origin_px, contrasts[is_plain], shape)
-            return False
         first = self._first
+        if first is None:
+            if is_alone:  # In a tangle, a part of the centerline may lie on another worm.
+                self._first = _FirstSight(shape, _Patch.around(shape.line, image, segmentation), origin_px)
+            return False
         has_bent = min(mismatches(first.shape.line, shape.line)) > ALIVE_BL * shape.length_px
-        if has_bent and self._bared_share(first, shape, image, segmentation, origin_px) > MIN_BARED_SHARE:
+        if has_bent and _has_moved(first, shape, image, segmentation, first.origin_px - origin_px):
             self._proving_frames += 1
         else:
             self._proving_frames = 0
         return self._proving_frames >= PROVING_FRAMES
 
-    @staticmethod
-    def _bared_share(
-        first: _FirstSight, shape: Shape, image: Image, segmentation: Segmentation, origin_px: np.ndarray
-    ) -> float:
-        """The share of the first centerline that has lost its contrast, beyond what the whole thing has lost."""
-        fading = min(shape.contrast / first.shape.contrast, 1.0)
-        losses = fading * first.contrasts - _contrasts_along(first.line_px - origin_px, image, segmentation)
-        least_losses = np.maximum(VACATED_SHARE * fading * first.contrasts, segmentation.threshold)
-        return float(np.mean(losses > least_losses))
+
+def _has_moved(
+    first: _FirstSight, shape: Shape, image: Image, segmentation: Segmentation, drift_px: np.ndarray
+) -> bool:
+    """Whether a thing has both left and taken places, whether or not the plate's measured drift is true."""
+    then = first.shape.line
+    patch = _Patch.around(np.vstack([then, then + drift_px, shape.line]), image, segmentation)
+    fading = min(shape.contrast / first.shape.contrast, 1.0)
+    brightening = max(shape.contrast / first.shape.contrast, 1.0)
+    left = np.maximum(patch.along(then), patch.along(then + drift_px))
+    taken = np.maximum(first.patch.along(shape.line), first.patch.along(shape.line - drift_px))
+    has_left = _is_bared(fading * first.patch.along(then), left, segmentation)
+    return has_left and _is_bared(patch.along(shape.line), brightening * taken, segmentation)
+
+
+def _is_bared(covered: np.ndarray, other: np.ndarray, segmentation: Segmentation) -> bool:
+    """Whether some of the contrasts along a line are missing from those of another time."""
+    least_losses = np.maximum(VACATED_SHARE * covered, segmentation.threshold)
+    return bool(np.mean(covered - other > least_losses) > MIN_BARED_SHARE)
 
 
 def never_stirs(shape: Shape, samples: Sequence[Image], segmentation: Segmentation) -> bool:
     """Whether a thing lies in the same place in all of a film's samples. Without samples that is not known."""
-    usual = None
-    for sample in samples:
-        contrasts = _contrasts_along(shape.line, sample, segmentation)
-        if usual is None:
-            usual = contrasts
-        fading = np.median(contrasts) / max(np.median(usual), segmentation.threshold)
-        changes = np.abs(contrasts - fading * usual)
-        if fading < VACATED_SHARE or np.mean(changes > VACATED_SHARE * shape.contrast) > MIN_BARED_SHARE:
-            return False
-    return usual is not None
-
-
-def _contrasts_along(line_px: np.ndarray, image: Image, segmentation: Segmentation) -> np.ndarray:
-    """How far each point stands out from the plate around the line, smoothed as for the outlines."""
-    luma = image.planes[0]
-    points = np.rint(line_px).astype(int).clip(0, (luma.shape[1] - 1, len(luma) - 1))
-    margin = round(MARGIN_WIDTHS * segmentation.width_px) + 1
-    left, top = np.maximum(points.min(axis=0) - margin, 0).tolist()
-    right, bottom = (points.max(axis=0) + margin).tolist()
-    side = segmentation.side_px | 1  # An even one would shift the picture.
-    box = cv2.blur(luma[top:bottom, left:right].astype(np.float32), (side, side))
-    step = margin // MARGIN_WIDTHS // 2 + 1
-    contrasts = box[points[:, 1] - top, points[:, 0] - left] - np.median(box[::step, ::step])
-    return -contrasts if segmentation.is_dark else contrasts
+    if len(samples) < 2:
+        return False
+    contrasts = np.array([_Patch.around(shape.line, sample, segmentation).along(shape.line) for sample in samples])
+    usual = np.median(contrasts, axis=0)
+    if np.median(usual) < VACATED_SHARE * shape.contrast:
+        return False
+    return not any(_is_bared(usual, contrast, segmentation) for contrast in contrasts)

@@ -13,7 +13,7 @@ from ..common.pictures import grey_step_of, local_median, noise_of, shrink, shri
 from ..common.registration import COARSE_PIXELS, View, detail_of, overlaying_shifts
 
 WIDEST_CELLS = 9
-"""A scale shows worms up to this many of its cells wide. Wider ones show at the next, whose cells are twice as large."""
+"""A scale shows worms up to this many of its cells wide. Wider ones show at the next, with cells twice as large."""
 BACKGROUND_WIDTHS = 4
 """The background is a median over this many of those widths, in which even a folded worm disappears."""
 MIN_NOISE_IN_GREY_STEPS = 0.5
@@ -115,7 +115,7 @@ def vacated_contrast(scale: Scale, other: Scale, alignments: list[Alignment]) ->
     remaining = other.contrast[rows, columns]
     for transform, is_certain in alignments:
         moved = other.to_cells(places_px @ transform[:, :2].T + transform[:, 2])
-        remaining = np.maximum(remaining, _values_at(other.contrast, moved, outside=np.inf if is_certain else 0.0))
+        remaining = np.maximum(remaining, values_at(other.contrast, moved, outside=np.inf if is_certain else 0.0))
     own = scale.contrast[rows, columns]
     loss = own - dimming * np.maximum(remaining, 0)
     least_loss = np.maximum(VACATED_SHARE * own, SIGNIFICANT_NOISES * noise)
@@ -123,7 +123,7 @@ def vacated_contrast(scale: Scale, other: Scale, alignments: list[Alignment]) ->
     return lost
 
 
-def _values_at(picture: np.ndarray, places: np.ndarray, outside: float) -> np.ndarray:
+def values_at(picture: np.ndarray, places: np.ndarray, outside: float) -> np.ndarray:
     """The values of the cells that are nearest to rows of x and y."""
     columns, rows = np.rint(places).astype(int).T
     height, width = picture.shape

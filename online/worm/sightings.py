@@ -88,8 +88,16 @@ def still_sightings(image: Image, polarity: str | None) -> list[Sighting]:
     sightings = []
     for is_dark, scale in _signed_scales(image, polarity):
         significant = np.where(scale.contrast > SIGNIFICANT_NOISES * scale.noise, scale.contrast, 0)
-        sightings += _sightings_at_peaks(image, scale, is_dark, significant)
+        found = _sightings_at_peaks(image, scale, is_dark, significant)
+        sightings += [sighting for sighting in found if _has_ends(sighting, scale)]
     return _without_parts(sightings)
+
+
+def _has_ends(sighting: Sighting, scale: Scale) -> bool:
+    """Whether a blob stays much the same at a lower threshold. A stretch of a rim or a track goes on, if fainter."""
+    column, row = np.rint(scale.to_cells(np.array([sighting.x_px, sighting.y_px]))).astype(int).tolist()
+    blob = _joined_to(scale.contrast, row, column, OUTLINE_SHARE**2 * sighting.contrast)
+    return np.count_nonzero(blob.is_inside) * scale.cell_px**2 * OUTLINE_SHARE < sighting.area_px
 
 
 def pointed_sightings(pointed: PointedAnimal, polarity: str | None) -> list[Sighting]:
@@ -214,7 +222,7 @@ def _measured(image: Image, scale: Scale, is_dark: bool, blob: _Blob) -> Sightin
 
 
 def _without_parts(sightings: list[Sighting]) -> list[Sighting]:
-    """Of a picture's sightings in one place, the heaviest. The rest are its texture, its halo, or it at other scales."""
+    """Of a picture's sightings in one place, the heaviest. The rest are its texture, halo, or other scales."""
     kept: list[Sighting] = []
     for sighting in sorted(sightings, key=lambda one: -one.weight):
         if not any(whole.covers(sighting) for whole in kept):

@@ -15,7 +15,7 @@ import numpy as np
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image
 from ..common.examples import PointedAnimal
-from .appearance import Evidence, WormAppearance
+from .appearance import MATCHING_LOG_RATIO, Evidence, WormAppearance
 from .sightings import Sighting, moving_sightings, pointed_sightings, still_sightings
 from .trials import Trial, Trials
 
@@ -30,7 +30,7 @@ FAINTEST_KIND = 0.25
 MIN_GUESSED_SLENDERNESS = 4.5
 """Length over width. Something stouter that has not moved is more often a smudge than a worm."""
 DECISIVE_CONTRAST_RATIO = 2
-"""What the user may have pointed at by mistake, or what is being followed, yields to worms of this much more contrast."""
+"""An example that may be out of date, or what is being followed, yields to worms of this much more contrast."""
 
 
 class _Guess(NamedTuple):
@@ -99,7 +99,8 @@ def is_better(new: WormAppearance, known: WormAppearance, is_following: bool) ->
         return new.contrast > DECISIVE_CONTRAST_RATIO * known.contrast and new.area_px > known.area_px / 2
     if new.has_size_of(known):  # The lamp has changed, and the worms were lost.
         return True
-    return new.contrast > known.contrast and (new.evidence is Evidence.SHAPE or not new.has_polarity_of(known))
+    is_plainer = math.log(new.contrast / known.contrast) > MATCHING_LOG_RATIO
+    return is_plainer and (new.evidence is Evidence.SHAPE or not new.has_polarity_of(known))
 
 
 def enriched(known: WormAppearance, new: WormAppearance) -> WormAppearance:

@@ -85,6 +85,8 @@ class WormTracker:
         """Whether a survey has seen pictures from all over the film."""
         self._samples: list[Image] = []
         """Those of the pictures that show the scene."""
+        self._has_hidden_a_worm = False
+        """Whether something that was taken for scenery has come alive, so that its earlier frames are missing."""
         self._is_retuned = False
         self._last_surveyed: Image | None = None
         self._refined_s = -math.inf
@@ -107,14 +109,19 @@ class WormTracker:
         self._is_file = True
         self._surveys.watch.prime(images)
         scene = self._surveys.watch.scene
-        self._samples = images
+        self._samples = list(images)
         if scene:
             self._samples = [image for image in images if scene.match(Look.of(image, scene.look.grey_step)).is_same]
         self._surveys.survey_now(self._samples, pointed)
 
     def lessons(self, last: Image) -> Sequence[Lesson]:
         lessons = self._surveys.lessons
-        if not any(lesson.is_late for lesson in lessons):
+        if not lessons and self._samples and not self._surveys.watch.is_gone:  # A worm may have woken at the very end.
+            self._samples.append(last)
+            result = survey([self._samples[0], last], self._settings, self._linker.arenas, may_guess=False)
+            if result and not (self._appearance and self._appearance.has_kind_like(result)):
+                lessons = [Lesson(-math.inf, result, self._surveys.watch.scene, is_late=True)]
+        if not self._has_hidden_a_worm and not any(lesson.is_late for lesson in lessons):
             return ()
         return [lesson._replace(result=_Learnt(lesson.result, self._samples)) for lesson in lessons]
 
@@ -234,11 +241,13 @@ class WormTracker:
         for worm in seen:
             if not worm.is_alive:
                 worm.is_alive = self._shows_life(worm, image, appearance)
+                if worm.is_alive and worm.is_scenery and not self._has_hidden_a_worm:
+                    self._has_hidden_a_worm = True
+                    self._samples.append(image.copy())
             if worm.is_scenery is None:
                 kind = appearance.kind_of(worm.length_px)
-                worm.is_scenery = not kind.is_matched_by(worm.shape) and never_stirs(
-                    worm.shape, self._samples, kind.segmentation
-                )
+                is_matched = not worm.flags and kind.is_matched_by(worm.shape)
+                worm.is_scenery = not is_matched and never_stirs(worm.shape, self._samples, kind.segmentation)
 
         lines = [worm.shape.line for worm in seen]
         self._surveys.events.extend(self._drift.renew(image, lines, appearance.segmentation.width_px, time_s))

@@ -160,7 +160,7 @@ class Trials:
 
 
 def _recipes() -> Iterator[tuple[float, float]]:
-    """Each threshold as a share of the contrast, with each smoothing in widths. Those that keep most shape come first."""
+    """Each threshold as a share of the contrast, with each smoothing in widths. The gentlest come first."""
     for smoothing in SMOOTHING_WIDTHS:
         for share in THRESHOLD_SHARES:
             yield share, smoothing
