@@ -146,6 +146,10 @@ class WormAppearance(NamedTuple):
         ratios = shape.length_px / self.segmentation.length_px, shape.radius_px / self.typical.radius_px
         return all(abs(math.log(ratio)) < MATCHING_LOG_RATIO for ratio in (*ratios, shape.contrast / self.contrast))
 
+    def is_pointed_at(self, shape: Shape) -> bool:
+        distances_px = (np.linalg.norm(shape.line - place_px, axis=1).min() for place_px in self.pointed_px)
+        return any(distance_px < 2 * shape.radius_px for distance_px in distances_px)
+
     def scaled(self, grown: float, brightened: float, moves_threshold: bool) -> "WormAppearance":
         """The appearance of living worms that have grown and brightened by these factors."""
         old = self.segmentation

@@ -63,6 +63,10 @@ class LifeWatch:
         self._first: _FirstSight | None = None
         self._proving_frames = 0
 
+    @property
+    def has_watched(self) -> bool:
+        return self._first is not None
+
     def shows_life(
         self, shape: Shape, is_alone: bool, image: Image, segmentation: Segmentation, origin_px: np.ndarray
     ) -> bool:
@@ -100,12 +104,8 @@ def _is_bared(covered: np.ndarray, other: np.ndarray, segmentation: Segmentation
     return bool(np.mean(covered - other > least_losses) > MIN_BARED_SHARE)
 
 
-def never_stirs(shape: Shape, samples: Sequence[Image], segmentation: Segmentation) -> bool:
-    """Whether a thing lies in the same place in all of a film's samples. Without samples that is not known."""
-    if len(samples) < 2:
-        return False
-    contrasts = np.array([_Patch.around(shape.line, sample, segmentation).along(shape.line) for sample in samples])
-    usual = np.median(contrasts, axis=0)
-    if np.median(usual) < VACATED_SHARE * shape.contrast:
-        return False
-    return not any(_is_bared(usual, contrast, segmentation) for contrast in contrasts)
+def stirs(shape: Shape, image: Image, samples: Sequence[Image], segmentation: Segmentation) -> bool:
+    """Whether some of a film's samples show bare plate where a thing lies in this picture."""
+    covered = _Patch.around(shape.line, image, segmentation).along(shape.line)
+    others = (_Patch.around(shape.line, sample, segmentation).along(shape.line) for sample in samples)
+    return any(_is_bared(covered, other, segmentation) for other in others)

@@ -193,7 +193,11 @@ def _together(sure: list[WormAppearance], others: list[WormAppearance]) -> WormA
 
 
 def _with_kinds(appearance: WormAppearance, kinds: Sequence[WormAppearance]) -> WormAppearance:
+    """The appearance with those kinds that are plain and not too faint. A smaller worm is never the darker one."""
     for kind in kinds:
-        if kind.is_plain and kind.contrast > FAINTEST_KIND * appearance.contrast:
+        is_speck = (
+            kind.area_px < appearance.area_px and math.log(kind.contrast / appearance.contrast) > MATCHING_LOG_RATIO
+        )
+        if kind.is_plain and not is_speck and kind.contrast > FAINTEST_KIND * appearance.contrast:
             appearance = appearance.joined_by(kind)
     return appearance

@@ -1,10 +1,9 @@
-"""When the worm tracker surveys."""
+"""When the worm tracker surveys, and from which pictures."""
 
 import math
 
 from ...core.image import Image
 from ..common.backoff import Backoff
-from ..common.history import MAX_SAMPLES
 from ..common.stirring import Stirring
 from ..common.survey_scheduler import Plan, Sampling
 
@@ -17,7 +16,7 @@ REVIEW_INTERVAL_S = 60.0
 SAMPLED_S = 1.5
 """Frames are kept for this long before a survey, which lets a worm change its shape."""
 
-SAMPLING = Sampling(min_for_first=1, min_for_later=2, newest_used=MAX_SAMPLES, are_reused=False)
+SAMPLING = Sampling(min_for_first=1, min_for_later=2, newest_used=3, are_reused=False)
 """One picture shows a worm's shape. Two are needed to show that it moves, and so to improve on what is known."""
 
 
@@ -31,6 +30,8 @@ class WormTimetable:
         self._surveyed_s = -math.inf
         self._are_worms_found = False
         self._stirring = Stirring()
+        self._earlier: Image | None = None
+        """The picture with which the next survey compares its newest."""
 
     def observe(self, has_mover: bool, has_all_worms: bool) -> None:
         """Note what the last frame showed: any worm that has moved, or all the worms, of a kind that has."""
@@ -44,6 +45,17 @@ class WormTimetable:
             self._stirring.clear()
         elif self._stirring.is_news(image, time_s):
             self._backoff.reset()
+        is_review_near = self._are_worms_found and time_s - self._surveyed_s > REVIEW_INTERVAL_S - SAMPLED_S
+        if is_review_near and self._earlier is None:
+            self._earlier = image.copy()
+        elif self._are_worms_found and not is_review_near:  # By the next review the view may have moved far.
+            self._earlier = None
+
+    def pictures_to_compare(self, samples: list[Image]) -> list[Image]:
+        """The newest sample, after one that is old enough for a slow worm to have moved since."""
+        earlier = self._earlier or samples[0]
+        self._earlier = samples[-1]
+        return [earlier] if earlier is samples[-1] else [earlier, samples[-1]]
 
     def count_as_surveyed(self, time_s: float) -> None:
         """Wait as if a survey had been started at this time."""

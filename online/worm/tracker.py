@@ -27,7 +27,7 @@ from .clutter import Clutter
 from .columns import body_columns, detections_of, write_measures
 from .drift import Drift
 from .follower import MIN_BLOB_SIZE, Follower
-from .life import never_stirs
+from .life import stirs
 from .nearby import ContourIndex
 from .outlines import MAX_POINTS
 from .survey import enriched, is_better, survey
@@ -88,7 +88,6 @@ class WormTracker:
         self._has_hidden_a_worm = False
         """Whether something that was taken for scenery has come alive, so that its earlier frames are missing."""
         self._is_retuned = False
-        self._last_surveyed: Image | None = None
         self._refined_s = -math.inf
         self._arenas_origin_px = self._drift.origin_px
         """Where on the plate the picture lay when the arenas were last moved."""
@@ -174,16 +173,19 @@ class WormTracker:
 
     def survey_job(self, images: list[Image], is_review: bool) -> Callable[[], WormAppearance | None]:
         settings = self._settings
+        is_gone = self._surveys.watch.is_gone
+        if self._previous_s is not None and not is_gone:
+            images = self._timetable.pictures_to_compare(images)
         is_vouched_for = self._linker.counts.any() or settings.polarity or settings.threshold or settings.area_px
         return partial(
             survey,
-            images if self._previous_s is None else self._spread_in_time(images),
+            images,
             settings,
             self._linker.arenas,
             self._surveys.pointed,
             are_examples_sure=self._is_file,
             may_guess=bool(is_vouched_for) or not self._is_file,
-            known=None if self._surveys.watch.is_gone or self._is_retuned else self._appearance,
+            known=None if is_gone or self._is_retuned else self._appearance,
         )
 
     def adopt(self, result: WormAppearance, is_outdated: bool) -> Adoption | None:
@@ -207,17 +209,6 @@ class WormTracker:
         self._follower = self._follower.afresh()
         self._clutter.forget()
 
-    def _spread_in_time(self, samples: list[Image]) -> list[Image]:
-        """A few of the latest samples, after the last of the survey before, since which even slow worms have moved."""
-        earlier = self._last_surveyed
-        is_gone = self._surveys.watch.is_gone
-        self._last_surveyed = None if is_gone else samples[-1]
-        if earlier is None or is_gone:
-            return samples[:: max(len(samples) - 1, 1)]
-        if len(samples) < 3:
-            return [earlier, samples[-1]]
-        return [earlier, samples[0], samples[len(samples) // 2], samples[-1]]
-
     def _survey_if_due(self, image: Image, time_s: float) -> None:
         linker = self._linker
         is_proven = self._appearance is not None and self._appearance.evidence > Evidence.SHAPE
@@ -240,14 +231,7 @@ class WormTracker:
         seen = [worm for worm in self._follower.worms if worm.seen_s == time_s]
         for worm in seen:
             if not worm.is_alive:
-                worm.is_alive = self._shows_life(worm, image, appearance)
-                if worm.is_alive and worm.is_scenery and not self._has_hidden_a_worm:
-                    self._has_hidden_a_worm = True
-                    self._samples.append(image.copy())
-            if worm.is_scenery is None:
-                kind = appearance.kind_of(worm.length_px)
-                is_matched = not worm.flags and kind.is_matched_by(worm.shape)
-                worm.is_scenery = not is_matched and never_stirs(worm.shape, self._samples, kind.segmentation)
+                self._look_for_life(worm, image, appearance)
 
         lines = [worm.shape.line for worm in seen]
         self._surveys.events.extend(self._drift.renew(image, lines, appearance.segmentation.width_px, time_s))
@@ -256,16 +240,22 @@ class WormTracker:
             self._clutter.note(frame, nearby, seen, appearance.areas_px[0])
         return [worm for worm in seen if worm.is_alive or not worm.is_scenery], rejected
 
-    def _shows_life(self, worm: Worm, image: Image, appearance: WormAppearance) -> bool:
-        """Whether a worm lies where the user has pointed, or has now been seen to move."""
+    def _look_for_life(self, worm: Worm, image: Image, appearance: WormAppearance) -> None:
+        """Confirm a worm that the user has pointed at or that has moved, and set aside what never stirs in a file."""
+        kind = appearance.kind_of(worm.length_px)
+        if worm.is_scenery is None:
+            is_matched = not worm.flags and kind.is_matched_by(worm.shape)
+            can_tell = len(self._samples) > 1 and not is_matched
+            worm.is_scenery = can_tell and not stirs(worm.shape, image, self._samples, kind.segmentation)
         if worm.flags & _PARTLY_UNSEEN:
-            return False
-        for place_px in appearance.pointed_px:
-            if np.linalg.norm(worm.shape.line - place_px, axis=1).min() < 2 * worm.radius_px:
-                return True
-        segmentation = appearance.kind_of(worm.length_px).segmentation
+            return
         is_alone = not worm.flags & Flag.TOUCHING
-        return worm.life_watch.shows_life(worm.shape, is_alone, image, segmentation, self._drift.origin_px)
+        worm.is_alive = appearance.is_pointed_at(worm.shape) or worm.life_watch.shows_life(
+            worm.shape, is_alone, image, kind.segmentation, self._drift.origin_px
+        )
+        if worm.is_alive and worm.is_scenery and not self._has_hidden_a_worm and worm.life_watch.has_watched:
+            self._has_hidden_a_worm = True
+            self._samples.append(image.copy())
 
     def _move_arenas(self, time_s: float) -> None:
         """Keep the arenas on the plate. Each observation carries the plate's place, so the move needs no event."""
