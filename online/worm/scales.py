@@ -83,19 +83,16 @@ def _smoothest_spread(contrast: np.ndarray) -> float:
 def alignments_of(image: Image, other: Image) -> list[Alignment]:
     """The ways in which the plate may have moved, besides not at all.
 
-    One is that on which its marks agree. The other is the shift that best overlays the pictures, which serves on a
-    plate with few marks, and where the marks are dust on the sensor.
+    That is the one on which its marks agree or, on a plate with few marks, the shifts that best overlay the pictures.
+    One of those may overlay the worm on itself, and then only a change of its shape counts.
     """
-    alignments = []
     transform = View(image).transform_to(View(other))
     if transform is not None:
-        alignments.append(Alignment(transform, is_certain=True))
+        return [Alignment(transform, is_certain=True)]
     factor = shrink_factor(image.planes[0].shape, COARSE_PIXELS)
     ours, theirs = (_capped(detail_of(one.planes[0], factor)) for one in (image, other))
-    for shift in islice(overlaying_shifts(ours, theirs, reach=min(ours.shape) // 2), 2):
-        if transform is None or math.dist(factor * shift, transform[:, 2]) > factor:
-            alignments.append(Alignment(np.column_stack([np.eye(2), factor * shift]), is_certain=False))
-    return alignments
+    shifts = islice(overlaying_shifts(ours, theirs, reach=min(ours.shape) // 2), 2)
+    return [Alignment(np.column_stack([np.eye(2), factor * shift]), is_certain=False) for shift in shifts]
 
 
 def _capped(detail: np.ndarray) -> np.ndarray:

@@ -108,7 +108,7 @@ def enriched(known: WormAppearance, new: WormAppearance) -> WormAppearance:
     if new.evidence is Evidence.SHAPE:
         return known
     if new.has_kind_like(known) and new.evidence > known.evidence:
-        known = known._replace(evidence=new.evidence, pointed_px=new.pointed_px)
+        return _with_kinds(new, known.others)
     return _with_kinds(known, new.kinds)
 
 

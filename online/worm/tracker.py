@@ -193,9 +193,10 @@ class WormTracker:
         tracks = len(self._linker.tracks)
         if known and not is_outdated and not is_better(result, known, self._linker.has_mover):
             self._appearance = enriched(known, result)
-            if len(self._appearance.kinds) == len(known.kinds):
+            if self._appearance is not known:
+                self._clutter.forget()
+            if len(self._appearance.kinds) <= len(known.kinds):
                 return None
-            self._clutter.forget()
             return Adoption(self._appearance.describe(), is_disowned=np.zeros(tracks, bool))
         self._appearance = result
         self._is_retuned = False
