@@ -11,7 +11,7 @@ class Lesson(NamedTuple):
     since_s: float
     """When the arena came into view."""
     result: Any
-    """That of a survey, with which an animal was then seen to move. Only the tracker that made it can use it."""
+    """That of a survey. Only the tracker that made it can use it."""
     scene: KnownScene | None
     is_late: bool
     """Whether frames of the arena had been tracked before it was learnt."""

@@ -170,8 +170,14 @@ class SurveyScheduler(Generic[Result]):
 
     @property
     def lessons(self) -> list[Lesson]:
-        """The results that proved right so far, one for each arena."""
-        return list(self._lessons.values())
+        """For each arena, the latest result that proved right, or else the one in use if its survey saw motion.
+
+        A visit may be over by the time that a survey has learnt from it.
+        """
+        lessons = dict(self._lessons)
+        if self._in_use and self._surveyor.describe(self._in_use.result).seen_moving:
+            lessons.setdefault(self._in_use.since_s, self._in_use._replace(scene=self.watch.scene))
+        return list(lessons.values())
 
     def teach(self, lessons: Sequence[Lesson]) -> None:
         """Before the first frame of a second pass: adopt the first lesson now, and each other when its arena comes."""
@@ -275,7 +281,8 @@ class SurveyScheduler(Generic[Result]):
         if result is None:
             return
         found = self._surveyor.describe(result)
-        known = self._surveyor.describe(self.lessons[-1].result) if self._lessons else found
+        proven = list(self._lessons.values())
+        known = self._surveyor.describe(proven[-1].result) if proven else found
         if found.seen_moving and _are_one_kind(found, known):
             self._take_other(result)
 

@@ -32,7 +32,7 @@ ROWS_PER_BODY_WIDTH = 1.5
 MAX_ROW_STRIDE = 8
 """A full scan reads rows this densely, so that no animal fits between two, nor does a thin part of a large one."""
 CHANGED_SHARE = 0.04
-"""If this share of the scanned pixels is neither background nor known animals, the scene has changed."""
+"""The scene has changed if this much more of the scan than usual is neither background nor known animals."""
 SCAN_PAUSE_S = 1.0
 """For this long after a change only known animals are followed, since anything new is likely the change itself."""
 LIGHT_CORRECTION_INTERVAL_S = 0.25
@@ -65,6 +65,8 @@ class ThresholdTracker:
         """Where the scan begins, as a share of the spacing of its rows."""
         self._unexplained_share = 0.0
         """The share of the last scan's pixels that were neither background nor known animals."""
+        self._usual_share = 0.0
+        """The least that share has been since the scene last changed: that of shadows, tails and noise."""
         self._light_correction_due_s = math.inf
         self._is_area_given = settings.area_px is not None
         self._body_size = BodySize(0.0, 0.0, 0.0, 0.0)
@@ -111,7 +113,8 @@ class ThresholdTracker:
         if current.step(image, time_s) and current.scene is not None:
             gains, overall_gain = current.scene.light.gains(image)
             if overall_gain:  # Otherwise the frame is blank or dark.
-                if self._unexplained_share > CHANGED_SHARE or current.scene.landmarks.have_moved(image, gains):
+                is_unexplained = self._unexplained_share > self._usual_share + CHANGED_SHARE
+                if is_unexplained or current.scene.landmarks.have_moved(image, gains):
                     current.note_change(image, time_s)
                     gains, _ = current.scene.light.gains(image)  # Without a worker, the scene is new already.
                 else:
@@ -166,9 +169,12 @@ class ThresholdTracker:
             full_stride=self._row_stride,
             expected_blobs=MAX_BLOBS if is_new_scene or linker.is_short else self._previous_blobs,
         )
-        if not is_paused:
-            # In a new scene the animals have no tracks yet, so they are unexplained too.
-            self._unexplained_share = 0.0 if is_new_scene else unexplained_share
+        if is_new_scene:  # Its animals may have no tracks yet, so they are unexplained too.
+            self._unexplained_share = 0.0
+            self._usual_share = 0.0 if disturbed_since_s is None else 1.0
+        elif not is_paused:
+            self._unexplained_share = unexplained_share
+            self._usual_share = min(self._usual_share, unexplained_share)
         if count > 1:
             return join_pieces(segmenter.blobs[:count], segmenter.pixels, self._body_size, linker.lacks_half)
         return segmenter.blobs[:count]
