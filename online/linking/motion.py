@@ -36,7 +36,10 @@ _LEAST_ELONGATION = 2
 # The cost of continuing a track with a detection, in body lengths of distance.
 MISS_COST = 1000.0
 """The cost of leaving a track without a detection. It is so high that any detection in reach is preferred."""
-_LOST_TRACK_COST = MISS_COST / 2
+_LEAP_COST = MISS_COST * 0.55
+"""For a detection more than a body length beyond where a track's own pace could take it. Two leaps cost more than a
+miss, so an animal that leaves a crowd does not make a chain of others pass their identities on."""
+_LOST_TRACK_COST = MISS_COST * 0.6
 """A track that was just seen has the first claim, or a lost one would take a passer-by from its owner."""
 _CANDIDATE_COST = 0.3
 """A track with an identity wins a close contest with a candidate."""
@@ -122,16 +125,17 @@ def _pair_cost(track: Record, detection: Record, previous_s: float, typical: Bod
     """The cost of continuing one track with one detection."""
     if detection["tag"] and detection["tag"] == track["tag"]:
         return 0.0
-    handicap = 0.0
-    if track["seen_s"] < previous_s:
-        handicap = _LOST_TRACK_COST
-    elif track["id"] < 0:
-        handicap = _CANDIDATE_COST
+    length_px = max(track["length"], typical.length_px)
     distance_px = math.sqrt((detection["x"] - track["x"]) ** 2 + (detection["y"] - track["y"]) ** 2)
+    step_px = math.sqrt((track["seen_x"] - track["x"]) ** 2 + (track["seen_y"] - track["y"]) ** 2)
+    handicap = 0.0 if track["id"] >= 0 else _CANDIDATE_COST
+    if track["seen_s"] < previous_s:
+        handicap += _LOST_TRACK_COST
+    elif distance_px > length_px + 2 * step_px and track["sightings"] > 1:
+        handicap += _LEAP_COST
     area_change = abs(math.log(detection["area"] / track["area"]))
     thinness = 1 - track["width"] / track["length"]
     turn = thinness * math.sin(detection["angle"] - track["angle"]) ** 2
-    length_px = max(track["length"], typical.length_px)
     cost = handicap + distance_px / length_px + _AREA_CHANGE_COST * area_change + _TURN_COST * turn
     if detection["tag"]:
         return _WRONG_TAG_COST + _WRONG_TAG_WEIGHT * cost
