@@ -61,6 +61,7 @@ class ThresholdTracker:
         self._previous_s: float | None = None
         self._previous_scene: Scene | None = None
         self._previous_blobs = 0
+        self._is_file = False
         self._sweep_phase = 0.0
         """Where the scan begins, as a share of the spacing of its rows."""
         self._unexplained_share = 0.0
@@ -89,12 +90,14 @@ class ThresholdTracker:
         return self._current.surveys.is_settled
 
     def prime(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
+        self._is_file = True
         self._current.prime(images, pointed)
 
     def lessons(self, last: Image) -> Sequence[Lesson]:
         return self._current.lessons(last)
 
     def teach(self, lessons: Sequence[Lesson]) -> None:
+        self._is_file = True
         self._current.surveys.teach(lessons)
 
     def masker(self) -> Callable[[Image], tuple[np.ndarray, float]] | None:
@@ -156,6 +159,8 @@ class ThresholdTracker:
         period = 0 if is_paused else self._row_stride * sweep_frames
         # Steps of the golden ratio spread each frame's rows evenly among those of the frames before.
         self._sweep_phase = (self._sweep_phase + _GOLDEN_RATIO) % 1
+        # Without a count a newcomer may come at any time, and a file's tracks must have its very first frame.
+        scans_all = is_new_scene or linker.is_short or (self._is_file and not linker.is_counted)
 
         count, unexplained_share = find_blobs(
             planes_of(image),
@@ -167,7 +172,7 @@ class ThresholdTracker:
             phase=int(self._sweep_phase * period),
             period=period,
             full_stride=self._row_stride,
-            expected_blobs=MAX_BLOBS if is_new_scene or linker.is_short else self._previous_blobs,
+            expected_blobs=MAX_BLOBS if scans_all else self._previous_blobs,
         )
         if is_new_scene:  # Its animals may have no tracks yet, so they are unexplained too.
             self._unexplained_share = 0.0

@@ -21,7 +21,7 @@ FLOOR = np.full((300, 400), 160, "f4")
 FILMS = {
     "ordinary": Film([circling()], SECONDS, FPS, FLOOR),
     "late mover": Film([resting(straight(9, 100, 0, 60), 0, 6)], SECONDS, FPS, FLOOR, size_px=(30, 12)),
-    "short visit": Film([present(straight(-700, 150, 0, 120), 6, 7.5)], SECONDS, FPS, FLOOR),
+    "short visit": Film([present(straight(-700, 150, 0, 120), 6, 7.5)], SECONDS, FPS),
     "second animal": Film([circling(), resting(straight(7, 30, 0, 60), 0, 6)], SECONDS, FPS, FLOOR),
 }
 """The resting animals touch the picture's edge, where nothing that lies still is taken for an animal."""
