@@ -22,7 +22,7 @@ SHORTEST_WAIT_S = 0.015
 LONGEST_WAIT_S = 1.0
 """After each false alarm the probes are left alone for longer, between these two, so that shaking costs little."""
 FIRST_RENEWAL_S = 0.3
-LONGEST_RENEWAL_S = 10.0
+LONGEST_RENEWAL_S = 60.0
 """A scene that seems unchanged is looked at again at an interval that doubles, between these two. It counts as known
 only after the first, since a camera's first frames are often blank or damaged."""
 HIDDEN_FOR_GOOD_S = 5.0
@@ -80,8 +80,11 @@ class SceneWatch:
         self.scene = scene
         self._known_from_s = -math.inf
 
-    def step(self, image: Image, time_s: float, has_animals: bool = True) -> None:
-        """Until the tracker `has_animals` there is nothing to lose, so whatever the picture shows is the scene."""
+    def step(self, image: Image, time_s: float, has_animals: bool, may_be_gone: bool = True) -> None:
+        """Until the tracker `has_animals` there is nothing to lose, so whatever the picture shows is the scene.
+
+        A tracker that has just compared the frame with the scene itself saves time by saying whether it `may_be_gone`.
+        """
         self.returned_by = None
         if self.is_gone:
             self._await_return(image, time_s)
@@ -89,7 +92,7 @@ class SceneWatch:
             self._renewals.lengthen()
             self._waits.reset()
             self._check(image, time_s, has_animals)
-        elif time_s >= self._wait_until_s and self._probes and self._probes.have_changed(image):
+        elif may_be_gone and time_s >= self._wait_until_s and self._probes and self._probes.have_changed(image):
             if time_s > self._wait_until_s + LONGEST_WAIT_S:
                 self._waits.reset()
             self._check(image, time_s, has_animals)

@@ -187,18 +187,20 @@ class SurveyScheduler(Generic[Result]):
         if first.scene:
             self.watch.expect(first.scene)
 
-    def shows_scene(self, image: Image, time_s: float) -> bool:
-        """Whether the frame is to be tracked. If not, the scene is gone."""
+    def shows_scene(self, image: Image, time_s: float, may_be_gone: bool = True) -> bool:
+        """Whether the frame is to be tracked. If not, the scene is gone. See `SceneWatch.step`."""
         watch = self.watch
         was_gone = watch.is_gone
         self._now_s = time_s
         if self._linker.has_mover and not self.is_proven and self._in_use and not was_gone:
             self.is_proven = True
             self._lessons[self._in_use.since_s] = self._in_use._replace(scene=watch.scene)
-        watch.step(image, time_s, has_animals=self._in_use is not None)
+        watch.step(image, time_s, self._in_use is not None, may_be_gone)
+        if not was_gone and not watch.is_gone:
+            return True
         if watch.is_gone:
             self._search_other(image, time_s)
-        if was_gone and not watch.is_gone:
+        if not watch.is_gone:
             self.job.forget()
             self._history.clear()
             self._linker.resume(time_s)

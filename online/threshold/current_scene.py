@@ -94,11 +94,11 @@ class CurrentScene:
         self.surveys.point_at(settings.examples)
         self.surveys.restart()
 
-    def step(self, image: Image, time_s: float) -> bool:
+    def step(self, image: Image, time_s: float, may_be_gone: bool) -> bool:
         """Take in finished work, and survey if that is due. Returns whether the frame shows the scene."""
         is_first_frame = self._now_s == -math.inf
         self._now_s = time_s
-        if not self.surveys.shows_scene(image, time_s):
+        if not self.surveys.shows_scene(image, time_s, may_be_gone):
             return False
         self.surveys.collect()
         if self.scene and (is_first_frame or self.surveys.watch.returned_by is not None):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,8 @@ MAX_ROW_STRIDE = 8
 """A full scan reads rows this densely, so that no animal fits between two, nor does a thin part of a large one."""
 CHANGED_SHARE = 0.04
 """The scene has changed if this much more of the scan than usual is neither background nor known animals."""
+LIGHT_STEP = 1.02
+"""A cover hardly ever has the scene's brightness to within this factor, while noise changes it by less."""
 SCAN_PAUSE_S = 1.0
 """For this long after a change only known animals are followed, since anything new is likely the change itself."""
 LIGHT_CORRECTION_INTERVAL_S = 0.25
@@ -42,6 +45,18 @@ MIN_REFINE_SHARE = 0.01
 """The body size is the mean of measurements this far apart, and later of about the last hundred."""
 _NOTHING = Observation(NO_ANIMALS, NO_REJECTED)
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
+
+
+class _Reading(NamedTuple):
+    """How a frame fits the scene, from a few hundred of its pixels."""
+
+    gains: np.ndarray
+    gain: float
+    """The light of each row and of the whole frame. See `Light.gains`."""
+    is_misfit: bool
+    """Whether the scene has moved, or much that is no animal has come into it."""
+    is_changed: bool
+    """Whether there is that or any other reason to ask if the scene is still there."""
 
 
 class ThresholdTracker:
@@ -62,10 +77,13 @@ class ThresholdTracker:
         self._previous_scene: Scene | None = None
         self._previous_blobs = 0
         self._is_file = False
+        self._do_animals_come = False
+        """Whether the file's view has been empty, or an animal has come into it."""
         self._sweep_phase = 0.0
         """Where the scan begins, as a share of the spacing of its rows."""
         self._unexplained_share = 0.0
         """The share of the last scan's pixels that were neither background nor known animals."""
+        self._watched_gain = 1.0
         self._usual_share = 0.0
         """The least that share has been since the scene last changed: that of shadows, tails and noise."""
         self._light_correction_due_s = math.inf
@@ -112,20 +130,38 @@ class ThresholdTracker:
         current = self._current
         interval_s = 0.0 if self._previous_s is None else time_s - self._previous_s
         self._previous_s = time_s
+        scene = current.scene
+        reading = self._read(scene, image) if scene else None
         observation = _NOTHING
-        if current.step(image, time_s) and current.scene is not None:
-            gains, overall_gain = current.scene.light.gains(image)
-            if overall_gain:  # Otherwise the frame is blank or dark.
-                is_unexplained = self._unexplained_share > self._usual_share + CHANGED_SHARE
-                if is_unexplained or current.scene.landmarks.have_moved(image, gains):
-                    current.note_change(image, time_s)
-                    gains, _ = current.scene.light.gains(image)  # Without a worker, the scene is new already.
-                else:
-                    current.disturbed_since_s = None
-                observation = self._track(current.scene, image, gains, time_s, interval_s)
+        if current.step(image, time_s, may_be_gone=reading is None or reading.is_changed) and current.scene:
+            if reading is None or current.scene is not scene:
+                reading = self._read(current.scene, image)
+            observation = self._follow(image, reading, time_s, interval_s)
         if current.surveys.events:
             return observation._replace(events=current.surveys.events.take() + observation.events)
         return observation
+
+    def _read(self, scene: Scene, image: Image) -> _Reading:
+        gains, gain = scene.light.gains(image)
+        is_unexplained = scene is self._previous_scene and self._unexplained_share > self._usual_share + CHANGED_SHARE
+        is_misfit = gain > 0 and (is_unexplained or scene.landmarks.have_moved(image, gains))
+        has_other_light = not self._watched_gain / LIGHT_STEP < gain < self._watched_gain * LIGHT_STEP
+        if has_other_light:
+            self._watched_gain = gain
+        return _Reading(gains, gain, is_misfit, is_changed=is_misfit or has_other_light)
+
+    def _follow(self, image: Image, reading: _Reading, time_s: float, interval_s: float) -> Observation:
+        """Track a frame that shows the scene, which is first carried over to it if it no longer fits."""
+        current = self._current
+        if not reading.gain or current.scene is None:  # The frame is blank or dark.
+            return _NOTHING
+        gains = reading.gains
+        if reading.is_misfit:
+            current.note_change(image, time_s)
+            gains, _ = current.scene.light.gains(image)  # Without a worker, the scene is new already.
+        elif current.disturbed_since_s != time_s:
+            current.disturbed_since_s = None
+        return self._track(current.scene, image, gains, time_s, interval_s)
 
     def _track(self, scene: Scene, image: Image, gains: np.ndarray, time_s: float, interval_s: float) -> Observation:
         """Find the blobs of a frame, make animals of them, and link those to the tracks."""
@@ -140,6 +176,8 @@ class ThresholdTracker:
         detections, rejected = self._find_bodies(scene, blobs, tracks, time_s)
         observation = self._linker.link(detections, time_s, self._body_size)
         self._previous_scene = scene
+        if self._is_file and (observation.events or not len(observation.animals)):
+            self._do_animals_come = not self._linker.is_counted
         if len(rejected):
             all_rejected = join_records([rejected, observation.rejected], REJECTED)
             return Observation(observation.animals, all_rejected, observation.events)
@@ -159,8 +197,8 @@ class ThresholdTracker:
         period = 0 if is_paused else self._row_stride * sweep_frames
         # Steps of the golden ratio spread each frame's rows evenly among those of the frames before.
         self._sweep_phase = (self._sweep_phase + _GOLDEN_RATIO) % 1
-        # Without a count a newcomer may come at any time, and a file's tracks must have its very first frame.
-        scans_all = is_new_scene or linker.is_short or (self._is_file and not linker.is_counted)
+        # A file's tracks must have the very first frame of each visit.
+        scans_all = is_new_scene or linker.is_short or self._do_animals_come
 
         count, unexplained_share = find_blobs(
             planes_of(image),

@@ -9,10 +9,10 @@ import pytest
 from film import Film, circling, present, resting, straight
 
 from rigtrack.acquisition.files.video_file import VideoFile
-from rigtrack.core.errors import RigtrackError
 from rigtrack.core.recording.manifest import JOURNAL
 from rigtrack.daemon.batch import second_pass
 from rigtrack.daemon.batch import track_file as tracking
+from rigtrack.daemon.interrupting import Interrupted
 from rigtrack.offline.recordings import open_recording
 
 FPS = 10
@@ -69,7 +69,7 @@ def test_an_interrupted_second_pass_leaves_the_first_whole_and_says_what_it_lack
         if progress.count(32) == 2:
             signal.raise_signal(signal.SIGINT)
 
-    with pytest.raises(RigtrackError, match="rigtrack finish"):
+    with pytest.raises(Interrupted, match="rigtrack finish"):
         tracking.track_file(tracking.rig_for(late_mover, None), tmp_path, interrupt)
     assert progress == [0, 32, 64, 0, 32]
     assert not (tmp_path / second_pass.UNFINISHED).exists()
