@@ -16,6 +16,7 @@ from ...core.recording.checksums import check_tables, has_sound_tables
 from ...core.recording.clearing import clear_streams, remove_journal_folder
 from ...core.recording.manifest import JOURNAL, LOCK, MANIFEST, REPORT, STREAMS, read_manifest
 from ...core.recording.stage import stage_of
+from ..batch.second_pass import clear_second_pass
 
 
 class LeftOver(NamedTuple):
@@ -43,6 +44,7 @@ def finish(folder: Path) -> Path:
     read_manifest(folder)  # Taking the lock would make a folder that has gone anew.
     with FileLock(folder / LOCK):
         try:
+            clear_second_pass(folder)
             _complete_tables(folder)
         except OSError as error:
             raise RigtrackError(

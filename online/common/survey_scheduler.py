@@ -22,21 +22,15 @@ from ...core.config.examples import Example
 from ...core.image import Image
 from ..linking.linker import Linker
 from .background_job import BackgroundJob
-from .backoff import Backoff
 from .events import PendingEvents, appearance_event
 from .examples import PointedAnimal
 from .history import History
 from .lessons import Lesson
+from .replacement import GUESS_KEPT_S, Replacement
 from .scene_watch import SceneWatch
 
 SURVEYS_TO_SETTLE = 3
 """After this many surveys, animals that are still missing are probably not there, and a recording may begin."""
-FIRST_OTHER_SEARCH_S = 1.0
-LONGEST_OTHER_SEARCH_S = 30.0
-"""What has come in the scene's place is searched at an interval that doubles, between these two."""
-SAME_KIND_FACTOR = 2
-"""Another arena's animals are of the known kind if their length is within this factor of the known one."""
-
 
 Result = TypeVar("Result")
 
@@ -145,9 +139,8 @@ class SurveyScheduler(Generic[Result]):
         """For each arena, by the time at which it came, the latest result that proved right."""
         self._taught: list[Lesson] = []
         self._arena_since_s = -math.inf
-        self._other_searches = Backoff(first_s=FIRST_OTHER_SEARCH_S, longest_s=LONGEST_OTHER_SEARCH_S, growth=2)
-        self._other_since_s = math.inf
-        self._other_search_due_s = math.inf
+        self._replacement = Replacement(math.inf)
+        self._is_file = False
 
     @property
     def is_settled(self) -> bool:
@@ -162,6 +155,7 @@ class SurveyScheduler(Generic[Result]):
 
     def survey_now(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
         """Survey these pictures, and wait for the result."""
+        self._is_file = True
         if pointed:
             self.pointed = tuple(pointed)
             self._are_examples_waiting = False
@@ -263,38 +257,36 @@ class SurveyScheduler(Generic[Result]):
             self._take_other(self._taught.pop(0).result)
         if self.is_second_pass:
             return
-        if self.watch.other_since_s != self._other_since_s:
-            self._other_since_s = self.watch.other_since_s
-            self._other_searches.reset()
-            self._other_search_due_s = time_s + FIRST_OTHER_SEARCH_S
+        if self.watch.other_since_s != self._replacement.since_s:
+            self._replacement = Replacement(self.watch.other_since_s)
             self._history.clear()
             self.job.forget()
+        is_guess = not (self._lessons or self.pointed or self._is_file)
+        if self._is_outdated or (is_guess and time_s - self._replacement.since_s >= GUESS_KEPT_S):
+            self._take_other(None)  # A user who changes the settings means the picture that is there now.
+            return
         self._history.offer(image, time_s)
-        has_samples = len(self._history.images) >= self._sampling.min_for_later
-        if time_s >= self._other_search_due_s and has_samples and not self.job.is_busy:
-            self._other_search_due_s = time_s + self._other_searches.interval_s
-            self._other_searches.lengthen()
+        is_due = self._replacement.is_search_due(image, time_s)
+        if is_due and not self.job.is_busy and len(self._history.images) >= self._sampling.min_for_later:
+            self._replacement.note_search(time_s)
             images = self._history.images[-self._sampling.newest_used :]
             self.job.start(self._surveyor.survey_job(images, is_review=False), self._finish_other)
         self.collect()
 
     def _finish_other(self, result: Result | None) -> None:
-        """Only animals that move show that it is an arena, and a hand or a cover must not pass for one."""
-        if result is None:
-            return
-        found = self._surveyor.describe(result)
+        self._finished_surveys += 1
+        describe = self._surveyor.describe
         proven = list(self._lessons.values())
-        known = self._surveyor.describe(proven[-1].result) if proven else found
-        if found.seen_moving and _are_one_kind(found, known):
+        known = describe(proven[-1].result) if proven else None
+        if result is not None and self._replacement.is_arena(describe(result), known, self._now_s):
             self._take_other(result)
 
-    def _take_other(self, result: Result) -> None:
+    def _take_other(self, result: Result | None) -> None:
+        """Track what has come in the scene's place, with a survey's result or else after a search for one."""
         self._arena_since_s = self.watch.other_since_s
         self.watch.take_other(self._now_s)
         self._linker.part_from_all()
-        self._adopt(result, is_forced=True)
-
-
-def _are_one_kind(found: SurveyedAppearance, known: SurveyedAppearance) -> bool:
-    has_length = 1 / SAME_KIND_FACTOR < found.length_px / known.length_px < SAME_KIND_FACTOR
-    return has_length and found.polarity == known.polarity
+        if result is None:
+            self.restart()
+        else:
+            self._adopt(result, is_forced=True)

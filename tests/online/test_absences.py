@@ -6,7 +6,7 @@ from itertools import islice
 import cv2
 import numpy as np
 import pytest
-from film import HEIGHT, WIDTH, Film, Run, SlowWorker, circling, cluttered_floor, resting
+from film import HEIGHT, WIDTH, Film, Run, SlowWorker, circling, cluttered_floor, draw_body, resting
 from sleap_files import DEMO_MODEL
 
 from rigtrack.acquisition.simulated import SimulatedCamera
@@ -120,6 +120,14 @@ def test_another_arena_with_moving_animals_is_tracked_and_announced(live):
     assert back[0] <= (70 if live else 50)
     assert run.share_within(1, start_s=back[0] / FPS) == 1
     assert run.tracks == {0}
+
+
+def test_live_a_guess_on_the_empty_bench_is_not_waited_for_long():
+    bench = cluttered_floor()
+    draw_body(bench, 60, 60, 0.5, (20, 8), 40)
+    film = Film([], seconds=14, fps=5, floor=lambda t: bench if t < 3 else stones(bench.shape))
+    run = Run(film, live=True, count=1)
+    assert scene_events(run.seen) == [(15, "scene_gone"), (65, "scene_back"), (65, "scene_replaced")]
 
 
 STILL_THERE = {

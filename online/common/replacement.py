@@ -1,0 +1,48 @@
+"""When to survey what has come in the scene's place, and when to take it for another arena."""
+
+import math
+
+from ...core.appearance import SurveyedAppearance
+from ...core.image import Image
+from .backoff import Backoff
+from .stirring import Stirring
+
+FIRST_SEARCH_S = 1.0
+LONGEST_SEARCH_S = 30.0
+"""The interval between searches doubles from the first to the longest, and is the first again when anything stirs."""
+SAME_KIND_FACTOR = 2
+"""Animals are of the known kind if they have its polarity, and its length to within this factor."""
+ANY_KIND_AFTER_S = 120.0
+"""What has stood for this long is no hand or passing cut, so its animals may be of any kind."""
+GUESS_KEPT_S = 10.0
+"""A scene in which nothing ever moved may have been the empty bench, so it is waited for no longer than this."""
+
+
+class Replacement:
+    """One picture that has stood in the scene's place since a certain time."""
+
+    def __init__(self, since_s: float) -> None:
+        self.since_s = since_s
+        self._backoff = Backoff(first_s=FIRST_SEARCH_S, longest_s=LONGEST_SEARCH_S, growth=2)
+        self._stirring = Stirring()
+        self._due_s = since_s + FIRST_SEARCH_S
+
+    def is_search_due(self, image: Image, time_s: float) -> bool:
+        """Call with each frame."""
+        if self._stirring.is_news(image, time_s):
+            self._backoff.reset()
+            self._due_s = min(self._due_s, time_s + FIRST_SEARCH_S)
+        return time_s >= self._due_s
+
+    def note_search(self, time_s: float) -> None:
+        self._due_s = time_s + self._backoff.interval_s
+        self._backoff.lengthen()
+
+    def is_arena(self, found: SurveyedAppearance, known: SurveyedAppearance | None, time_s: float) -> bool:
+        """Whether a search's find shows that this is an arena. `known` is of animals that have been followed."""
+        if not found.seen_moving:
+            return False
+        if known is None or time_s - self.since_s >= ANY_KIND_AFTER_S:
+            return True
+        has_length = abs(math.log(found.length_px / known.length_px)) < math.log(SAME_KIND_FACTOR)
+        return has_length and found.polarity == known.polarity
