@@ -153,10 +153,9 @@ class CurrentScene:
         """Only a survey that saw animals move replaces a guess, and only one with more evidence replaces the rest."""
         if not new.seen_moving:
             return False
-        if not old.seen_moving and not self.surveys.is_proven and not getattr(old, "is_pointed_at", False):
+        if not old.seen_moving and not self.surveys.is_proven and not old.is_pointed_at:
             return True
-        has_more = getattr(new, "evidence", new.threshold) > getattr(old, "evidence", old.threshold / 2)
-        return has_more and not new.resembles(old, SAME_APPEARANCE_FACTOR)
+        return new.evidence > old.evidence and not new.resembles(old, SAME_APPEARANCE_FACTOR)
 
     def note_change(self, image: Image, time_s: float, roughly: np.ndarray | None = None) -> None:
         """This frame no longer fits the scene, so carry the scene over to it, unless other slow work is running."""
