@@ -53,6 +53,8 @@ class SceneWatch:
         self._waits = Backoff(first_s=SHORTEST_WAIT_S, longest_s=LONGEST_WAIT_S, growth=1.5)
         self._wait_until_s = -math.inf
         self._other: KnownScene | None = None
+        """What the picture shows while the scene is gone."""
+        self._other_probes: Probes | None = None
         self._is_other_searched = False
         self._found: Match | None = None
 
@@ -149,6 +151,7 @@ class SceneWatch:
 
     def _note_other(self, look: Look, time_s: float) -> None:
         self._other = KnownScene(look, look)
+        self._other_probes = None
         self.other_since_s = time_s
         self._is_other_searched = False
 
@@ -156,8 +159,13 @@ class SceneWatch:
         """Look for the scene where it lay, and in any position whenever the picture shows something new."""
         if time_s < self._wait_until_s or self.scene is None or self._other is None:
             return
-        self._wait_until_s = time_s + SHORTEST_WAIT_S
         self._events.extend(self._job.collect())
+        is_as_before = self._other_probes is not None and not self._other_probes.have_changed(image)
+        is_unlike_scene = self._probes is None or self._probes.have_changed(image)
+        if is_as_before and is_unlike_scene and not self._found and time_s < self._renewal_due_s:
+            return
+        self._wait_until_s = time_s + SHORTEST_WAIT_S
+        self._renewal_due_s = time_s + STEADY_S
         look = Look.of(image, self.scene.look.grey_step)
         match = self.scene.match(look)
         if self._other.match(look).share < LEAST_SHARE:
@@ -169,6 +177,7 @@ class SceneWatch:
                 match = self.scene.match(look, ANY_DEGREES if self._job.is_inline else KNOCK_DEGREES)
         else:
             self._other = KnownScene(look, self._other.look)
+            self._other_probes = Probes(image, self._other, self._other_probes)
         if not match.is_same and not self._is_other_searched and self.is_other_steady(time_s):
             self._is_other_searched = True
             self._job.start(partial(self.scene.match, look, ANY_DEGREES), self._note_found)

@@ -24,8 +24,8 @@ KNOWN_REACH_BL = 0.7
 MIN_AREA_ANIMALS = 0.3
 MAX_LENGTH_BL = 3
 """A blob elsewhere may be animals if it is no smaller than the first, and no longer than the second."""
-SHOWN_SHARE = 0.6
-"""An animal of which less stands out is partly in the background, and its position is off."""
+MISSED_SHARE = 0.4
+"""If this much of an animal is in the background, its position is off."""
 SURROUND_WIDTHS = 3
 SURROUND_PX = 8
 """The margin around such a blob that shows the background on all its sides."""
@@ -117,7 +117,12 @@ def has_missed_animals(later: Scene, first: Image, stood_out: np.ndarray) -> boo
     """Whether the `later` scene shows an animal in a file's first frame, of which much had not `stood_out` then."""
     frame = _Comparison(later, first)
     animals = frame.animals_in(frame.contrast > later.appearance.threshold, frame.picture)
-    return any(stood_out[box][mask].mean() < SHOWN_SHARE for box, mask in animals)
+    body = later.appearance.body_size
+    least_missed_px = MISSED_SHARE * body.least_area_share * body.area_px
+    return any(
+        np.count_nonzero(mask & ~stood_out[box]) > max(least_missed_px, MISSED_SHARE * mask.sum())
+        for box, mask in animals
+    )
 
 
 def _looks_like_animals(region: Region, picture: np.ndarray, appearance: Appearance) -> bool:
