@@ -68,13 +68,11 @@ def settled_tracks(recording: Recording) -> pa.Table:
         tracks = _without(tracks, stretches.in_table_order(is_debris))
     tracks = with_first_sightings(tracks, recording.events, recording.frames)
     tracks = _without(tracks, phantom_rows(tracks, recording))
-    return settle(tracks, [])
+    return _confirmed_and_head_first(tracks) if len(tracks) else tracks
 
 
-def settle(tracks: pa.Table, events: list[LoggedEvent]) -> pa.Table:
+def _confirmed_and_head_first(tracks: pa.Table) -> pa.Table:
     """Confirm guesses that later moved, and put each head at the right end."""
-    if not len(tracks):
-        return tracks
     stretches = _Stretches(tracks)
     flags = stretches.flags.copy()
     flags[stretches.is_confirmed[stretches.labels]] &= ~Flag.UNCONFIRMED.value
@@ -84,7 +82,7 @@ def settle(tracks: pa.Table, events: list[LoggedEvent]) -> pa.Table:
         tracks = _with_centerlines_head_first(tracks, stretches)
     elif tracks["point_scores"].null_count:  # A keypoint model names the head itself.
         tracks = turned_round(tracks, stretches.in_table_order(_tail_first_headings(stretches)))
-    return _without(tracks, stretches.in_table_order(_withdrawn_stretches(stretches, events)[stretches.labels]))
+    return tracks
 
 
 def _without(tracks: pa.Table, is_removed: np.ndarray) -> pa.Table:
@@ -111,8 +109,6 @@ def _withdrawn_stretches(stretches: _Stretches, events: list[LoggedEvent]) -> np
     """Which stretches were debris: the tracker withdrew them, they never moved, and nothing resumed in their place."""
     is_debris = np.zeros(len(stretches.is_confirmed), bool)
     withdrawals = [event for event in events if event.kind == "track_withdrawn"]
-    if not withdrawals:
-        return is_debris
     track = stretches.track
     x_px = stretches.column("x_px")
     y_px = stretches.column("y_px")

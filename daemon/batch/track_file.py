@@ -24,10 +24,10 @@ from ..interrupting import Interrupted
 from ..recording.ending import INTERRUPTED, OUT_OF_FRAMES, RecordingEnd, ended_early
 from ..recording.finalising import finish
 from ..recording.journal import Journal
+from ..recording.second_pass import track_again
 from ..tracking import Tracking
 from .examples import pointed_animals
 from .original import Original
-from .second_pass import track_again
 
 SURVEY_SAMPLES = 15
 """The tracker learns from so many pictures spread over the file, before it starts on the first frame."""

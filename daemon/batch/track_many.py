@@ -17,6 +17,7 @@ from ...core.recording.manifest import MANIFEST, read_manifest
 from ...core.recording.missing import missing_from
 from ...core.recording.stage import stage_of
 from ...core.recording.writer import check_unused
+from ...offline.verdict.lines import saved_judgement
 from ..interrupting import Interrupted
 from .track_file import made_from, rig_for, track_file
 
@@ -49,10 +50,13 @@ class Batch(NamedTuple):
     failed: dict[Path, RigtrackError]
 
     def remarks(self) -> list[str]:
-        """A line for each thing that a recording lacks, or that is doubtful about the way its video was read."""
+        """Lines with each recording's verdict, what it lacks, and what is doubtful about the way its video was read."""
         lines = []
         for video, folder in sorted((self.tracked | self.reused).items()):
             manifest = read_manifest(folder)
+            if judgement := saved_judgement(folder):
+                first_reason = [one.text for one in judgement.reasons[:1]]
+                lines.append(" ".join([f"Verdict: {video}: {judgement.verdict}.", *first_reason]))
             lines += [f"Incomplete: {video}: {sentence}" for sentence in missing_from(manifest)]
             lines += [f"Note: {video}: {sentence}" for sentence in manifest.notes]
         return lines

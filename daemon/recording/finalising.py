@@ -16,7 +16,7 @@ from ...core.recording.checksums import check_tables, has_sound_tables
 from ...core.recording.clearing import clear_streams, remove_journal_folder
 from ...core.recording.manifest import JOURNAL, LOCK, MANIFEST, REPORT, STREAMS, read_manifest
 from ...core.recording.stage import stage_of
-from ..batch.second_pass import clear_second_pass
+from .second_pass import clear_second_pass
 
 
 class LeftOver(NamedTuple):

@@ -91,7 +91,9 @@ def _give_identities(
         arena = candidate["arena"]
         has_lasted = is_first_frame or _has_passed_trial_period(candidate, time_s)
         if counts[arena] == 0:
-            if has_lasted and _is_convincing(candidate) and candidate["hidden_s"] == 0:
+            # What lies there from the start may be an animal at rest, which would fade into the background untracked.
+            is_likely = _is_convincing(candidate) or (is_first_frame and candidate["misfit"] < PLAUSIBLE_MISFIT)
+            if has_lasted and is_likely and candidate["hidden_s"] == 0:
                 candidate["id"] = issued[-1]
                 issued[-1] += 1
         elif issued[arena] < counts[arena]:

@@ -10,9 +10,9 @@ from film import Film, circling, present, resting, straight
 
 from rigtrack.acquisition.files.video_file import VideoFile
 from rigtrack.core.recording.manifest import JOURNAL
-from rigtrack.daemon.batch import second_pass
 from rigtrack.daemon.batch import track_file as tracking
 from rigtrack.daemon.interrupting import Interrupted
+from rigtrack.daemon.recording import second_pass
 from rigtrack.offline.recordings import open_recording
 
 FPS = 10

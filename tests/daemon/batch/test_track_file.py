@@ -95,7 +95,8 @@ def test_a_batch_names_what_each_film_lacked_every_time_that_it_is_run(films, tm
             True,
         )
         assert f"Incomplete: {films / 'hole.mp4'}: Frames dropped: 60 of 150" in done.stdout
-        assert "whole.mkv" not in done.stdout + done.stderr
+        (line,) = [line for line in (done.stdout + done.stderr).splitlines() if "whole.mkv" in line]
+        assert line.startswith("Verdict: ")
 
 
 @pytest.mark.parametrize(
