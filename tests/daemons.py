@@ -87,12 +87,6 @@ def daemon(folder, text=SMALL_ANT, stream="", key=None, like=None):
             process.kill()
 
 
-def shared_memory_of(process):
-    """The paths of the shared memory that this very process uses, on Linux. The other worker's come and go too."""
-    paths = [mapped.path.removesuffix(" (deleted)") for mapped in psutil.Process(process.pid).memory_maps()]
-    return [Path(path) for path in paths if path.startswith("/dev/shm/psm_")]
-
-
 def are_gone(processes):
     return eventually(lambda: not any(map(_is_alive, processes)))
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from daemons import are_gone, daemon, shared_memory_of
+from daemons import are_gone, daemon
 from rigs import PATIENCE_S, VIKY, eventually, free_port, hear_until, rigtrack, running, write_rig
 
 from rigtrack.core.client import Subscriber
@@ -235,17 +235,17 @@ def test_sigterm_to_every_process_finishes_the_recording_and_its_report(tmp_path
 
 def test_the_next_start_finishes_whatever_was_killed(tmp_path):
     """One recording is killed while its report is made, and the next while it runs."""
+    shared_before = set(Path("/dev/shm").glob("psm_*"))
     with daemon(tmp_path) as bench, Subscriber(bench.address, [Tracks]) as subscriber:
         bench.rig.start("reporting", duration_s=0.5)
         bench.child("report").suspend()
         bench.rig.start("running")
         last = hear_until(subscriber, lambda tracks: tracks.recording == "running" and tracks.time_s > 3)[-1]
         children = bench.children()
-        shared = shared_memory_of(bench.process)
         for process in (psutil.Process(bench.process.pid), *bench.children("rig-e"), *bench.children("rig-r")):
             process.kill()
     assert are_gone(children)
-    assert {path.exists() for path in shared} == {False}
+    assert set(Path("/dev/shm").glob("psm_*")) <= shared_before
     with daemon(tmp_path, like=bench) as again:
         again.rig.wait()
     first, second = (open_recording(tmp_path / "recordings" / name) for name in ("reporting", "running"))

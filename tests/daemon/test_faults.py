@@ -122,11 +122,14 @@ def test_a_recording_ends_on_time_while_the_camera_is_away(bench):
 @pytest.mark.parametrize("how", ["killed", "hung"])
 def test_a_failed_encoder_is_replaced_and_costs_no_track(bench, ends_with, how):
     encoder = bench.child("encoder")
+    failed_s = bench.rig.status().time_s
     encoder.kill() if how == "killed" else encoder.suspend()
     assert eventually(lambda: "encoder" in bench.alerts() and not bench.holds("encoder"))
+    replaced_s = bench.rig.status().time_s
     recording, frames = ends_with("encoder")
     assert recording.manifest.frames_dropped == 0
-    assert 0 < (frames["video"] == "none").sum() < 50 * (2 if how == "killed" else 8)
+    unkept_s = frames.query("video == 'none'")["time_s"]
+    assert failed_s - 1 < unkept_s.min() <= unkept_s.max() <= replaced_s
     assert "none" not in frames["video"][-20:].tolist()
 
 

@@ -7,13 +7,14 @@ import socket
 import sys
 import time
 from itertools import islice
+from pathlib import Path
 
 import msgspec
 import numpy as np
 import psutil
 import pytest
 import zmq
-from daemons import are_gone, shared_memory_of
+from daemons import are_gone
 from film import Film
 from rigs import PATIENCE_S, SMALL_ANT, VIKY, eventually, hear_until, rigtrack, running, write_rig
 
@@ -95,14 +96,13 @@ def test_a_file_as_camera_ends_with_the_file(tmp_path):
 
 def test_sigkill_loses_under_a_second_and_the_next_start_reports_on_it(tmp_path):
     rig, address, _ = write_rig(tmp_path)
+    shared_before = set(Path("/dev/shm").glob("psm_*"))
     with Subscriber(address, [Tracks]) as subscriber, running("record", rig, "--out", tmp_path / "out") as process:
         last = hear_until(subscriber, after(2))[-1]
         children = psutil.Process(process.pid).children()
-        shared = shared_memory_of(process) if sys.platform == "linux" else None
         process.kill()
     assert are_gone(children)
-    if shared is not None:
-        assert {path.exists() for path in shared} == {False}
+    assert set(Path("/dev/shm").glob("psm_*")) <= shared_before
     assert open_recording(tmp_path / "out").tracks["time_s"][-1].as_py() > last.time_s - 1
     assert rigtrack("record", rig, "--duration", 0.1, "--out", tmp_path / "next").returncode == 0
     assert (tmp_path / "out" / "tracks.parquet").is_file()
