@@ -17,6 +17,8 @@ MARGIN_BL = 0.2
 """Legs, blur and the error of a good position reach this far beyond a body, in body lengths."""
 SMOOTHING_PX = 0.8
 """This is about half the width of the thinnest animal that can be tracked."""
+LEAST_CHROMA_CHANGE = 0.4
+"""As a share of the change in luma."""
 _FRACTION_BITS = 4
 """OpenCV draws to a sixteenth of a pixel."""
 _POINTS_WIDTH_BL = 0.25
@@ -77,7 +79,7 @@ class Canvas:
         """
         is_hidden = self.is_near_body | ~self.is_seen | self._resting_places(resting)
         each_plane = []
-        for plane in range(max(len(view.still.jpegs) for view in self.views)):
+        for plane in self._telling_planes():
             pictures = np.array([self._picture(view, plane) for view in self.views])
             each_plane.append(
                 differences(pictures, is_hidden, self.is_scene, cell_px / self.shrinkage, is_luma=plane == 0)
@@ -89,6 +91,20 @@ class Canvas:
             np.copyto(is_new, chroma.is_new, where=is_larger)
             np.maximum(levels, chroma.levels, out=levels)
         return Differences(levels * self.is_seen, is_real, is_new)
+
+    def _telling_planes(self) -> list[int]:
+        """Luma, and any chroma plane that changes about as much. Most footage needs only a third of the work so."""
+        planes = max(len(view.still.jpegs) for view in self.views)
+        if planes == 1:
+            return [0]
+        views = [view for view, is_scene in zip(self.views, self.is_scene, strict=True) if is_scene]
+        fullest = max(range(len(views)), key=lambda index: len(views[index].animals))
+        pair = views[fullest], views[(fullest + len(views) // 2) % len(views)]
+        changes = []
+        for plane in range(planes):
+            change = cv2.subtract(*(self._picture(view, plane) for view in pair), dtype=cv2.CV_16S)
+            changes.append(int(np.ptp(change)))
+        return [plane for plane in range(planes) if changes[plane] >= LEAST_CHROMA_CHANGE * changes[0]]
 
     def _picture(self, view: View, plane: int) -> np.ndarray:
         picture = cv2.GaussianBlur(shrunk(view.still.plane(plane), *self._picture_size), (3, 3), SMOOTHING_PX)

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.recording.reader import Recording
 from ...core.tracks import Flag
 from ..motion.frame_rate import rate_shortfall
-from ..motion.kinematics import trajectories
+from ..motion.kinematics import SPEED_WINDOW_S, trajectories
 from ..motion.still_animals import candidates_of, counts_by_arena, doubts_about, included_tracks
 from .absences import absence_reasons
 from .evidence import Evidence, Scene, examine
@@ -37,6 +37,13 @@ FEWEST_UNTRACKED = 2
 
 def judge(recording: Recording) -> Judgement:
     """Judge a recording that was opened with its edits. Its positions must still be those in the picture."""
+    judgement = _judge_arenas(recording)
+    if recording.manifest.skeleton:
+        judgement = msgspec.structs.replace(judgement, reasons=[_for_a_model(one) for one in judgement.reasons])
+    return _for_all_arenas(judgement, len(recording.manifest.recorded_rig.counts))
+
+
+def _judge_arenas(recording: Recording) -> Judgement:
     names = names_of(recording.manifest.recorded_rig.arenas)
     counts = counts_by_arena(recording)
     timeline = Timeline.of(recording)
@@ -46,7 +53,7 @@ def judge(recording: Recording) -> Judgement:
     views = views_of(recording)
     basis = "pixels" if len(views) >= FEWEST_STILLS else "tracks"
     if not tracks:
-        return Judgement.of([*reasons, _nothing_found(recording, [], names)], basis)
+        return Judgement.of([*reasons, _nothing_found([], names)], basis)
 
     doubted = doubts_about(candidates_of(recording))
     evidence = None
@@ -69,9 +76,9 @@ def judge(recording: Recording) -> Judgement:
         reasons += finding.reasons(names)
     reasons += _many_signs(reasons, names)
     if empty := [arena for arena, count in enumerate(counts) if not count and not _has_tracks(all_tracks, arena)]:
-        reasons.append(_nothing_found(recording, empty, names))
+        reasons.append(_nothing_found(empty, names))
     reasons += _rate_reasons(recording, timeline, animals)
-    return _for_all_arenas(Judgement.of(reasons, basis), len(counts))
+    return Judgement.of(reasons, basis)
 
 
 def _has_tracks(tracks: Sequence[Track], arena: int) -> bool:
@@ -114,11 +121,9 @@ def _lifeless_shares(
     return {track: share for track, share in shares.items() if track not in believed}
 
 
-def _nothing_found(recording: Recording, arenas: list[int], names: list[str]) -> Reason:
+def _nothing_found(arenas: list[int], names: list[str]) -> Reason:
     """The reason for some empty arenas or, with none given, for a recording that is empty altogether."""
     remedy = "If there is one, track again and point at it with --example X,Y."
-    if recording.manifest.skeleton:
-        remedy = "Check that the model suits this picture, and see model_zoom."
     if arenas:
         text = f"{in_arenas(arenas, names)}No animal was found."
         return Reason(kind="nothing_found", verdict="check", text=text, remedy=remedy, arenas=arenas)
@@ -145,10 +150,20 @@ def _many_signs(reasons: Sequence[Reason], names: list[str]) -> list[Reason]:
 
 
 def _rate_reasons(recording: Recording, timeline: Timeline, animals: Sequence[Track]) -> Iterator[Reason]:
+    if timeline.interval_s <= SPEED_WINDOW_S:
+        return
     numbers = {one.number for one in animals}
     paths = [path for path in trajectories(recording, timeline.interval_s) if path.track in numbers]
     if shortfall := rate_shortfall(paths):
         yield Reason(kind="frame_rate", verdict="check", text=shortfall.reason, remedy=shortfall.remedy)
+
+
+def _for_a_model(reason: Reason) -> Reason:
+    """A keypoint model takes no examples, so a remedy that calls for one is replaced."""
+    if "--example" not in reason.remedy:
+        return reason
+    remedy = "Check the count and model_zoom, and that the model was trained on pictures like these."
+    return msgspec.structs.replace(reason, remedy=remedy)
 
 
 def _for_all_arenas(judgement: Judgement, arenas: int) -> Judgement:
