@@ -4,6 +4,7 @@ The frames come in turn from as much memory as a driver's buffers take, so none 
 of the frame as the camera sends it or, if that is smaller, of the picture that is made from it.
 """
 
+import itertools
 import sys
 import time
 from collections.abc import Callable
@@ -18,21 +19,23 @@ from rigtrack.acquisition.cameras.pixel_formats import Converter, PixelFormat
 WIDTH = 2560
 HEIGHT = 1600
 MOST_COPIES = 3
-ROUNDS = 5
+TRIAL_S = 0.2
 FORMATS = (
     "Mono8", "Mono16", "Mono10p", "Mono12p", "Mono14p", "Mono10Packed", "Mono12Packed", "BayerRG8", "BayerGB8",
     "BayerRG12", "BayerRG10p", "BayerRG12p", "BayerRG12Packed", "RGB8", "BGRa8", "RGB12", "RGB12p", "YUV422_8",
 )  # fmt: skip
 
 
-def median_ms(work: Callable[[np.ndarray], object], memory: np.ndarray, frame_bytes: int) -> float:
-    """Of the work on each frame that fits into the memory."""
-    times_s = []
-    for start in range(0, len(memory) - frame_bytes, frame_bytes):
-        began_s = time.perf_counter()
+def cpu_ms(work: Callable[[np.ndarray], object], memory: np.ndarray, frame_bytes: int) -> float:
+    """The mean processor time of the work on a frame. Other programs disturb that less than the time that passes."""
+    starts = itertools.cycle(range(0, len(memory) - frame_bytes, frame_bytes))
+    frames = 0
+    began_s = time.thread_time()
+    while time.thread_time() - began_s < TRIAL_S:
+        start = next(starts)
         work(memory[start : start + frame_bytes])
-        times_s.append(time.perf_counter() - began_s)
-    return 1000 * float(np.median(times_s))
+        frames += 1
+    return 1000 * (time.thread_time() - began_s) / frames
 
 
 def main() -> None:
@@ -44,8 +47,8 @@ def main() -> None:
         ready_s = time.process_time() - began_s
         picture_bytes = sum(plane.nbytes for plane in converter.convert(memory).planes)
         copy = np.ones(max(converter.frame_bytes, picture_bytes), np.uint8)
-        convert_ms = min(median_ms(converter.convert, memory, converter.frame_bytes) for _ in range(ROUNDS))
-        copy_ms = min(median_ms(partial(np.copyto, copy), memory, len(copy)) for _ in range(ROUNDS))
+        convert_ms = cpu_ms(converter.convert, memory, converter.frame_bytes)
+        copy_ms = cpu_ms(partial(np.copyto, copy), memory, len(copy))
         copies = convert_ms / copy_ms
         figure = f"{convert_ms:.2f} ms, or {copies:.1f} copies of {copy_ms:.2f} ms ({MOST_COPIES})"
         results.add(name, f"{figure}; ready in {ready_s:.2f} s", copies <= MOST_COPIES)
