@@ -14,7 +14,7 @@ from ...core.jit import lean_kernel
 _Cast = Callable[[Any], Any]
 
 _SHIFT = 6
-"""Weights are in 64ths. They are the nearest to BT.601's that keep grey exact and every chroma within its range."""
+"""Weights are in 64ths. They are close to BT.601's, and keep grey exact and every chroma within its range."""
 _GREEN_IN_LUMA = 37
 
 
@@ -128,14 +128,15 @@ def _split_pixel(
 
 @lean_kernel
 def _split_422(pixels: np.ndarray, luma_shift: int, luma: np.ndarray, blue: np.ndarray, red: np.ndarray) -> None:
-    chroma_shift = 8 - luma_shift
+    luma_shift &= 8  # It is 0 or 8. Knowing that, the compiler shifts in 16 bits.
+    chroma_shift = luma_shift ^ 8
     for pair in range(len(blue)):
         left = pixels[2 * pair]
         right = pixels[2 * pair + 1]
-        luma[2 * pair] = left >> (luma_shift & 8)
-        luma[2 * pair + 1] = right >> (luma_shift & 8)
-        blue[pair] = left >> (chroma_shift & 8)
-        red[pair] = right >> (chroma_shift & 8)
+        luma[2 * pair] = left >> luma_shift
+        luma[2 * pair + 1] = right >> luma_shift
+        blue[pair] = left >> chroma_shift
+        red[pair] = right >> chroma_shift
 
 
 @lean_kernel

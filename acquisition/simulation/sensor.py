@@ -39,10 +39,8 @@ def sent_bytes(image: Image, pixel_format: PixelFormat) -> np.ndarray:
         _pack_gige(samples, pixel_format.bits - 8, packed)
     elif pixel_format.bits == 12:
         _pack_12p(samples, packed)
-    elif pixel_format.bits == 10:
-        _pack_10p(samples, packed)
     else:
-        _pack_14p(samples, packed)
+        _pack_fours(samples, pixel_format.bits, packed)
     return packed
 
 
@@ -92,15 +90,6 @@ def _mix(
 
 
 @lean_kernel
-def _pack_10p(samples: np.ndarray, packed: np.ndarray) -> None:
-    for group in range(len(samples) // 4):
-        at = 4 * group
-        bits = samples[at] | samples[at + 1] << 10 | samples[at + 2] << 20 | samples[at + 3] << 30
-        for byte in range(5):
-            packed[5 * group + byte] = bits >> 8 * byte
-
-
-@lean_kernel
 def _pack_12p(samples: np.ndarray, packed: np.ndarray) -> None:
     for group in range(len(samples) // 2):
         bits = samples[2 * group] | samples[2 * group + 1] << 12
@@ -109,12 +98,15 @@ def _pack_12p(samples: np.ndarray, packed: np.ndarray) -> None:
 
 
 @lean_kernel
-def _pack_14p(samples: np.ndarray, packed: np.ndarray) -> None:
+def _pack_fours(samples: np.ndarray, depth: int, packed: np.ndarray) -> None:
+    """Four samples of 10 or 14 bits fill whole bytes."""
+    group_bytes = depth // 2
     for group in range(len(samples) // 4):
-        at = 4 * group
-        bits = samples[at] | samples[at + 1] << 14 | samples[at + 2] << 28 | samples[at + 3] << 42
-        for byte in range(7):
-            packed[7 * group + byte] = bits >> 8 * byte
+        bits = 0
+        for sample in range(4):
+            bits |= samples[4 * group + sample] << depth * sample
+        for byte in range(group_bytes):
+            packed[group_bytes * group + byte] = bits >> 8 * byte
 
 
 @lean_kernel
