@@ -55,8 +55,9 @@ def _with_readable_errors(function: Callable[..., Any]) -> Callable[..., Any]:
         except UnicodeDecodeError as garbled:
             text = garbled.object.decode("ascii", "ignore")
             code = _ERROR_CODE.search(text)
-            error = _ERRORS.get(int(code[1]), gentl.ErrorException) if code else gentl.ErrorException
-            raise error(text) from None
+            if code and int(code[1]) in _ERRORS:
+                raise _ERRORS[int(code[1])](text) from None
+            raise gentl.ErrorException(text) from None
 
     return call
 

@@ -139,7 +139,11 @@ class CameraSupervisor:
 
     def _frames_after_reopening(self) -> Iterator[Frame | None]:
         yield from self._reopen()
-        yield from self._process.frames()
+        frames = self._process.frames()
+        if self.info.is_triggered:  # It is back once it is ready for pulses, which may not come for long.
+            yield next(frames, None)
+            self._alerts.clear("camera")
+        yield from frames
 
     def _reopen(self) -> Iterator[None]:
         """Open the camera in a new process, yielding after each `POLL_S` until it is open."""

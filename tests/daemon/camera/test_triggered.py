@@ -1,12 +1,19 @@
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
-from rigs import PATIENCE_S, eventually, hear_until, write_rig
+from rigs import IMAGE, PATIENCE_S, eventually, hear_until, write_rig
 
 from rigtrack.core.client import Subscriber
+from rigtrack.core.config.loading import load_rig
 from rigtrack.core.controller import Controller
+from rigtrack.core.errors import RigtrackError
+from rigtrack.core.frame import CameraInfo
 from rigtrack.core.wire import Status, Tracks
+from rigtrack.daemon.alerts import Alerts
+from rigtrack.daemon.camera import supervisor
 from rigtrack.offline.recordings import open_recording
 
 RIG = '[camera]\nkind = "genicam"\ntrigger = "Line1"\n[tracking]\nanimal = "blob"\n[recording]\nvideo = "none"\n'
@@ -35,3 +42,19 @@ def test_every_pulse_after_the_start_is_recorded_and_a_waiting_camera_is_closed(
             assert sys.platform == "win32" or eventually((tmp_path / "closed").exists)  # Windows only kills.
         finally:
             process.kill()
+
+
+def test_a_camera_that_has_failed_is_back_before_its_next_pulse(monkeypatch):
+    def unplugged():
+        yield None
+        raise RigtrackError("It is gone.")
+
+    info = CameraInfo("made up", IMAGE.format, None, "camera", is_triggered=True)
+    connections = iter([unplugged(), iter([None] * 10)])
+    process = SimpleNamespace(opened=lambda: info, frames=connections.__next__, close=lambda _: None)
+    monkeypatch.setattr(supervisor, "CameraProcess", lambda *_: process)
+    rig = load_rig(None, camera={"kind": "simulated"})
+    with Alerts("rig") as alerts, supervisor.CameraSupervisor(rig, alerts) as camera:
+        camera.open()
+        assert list(islice(camera.arrivals(), 5)) == [None] * 5
+    assert [(alert.kind, alert.is_over) for alert in alerts.listed] == [("camera", True)]
