@@ -11,7 +11,8 @@ from .bodies import Body
 from .motion import Wall, poses_of
 
 _NOISE_MARGIN_PX = 97
-"""Each frame takes its noise from another part of one field, which is this much larger than the picture."""
+"""Each frame takes its noise from one field that is this much larger than the picture. The rows are shuffled, or the
+noise would slide as a whole."""
 
 
 class Truth(NamedTuple):
@@ -74,8 +75,8 @@ def _pictures(recipe, bodies, poses, is_covered, shakes):
             shift = np.array([[1, 0, shakes[number].real], [0, 1, shakes[number].imag]])
             picture = cv2.warpAffine(picture, shift, (width, height), borderMode=cv2.BORDER_REPLICATE)
         picture = cv2.GaussianBlur(picture, (0, 0), recipe.blur_px)
-        top, left = rng.integers(0, _NOISE_MARGIN_PX, 2)
-        noise = field[top : top + height, left : left + width]
+        left = rng.integers(_NOISE_MARGIN_PX)
+        noise = field[rng.permutation(len(field))[:height], left : left + width]
         yield cv2.addWeighted(picture, gain, noise, 1, 0, dtype=cv2.CV_8U)
 
 
