@@ -28,6 +28,10 @@ MAX_GHOSTLINESS_WARY = 0.2
 GHOST_RIM_PX = 2
 GHOST_CONTRAST_SHARE = 0.6
 """A blob does not stand out from a part of its rim where the background explains this share of its contrast."""
+COMPANION_REACH_BL = 2.0
+COMPANION_SHARE = 0.75
+"""A blob within this many lengths of a heavier one, with under this share of its contrast, is its limb, shadow or
+reflection."""
 
 # Which tracks a blob holds.
 CLAIM_REACH_BL = 0.5
@@ -121,6 +125,7 @@ def find_bodies(
     bodies = np.empty(len(tracks) + (MAX_NEWCOMERS_IN_A_BLOB + 1) * len(blobs) + 1, DETECTION)
     whole = bodies[len(bodies) - 1]  # The spare record holds the measures of each blob in turn.
     rejected = np.empty(len(blobs), REJECTED)
+    is_unproven = np.zeros(len(bodies), np.bool_)
     body_count = 0
     rejected_count = 0
     for index in range(len(blobs)):
@@ -147,11 +152,19 @@ def find_bodies(
 
         if animals == 1:
             bodies[body_count] = whole
+            is_unproven[body_count] = not known or not _is_proven(tracks[claims.first_claimant[index]])
         else:
             _split(own, threshold, whole, bodies[body_count : body_count + animals], known, typical)
         _write_flags(bodies[body_count : body_count + animals], flags, _is_at_edge(blob, background), is_crowded)
         body_count += animals
-    return bodies[:body_count], rejected[:rejected_count], len(blobs) - rejected_count
+    kept_count = _reject_companions(bodies[:body_count], is_unproven, typical, rejected[rejected_count:])
+    rejected_count += body_count - kept_count
+    return bodies[:kept_count], rejected[:rejected_count], len(blobs) - rejected_count
+
+
+@lean_kernel
+def _is_proven(track: Record) -> bool:
+    return track["id"] >= 0 and track["has_moved"] != 0
 
 
 @kernel
@@ -239,7 +252,7 @@ def _admit_claimants(
     index = int(claims.first_claimant[blob])
     while index >= 0:
         track = tracks[index]
-        is_proven = track["id"] >= 0 and track["has_moved"] != 0
+        is_proven = _is_proven(track)
         least_share = (LEAST_AREA_PROVEN if is_proven else LEAST_AREA_UNPROVEN) * typical.least_area_share
         own_area = max(track["area"], least_share * typical.area_px)
         visible_share = VISIBLE_SHARE_PROVEN if is_proven else VISIBLE_SHARE_UNPROVEN
@@ -338,6 +351,32 @@ def _reason_by_size(whole: Record, known: int, animals: int, typical: BodySize) 
     if not known and whole["length"] > MAX_LENGTH * animals * math.sqrt(typical.most_area_share) * typical.length_px:
         return _TOO_LARGE
     return _ACCEPTED
+
+
+@lean_kernel
+def _reject_companions(bodies: Records, is_unproven: np.ndarray, typical: BodySize, rejected: Records) -> int:
+    """Write the unproven bodies that belong to another into `rejected`, close up the rest, and return their number."""
+    kept_count = 0
+    for index in range(len(bodies)):
+        body = bodies[index]
+        is_faint = body["strength"] < math.sqrt(COMPANION_SHARE) * typical.strength
+        if is_unproven[index] and is_faint and _has_owner(body, bodies):
+            _write_rejection(rejected[index - kept_count], body, _GHOST)
+        else:
+            bodies[kept_count] = body
+            kept_count += 1
+    return kept_count
+
+
+@lean_kernel
+def _has_owner(body: Record, bodies: Records) -> bool:
+    for other in bodies:
+        is_fainter = body["strength"] < COMPANION_SHARE * other["strength"]
+        is_lighter = body["strength"] * body["area"] < other["strength"] * other["area"]
+        distance_px = math.hypot(body["x"] - other["x"], body["y"] - other["y"])
+        if is_fainter and is_lighter and distance_px < COMPANION_REACH_BL * other["length"]:
+            return True
+    return False
 
 
 @kernel

@@ -270,6 +270,7 @@ def _scan(
     first_row, spacing = rows
     threshold = float32(segmenter.threshold)
     shortest_run = 2 * segmenter.smoothing_px + 1  # The row is not smoothed, so shorter runs may be noise.
+    far_limit = threshold * float32(shortest_run)  # Nor is its noise lowered, which smoothing does by about this.
     background_rate = float32(min(revisit_s / BACKGROUND_MEMORY_S, MAX_BACKGROUND_RATE))
     object_rate = float32(min(revisit_s / OBJECT_MEMORY_S, MAX_OBJECT_RATE))
     contrast = segmenter.floats[_SCANNED_ROW, :width]
@@ -283,7 +284,7 @@ def _scan(
             _search_at_runs(frame, segmenter, body, contrast, y, shortest_run)
         if revisit_s > 0:
             _blank_boxes(contrast, y, tracked)
-            unexplained += _adapt(background, contrast, threshold, background_rate, object_rate)
+            unexplained += _adapt(background, contrast, (threshold, far_limit), background_rate, object_rate)
         scanned += width
     return float(unexplained / max(scanned, 1))
 
@@ -334,14 +335,22 @@ def _blank_boxes(contrast: np.ndarray, y: int, boxes: np.ndarray) -> None:
 
 @lean_kernel
 def _adapt(
-    background: np.ndarray, contrast: np.ndarray, threshold: float32, background_rate: float32, object_rate: float32
+    background: np.ndarray,
+    contrast: np.ndarray,
+    limits: tuple[float32, float32],
+    background_rate: float32,
+    object_rate: float32,
 ) -> np.int32:
-    """Move a row of the background towards the frame, and count the pixels that are far from it."""
+    """Move a row of the background towards the frame, and count the pixels that are far from it.
+
+    The limits are the threshold, and the contrast from which a pixel is far.
+    """
+    threshold, far_limit = limits
     far = np.int32(0)
     for x in range(uint64(len(contrast))):
         may_be_object = contrast[x] > threshold * float32(OBJECT_THRESHOLD_SHARE)
         background[x] += contrast[x] * (object_rate if may_be_object else background_rate)
-        if abs(contrast[x]) > threshold:
+        if abs(contrast[x]) > far_limit:
             far = np.int32(far + 1)
     return far
 

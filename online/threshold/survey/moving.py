@@ -8,6 +8,7 @@ import numpy as np
 
 from ...common.regions import Box, Region, widen
 from ..appearance import Weights
+from ..bodies import COMPANION_REACH_BL, COMPANION_SHARE
 from .changes import Change, Changes
 from .outlines import Outline, cut_out, outline_at
 from .sightings import IN_MEDIAN, MIN_SIGNAL, Sighting, along, noise_along, weights_for
@@ -18,10 +19,6 @@ SHARP_STEP_SHARE = 0.5
 """A sharp outline steps by this share of the thing's contrast or more, and a soft shadow's by under half as much."""
 MAX_ELONGATION = 12
 """A thing of more widths in length is an edge or a scratch."""
-COMPANION_REACH_BL = 1.5
-COMPANION_SHARE = 0.7
-"""A thing within this many lengths of a larger one, with under this share of its contrast, is its limb, shadow or
-reflection."""
 
 
 def find_moving(changes: Changes, in_arena: np.ndarray) -> tuple[list[Sighting], np.ndarray]:
