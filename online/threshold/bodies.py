@@ -323,18 +323,11 @@ def _newcomers(whole: Record, known: Records, is_counted: bool, threshold: float
 @lean_kernel
 def _is_one_thing(whole: Record, typical: BodySize) -> bool:
     """Whether a blob has the shape of one large animal, or of something solid, and so not that of several animals."""
-    elongation, fill = _shape_against(whole["area"], whole["length"], whole["width"], typical)
+    elongation = whole["length"] / whole["width"] * typical.width_px / typical.length_px
+    fill = whole["area"] / (whole["length"] * whole["width"]) * typical.length_px * typical.width_px / typical.area_px
     has_animal_shape = SINGLE_ELONGATIONS[0] < elongation < SINGLE_ELONGATIONS[1]
     is_wide = whole["width"] > MAX_SOLID_WIDTH * typical.width_px
     return fill > SOLID_FILL and (has_animal_shape or is_wide)
-
-
-@lean_kernel
-def _shape_against(area_px: float, length_px: float, width_px: float, typical: BodySize) -> tuple[float, float]:
-    """A blob's elongation, and how well it fills its ellipse, as shares of a typical animal's."""
-    elongation = length_px / width_px * typical.width_px / typical.length_px
-    fill = area_px / (length_px * width_px) * typical.length_px * typical.width_px / typical.area_px
-    return elongation, fill
 
 
 # What is turned down.
@@ -422,12 +415,6 @@ def body_size_of(own: np.ndarray, threshold: float) -> BodySize:
     _measure_first(own, threshold, bodies)
     body = bodies[0]
     return BodySize(float(body["area"]), float(body["length"]), float(body["width"]), float(body["strength"]))
-
-
-def has_shape_of_one(body: BodySize, typical: BodySize) -> bool:
-    """Whether a blob of any size has the shape of one animal, rather than that of a part or of several."""
-    elongation, fill = _shape_against(body.area_px, body.length_px, body.width_px, typical)
-    return fill > SOLID_FILL and SINGLE_ELONGATIONS[0] < elongation < SINGLE_ELONGATIONS[1]
 
 
 @lean_kernel

@@ -44,10 +44,10 @@ SHOWING_SHARE = 0.8
 """A blob of which this share stands out from the background needs no more filling in."""
 STIRRED_SHARE = 0.1
 """A blob has stirred if some sample shows this share of its pixels lower by the threshold."""
-MAX_UNLIKENESS = 0.35
-"""How far a thing that never moved may differ from the animals, as a log ratio. 0.7 is a factor of two.
-
-Twice as much is allowed if it has stirred, if the count lacks an animal, or if the user has pointed at still ones."""
+MAX_UNLIKENESS = 0.25
+"""How far a thing that never moved may differ from the animals, as a log ratio. 0.7 is a factor of two."""
+EVIDENCE_LEEWAY = 3
+"""So many times as much is allowed if it has stirred, or if the count lacks an animal."""
 FAINTNESS_WEIGHT = 1.5
 """Stains are fainter than animals, so a lack of contrast counts for more than a wrong size."""
 
@@ -90,15 +90,15 @@ def take_out_resting(
     `arenas` has each pixel's arena, or -1 outside them all, and `counts` each arena's count, or 0 if it has none.
     """
     surroundings = _surroundings(samples, appearance)
-    reference = samples.stack[-1]
-    local_contrast = smoothed(contrast_of(reference, surroundings, projection), appearance.smoothing_px)
-    contrast = smoothed(contrast_of(reference, background, projection), appearance.smoothing_px)
-    is_showing = contrast > appearance.threshold
-    vacancies = _vacancies(is_showing, appearance, arenas, counts)
 
+    def contrast(picture: np.ndarray, against: np.ndarray) -> np.ndarray:
+        return smoothed(contrast_of(picture, against, projection), appearance.smoothing_px)
+
+    vacancies = _vacancies(contrast(samples.stack[-1], background) > appearance.threshold, appearance, arenas, counts)
+    is_showing = contrast(samples.median, background) > appearance.threshold
     still = []
-    for blob in _resting_blobs(samples.stack, local_contrast, is_showing, appearance, arenas):
-        if blob.has_stirred and blob.unlikeness < 2 * MAX_UNLIKENESS:
+    for blob in _resting_blobs(samples, contrast(samples.median, surroundings), is_showing, appearance, arenas):
+        if blob.has_stirred and blob.unlikeness < EVIDENCE_LEEWAY * MAX_UNLIKENESS:
             _fill_in(background, blob.region, surroundings, appearance)
             if blob.showing_animals < ROUND_UP_FROM:  # Otherwise it has been counted already.
                 vacancies[blob.arena] -= 1
@@ -110,9 +110,9 @@ def take_out_resting(
     is_cluttered = 2 * sum(blob.unlikeness < limit for blob in still) <= len(still)
     for blob in sorted(still, key=lambda blob: blob.unlikeness):
         if counts[blob.arena]:
-            is_animal = vacancies[blob.arena] > 0 and blob.unlikeness < 2 * MAX_UNLIKENESS
+            is_animal = vacancies[blob.arena] > 0 and blob.unlikeness < EVIDENCE_LEEWAY * MAX_UNLIKENESS
         else:
-            is_animal = blob.unlikeness < (limit / 3 if is_cluttered else limit)
+            is_animal = blob.unlikeness < limit and not is_cluttered
         if is_animal:
             _fill_in(background, blob.region, surroundings, appearance)
             vacancies[blob.arena] -= 1
@@ -171,9 +171,13 @@ def _vacancies(is_showing: np.ndarray, appearance: Appearance, arenas: np.ndarra
 
 
 def _resting_blobs(
-    stack: np.ndarray, local_contrast: np.ndarray, is_showing: np.ndarray, appearance: Appearance, arenas: np.ndarray
+    samples: ProjectedSamples,
+    local_contrast: np.ndarray,
+    is_showing: np.ndarray,
+    appearance: Appearance,
+    arenas: np.ndarray,
 ) -> list[_RestingBlob]:
-    """The blobs of the last sample that have the size of a few animals, and that the background still holds."""
+    """The blobs of the median that have the size of a few animals, and that the background still holds."""
     typical = appearance.body_size
     blobs = []
     for region in regions(local_contrast > appearance.threshold, MAX_REGIONS):
@@ -190,7 +194,7 @@ def _resting_blobs(
         showing_share = is_showing[box][mask].mean()
         if showing_share > SHOWING_SHARE:
             continue
-        drops = [smoothed(stack[-1][box] - picture[box], appearance.smoothing_px)[mask] for picture in stack]
+        drops = [smoothed(samples.median[box] - one[box], appearance.smoothing_px)[mask] for one in samples.stack]
         blob = _RestingBlob(
             region=region,
             arena=arena,

@@ -36,7 +36,7 @@ def find_moving(changes: Changes, in_arena: np.ndarray) -> tuple[list[Sighting],
             if any(one.region.overlaps(spot) for one in found):
                 continue
             sighting = sighting_at(spot, sample, change, changes)
-            if sighting:
+            if sighting and not any(_is_same(sighting, one) for one in found):
                 found.append(sighting._replace(changed_in=sample))
         sightings += [one for one in found if not any(_is_companion(one, other) for other in found)]
     return [_discounted_for_place(one, has_changed) for one in sightings], np.median(noises, axis=0)
@@ -128,6 +128,10 @@ def sighting_of(
     if credibility <= 0 or body.length_px > MAX_ELONGATION * body.width_px:
         return None
     return Sighting(sample, outline.region, body, colour, outline.contrast / noise, credibility, was_seen_away)
+
+
+def _is_same(one: Sighting, other: Sighting) -> bool:
+    return one.sample == other.sample and one.distance_px(other) < other.body.width_px / 2
 
 
 def _is_companion(one: Sighting, other: Sighting) -> bool:

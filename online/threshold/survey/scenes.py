@@ -13,6 +13,7 @@ from ...common.pictures import range_of, shrink, shrink_factor
 from ...common.registration import View, warp
 from ...common.scene_motion import transformed, travel_px
 from .samples import Click, Samples
+from .sightings import blurred
 
 BLANK_RANGE = 2
 """A picture whose luma spans no more grey levels than this is blank, as a camera's first frames often are."""
@@ -75,7 +76,17 @@ def _move(anchor: View, view: View, image: Image) -> np.ndarray | None:
     transform = None if view is anchor else anchor.transform_to(view)
     if transform is None or travel_px(transform, image.format.width, image.format.height) <= MIN_ALIGNED_MOVE_PX:
         return None
-    return cv2.invertAffineTransform(transform)
+    undoing = cv2.invertAffineTransform(transform)
+    factor = image.format.width // view.picture.shape[1]
+    moved_back = warp(view.picture, undoing / (1, 1, factor))
+    # Corners on animals or on noise can agree on a move that the scene's plainest marks deny.
+    return undoing if _mismatch(anchor.picture, moved_back) < _mismatch(anchor.picture, view.picture) else None
+
+
+def _mismatch(picture: np.ndarray, other: np.ndarray) -> float:
+    """How much two views differ, by a measure that a few plain marks set rather than the noise."""
+    squared = cv2.pow(blurred(cv2.subtract(picture, other, dtype=cv2.CV_32F)), 2)
+    return cv2.norm(squared)
 
 
 def _aligned(image: Image, transform: np.ndarray | None) -> Image:

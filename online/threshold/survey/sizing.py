@@ -9,8 +9,8 @@ from ...common.pictures import smoothed
 from ...common.regions import Box
 from ...linking.records import BodySize
 from ..appearance import Appearance
-from ..bodies import MIN_AREA_PX, has_shape_of_one
-from .outlines import THRESHOLD_SHARE, cut_out
+from ..bodies import MIN_AREA_PX, SINGLE_ELONGATIONS, SOLID_FILL
+from .outlines import THRESHOLD_SHARE, cut_out, thickness_px
 from .samples import ProjectedSamples
 from .sightings import IN_MEDIAN, Guess, Sighting
 
@@ -41,11 +41,20 @@ class _Specimen(NamedTuple):
     contrast: float
     background: float
     """The brightness of the background under it."""
+    thickness_px: float
+
+    @property
+    def stoutness(self) -> float:
+        """The square of its thickness as a share of its area, which does not change with its size."""
+        return self.thickness_px**2 / self.body.area_px
 
 
 def rough_appearance(guess: Guess, noise_by_smoothing: list[float], settings: TrackingSettings) -> Appearance:
     """The appearance as the search saw it, in blurred pictures. That will do to take the animals out of the median."""
-    specimens = [_Specimen(one, one.body, one.body.strength, background=np.inf) for one in guess.sightings]
+    specimens = [
+        _Specimen(one, one.body, one.body.strength, np.inf, thickness_px(np.pad(one.region.mask, 1)))
+        for one in guess.sightings
+    ]
     threshold, smoothing_px = _threshold_and_smoothing(specimens, noise_by_smoothing, settings)
     return Appearance(
         weights=guess.weights,
@@ -110,7 +119,7 @@ def _measured(
     if outline is None or np.count_nonzero(outline.mask) <= MIN_AREA_PX:
         return None
     under = abs(float(background[outline.window][outline.mask].mean()))
-    return _Specimen(sighting, outline.body_size(), outline.contrast, background=under)
+    return _Specimen(sighting, outline.body_size(), outline.contrast, under, thickness_px(outline.mask))
 
 
 def _threshold_and_smoothing(
@@ -137,23 +146,34 @@ def _weighty(specimens: list[_Specimen]) -> list[_Specimen]:
 
 def _body_size(specimens: list[_Specimen], given_area_px: float | None, count: int) -> BodySize:
     """The median size, scaled to a given area, or else with the range of the sizes that there are."""
-    typical_ones = _prefer_apart(_weighty(_prefer_area(specimens, given_area_px)), count)
-    by_area = sorted((one.body for one in typical_ones), key=lambda body: body.area_px)
-    middle_px = by_area[(len(by_area) - 1) // 2].area_px
-    typical = BodySize(*np.median([body for body in by_area if _is_near(body.area_px, middle_px)], axis=0).tolist())
+    typical_ones = _prefer_solid(_weighty(_prefer_apart(_prefer_area(specimens, given_area_px), count)))
+    middle_px = np.quantile([one.body.area_px for one in typical_ones], 0.5, method="lower")
+    typical_ones = [one for one in typical_ones if _is_near(one.body.area_px, middle_px)]
+    typical = BodySize(*np.median([one.body for one in typical_ones], axis=0).tolist())
     if given_area_px:
         zoom = (given_area_px / typical.area_px) ** 0.5
         return typical._replace(
             area_px=given_area_px, length_px=zoom * typical.length_px, width_px=zoom * typical.width_px
         )
-    shares = [area_px / typical.area_px for area_px in _areas_of_kinds(specimens, typical)]
+    shares = [area_px / typical.area_px for area_px in _areas_of_kinds(specimens, typical_ones)]
     shares = [share for share in shares if not _is_near(share, 1)]
     return typical._replace(least_area_share=min([1.0, *shares]), most_area_share=max([1.0, *shares]))
 
 
-def _areas_of_kinds(specimens: list[_Specimen], typical: BodySize) -> list[float]:
-    """The areas of the examples, and of the single animals whose size several samples show."""
-    singles = [one for one in specimens if has_shape_of_one(one.body, typical)]
+def _areas_of_kinds(specimens: list[_Specimen], typical_ones: list[_Specimen]) -> list[float]:
+    """The areas of the examples, and of the single animals whose size several samples show.
+
+    A single animal of any size is as stout as the typical ones. A heap is less so, unless it is also rounder.
+    """
+    stoutness = float(np.median([one.stoutness for one in typical_ones]))
+    least_elongation = SINGLE_ELONGATIONS[0] * np.median(
+        [one.body.length_px / one.body.width_px for one in typical_ones]
+    )
+    singles = [
+        one
+        for one in specimens
+        if _is_near(one.stoutness, stoutness) and one.body.length_px > least_elongation * one.body.width_px
+    ]
     areas_px = [one.body.area_px for one in specimens if one.sighting.is_example]
     for one in singles:
         alike = [other for other in singles if _is_near(other.body.area_px, one.body.area_px)]
@@ -171,6 +191,13 @@ def _prefer_area(specimens: list[_Specimen], area_px: float | None) -> list[_Spe
     if not area_px:
         return specimens
     return [one for one in specimens if _is_near(one.body.area_px, area_px, GIVEN_AREA_RATIO)] or specimens
+
+
+def _prefer_solid(specimens: list[_Specimen]) -> list[_Specimen]:
+    """Animals that touch leave gaps in the ellipse around them, so prefer the specimens that fill theirs well."""
+    fills = np.array([one.body.area_px / (one.body.length_px * one.body.width_px) for one in specimens])
+    least_fill = SOLID_FILL * np.percentile(fills, 75)
+    return [one for one, fill in zip(specimens, fills, strict=True) if fill > least_fill]
 
 
 def _prefer_apart(specimens: list[_Specimen], count: int) -> list[_Specimen]:
