@@ -352,7 +352,7 @@ def _reject_companions(bodies: Records, is_unproven: np.ndarray, typical: BodySi
     kept_count = 0
     for index in range(len(bodies)):
         body = bodies[index]
-        is_faint = body["strength"] < math.sqrt(COMPANION_SHARE) * typical.strength
+        is_faint = body["strength"] < COMPANION_SHARE * typical.strength
         if is_unproven[index] and is_faint and _has_owner(body, bodies):
             _write_rejection(rejected[index - kept_count], body, _GHOST)
         else:

@@ -27,12 +27,13 @@ def join_pieces(blobs: Records, pixels: np.ndarray, body: BodySize, lacks_half: 
     for index in range(len(blobs)):
         xs[index] = blobs[index]["x"]
     order = np.argsort(xs)
+    max_distance_px = MAX_DISTANCE_BL * body.length_px * math.sqrt(body.most_area_share)
     first_free = blobs[len(blobs) - 1]["end"]
     for place in range(len(order)):
         blob = blobs[order[place]]
         for later in order[place + 1 :]:
             other = blobs[later]
-            if _area(blob) == 0 or xs[later] - blob["x"] > MAX_DISTANCE_BL * body.length_px:
+            if _area(blob) == 0 or xs[later] - blob["x"] > max_distance_px:
                 break
             has_room = first_free + _area(blob) + _area(other) <= len(pixels)
             if _area(other) > 0 and has_room and _are_one_animal(blob, other, body, lacks_half):
@@ -62,11 +63,13 @@ def _joint_reach(blob: Record, other: Record) -> float:
 @lean_kernel
 def _are_one_animal(blob: Record, other: Record, body: BodySize, lacks_half: bool) -> bool:
     area = _area(blob) + _area(other)
-    if area > MAX_JOINED_AREA * body.area_px:
+    if area > MAX_JOINED_AREA * body.most_area_share * body.area_px:
         return False
     if lacks_half and LIKE_HALVES[0] < _area(other) / area < LIKE_HALVES[1]:
         return False
-    return _joint_reach(blob, other) <= MAX_JOINED_REACH * math.hypot(body.length_px, body.width_px)
+    # Where the animals differ in size, the two would be one of the kind that has their area.
+    zoom = math.sqrt(min(max(area / body.area_px, body.least_area_share), body.most_area_share))
+    return _joint_reach(blob, other) <= zoom * MAX_JOINED_REACH * math.hypot(body.length_px, body.width_px)
 
 
 @kernel

@@ -29,13 +29,18 @@ class Change(NamedTuple):
     """Each pixel's distance from the median over all planes, in standard deviations."""
 
     def spots(self, in_arena: np.ndarray) -> list[Region]:
-        """The cores of the strongest patches of change. A patch's core has over half of its highest signal."""
+        """The cores of the patches of change, the strongest first. A core has over half of its patch's highest signal.
+
+        Of many patches, a fair selection is taken, since the strongest are the largest animals and the heaps.
+        """
         patches = regions((self.signal > MIN_SIGNAL) & in_arena, 4 * MAX_SPOTS_PER_SAMPLE)
         peaks = [cv2.minMaxLoc(self.signal[box], mask.view(np.uint8)) for box, mask in patches]
-        strongest = sorted(zip(patches, peaks, strict=True), key=lambda pair: -pair[1][1])[:MAX_SPOTS_PER_SAMPLE]
+        ranked = sorted(zip(patches, peaks, strict=True), key=lambda pair: -pair[1][1])
+        leading = MAX_SPOTS_PER_SAMPLE // 4
+        stride = len(ranked) // MAX_SPOTS_PER_SAMPLE + 1
         return [
             Region(box, connected(self.signal[box] > peak / 2, x, y)).trimmed()
-            for (box, _), (_, peak, _, (x, y)) in strongest
+            for (box, _), (_, peak, _, (x, y)) in ranked[:leading] + ranked[leading::stride]
         ]
 
 

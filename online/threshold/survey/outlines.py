@@ -18,7 +18,7 @@ GAPS_PER_BODY = 14
 """Pieces are joined over gaps up to about twice this fraction of the square root of the area, as at an ant's waist."""
 MAX_AREA_SHARE = 1 / 8
 """A thing that covers more of the picture is a hand, a shadow or the apparatus."""
-EDGES_PER_WIDTH = 8
+EDGES_PER_WIDTH = 16
 """An animal's edge is no wider than the blur and this fraction of its width. That of a soft shadow is far wider."""
 _BLUR_PX = 2
 _CUTOFF_ROUNDS = 2

@@ -27,8 +27,8 @@ SPECK_SHARE = 0.25
 MAX_MEASURED = 60
 """Enough for a steady median."""
 SAME_AREA_RATIO = 1.3
-MIN_SIGHTINGS_OF_A_SIZE = 3
-"""There are animals of some size if so many samples show one within that factor of its area."""
+SPECIMENS_PER_KIND = 20
+"""There are animals of some size if one in so many of the specimens is within that factor of its area."""
 GIVEN_AREA_RATIO = 2.5
 """Where an area is given, specimens within this factor of it are preferred."""
 
@@ -161,7 +161,7 @@ def _body_size(specimens: list[_Specimen], given_area_px: float | None, count: i
 
 
 def _areas_of_kinds(specimens: list[_Specimen], typical_ones: list[_Specimen]) -> list[float]:
-    """The areas of the examples, and of the single animals whose size several samples show.
+    """The areas of the examples, and of the single animals whose size is no accident. One small one may be a part.
 
     A single animal of any size is as stout as the typical ones. A heap is less so, unless it is also rounder.
     """
@@ -175,9 +175,11 @@ def _areas_of_kinds(specimens: list[_Specimen], typical_ones: list[_Specimen]) -
         if _is_near(one.stoutness, stoutness) and one.body.length_px > least_elongation * one.body.width_px
     ]
     areas_px = [one.body.area_px for one in specimens if one.sighting.is_example]
+    credibility = sum(one.sighting.credibility for one in specimens)
     for one in singles:
         alike = [other for other in singles if _is_near(other.body.area_px, one.body.area_px)]
-        if len({other.sighting.changed_in for other in alike}) >= MIN_SIGHTINGS_OF_A_SIZE:
+        is_shown = sum(other.sighting.credibility for other in alike) >= credibility / SPECIMENS_PER_KIND
+        if is_shown and (len(alike) > 1 or one.body.area_px > typical_ones[0].body.area_px):
             areas_px.append(float(np.median([other.body.area_px for other in alike])))
     return areas_px
 
