@@ -108,7 +108,7 @@ def take_out_resting(
     # Among many stones, a few have an animal's shape by chance. After an example, only the near misses are doubts.
     limit = MAX_UNLIKENESS * (2 if appearance.is_pointed_at else 1)
     rivals = [blob for blob in still if blob.unlikeness < 2 * limit or not appearance.is_pointed_at]
-    is_cluttered = 2 * sum(blob.unlikeness < limit for blob in rivals) <= len(rivals)
+    is_cluttered = 2 * sum(blob.unlikeness < limit for blob in rivals) < len(rivals)
     for blob in sorted(still, key=lambda blob: blob.unlikeness):
         if counts[blob.arena]:
             is_animal = vacancies[blob.arena] > 0 and blob.unlikeness < EVIDENCE_LEEWAY * MAX_UNLIKENESS

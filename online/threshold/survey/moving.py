@@ -8,7 +8,7 @@ import numpy as np
 
 from ...common.regions import Box, Region, widen
 from ..appearance import Weights
-from ..bodies import COMPANION_REACH_BL, COMPANION_SHARE
+from ..bodies import COMPANION_REACH_BL, COMPANION_SHARE, SOLID_FILL
 from .changes import Change, Changes
 from .outlines import Outline, cut_out, outline_at
 from .sightings import IN_MEDIAN, MIN_SIGNAL, Sighting, along, noise_along, weights_for
@@ -105,8 +105,13 @@ def _shifted_thing(
     if balance < 1 / 2:
         return None
     shift = min(left / (CREPT_SHARE * np.count_nonzero(elsewhere.mask)), 1)
+    # The digits of a clock gain and lose as many pixels too, but they are strokes, while a body is solid.
+    body = thing.body_size()
+    solidity = min(body.area_px / (SOLID_FILL * np.pi / 4 * body.length_px * body.width_px), 1)
     whole_colour = colour * float(thing.contrasts[thing.mask].mean()) / _contrast_of(colour, weights)
-    return sighting_of(thing, holder, whole_colour, noise, credibility=balance * shift, was_seen_away=False)
+    return sighting_of(
+        thing, holder, whole_colour, noise, credibility=balance * shift * solidity**2, was_seen_away=False
+    )
 
 
 def _lower_quartile(values: np.ndarray) -> float:
