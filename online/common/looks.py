@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -19,10 +20,14 @@ TILES = 7
 """A thumbnail is judged in TILES × TILES parts, so that no single thing in it decides."""
 MARK_IN_NOISE = 4
 """A mark is detail that two looks share, of so many standard deviations of the noise, and at least one grey step."""
+NOISE_MEMORY = 0.8
+"""From one look to the next, the noise is taken to fall to no less than this share."""
 LEAST_MARKED_TILES = 12
 """Marks in fewer tiles could all belong to one resting animal."""
 LIKE_CORRELATION = 0.6
-"""Two tiles show the same thing if their detail correlates this well."""
+MARK_CORRELATION = 0.8
+"""Two tiles show the same thing if their detail correlates as well as the first. A tile is marked only if it did as
+well as the second between the two looks, so that noise does not make it seem lost."""
 LEAST_SHARE = 1 / 3
 """A scene is there while this share of its marked tiles is kept, and this share of all tiles is free of new detail."""
 WHOLE_SHARE = 0.85
@@ -31,11 +36,15 @@ OTHER_DETAIL_FACTOR = 3
 """Detail that has grown or shrunk by this factor, beyond what the light explains, is that of something else."""
 OTHER_LIGHT_SHARE = 0.1
 """A tile's brightness changes by less than this share as animals, or a plate on a stage, move about."""
+FLICKER_FACTOR = 1.25
+"""A change of all the light by up to this factor is taken for flicker."""
 DARK_SHARE = 0.1
 """With less than this share of its light, a scene without marks is taken to be gone."""
 KNOCK_DEGREES = 0, 4, -4, 8, -8
-ANY_DEGREES = tuple(range(0, 360, 4))
-"""The turns that are tried. The best is within 2° of the truth, from where it can be refined."""
+ANY_DEGREES = tuple(range(0, 360, 3))
+"""The turns that are tried. The best is near enough to the truth to be refined."""
+REFINED_SHARE = 0.1
+"""This share of them is refined, since a wall may overlap best at a wrong turn."""
 _REFINEMENT = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 1e-3
 _IDENTITY = np.eye(2, 3)
 
@@ -82,22 +91,35 @@ class Match(NamedTuple):
 class KnownScene:
     """A look at a scene, and its marks: detail that an earlier look showed too, and so is neither noise nor animal."""
 
-    def __init__(self, look: Look, earlier: Look, transform: np.ndarray = _IDENTITY) -> None:
-        """`transform` takes the earlier look to the later."""
+    def __init__(self, look: Look, earlier: Look, transform: np.ndarray = _IDENTITY, noise: float = 0.0) -> None:
+        """`transform` takes the earlier look to the later. The detail has at least this `noise`."""
         self.look = look
         before = warp(earlier.detail * earlier.is_bare, transform)
-        self._least_mark = max(MARK_IN_NOISE * noise_of(look.detail - before, least=0.0), 1.0)
+        self._noise = noise_of(look.detail - before, least=noise)
+        self._least_mark = max(MARK_IN_NOISE * self._noise, 1.0)
         shared = np.minimum(look.detail, before).clip(0) + np.maximum(look.detail, before).clip(max=0)
         self.marks = np.where(look.is_bare & (np.abs(shared) > self._least_mark), look.detail, np.float32(0))
         self._is_near_mark = (dilate(self.marks != 0, 2) & look.is_bare).astype(np.float32)
-        self._is_marked_tile = tile_means(np.abs(self.marks)) > 0
+        self._is_marked_tile = _correlations(look.detail, before, self._is_near_mark) > MARK_CORRELATION
         self.has_marks = bool(self._is_marked_tile.sum() >= LEAST_MARKED_TILES)
+
+    @classmethod
+    def at_first_sight(cls, look: Look) -> KnownScene:
+        """A scene without marks, since one look cannot tell them from noise."""
+        scene = cls(look, look._replace(is_bare=np.zeros_like(look.is_bare)))
+        scene._noise = 0.0
+        return scene
+
+    def renewed(self, look: Look, transform: np.ndarray = _IDENTITY) -> KnownScene:
+        """The scene as a later look shows it. A repeated frame has the same noise, which must not become marks."""
+        return KnownScene(look, self.look, transform, noise=NOISE_MEMORY * self._noise)
 
     def match(self, look: Look, degrees: Sequence[float] = ()) -> Match:
         """How the look fits where the scene lay or, if that is not well, after a shift and one of these turns."""
         match = self._match_at(look, _IDENTITY)
         if degrees and self.has_marks and match.share < WHOLE_SHARE:
-            moved = self._match_at(look, self._best_transform(look, degrees))
+            matches = [self._match_at(look, transform) for transform in self._likely_transforms(look, degrees)]
+            moved = max(matches, key=lambda one: one.share)
             # Among many transforms, one may fit a few marks by chance.
             if moved.share > max(match.share, 1 / 2):
                 return moved
@@ -111,7 +133,7 @@ class KnownScene:
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             theirs = cv2.warpAffine(theirs, transform, ours.shape[::-1], flags=flags)
             is_in_view = cv2.warpAffine(is_in_view, transform, ours.shape[::-1], flags=flags)
-        gain = (max(float(np.median(look.levels)), 0) + 1) / (max(float(np.median(self.look.levels)), 0) + 1)
+        gain = self._gain(look)
 
         usual = min(max(gain, 1), OTHER_DETAIL_FACTOR) * tile_means(np.abs(ours))
         has_more = tile_means(np.abs(theirs)) > OTHER_DETAIL_FACTOR * usual + 1
@@ -120,10 +142,15 @@ class KnownScene:
         if self.has_marks:
             weights = self._is_near_mark * is_in_view
             kept = np.count_nonzero(_correlations(ours, theirs, weights)[self._is_marked_tile] > LIKE_CORRELATION)
-            share = min(share, kept / max(np.count_nonzero(tile_means(weights)), LEAST_MARKED_TILES))
+            in_view = np.count_nonzero(tile_means(weights)[self._is_marked_tile])
+            share = min(share, kept / max(in_view, LEAST_MARKED_TILES))
         elif self._is_blanked(look, gain):
             share = 0.0
-        return Match(share >= LEAST_SHARE or self._looks_alike(look), share, transform)
+        has_only_moved = is_foreign.mean() < LEAST_SHARE and self._looks_alike(look)
+        return Match(bool(share >= LEAST_SHARE or has_only_moved), share, transform)
+
+    def _gain(self, look: Look) -> float:
+        return (max(float(np.median(look.levels)), 0) + 1) / (max(float(np.median(self.look.levels)), 0) + 1)
 
     def _is_blanked(self, look: Look, gain: float) -> bool:
         """Whether the light has gone, or has changed and left none of the little detail that there was."""
@@ -134,36 +161,40 @@ class KnownScene:
         return left < expected / OTHER_DETAIL_FACTOR and self._has_other_light(look)
 
     def _looks_alike(self, look: Look) -> bool:
-        """Whether the light and the amount of detail are as they were. Then only the things in view have moved."""
+        """Whether the light and the amount of detail are as they were, as when a stage has moved the plate on."""
         ours = float(np.abs(self.look.detail).mean())
         theirs = float(np.abs(look.detail).mean())
         return not self._has_other_light(look) and ours / 2 <= theirs <= 2 * ours
 
     def _has_other_light(self, look: Look) -> bool:
-        ours = self.look.levels
+        flicker = min(max(self._gain(look), 1 / FLICKER_FACTOR), FLICKER_FACTOR)
+        ours = flicker * self.look.levels
         has_changed = np.abs(look.levels - ours) > OTHER_LIGHT_SHARE * np.abs(ours) + self._least_mark
         return bool(has_changed.mean() > LEAST_SHARE)
 
-    def _best_transform(self, look: Look, degrees: Sequence[float]) -> np.ndarray:
-        """The turn and shift that best lay the marks on the look's detail. Strong detail counts no more than weak."""
+    def _likely_transforms(self, look: Look, degrees: Sequence[float]) -> list[np.ndarray]:
+        """The turns and shifts that best lay the marks on the look's detail. Strong detail counts no more than weak."""
         ours = np.tanh(self.look.detail * self._is_near_mark / self._least_mark)
         theirs = np.tanh(look.detail / self._least_mark)
         height, width = ours.shape
-        best = _IDENTITY
-        best_overlap = -np.inf
+        transforms = []
+        overlaps = []
         for angle in degrees:
             transform = cv2.getRotationMatrix2D(((width - 1) / 2, (height - 1) / 2), angle, 1)
             turned = cv2.warpAffine(ours, transform, (width, height))
             transform[:, 2] += next(overlaying_shifts(turned, theirs, reach=min(height, width) // 3))
-            overlap = float(np.vdot(cv2.warpAffine(ours, transform, (width, height)), theirs))
-            if overlap > best_overlap:
-                best = transform
-                best_overlap = overlap
-        try:
-            _, refined = cv2.findTransformECC(ours, theirs, best.astype(np.float32), cv2.MOTION_EUCLIDEAN, _REFINEMENT)
-        except cv2.error:  # It does not converge on pictures of different things.
-            return best
-        return refined.astype(float)
+            transforms.append(transform)
+            overlaps.append(np.vdot(cv2.warpAffine(ours, transform, (width, height)), theirs))
+        likeliest = np.argsort(overlaps)[::-1][: math.ceil(REFINED_SHARE * len(degrees))]
+        return [_refined(transforms[index], ours, theirs) for index in likeliest]
+
+
+def _refined(transform: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    try:
+        _, refined = cv2.findTransformECC(ours, theirs, transform.astype("f4"), cv2.MOTION_EUCLIDEAN, _REFINEMENT)
+    except cv2.error:  # It does not converge on pictures of different things.
+        return transform
+    return refined.astype(float)
 
 
 def tile_means(picture: np.ndarray) -> np.ndarray:

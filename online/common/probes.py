@@ -4,15 +4,13 @@ import numpy as np
 
 from ...core.image import Image
 from ...core.jit import lean_kernel
-from .looks import TILES, KnownScene
+from .looks import FLICKER_FACTOR, TILES, KnownScene
 
 CHANGED_SHARE = 0.25
 """The picture has changed when this share of the probes of one kind has: more than animals can cover."""
 CHANGE_IN_NOISE = 8
 """A probe has changed when it is off by so many times the median difference between two frames."""
 LEAST_CHANGE_STEPS = 3
-LIGHT_LEEWAY = 1.25
-"""A change of the light by up to this factor is taken for flicker."""
 _PLAIN, _MARKED = range(2)
 _ROW, _COLUMN, _KIND, _VALUE = range(4)
 
@@ -69,7 +67,7 @@ def _have_changed(luma: np.ndarray, table: np.ndarray, tolerance: float) -> bool
     for probe in range(plain_count):
         sum_now += luma[table[probe, _ROW], table[probe, _COLUMN]]
         sum_before += table[probe, _VALUE]
-    gain = min(max(sum_now / sum_before, 1 / LIGHT_LEEWAY), LIGHT_LEEWAY)
+    gain = min(max(sum_now / sum_before, 1 / FLICKER_FACTOR), FLICKER_FACTOR)
     plain_changes = 0
     marked_changes = 0
     for probe in range(len(table)):

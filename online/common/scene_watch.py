@@ -130,14 +130,14 @@ class SceneWatch:
                 self._go(look, time_s)
                 return
         if scene is None or match is None or not match.is_same:
-            scene = KnownScene(look, look._replace(detail=np.zeros_like(look.detail)))
+            scene = KnownScene.at_first_sight(look)
             self._known_from_s = time_s + FIRST_RENEWAL_S
             self._whole_s = time_s
             self._renewals.reset()
-        elif match.share > WHOLE_SHARE or time_s - self._whole_s > HIDDEN_FOR_GOOD_S:
-            scene = KnownScene(look, scene.look, match.transform)
+        elif not LEAST_SHARE <= match.share <= WHOLE_SHARE or time_s - self._whole_s > HIDDEN_FOR_GOOD_S:
+            scene = scene.renewed(look, match.transform)
             self._whole_s = time_s
-        else:
+        else:  # It is partly hidden.
             self._renewals.reset()
         self.scene = scene
         self._probes = Probes(image, scene, self._probes)
@@ -176,7 +176,7 @@ class SceneWatch:
             if was_steady:
                 match = self.scene.match(look, ANY_DEGREES if self._job.is_inline else KNOCK_DEGREES)
         else:
-            self._other = KnownScene(look, self._other.look)
+            self._other = self._other.renewed(look)
             self._other_probes = Probes(image, self._other, self._other_probes)
         if not match.is_same and not self._is_other_searched and self.is_other_steady(time_s):
             self._is_other_searched = True
@@ -185,7 +185,7 @@ class SceneWatch:
         if match.is_same:
             transform = shrunk_transform(match.transform, 1 / look.factor)
             if match.share > WHOLE_SHARE:
-                self.scene = KnownScene(look, self.scene.look, match.transform)
+                self.scene = self.scene.renewed(look, match.transform)
             self._come_back(time_s, transform)
 
     def _note_found(self, match: Match) -> None:

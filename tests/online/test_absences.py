@@ -21,6 +21,7 @@ FRAMES = 50
 AWAY = range(25, 40)
 TRACKERS = {
     "blob": ({}, {"animal": "ant"}),
+    "worm": ({"width": 480, "height": 360}, {"animal": "worm"}),
     "model": ({}, {"animal": "ant", "model": DEMO_MODEL, "model_zoom": 1}),
 }
 
@@ -137,6 +138,11 @@ STILL_THERE = {
     "shaking": Film(effect=lambda p, t: moved(p, 0, np.random.default_rng(round(30 * t)).normal(0, 4, 2))[0]),
     "a large animal on a bare floor": Film(
         [resting(circling(radius=50, speed=150), 1, 2.5)], floor=np.full((HEIGHT, WIDTH), 160, "f4"), size_px=(170, 80)
+    ),
+    "repeated frames and flicker": Film(
+        floor=lambda t: np.random.default_rng(int(t * 1.5)).normal(160, 8, (HEIGHT, WIDTH)).astype("f4"),
+        noise=0,
+        effect=lambda p, t: p * (1 + 0.1 * np.sin(23 * t)),
     ),
     "a stage": Film(effect=lambda p, t: np.roll(p, round(120 * max(t - 2, 0)), axis=1)),
 }
