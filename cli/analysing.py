@@ -61,6 +61,9 @@ def report(
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="TRIAL=REASON", help="Leave a trial out, and say why.")
     ] = None,
+    include_unreliable: Annotated[
+        bool, typer.Option("--include-unreliable", help="Keep the animals whose tracking is unreliable.")
+    ] = False,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
     fps: Fps = None,
@@ -103,6 +106,7 @@ def report(
         sheet=sheet,
         by=names_in(",".join(by or ())),
         control=control,
+        include_unreliable=include_unreliable,
     )
     try:
         with workers_with_progress(workers, scheduler) as pool:
@@ -125,7 +129,8 @@ def _changed_settings(changes: list[str] | None, wall_margin_mm: float | None) -
 
 
 def _say_what_is_lacking(report: Path) -> None:
+    from ..offline.report.inputs_lines import verdicts_of_inputs
     from ..offline.report.lacking import lacking_lines
 
-    for line in lacking_lines(report):
+    for line in [*lacking_lines(report), *verdicts_of_inputs(report)]:
         print(line, flush=True)

@@ -9,6 +9,7 @@ import msgspec
 from ..core.config.settings import Settings
 from .input_records import InputRecord
 from .motion.activity_measures import Activity
+from .verdict.judgement import Judgement, Verdict
 
 
 class AnimalResult(msgspec.Struct, frozen=True, kw_only=True):
@@ -41,6 +42,16 @@ class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     """What its input lacks."""
     excluded: str | None = None
     """Why the user has left it out."""
+    verdict: Verdict | None = None
+    """How well its arena was tracked. None for another tracker's file."""
+    verdict_reasons: list[str] = []
+    mm_per_px: float | None = None
+    """The scale of the film that it was tracked in, if that is known."""
+
+
+def doubts_in(judgement: Judgement) -> list[str]:
+    """The reasons for a verdict that is worse than good."""
+    return [reason.text for reason in judgement.reasons if reason.verdict != "good"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +105,8 @@ class Analysed(Generic[Animal, Overall, OwnSettings]):
     """Their kind says which analysis this is."""
     excluded: Mapping[str, str] = field(default_factory=dict)
     """The reason for each trial that was left out, by name."""
+    unreliable: Mapping[str, Provenance] = field(default_factory=dict)
+    """The trials that were left out because their tracking is unreliable, by name."""
     failed: Mapping[str, str] = field(default_factory=dict)
     """The error of each input that could not be used."""
     notes: list[str] = field(default_factory=list)
@@ -113,6 +126,7 @@ class Analysed(Generic[Animal, Overall, OwnSettings]):
             "trials": [trial.entry for trial in self.trials],
             "summary": self.summary,
             "excluded": dict(self.excluded),
+            "unreliable": {name: " ".join(one.verdict_reasons) for name, one in self.unreliable.items()},
             "failed": dict(self.failed),
             "input_notes": self.notes,
             "inputs": msgspec.to_builtins(self.inputs),

@@ -28,6 +28,8 @@ USUAL_FACTOR = "strain"
 USUAL_STRATUM = "age"
 """Where the recordings differ in these keys, the page first offers to compare strains within each age."""
 _SEPARATOR = "-"
+_UNRELIABLE = "unreliable"
+_UNRELIABLE_OPTIONS = {"out": "Leave out", "in": "Include"}
 _NO_CONTROL = "others"
 """No value's identity is this, since each has its key and an equals sign."""
 
@@ -79,7 +81,8 @@ def _ask(ticked: Sequence[Entry]) -> Question | None:
         others = {key: key for key in keys if key != factor}
         within = choose_several("Within each", "within", others, placeholder="All together", select_all=False)
         control = _choose_control(factor, values[factor])
-        question = Question(tuple(ticked), tuple(dict.fromkeys([factor, *within])), control)
+        by = tuple(dict.fromkeys([factor, *within]))
+        question = Question(tuple(ticked), by, control, include_unreliable=_choose_to_include_unreliable())
         form = Form("study")
         tokens = tuple(entry.token for entry in ticked)
         form.button("Compare them", partial(_start, question), seen=tokens, needs_control=False, type="primary")
@@ -149,6 +152,13 @@ def _choose_control(factor: str, spellings: dict[str, str]) -> str | None:
     return values.get(identity or _NO_CONTROL)
 
 
+def _choose_to_include_unreliable() -> bool:
+    """Draw the choice of what becomes of the animals whose tracking is unreliable."""
+    if chosen(_UNRELIABLE) not in _UNRELIABLE_OPTIONS:
+        set_choice(_UNRELIABLE, "out")
+    return choose_one("Unreliable animals", _UNRELIABLE, _UNRELIABLE_OPTIONS) == "in"
+
+
 def _start(question: Question, tokens_seen: Sequence[str]) -> None:
     """Start the study, without any recording that has arrived since the page was drawn."""
     seen = set(tokens_seen)
@@ -163,7 +173,8 @@ def _progress_of(question: Question) -> tuple[Job | None, Summary | None]:
 
 
 def _show_study(question: Question, job: Job | None, summary: Summary | None) -> None:
-    asked = frozenset(entry.token for entry in question.recordings), question.by, question.control
+    tokens = frozenset(entry.token for entry in question.recordings)
+    asked = tokens, question.by, question.control, question.include_unreliable
     names_seen: dict[Hashable, str] = st.session_state.setdefault("studies seen", {})
     if job and job.is_under_way:
         st.info("Analysing. The study will appear here. Recordings that have been compared before take little time.")

@@ -20,7 +20,11 @@ def filtered(entries: Sequence[Entry]) -> list[Entry]:
     """Draw the filter, and return the recordings that it leaves."""
     with st.container(horizontal=True, vertical_alignment="bottom"):
         picks = choose_several(
-            "Only those with", PICKS, _pick_options(entries), placeholder="Any metadata, rig or state", select_all=False
+            "Only those with",
+            PICKS,
+            _pick_options(entries),
+            placeholder="Any metadata, rig, state or verdict",
+            select_all=False,
         )
         words = _words_field()
     picks_by_key = defaultdict(set)
@@ -49,7 +53,8 @@ def has_words(entry: Entry, text: str) -> bool:
     items = [_plain(f"{key}={value}") for key, value in entry.metadata.items()]
     for item in sorted(items, key=len, reverse=True):
         text = text.replace(f" {item.strip()} ", " ")
-    own = " ".join([entry.path, entry.started_minute, entry.rig, entry.animal, entry.state, entry.ending, *items])
+    facts = entry.path, entry.started_minute, entry.rig, entry.animal, entry.state, entry.ending, entry.verdict or ""
+    own = " ".join([*facts, *items])
     return all("=" not in word and word in own.casefold() for word in text.split())
 
 
@@ -88,7 +93,7 @@ def _pick_options(entries: Sequence[Entry]) -> dict[str, str]:
 
 @lru_cache(maxsize=100_000)
 def _place_of(pick: str) -> tuple[bool, str, object]:
-    """A pick's place in the list: by key, with Rig, Animal and State last, and then by value."""
+    """A pick's place in the list: by key, with Animal, Rig, State and Verdict last, and then by value."""
     key, _, value = pick.partition("=")
     return key[:1].isupper(), key, in_order(value)
 
@@ -96,7 +101,12 @@ def _place_of(pick: str) -> tuple[bool, str, object]:
 def _picks_of(entry: Entry) -> dict[str, str]:
     """The picks that the recording has, with their labels. A capital sets Rig apart from a key called rig."""
     picks = dict(_metadata_pick(key, value) for key, value in entry.metadata.items())
-    for key, value in (("Rig", entry.rig), ("Animal", entry.animal), ("State", entry.state)):
+    for key, value in (
+        ("Rig", entry.rig),
+        ("Animal", entry.animal),
+        ("State", entry.state),
+        ("Verdict", entry.verdict),
+    ):
         if value:
             picks[f"{key}={value}"] = f"{key} = {value}"
     return picks

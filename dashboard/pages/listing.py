@@ -104,6 +104,7 @@ def table_columns(entries: Sequence[Entry]) -> dict[str, list[str]]:
     columns = {
         "Recording": [entry.path for entry in entries],
         "State": [entry.state for entry in entries],
+        "Verdict": [entry.verdict or "" for entry in entries],
         "Started (UTC)": [entry.started_minute.replace("T", " ") for entry in entries],
         "Length": [clock(entry.duration_s) if entry.duration_s else "" for entry in entries],
         "Tracked": [_percentage(entry.share_tracked) for entry in entries],

@@ -20,7 +20,7 @@ from .filtering import filtered
 from .forms import Form
 from .listing import all_entries, redraw_on_change, show_table
 from .player import show_player
-from .widgets import explaining, say
+from .widgets import Colour, explaining, say
 
 VIEWS = "Report", "Video", "Correct", "Download"
 REPORT_HEIGHT_PX = 900
@@ -31,6 +31,7 @@ _STAGE_NOTES = {
     "cut_off": ("Cut off", "Its program ended before it did. Finishing it keeps every frame that was saved."),
     "unreported": ("Cut off", "Its program ended before the report was made. Finishing it makes the report."),
 }
+_VERDICT_COLOURS: dict[str, Colour] = {"good": "green", "check": "orange", "unreliable": "red"}
 _WHY_NO_REPORT = {
     "outdated": "The recording has changed since its report was made, so that report is not shown.",
     "missing": "It has no report.",
@@ -71,6 +72,7 @@ def _show_recording(entry: Entry, job: Job | None, view: str) -> None:
     playback = None
     with st.container():
         _show_stage(entry, job)
+        _show_verdict(entry)
         missing = list(entry.missing)
         if view in ("Video", "Correct") and not entry.damage:
             with st.spinner("Opening the recording"):
@@ -113,6 +115,17 @@ def _show_stage(entry: Entry, job: Job | None) -> None:
             form.show_outcome()
     if job and job.error and (entry.report != "current" or entry.can_be_finished):
         say("No report was made", job.error, "red")
+
+
+def _show_verdict(entry: Entry) -> None:
+    if entry.verdict is None:
+        return
+    heading = f"Verdict: {entry.verdict}"
+    reasons = [on_page(f"{reason.text} {reason.remedy}") for reason in entry.verdict_reasons]
+    if reasons:
+        say(heading, "\n".join(reasons), _VERDICT_COLOURS[entry.verdict])
+    else:
+        st.badge(heading, color=_VERDICT_COLOURS[entry.verdict])
 
 
 def _show_own_report(entry: Entry, job: Job | None) -> None:

@@ -15,6 +15,7 @@ from ...core.recording.edits import CutShort, Edit, edited_manifest, read_edits
 from ...core.recording.manifest import EDITS, EVENTS, JOURNAL, MANIFEST, REPORT, RESULTS, Manifest, read_manifest
 from ...core.recording.missing import missing_from
 from ...core.recording.stage import Stage, stage_of
+from ...offline.verdict.judgement import Reason, Verdict
 from .wording import explain
 
 TOKEN_LENGTH = 10
@@ -64,6 +65,9 @@ class Entry:
     edit_count: int = 0
     duration_s: float | None = None
     share_tracked: float | None = None
+    verdict: Verdict | None = None
+    """None unless its report is up to date and has one."""
+    verdict_reasons: tuple[Reason, ...] = ()
     report: ReportState = "missing"
     missing: tuple[str, ...] = ()
     """What it lacks, in sentences."""
@@ -111,6 +115,9 @@ class _Quality(msgspec.Struct):
     frames_seen: int
     duration_s: float
     share_tracked: float
+    verdict: Verdict | None = None
+    """Up to 0.2.0 a report had none."""
+    reasons: tuple[Reason, ...] = ()
 
 
 class _Results(msgspec.Struct):
@@ -153,6 +160,9 @@ def read_entry(path: str, folder: Path, files: dict[str, FileVersion]) -> Entry:
     except (RigtrackError, OSError) as error:
         damage = explain_damage(error, folder)
     report, quality = _read_report(folder, files, manifest, stage, len(edits))
+    if damage:
+        report = "outdated"
+    judged = quality if report == "current" else None  # An edit may have changed the verdict.
     recorded_rig = manifest.recorded_rig
     return Entry(
         path,
@@ -169,7 +179,9 @@ def read_entry(path: str, folder: Path, files: dict[str, FileVersion]) -> Entry:
         edit_count=len(edits),
         duration_s=quality.duration_s if quality else None,
         share_tracked=quality.share_tracked if quality else None,
-        report="outdated" if damage else report,
+        verdict=judged.verdict if judged else None,
+        verdict_reasons=judged.reasons if judged else (),
+        report=report,
         missing=_missing(manifest, edits),
         damage=damage,
     )

@@ -34,12 +34,13 @@ class Question:
     by: tuple[str, ...]
     """The key whose values are compared, and then those within whose values that is done."""
     control: str | None
+    include_unreliable: bool = False
 
     @cached_property
     def name(self) -> str:
         """The same for all who ask the same of the same data, and another once any of the data is corrected."""
         versions = sorted((entry.token, entry.data_version) for entry in self.recordings)
-        described = msgspec.json.encode([versions, self.by, self.control, code_digest()])
+        described = msgspec.json.encode([versions, self.by, self.control, self.include_unreliable, code_digest()])
         return hashlib.sha256(described).hexdigest()[:NAME_LENGTH]
 
 
@@ -92,7 +93,8 @@ class Studies:
         (out / REPORT).unlink(missing_ok=True)
         problem = None
         try:
-            run_in_process(_analyse, recordings, out, question.by, question.control, self._most_alike(tokens))
+            choices = question.by, question.control, question.include_unreliable
+            run_in_process(_analyse, recordings, out, *choices, self._most_alike(tokens))
         except RigtrackError as error:
             if not (out / REPORT).is_file():
                 shutil.rmtree(out, ignore_errors=True)
@@ -125,11 +127,18 @@ def _title_of(question: Question) -> str:
     return f"{' '.join(rigs)} study of {len(question.recordings)} by {' '.join(question.by)}"
 
 
-def _analyse(recordings: list[Path], out: Path, by: tuple[str, ...], control: str | None, alike: Path | None) -> None:
+def _analyse(
+    recordings: list[Path],
+    out: Path,
+    by: tuple[str, ...],
+    control: str | None,
+    include_unreliable: bool,
+    alike: Path | None,
+) -> None:
     """Make a study in `out`, reusing what the study `alike` has worked out for recordings that have not changed."""
     from ...offline.pipeline.jobs import CACHE
     from ...offline.pipeline.reporting import ReportOptions, report_inputs
 
     if alike and (alike / CACHE).is_dir():
         shutil.copytree(alike / CACHE, out / CACHE, dirs_exist_ok=True)
-    report_inputs(recordings, out, ReportOptions(by=by, control=control))
+    report_inputs(recordings, out, ReportOptions(by=by, control=control, include_unreliable=include_unreliable))

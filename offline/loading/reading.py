@@ -1,11 +1,14 @@
 """Reading one recording, or one file of another tracker, as its report would."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+import msgspec
 import numpy as np
 
 from ...core.config.head_swing import HeadSwingSettings
 from ...core.recording.columns import with_columns
+from ...core.recording.manifest import RESULTS
 from ...core.recording.missing import missing_from
 from ...core.recording.reader import Recording
 from ...core.tracks import Flag
@@ -23,6 +26,9 @@ from ..pipeline.inputs import Input
 from ..plate import on_plate
 from ..recorded_animals import body_of
 from ..recordings import open_recording
+from ..results import doubts_in
+from ..verdict.judgement import Judgement
+from ..verdict.judging import judge
 from .tracks import LoadedInput, LoadedTrack, Pose, speeds_at
 
 MEASURES = {
@@ -50,6 +56,15 @@ class Request:
     wants_footprint: bool = False
 
 
+class _SavedQuality(Judgement, frozen=True, kw_only=True):
+    frames_seen: int
+
+
+class _SavedResults(msgspec.Struct):
+    quality: _SavedQuality
+    edits_applied: int
+
+
 def read_input(given: Input, request: Request) -> LoadedInput:
     if given.path.is_dir():
         return _read_recording(open_recording(given.path), request)
@@ -59,9 +74,12 @@ def read_input(given: Input, request: Request) -> LoadedInput:
 def _read_recording(recording: Recording, request: Request) -> LoadedInput:
     manifest = recording.manifest
     mm_per_px = request.options.mm_per_px or manifest.mm_per_px
-    tracks = _tracks_of(recording, mm_per_px, request) if len(recording.tracks) else []
+    judgement = _judgement_of(recording)
+    tracks = _tracks_of(recording, mm_per_px, judgement, request) if len(recording.tracks) else []
     notes = [*manifest.notes, *kept_times_notes(request.options.fps, manifest.camera.fps)]
     notes += [_exclusion_note(str(track), reason) for track, reason in recording.excluded.items()]
+    if any(track.verdict == "unreliable" for track in tracks):
+        notes.append(f"It has tracks that are unreliable, and they were kept. {' '.join(doubts_in(judgement))}")
     return LoadedInput(
         name=manifest.name,
         unit="px",
@@ -76,7 +94,18 @@ def _read_recording(recording: Recording, request: Request) -> LoadedInput:
     )
 
 
-def _tracks_of(recording: Recording, mm_per_px: float | None, request: Request) -> list[LoadedTrack]:
+def _judgement_of(recording: Recording) -> Judgement:
+    """The verdict of the recording's report, or a new one if that report is not of the recording as it is now."""
+    with suppress(OSError, msgspec.DecodeError):
+        saved = msgspec.json.decode((recording.folder / RESULTS).read_bytes(), type=_SavedResults)
+        if saved.edits_applied == len(recording.edits) and saved.quality.frames_seen == recording.manifest.frames_seen:
+            return saved.quality
+    return judge(recording)
+
+
+def _tracks_of(
+    recording: Recording, mm_per_px: float | None, judgement: Judgement, request: Request
+) -> list[LoadedTrack]:
     """The tracks that are not excluded. Those that may be debris are still among them."""
     rig = recording.manifest.recorded_rig
     placed = recording
@@ -98,6 +127,7 @@ def _tracks_of(recording: Recording, mm_per_px: float | None, request: Request) 
             continue
         track = LoadedTrack(
             label=str(trajectory.track),
+            verdict=judgement.of_arena(trajectory.arena).verdict,
             time_s=trajectory.time_s,
             frame=part_of(frame, rows),
             xy=_known_positions(trajectory),

@@ -15,7 +15,7 @@ from .metadata_columns import metadata_columns
 from .reading import MEASURES, Request
 from .tracks import LoadedInput, LoadedTrack
 
-_IDENTITY = "recording", "frame", "time_s", "track", "arena_name", "class_name"
+_IDENTITY = "recording", "frame", "time_s", "track", "arena_name", "class_name", "verdict"
 _MOTION = "x_px", "y_px", "speed_px_s", "x_mm", "y_mm", "speed_mm_s", "weight_s"
 OWN_COLUMNS = *_IDENTITY, *_MOTION, *MEASURES
 """All that a table can have beside the metadata. A key's column has the same name whichever of them are present."""
@@ -41,6 +41,7 @@ def load(
     `inputs` is a recording, another tracker's file, a folder of these, or a list of any of them. Edits are applied.
     Excluded tracks, likely debris and copies are left out, as in a report. Those, and whatever an input lacks, are
     named in a `LoadWarning` and in the table's `attrs`. An input that cannot be read raises a `RigtrackError`.
+    Animals whose tracking is unreliable are kept, named in the warning, and marked in the column `verdict`.
 
     Speeds are the report's: they are measured over about a sixth of a second, and are NaN across a gap, a jump or a
     knock. Weighted by the column `weight_s`, a track's mean speed is exactly that of its report.
@@ -78,6 +79,8 @@ def _table_of(gathered: Gathered) -> pd.DataFrame:
     }
     if any(track.class_name for track in tracks):
         columns["class_name"] = for_each_row(_categories([track.class_name for track in tracks]))
+    if any(track.verdict for track in tracks):
+        columns["verdict"] = for_each_row(_categories([track.verdict for track in tracks]))
     columns |= _motion_columns(animals, "px")
     if any(source.scale_to("mm") for source in gathered.inputs):
         columns |= _motion_columns(animals, "mm")

@@ -46,6 +46,8 @@ class LoadedTrack:
     """Only if it was asked for."""
     arena_name: str | None = None
     class_name: str | None = None
+    verdict: str | None = None
+    """How well its arena was tracked. None for another tracker's file."""
     measures: dict[str, np.ndarray] = field(default_factory=dict)
     """A recording's further columns, by their names in the table."""
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...core.errors import RigtrackError
 from ...core.recording.manifest import EDITS, EVENTS, JOURNAL, MANIFEST
+from ...core.recording.stills import STILLS
 from ..formats.reading import is_wcon, parts_of
 from ..formats.wcon_files import chunks_of
 
@@ -54,6 +55,6 @@ def inputs_of(paths: Sequence[Path]) -> list[Input]:
 
 
 def _files_of_recording(folder: Path) -> list[Path]:
-    """Those of a recording's files that an analysis reads."""
+    """Those of a recording's files that an analysis or its verdict reads."""
     named = [folder / name for name in (MANIFEST, EVENTS, EDITS) if (folder / name).exists()]
-    return [*named, *folder.glob("*.parquet"), *folder.glob(f"{JOURNAL}/*.arrows")]
+    return [*named, *folder.glob("*.parquet"), *folder.glob(f"{JOURNAL}/*.arrows"), *folder.glob(f"{STILLS}/*")]

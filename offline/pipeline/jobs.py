@@ -26,10 +26,12 @@ from ..motion.kinematics import trajectory_of
 from ..motion.still_animals import Candidate, candidates_of, expected_animals
 from ..plate import Stage
 from ..recordings import open_for_report
-from ..results import AnalysedAnimal, Animal, Provenance
+from ..results import AnalysedAnimal, Animal, Provenance, doubts_in
 from ..summaries import MAX_THREADS
 from ..trial import Trial
 from ..trial_readers import TrialOptions
+from ..verdict.judgement import Judgement
+from ..verdict.judging import judge
 from ..worm_trial import WormTrial
 from .footprints import Footprint, footprint_of_file, footprint_of_recording
 from .inputs import Input
@@ -70,6 +72,8 @@ class InputResult(Generic[Animal]):
     """The rate of a recording's camera."""
     notes: list[str] = field(default_factory=list)
     """Doubts about how a recording's video was read, or about a file's frame rate."""
+    judgement: Judgement | None = None
+    """A recording's verdict. Another tracker's file has none."""
 
 
 AnyResult = InputResult[AnalysedAnimal]
@@ -149,14 +153,20 @@ def _of_recording(job: Job, recording: Recording) -> AnyResult:
     missing = missing_from(manifest)
     candidates = candidates_of(recording, job.reading.mm_per_px)
     tracks = {track for track, candidate in candidates.items() if candidate.may_be_animal}
+    judgement = judge(recording)
+    arenas = _arenas_of_tracks(recording)
     read = []
     for trial in analysis_with(job.settings).reader.of_recording(recording, tracks, job.trial_options):
+        own_judgement = judgement.of_arena(arenas[trial.track])
         provenance = Provenance(
             label=str(trial.track),
             metadata=manifest.metadata,
             span_s=_span_s(trial) or candidates[trial.track].span_s,  # A worm with no centerline has no samples.
             missing=missing,
             excluded=recording.excluded.get(trial.track),
+            verdict=own_judgement.verdict,
+            verdict_reasons=doubts_in(own_judgement),
+            mm_per_px=job.reading.mm_per_px or manifest.mm_per_px,
         )
         read.append(_ReadTrial(trial, provenance))
     return InputResult(
@@ -167,7 +177,13 @@ def _of_recording(job: Job, recording: Recording) -> AnyResult:
         expected_animals=expected_animals(recording),
         fps=manifest.camera.fps,
         notes=manifest.notes,
+        judgement=judgement,
     )
+
+
+def _arenas_of_tracks(recording: Recording) -> dict[int, int]:
+    tracks, first_rows = np.unique(recording.tracks["track"].to_numpy(), return_index=True)
+    return dict(zip(tracks.tolist(), recording.tracks["arena"].to_numpy()[first_rows].tolist(), strict=True))
 
 
 def _of_file(job: Job) -> AnyResult:
@@ -184,6 +200,7 @@ def _of_file(job: Job) -> AnyResult:
             span_s=_span_s(trial),
             missing=list(animal.missing),
             excluded=animal.excluded,
+            mm_per_px=job.reading.mm_per_px if as_stored.unit == "px" else None,
         )
         read.append(_ReadTrial(trial, provenance, notes))
     missing = list(dict.fromkeys(sentence for one in read for sentence in one.provenance.missing))

@@ -12,11 +12,11 @@ from ...core.process.batch import Workers
 from ...core.recording.manifest import Manifest, read_manifest
 from ..analyses import analysis_with
 from ..formats.clocks import kept_times_notes
-from ..input_records import InputRecord
+from ..input_records import INCLUDING_UNRELIABLE, InputRecord, unreliable_inputs
 from ..metadata import key_of
 from ..motion.still_animals import debris_notes, doubts_about, moving_lengths, shortfall_notes
 from ..report.page import write_report
-from ..results import AnalysedAnimal
+from ..results import AnalysedAnimal, AnyAnalysed, doubts_in
 from ..study.design import USUAL_FACTORS
 from ..study.study import study_of
 from .duplicates import duplicates_among
@@ -56,10 +56,32 @@ class _AnalysedInput:
     duplicate_of: str | None = None
     """If all its animals are in another input, a sentence that says so."""
 
-    def record(self, name: str, animals: int) -> InputRecord:
-        use = "duplicate" if self.duplicate_of else "used"
-        missing = self.result.missing
-        return InputRecord(name, use, reason=self.duplicate_of, animals=animals, missing=missing, notes=self.notes)
+    @property
+    def is_unreliable(self) -> bool:
+        return self.result.judgement is not None and self.result.judgement.verdict == "unreliable"
+
+    def record(self, name: str, animals: int, unreliable_animals: int) -> InputRecord:
+        judgement = self.result.judgement
+        doubts = doubts_in(judgement) if judgement else []
+        use = "used"
+        reason = None
+        if self.duplicate_of:
+            use = "duplicate"
+            reason = self.duplicate_of
+        elif unreliable_animals and not animals:
+            use = "unreliable"
+            reason = " ".join(doubts)
+        return InputRecord(
+            name,
+            use,
+            reason=reason,
+            animals=animals,
+            missing=self.result.missing,
+            notes=self.notes,
+            verdict=judgement.verdict if judgement else None,
+            verdict_reasons=doubts,
+            unreliable_animals=unreliable_animals,
+        )
 
 
 def report_jointly(paths: Sequence[Path], out: Path, options: ReportOptions, workers: Workers) -> Path:
@@ -80,23 +102,31 @@ def report_jointly(paths: Sequence[Path], out: Path, options: ReportOptions, wor
     _leave_out_duplicates(done, [key_of(key) for key in options.by] or [*USUAL_FACTORS, *sheet_keys])
     used = {one: own for one, own in done.items() if not own.duplicate_of}
     _leave_out_debris(list(used.values()))
-    analysed = pooled({one: own.animals for one, own in used.items()}, settings, options.exclude)
+    animals = {one: own.animals for one, own in used.items()}
+    analysed = pooled(animals, settings, options.exclude, include_unreliable=options.include_unreliable)
     analysed = replace(
         analysed,
         excluded={**excluded, **analysed.excluded},
         failed=failed,
         notes=unmatched_notes + sheet_notes,
-        inputs=[*_records(listings, done, failed, analysed.trials), *passed_over],
+        inputs=[*_records(listings, done, failed, analysed), *passed_over],
     )
 
-    study = study_of(
-        analysed,
-        analysis_with(settings).comparison,
-        by=options.by,
-        control=options.control,
-        sheet_keys=sheet_keys,
-        shorten=partial(_shortened, cached, jobs),
-    )
+    try:
+        if analysed.unreliable and not analysed.trials:
+            raise RigtrackError("No animal is left to report on.")
+        study = study_of(
+            analysed,
+            analysis_with(settings).comparison,
+            by=options.by,
+            control=options.control,
+            sheet_keys=sheet_keys,
+            shorten=partial(_shortened, cached, jobs),
+        )
+    except RigtrackError as error:
+        if not analysed.unreliable:
+            raise
+        raise RigtrackError(f"{error}\n{_listed_unreliable(analysed.inputs)}") from None
     report = write_report(out, None, analysed, study)
     cached.forget_others()
     if failed:
@@ -163,16 +193,17 @@ def _records(
     listings: Mapping[Input, Listing],
     done: Mapping[Input, _AnalysedInput],
     failed: Mapping[str, str],
-    trials: Sequence[AnalysedAnimal],
+    analysed: AnyAnalysed,
 ) -> Iterator[InputRecord]:
-    """What became of each input. `trials` are the animals that count in the end."""
-    counts = Counter(trial.provenance.input for trial in trials)
+    """What became of each input, given the animals that count in the end."""
+    counts = Counter(trial.provenance.input for trial in analysed.trials)
+    unreliable_counts = Counter(provenance.input for provenance in analysed.unreliable.values())
     for one, listing in listings.items():
         name = str(one)
         if listing.excluded:
             yield InputRecord(name, "excluded", listing.excluded)
         elif one in done:
-            yield done[one].record(name, counts[name])
+            yield done[one].record(name, counts[name], unreliable_counts[name])
         else:
             yield InputRecord(name, "failed", failed[name])
 
@@ -209,6 +240,10 @@ def _leave_out_duplicates(done: Mapping[Input, _AnalysedInput], grouping_keys: S
     for one, duplicate in duplicates.items():
         copy = done[one]
         original = done[duplicate.original]
+        if original.is_unreliable and copy.result.judgement and not copy.is_unreliable:
+            # The film was tracked twice, and only this tracking can be trusted.
+            original.duplicate_of = f"Its tracking is unreliable, and {one} is a better one of the same film."
+            continue
         # A recording's metadata outranks that of its exports, its earlier trackings and its less edited copies.
         if copy.listing.rows or not original.result.footprint.footage:
             own = [animal.provenance.metadata for animal in copy.animals if duplicate.covers(animal.provenance.label)]
@@ -226,7 +261,8 @@ def _leave_out_duplicates(done: Mapping[Input, _AnalysedInput], grouping_keys: S
 
 def _leave_out_debris(used: Sequence[_AnalysedInput]) -> None:
     """Judge each still track by the animals that moved in any input, and note the animals that an input lacks."""
-    lengths = moving_lengths(candidate for own in used for candidate in own.result.candidates.values())
+    trusted = [own for own in used if not own.is_unreliable]
+    lengths = moving_lengths(candidate for own in trusted for candidate in own.result.candidates.values())
     for own in used:
         excluded_tracks = {animal.result.track for animal in own.animals if animal.provenance.excluded}
         doubts = doubts_about(own.result.candidates, lengths)
@@ -248,6 +284,12 @@ def _shortened(
             raise RigtrackError(f"The first {first_s:.0f} s of {job.input} could not be analysed: {result}")
         found |= {(str(job.input), animal.provenance.label): animal for animal in result.animals}
     return [found[trial.provenance.input, trial.provenance.label] for trial in trials]
+
+
+def _listed_unreliable(records: Sequence[InputRecord]) -> str:
+    lines = [f"  {line}" for line in unreliable_inputs(records)]
+    remedy = f"Each recording's own report says how to track it better. {INCLUDING_UNRELIABLE}"
+    return "\n".join(["These were left out, because their tracking is unreliable:", *lines, remedy])
 
 
 def _listed_failures(failed: Mapping[str, str]) -> str:

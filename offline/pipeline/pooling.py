@@ -12,15 +12,26 @@ from .inputs import Input
 
 
 def pooled(
-    by_input: Mapping[Input, Sequence[AnalysedAnimal]], settings: Settings, exclude: Mapping[str, str]
+    by_input: Mapping[Input, Sequence[AnalysedAnimal]],
+    settings: Settings,
+    exclude: Mapping[str, str],
+    *,
+    include_unreliable: bool,
 ) -> AnyAnalysed:
-    """Sum up the animals, without those that their inputs exclude or that `exclude` names with a reason."""
+    """Sum up the animals, without those that their inputs exclude or that `exclude` names with a reason.
+
+    Those whose tracking is unreliable are left out too, unless they are included.
+    """
     animals = _with_distinct_names(by_input)
     check_exclusions([animal.name for animal in animals], exclude)
     excluded = {animal.name: animal.provenance.excluded for animal in animals if animal.provenance.excluded}
     excluded.update(exclude)
     kept = [animal for animal in animals if animal.name not in excluded]
-    return replace(analysis_with(settings).sum_up(kept, settings), excluded=excluded)
+    unreliable = {}
+    if not include_unreliable:
+        unreliable = {animal.name: animal.provenance for animal in kept if animal.provenance.verdict == "unreliable"}
+        kept = [animal for animal in kept if animal.name not in unreliable]
+    return replace(analysis_with(settings).sum_up(kept, settings), excluded=excluded, unreliable=unreliable)
 
 
 def _with_distinct_names(by_input: Mapping[Input, Sequence[AnalysedAnimal]]) -> list[AnalysedAnimal]:

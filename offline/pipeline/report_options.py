@@ -41,6 +41,8 @@ class ReportOptions:
     """The key of metadata whose values are compared, then any within whose values that is done."""
     control: str | None = None
     """The group that each other is compared with; else all pairs are."""
+    include_unreliable: bool = False
+    """Whether a report on many inputs keeps the animals whose tracking is unreliable."""
 
     @property
     def asks_for_analysis(self) -> bool:

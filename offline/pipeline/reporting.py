@@ -54,17 +54,21 @@ def analyse_recording(
 ) -> tuple[Overview, AnyAnalysed | None]:
     """A recording's overview, and its analysis if it gets one. `is_quick` leaves out what takes seconds."""
     analysed = None
+    judgement = None
+    in_picture = recording
     if options.asks_for_analysis or offline_animal(recording.manifest).is_always_analysed:
         source = Input(recording.folder, part=None, files=())
         settings = settings_for([source], {source: recording.manifest}, options)
         result = analyse_input(replace(job_for(source, settings, options), is_quick=is_quick), recording)
         doubts = doubts_about(result.candidates)
         animals = [animal for animal in result.animals if animal.result.track not in doubts]
-        analysed = pooled({source: animals}, settings, options.exclude)
+        # A recording's own report has every animal, under its verdict.
+        analysed = pooled({source: animals}, settings, options.exclude, include_unreliable=True)
+        judgement = result.judgement
         placing = TrialOptions(mm_per_px=options.mm_per_px, stage=options.stage)
         recording = analysis_with(settings).recording_for_overview(recording, settings, placing)
     notes = kept_times_notes(options.reading.fps, recording.manifest.camera.fps)
-    return overview(recording, options.mm_per_px, notes), analysed
+    return overview(recording, options.mm_per_px, notes, judgement, in_picture=in_picture), analysed
 
 
 def report_inputs(paths: Sequence[Path], out: Path, options: ReportOptions, workers: Workers | None = None) -> Path:

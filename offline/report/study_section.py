@@ -18,6 +18,7 @@ from ..study.design import Group
 from ..study.figures import animals_figure
 from ..study.results import GroupResult, HistogramReading, MeasureSummary, TestResult
 from ..study.study import Study
+from ..verdict.judgement import VERDICTS, Verdict
 from ..wording import some_of
 from .notes import names_by_reason
 
@@ -150,5 +151,9 @@ def _animal_rows(group: Group, trials: Sequence[AnalysedAnimal], values: ByAnima
         for column in columns:
             row[column] = float(values[column][place])
         row["missing"] = " ".join(sentence for trial in own for sentence in trial.provenance.missing)
+        verdicts: list[Verdict] = [trial.provenance.verdict for trial in own if trial.provenance.verdict]
+        row["verdict"] = max(verdicts, key=VERDICTS.index, default=None)
+        reasons = dict.fromkeys(reason for trial in own for reason in trial.provenance.verdict_reasons)
+        row["verdict_reasons"] = " ".join(reasons)
         rows.append(row)
     return rows

@@ -11,6 +11,7 @@ from .design import Design, Group
 from .measuring import Measuring
 
 FEW_ANIMALS = 5
+_DOUBTFUL = {"unreliable": "is unreliable", "check": "should be checked"}
 
 
 def cautions(
@@ -28,6 +29,9 @@ def cautions(
             "Animals of one recording share its plate, light and day, and the tests take them as "
             f"independent: {some_of(shared)}."
         )
+    for verdict, words in _DOUBTFUL.items():
+        if counts := _with_verdict(design, measuring.trials, verdict):
+            yield f"The tests include animals whose tracking {words}: {some_of(counts)}. tables/animals.csv marks them."
     if measuring.own_measures:
         yield from measuring.comparison.cautions_on_measures()
         if lacking := _without_own_measures(design, measuring.own_measures, by_animal):
@@ -46,6 +50,16 @@ def cautions(
 def count_inputs(trials: Sequence[AnalysedAnimal], group: Group) -> int:
     """How many inputs the group's animals came from. A trial with no known input counts as one."""
     return len({trials[index].provenance.input or index for index in group.trials})
+
+
+def _with_verdict(design: Design, trials: Sequence[AnalysedAnimal], verdict: str) -> list[str]:
+    """For each group with animals that have a trial of this verdict, a phrase that counts them."""
+    counts = []
+    for group in design.groups:
+        verdicts = [{trials[index].provenance.verdict for index in animal} for animal in group.animals]
+        if count := len([own for own in verdicts if verdict in own]):
+            counts.append(f"{count} of {len(group.animals)} in {group.name}")
+    return counts
 
 
 def _without_own_measures(design: Design, measures: Sequence[str], by_animal: Mapping[str, ByAnimal]) -> list[str]:
