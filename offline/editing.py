@@ -29,6 +29,7 @@ from ..core.recording.manifest import Manifest, read_manifest
 from ..core.recording.reader import Recording
 from ..core.tracks import Flag
 from .metadata import key_of
+from .verdict.lines import saved_judgement
 
 MOST_TRACKS_LISTED = 30
 _OPPOSITES = {"forward": "backward", "backward": "forward"}
@@ -69,11 +70,14 @@ def can_be_flipped(manifest: Manifest) -> bool:
 
 
 def can_be_included(recording: Recording, track: int) -> bool:
-    """Whether the track is excluded, or else never moved and has not been declared an animal."""
+    """Whether the track is excluded, or else never moved or changed and has not been declared an animal."""
     if track in recording.excluded:
         return True
     if any(isinstance(edit, Exclude) and edit.track == track for edit in recording.edits):
         return False
+    judgement = saved_judgement(recording.folder)
+    if judgement and any(reason.kind == "never_changes" and track in reason.tracks for reason in judgement.reasons):
+        return True
     flags = recording.tracks["flags"].to_numpy()[recording.tracks["track"].to_numpy() == track]
     return bool(np.all(flags & Flag.UNCONFIRMED))
 

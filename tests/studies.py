@@ -50,6 +50,19 @@ def record(folder, *animals, seconds=6, every=1, ending="duration", metadata=Non
     return folder
 
 
+def judged_recordings(folder):
+    """Two good recordings, one whose animal is found for three quarters of the time, and one for a fifth of it."""
+
+    def until(animal, end_s):
+        return lambda time_s: animal(time_s) if time_s < end_s else None
+
+    record(folder / "good a", walker(0), count=1, metadata={"strain": "a"})
+    record(folder / "good b", walker(1), count=1, metadata={"strain": "b"})
+    record(folder / "patchy", until(walker(2), 4.5), count=1, metadata={"strain": "a"})
+    record(folder / "lost", until(walker(3), 1.2), count=1, metadata={"strain": "b"})
+    return folder
+
+
 def reported(paths, out, **options):
     report_inputs(paths, out, ReportOptions(**options))
     return results_of(out)
