@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 import numpy as np
-import scipy  # Its stats module is slow to load, and this way loads only when it is first used.
+import scipy  # Its special module loads when it is first used, in a fraction of the time that scipy.stats takes.
 
 from ..core.errors import RigtrackError
 from .results import Overall
@@ -62,7 +62,7 @@ def median_or_none(values: Sequence[float] | np.ndarray) -> float | None:
 
 def standard_error(values: np.ndarray) -> float | None:
     """The standard error of the mean. None for fewer than two values."""
-    return float(scipy.stats.sem(values)) if len(values) > 1 else None
+    return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else None
 
 
 def median_interval(values: Sequence[float]) -> tuple[float, float] | None:
@@ -72,7 +72,7 @@ def median_interval(values: Sequence[float]) -> tuple[float, float] | None:
     """
     if len(values) < FEWEST_FOR_INTERVAL:
         return None
-    chances = scipy.stats.binom.cdf(np.arange(len(values)), len(values), 0.5)
+    chances = scipy.special.bdtr(np.arange(len(values)), len(values), 0.5)
     rank = np.flatnonzero(chances <= 0.025)[-1]
     ordered = sorted(values)
     return ordered[rank], ordered[-1 - rank]

@@ -72,7 +72,8 @@ def _show_recording(entry: Entry, job: Job | None, view: str) -> None:
     playback = None
     with st.container():
         _show_stage(entry, job)
-        _show_verdict(entry)
+        if view != "Report":  # The report begins with its verdict.
+            _show_verdict(entry)
         missing = list(entry.missing)
         if view in ("Video", "Correct") and not entry.damage:
             with st.spinner("Opening the recording"):

@@ -14,10 +14,13 @@ from ..wording import some_of
 from .analysis import WormAnalysis
 from .group import WormGroup
 from .histograms import MEASURES, PEAK_MEASURES, GroupHistogram, Peak, bin_centres, peak_in_samples, peak_of
+from .size_bias import explained_by_size, length_px
 
 STUDIED_KINDS = "sl1", "sl2_5", "sl2_50"
 UNLIKE_SCATTER = 1.5
 """Worms that were watched for times that differ by this factor scatter too differently for Student's test."""
+UNLIKE_SIZE = 1.15
+"""Groups whose lengths in pixels differ by this factor are named in a caution. The tests allow for any difference."""
 
 
 class WormComparison(Comparison):
@@ -31,6 +34,7 @@ class WormComparison(Comparison):
         self.steps = {"sl2_5_peak_length": worms.settings.bin_bl}
         self.histograms = {group.name: self._histograms_of(group) for group in design.groups}
         """By group's name and kind of segment, where the group has enough."""
+        self._lengths_px = {group.name: self._lengths_px_of(group) for group in design.groups}
 
     def measures_of(self, animal: WormAnalysis) -> dict[str, float | None]:
         measures = {measure: getattr(animal.result, measure) for measure in MEASURES}
@@ -48,14 +52,43 @@ class WormComparison(Comparison):
             pairings.append(Pairing(first, second, is_pooled=longer_s <= UNLIKE_SCATTER * shorter_s))
         return pairings
 
+    def allowance(self, pairing: Pairing, measure: str, value: float) -> float:
+        """What the worms' lengths in pixels can explain."""
+        first_px = self._lengths_px[pairing.first.name]
+        return explained_by_size(measure, value, first_px, self._lengths_px[pairing.second.name])
+
     def cautions_on_tests(self, design: Design, pairings: Sequence[Pairing]) -> list[str]:
-        with_welch = [pairing.title(design) for pairing in pairings if not pairing.is_pooled]
-        if not with_welch:
-            return []
-        return [
-            "Worms that are watched for a shorter time scatter more, so these pairs have Welch's test in place of "
-            f"Student's: {some_of(with_welch)}."
-        ]
+        cautions = []
+        if with_welch := [pairing.title(design) for pairing in pairings if not pairing.is_pooled]:
+            cautions.append(
+                "Worms that are watched for a shorter time scatter more, so these pairs have Welch's test in place of "
+                f"Student's: {some_of(with_welch)}."
+            )
+        return cautions + self._cautions_on_size(design, pairings)
+
+    def _cautions_on_size(self, design: Design, pairings: Sequence[Pairing]) -> list[str]:
+        unlike = []
+        half_known = []
+        for pairing in pairings:
+            lengths_px = [self._lengths_px[group.name] for group in (pairing.first, pairing.second)]
+            means_px = [float(own.mean()) for own in lengths_px if len(own)]
+            if len(means_px) == 1:
+                half_known.append(pairing.title(design))
+            elif means_px and max(means_px) > UNLIKE_SIZE * min(means_px):
+                unlike.append(f"{pairing.title(design)}, {means_px[0]:.0f} and {means_px[1]:.0f} px")
+        cautions = []
+        if unlike:
+            cautions.append(
+                "A worm's length in pixels moves its head-swing measures a little, so in these pairs only the part of "
+                f"a difference beyond what size can explain is tested: {some_of(unlike)}. Film the smaller worms at a "
+                "higher magnification to find smaller differences."
+            )
+        if half_known:
+            cautions.append(
+                "The length in pixels of one group's worms is not known, so these tests cannot allow for it: "
+                f"{some_of(half_known)}."
+            )
+        return cautions
 
     def readings(self, by_animal: Mapping[str, ByAnimal]) -> dict[str, dict[str, Reading]]:
         places = age_positions(self._design)
@@ -92,6 +125,11 @@ class WormComparison(Comparison):
         least = self._settings.min_segments
         counts = (len(self._worms.trials[index].lengths[kind]) for index in self._design.trials)
         return min((count for count in counts if count >= least), default=least)
+
+    def _lengths_px_of(self, group: Group) -> np.ndarray:
+        """Those of the group's trials that are known."""
+        lengths_px = (length_px(self._worms.trials[index]) for index in group.trials)
+        return np.array([length for length in lengths_px if length])
 
     def _histograms_of(self, group: Group) -> dict[str, GroupHistogram]:
         """An animal's trials count together."""

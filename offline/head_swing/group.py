@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy  # Its stats module is slow to load, and this way loads only when it is first used.
 
 from ...core.config.head_swing import HeadSwingSettings
 from ..results import Analysed
+from ..study.statistics import paired_p_value
 from ..summaries import included, medians
 from ..worm_trial import WormTrial
 from .analysis import DEFAULTS, WormAnalysis, analyse
@@ -100,7 +100,7 @@ def _paired_comparison(pairs: np.ndarray) -> EarlyComparison:
     changes = (pairs[:, 0] - pairs[:, 1]).round(_SIGNIFICANT_DECIMALS)
     p_value = None
     if np.ptp(changes):
-        _, p_value = np.array(scipy.stats.ttest_1samp(changes, 0)).tolist()
+        p_value = paired_p_value(changes)
     early, whole = pairs.mean(axis=0).tolist()
     return EarlyComparison(early=early, whole=whole, worms=len(pairs), p_value=p_value)
 

@@ -54,6 +54,10 @@ class Comparison(Protocol):
         """How each pair of groups is tested. `usual_s` is how long each group was watched, by its name."""
         return [Pairing(first, second) for first, second in design.pairs]
 
+    def allowance(self, pairing: Pairing, measure: str, value: float) -> float:
+        """How large a difference in a measure of about this value the way in which two groups were filmed can cause."""
+        return 0.0
+
     def readings(self, by_animal: Mapping[str, ByAnimal]) -> dict[str, dict[str, Reading]]:
         """By group's name and measure, what is read from each group as a whole."""
         return {}

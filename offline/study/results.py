@@ -45,6 +45,7 @@ class TestResult(msgspec.Struct, frozen=True, kw_only=True):
     difference: float
     low: float
     high: float
+    allowance: float
     hedges_g: float
     t: float
     degrees_of_freedom: float

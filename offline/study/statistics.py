@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # Its stats module is slow to load, and this way loads only when it is first used.
+import scipy  # Its special module loads when it is first used, in a fraction of the time that scipy.stats takes.
 
 
 class Difference(NamedTuple):
@@ -14,14 +14,18 @@ class Difference(NamedTuple):
     difference: float
     low: float
     high: float
-    """Its 95% interval."""
+    """Its 95% interval, widened by the allowance."""
+    allowance: float
+    """How much of a difference, either way, the method of measuring can cause. Only the rest is tested."""
     hedges_g: float
     t: float
     degrees_of_freedom: float
     p_value: float
 
 
-def t_test(first: np.ndarray, second: np.ndarray, is_pooled: bool, step: float = 0.0) -> Difference | None:
+def t_test(
+    first: np.ndarray, second: np.ndarray, is_pooled: bool, step: float = 0.0, allowance: float = 0.0
+) -> Difference | None:
     """Student's test if `is_pooled`, else Welch's. None if a group has under two values, or nothing varies.
 
     Values on a grid of `step` may all be alike in each group, and then vary as much as the rounding hides.
@@ -36,33 +40,32 @@ def t_test(first: np.ndarray, second: np.ndarray, is_pooled: bool, step: float =
     pooled_variance = float((sizes - 1) @ variances / pooled_freedom)
     if not pooled_variance:
         return None
-    test = scipy.stats.ttest_ind_from_stats(
-        mean1=second.mean(),
-        std1=math.sqrt(variances[1]),
-        nobs1=len(second),
-        mean2=first.mean(),
-        std2=math.sqrt(variances[0]),
-        nobs2=len(first),
-        equal_var=is_pooled,
-    )
-    # From summary statistics SciPy gives neither the degrees of freedom nor the interval.
     if is_pooled:
         squared_errors = pooled_variance / sizes
         freedom = pooled_freedom
     else:
         squared_errors = variances / sizes
         freedom = float(squared_errors.sum() ** 2 / (squared_errors**2 / (sizes - 1)).sum())
-    margin = float(scipy.stats.t.ppf(0.975, freedom)) * math.sqrt(squared_errors.sum())
+    error = math.sqrt(squared_errors.sum())
+    margin = float(scipy.special.stdtrit(freedom, 0.975)) * error + allowance
     difference = float(second.mean() - first.mean())
+    t = math.copysign(max(abs(difference) - allowance, 0.0), difference) / error
     return Difference(
         difference=difference,
         low=difference - margin,
         high=difference + margin,
+        allowance=allowance,
         hedges_g=_small_sample_factor(pooled_freedom) * difference / math.sqrt(pooled_variance),
-        t=float(test.statistic),
+        t=t,
         degrees_of_freedom=freedom,
-        p_value=float(test.pvalue),
+        p_value=_two_sided(t, freedom),
     )
+
+
+def paired_p_value(changes: np.ndarray) -> float:
+    """The p-value of Student's paired test, from each animal's change. The changes must not all be alike."""
+    error = changes.std(ddof=1) / math.sqrt(len(changes))
+    return _two_sided(changes.mean() / error, len(changes) - 1)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -73,6 +76,10 @@ def holm(p_values: Sequence[float]) -> list[float]:
     adjusted = np.empty(len(p_values))
     adjusted[order] = np.minimum(in_order, 1)
     return adjusted.tolist()
+
+
+def _two_sided(t: float, freedom: float) -> float:
+    return 2 * float(scipy.special.stdtr(freedom, -abs(t)))
 
 
 def _small_sample_factor(freedom: float) -> float:

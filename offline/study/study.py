@@ -166,7 +166,10 @@ def _tests(
         for measure in measuring.measures:
             first = known(values[pairing.first.name][measure])
             second = known(values[pairing.second.name][measure])
-            if result := t_test(first, second, pairing.is_pooled, steps.get(measure, 0.0)):
+            if not (len(first) and len(second)):
+                continue
+            allowance = measuring.comparison.allowance(pairing, measure, float(max(first.mean(), second.mean())))
+            if result := t_test(first, second, pairing.is_pooled, steps.get(measure, 0.0), allowance):
                 tests.append(Test(measure, pairing, result, p_adjusted=result.p_value))
     adjusted = holm([test.result.p_value for test in tests])
     return [test._replace(p_adjusted=p_value) for test, p_value in zip(tests, adjusted, strict=True)]

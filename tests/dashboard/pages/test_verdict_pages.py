@@ -12,14 +12,13 @@ from rigtrack.offline.pipeline.reporting import report_again
 
 def test_a_verdict_is_listed_filtered_on_and_heeded_by_a_study(tmp_path, page):
     judged_recordings(tmp_path)
-    for name in ("lost", "good a"):
-        report_again(tmp_path / name)
+    report_again(tmp_path / "lost")
     with serving(Setup(str(tmp_path), {f"tcp://127.0.0.1:{free_port()}": None}, free_port())) as url:
-        visit(page, f"{url}/recordings", recording="lost")
+        visit(page, f"{url}/recordings", recording="lost", view="Download")
         see_row(page, "lost", "unreliable")
         see(page, "Verdict: unreliable")
         shot(page, "verdict")
-        visit(page, f"{url}/recordings", **{"with": "Verdict=good"})
+        visit(page, f"{url}/recordings", **{"with": "Verdict=unreliable"})
         see(page, "1 of 4 recordings")
 
         visit(page, f"{url}/compare")

@@ -23,6 +23,7 @@ from rigtrack.offline.formats.writers import Origin, write_wcon
 from rigtrack.offline.head_swing.analysis import DEFAULTS, analyse
 from rigtrack.offline.head_swing.comparison import WormComparison
 from rigtrack.offline.head_swing.group import sum_up_worms
+from rigtrack.offline.head_swing.histograms import MEASURES
 from rigtrack.offline.motion.activity_measures import Activity
 from rigtrack.offline.pipeline.inputs import Input
 from rigtrack.offline.pipeline.reporting import ReportOptions, report_inputs
@@ -32,7 +33,7 @@ from rigtrack.offline.run_tumble.cleaning import centre, clean
 from rigtrack.offline.run_tumble.estimates import estimate
 from rigtrack.offline.run_tumble.runs import discretise
 from rigtrack.offline.study.design import design_of
-from rigtrack.offline.study.statistics import holm, t_test
+from rigtrack.offline.study.statistics import holm, paired_p_value, t_test
 from rigtrack.offline.study.study import study_of
 
 
@@ -64,6 +65,7 @@ def test_the_tests_are_scipys(is_pooled):
     assert (found.low, found.high) == pytest.approx(tuple(expected.confidence_interval()))
     cohens_d = stats.ttest_ind(second, first).statistic * np.sqrt(1 / 7 + 1 / 12)
     assert found.hedges_g == pytest.approx(cohens_d * (1 - 3 / (4 * 17 - 1)), rel=1e-3)
+    assert paired_p_value(second) == pytest.approx(stats.ttest_1samp(second, 0).pvalue)
 
 
 def test_holm_and_what_cannot_be_tested():
@@ -84,6 +86,37 @@ def test_equal_strains_differ_at_no_more_than_the_nominal_rate():
         any_adjusted.append(min(test.p_adjusted for test in tests) < 0.05)
     # The limits are 5% and two standard errors.
     assert (len(plain) > 2000, 0.02 < np.mean(plain) < 0.065, np.mean(any_adjusted) < 0.086) == (True, True, True)
+
+
+def study_of_sizes(lengths_px, irregularities=(0.3, 0.3), is_size_known=True):
+    """The tests between two strains of the same ten seeds, whose points are placed with the same noise in pixels."""
+    worms = []
+    for strain, length_px, irregularity in zip("AB", lengths_px, irregularities, strict=True):
+        for seed in range(10):
+            trial = crawled(seed, irregularity)
+            noise_px = np.random.default_rng(seed + length_px).normal(0, 0.15, trial.lines.shape)
+            worm = analyse(replace(trial, lines=trial.lines + noise_px / length_px))
+            worm = worm.with_provenance(mm_per_px=1 / length_px if is_size_known else None)
+            worms.append(with_metadata(worm, f"{strain}{seed}", strain=strain))
+    study = study_of(sum_up_worms(worms, DEFAULTS), WormComparison)
+    return {test.measure: test.result.p_value for test in study.tests if test.measure in MEASURES}, study.notes
+
+
+def test_what_the_size_in_pixels_explains_is_not_significant_and_a_true_difference_still_is():
+    without_allowance, _ = study_of_sizes((100, 30), is_size_known=False)
+    p_values, notes = study_of_sizes((100, 30))
+    assert min(without_allowance.values()) < 0.01
+    assert min(p_values.values()) > 0.05
+    assert any("beyond what size can explain" in note for note in notes)
+    p_values, _ = study_of_sizes((100, 40), irregularities=(0.3, 0.8))
+    assert p_values["sl1_short_fraction"] < 0.001
+
+
+def test_groups_of_like_size_lose_no_power():
+    known, notes = study_of_sizes((60, 60), irregularities=(0.3, 0.4))
+    unknown, _ = study_of_sizes((60, 60), irregularities=(0.3, 0.4), is_size_known=False)
+    assert known == pytest.approx(unknown, rel=0.03)
+    assert not any("size" in note for note in notes)
 
 
 def test_equal_ants_differ_at_no_more_than_the_nominal_rate():
