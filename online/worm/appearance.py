@@ -121,13 +121,14 @@ class WormAppearance(NamedTuple):
     @property
     def body_size(self) -> BodySize:
         least_px, most_px = self.areas_px
+        spread = math.exp(MATCHING_LOG_RATIO)
         return BodySize(
             area_px=self.area_px,
             length_px=self.segmentation.length_px,
             width_px=self.segmentation.width_px,
-            strength=min(kind.contrast for kind in self.kinds),
-            least_area_share=least_px / self.area_px,
-            most_area_share=most_px / self.area_px,
+            strength=min(kind.contrast for kind in self.kinds) / spread,
+            least_area_share=least_px / spread**2 / self.area_px,
+            most_area_share=most_px * spread**2 / self.area_px,
         )
 
     def admits(self, shape: Shape) -> bool:

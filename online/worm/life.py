@@ -1,6 +1,6 @@
 """Telling a living worm from a hair or a speck whose outline flickers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -63,10 +63,6 @@ class LifeWatch:
         self._first: _FirstSight | None = None
         self._proving_frames = 0
 
-    @property
-    def has_watched(self) -> bool:
-        return self._first is not None
-
     def shows_life(
         self, shape: Shape, is_alone: bool, image: Image, segmentation: Segmentation, origin_px: np.ndarray
     ) -> bool:
@@ -94,18 +90,20 @@ def _has_moved(
     brightening = max(shape.contrast / first.shape.contrast, 1.0)
     left = np.maximum(patch.along(then), patch.along(then + drift_px))
     taken = np.maximum(first.patch.along(shape.line), first.patch.along(shape.line - drift_px))
-    has_left = _is_bared(fading * first.patch.along(then), left, segmentation)
-    return has_left and _is_bared(patch.along(shape.line), brightening * taken, segmentation)
+    left_share = _bared_share(fading * first.patch.along(then), left, segmentation)
+    taken_share = _bared_share(patch.along(shape.line), brightening * taken, segmentation)
+    return min(left_share, taken_share) > MIN_BARED_SHARE
 
 
-def _is_bared(covered: np.ndarray, other: np.ndarray, segmentation: Segmentation) -> bool:
-    """Whether some of the contrasts along a line are missing from those of another time."""
+def _bared_share(covered: np.ndarray, other: np.ndarray, segmentation: Segmentation) -> float:
+    """The share of the contrasts along a line that are missing from those of another time."""
     least_losses = np.maximum(VACATED_SHARE * covered, segmentation.threshold)
-    return bool(np.mean(covered - other > least_losses) > MIN_BARED_SHARE)
+    return float(np.mean(covered - other > least_losses))
 
 
-def stirs(shape: Shape, image: Image, samples: Sequence[Image], segmentation: Segmentation) -> bool:
-    """Whether some of a film's samples show bare plate where a thing lies in this picture."""
-    covered = _Patch.around(shape.line, image, segmentation).along(shape.line)
-    others = (_Patch.around(shape.line, sample, segmentation).along(shape.line) for sample in samples)
-    return any(_is_bared(covered, other, segmentation) for other in others)
+def bared_shares(shape: Shape, image: Image, others: Sequence[Image], segmentation: Segmentation) -> Iterator[float]:
+    """For each other picture, the share of a centerline in this one along which it shows bare plate."""
+    if others:
+        covered = _Patch.around(shape.line, image, segmentation).along(shape.line)
+        for other in others:
+            yield _bared_share(covered, _Patch.around(shape.line, other, segmentation).along(shape.line), segmentation)

@@ -17,7 +17,6 @@ from ...core.image import Image, ImageFormat
 from ...core.tracks import NO_ANIMALS, NO_REJECTED, REJECTED, Flag, Observation, join_records
 from ..common.examples import PointedAnimal
 from ..common.lessons import Lesson
-from ..common.looks import Look
 from ..common.scene_motion import SceneMotion
 from ..common.survey_scheduler import Adoption, SurveyScheduler
 from ..linking.linker import Linker
@@ -26,8 +25,8 @@ from .blobs import SegmentedFrame
 from .clutter import Clutter
 from .columns import body_columns, detections_of, write_measures
 from .drift import Drift
+from .film_samples import FilmSamples
 from .follower import MIN_BLOB_SIZE, Follower
-from .life import stirs
 from .nearby import ContourIndex
 from .outlines import MAX_POINTS
 from .survey import enriched, is_better, survey
@@ -50,7 +49,7 @@ class _Learnt(NamedTuple):
     """What a file's first pass hands to its second."""
 
     appearance: WormAppearance
-    samples: list[Image]
+    samples: FilmSamples
 
 
 class WormTracker:
@@ -81,12 +80,7 @@ class WormTracker:
         self._appearance: WormAppearance | None = None
         self._contour_points = np.empty((MAX_POINTS, 2))
         self._previous_s: float | None = None
-        self._is_file = False
-        """Whether a survey has seen pictures from all over the film."""
-        self._samples: list[Image] = []
-        """Those of the pictures that show the scene."""
-        self._has_hidden_a_worm = False
-        """Whether something that was taken for scenery has come alive, so that its earlier frames are missing."""
+        self._samples = FilmSamples()
         self._is_retuned = False
         self._refined_s = -math.inf
         self._arenas_origin_px = self._drift.origin_px
@@ -104,28 +98,33 @@ class WormTracker:
     def is_settled(self) -> bool:
         return self._surveys.is_settled
 
+    @property
+    def _is_file(self) -> bool:
+        return bool(self._samples.images)
+
     def prime(self, images: list[Image], pointed: Sequence[PointedAnimal] = ()) -> None:
-        self._is_file = True
         self._surveys.watch.prime(images)
-        scene = self._surveys.watch.scene
-        self._samples = list(images)
-        if scene:
-            self._samples = [image for image in images if scene.match(Look.of(image, scene.look.grey_step)).is_same]
-        self._surveys.survey_now(self._samples, pointed)
+        self._samples = FilmSamples(images, self._surveys.watch.scene)
+        self._surveys.survey_now(self._samples.images, pointed)
 
     def lessons(self, last: Image) -> Sequence[Lesson]:
-        lessons = self._surveys.lessons
-        if not lessons and self._samples and not self._surveys.watch.is_gone:  # A worm may have woken at the very end.
-            self._samples.append(last)
-            result = survey([self._samples[0], last], self._settings, self._linker.arenas, may_guess=False)
-            if result and not (self._appearance and self._appearance.has_kind_like(result)):
-                lessons = [Lesson(-math.inf, result, self._surveys.watch.scene, is_late=True)]
-        if not self._has_hidden_a_worm and not any(lesson.is_late for lesson in lessons):
+        lessons = self._surveys.lessons or self._lessons_from_the_end(last)
+        if not self._samples.have_misled and not any(lesson.is_late for lesson in lessons):
             return ()
         return [lesson._replace(result=_Learnt(lesson.result, self._samples)) for lesson in lessons]
 
+    def _lessons_from_the_end(self, last: Image) -> list[Lesson]:
+        """No worm has moved, but one may have woken after the last sample and the last survey."""
+        watch = self._surveys.watch
+        if not self._is_file or watch.is_gone:
+            return []
+        result = survey([self._samples.images[0], last], self._settings, self._linker.arenas, may_guess=False)
+        if result is None or (self._appearance and self._appearance.has_kind_like(result)):
+            return []
+        self._samples.images.append(last)
+        return [Lesson(-math.inf, result, watch.scene, is_late=True)]
+
     def teach(self, lessons: Sequence[Lesson]) -> None:
-        self._is_file = True
         self._samples = lessons[0].result.samples
         self._surveys.teach([lesson._replace(result=lesson.result.appearance) for lesson in lessons])
 
@@ -244,19 +243,17 @@ class WormTracker:
     def _look_for_life(self, worm: Worm, image: Image, appearance: WormAppearance) -> None:
         """Confirm a worm that the user has pointed at or that has moved, and set aside what never stirs in a file."""
         kind = appearance.kind_of(worm.length_px)
-        if worm.is_scenery is None:
-            is_matched = not worm.flags and kind.is_matched_by(worm.shape)
-            can_tell = len(self._samples) > 1 and not is_matched
-            worm.is_scenery = can_tell and not stirs(worm.shape, image, self._samples, kind.segmentation)
-        if worm.flags & _PARTLY_UNSEEN:
+        if appearance.is_pointed_at(worm.shape):
+            worm.is_alive = True
             return
-        is_alone = not worm.flags & Flag.TOUCHING
-        worm.is_alive = appearance.is_pointed_at(worm.shape) or worm.life_watch.shows_life(
-            worm.shape, is_alone, image, kind.segmentation, self._drift.origin_px
-        )
-        if worm.is_alive and worm.is_scenery and not self._has_hidden_a_worm and worm.life_watch.has_watched:
-            self._has_hidden_a_worm = True
-            self._samples.append(image.copy())
+        if worm.is_scenery is None:
+            worm.is_scenery = self._samples.is_scenery(worm, image, kind)
+        if not worm.flags & _PARTLY_UNSEEN:
+            is_alone = not worm.flags & Flag.TOUCHING
+            origin_px = self._drift.origin_px
+            worm.is_alive = worm.life_watch.shows_life(worm.shape, is_alone, image, kind.segmentation, origin_px)
+        if worm.is_alive and worm.is_scenery:
+            self._samples.note_woken(image)
 
     def _move_arenas(self, time_s: float) -> None:
         """Keep the arenas on the plate. Each observation carries the plate's place, so the move needs no event."""

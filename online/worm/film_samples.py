@@ -1,0 +1,45 @@
+"""What pictures from all over a file tell that a live camera cannot: which things will never move."""
+
+from collections.abc import Sequence
+
+from ...core.image import Image
+from ..common.looks import KnownScene, Look
+from .appearance import WormAppearance
+from .life import MIN_BARED_SHARE, bared_shares
+from .shape import Shape
+from .worm import Worm
+
+MOSTLY_BARED_SHARE = 0.6
+"""A worm that has gone has bared more of its centerline than one that had only been lying across a hair."""
+
+
+class FilmSamples:
+    """The samples of a file. A live camera has none, and then nothing is known of the future."""
+
+    def __init__(self, images: Sequence[Image] = (), scene: KnownScene | None = None) -> None:
+        """Pictures that do not show the scene are left out."""
+        self.images = list(images)
+        if scene:
+            self.images = [image for image in images if scene.match(Look.of(image, scene.look.grey_step)).is_same]
+        self.have_misled = False
+        """Whether something that they showed as scenery has come alive, so that its earlier frames are missing."""
+
+    def is_scenery(self, worm: Worm, image: Image, kind: WormAppearance) -> bool:
+        """Whether a newcomer lies there in every sample, and differs from the worms as a hair or a scratch would.
+
+        A body in a tangle is fitted with the worms' size, so its likeness to them says nothing.
+        """
+        if len(self.images) < 2 or (not worm.flags and kind.is_matched_by(worm.shape)):
+            return False
+        shares = bared_shares(worm.shape, image, self.images, kind.segmentation)
+        return not any(share > MIN_BARED_SHARE for share in shares)
+
+    def show_gone(self, image: Image, kind: WormAppearance, shape: Shape) -> bool:
+        """Whether some sample shows bare plate along most of a shape, which is then a worm whatever it touches."""
+        return any(share > MOSTLY_BARED_SHARE for share in bared_shares(shape, image, self.images, kind.segmentation))
+
+    def note_woken(self, image: Image) -> None:
+        """Something that was taken for scenery has moved in this picture. The first such picture becomes a sample."""
+        if not self.have_misled:
+            self.have_misled = True
+            self.images.append(image.copy())
