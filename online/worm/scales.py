@@ -59,6 +59,9 @@ class Alignment(NamedTuple):
         return self._replace(transform=cv2.invertAffineTransform(self.transform))
 
 
+_UNMOVED = Alignment(np.eye(2, 3), is_certain=True)
+
+
 def scales_of(image: Image) -> Iterator[Scale]:
     """The picture at every scale, the finest first."""
     least_noise = MIN_NOISE_IN_GREY_STEPS * grey_step_of(image)
@@ -101,23 +104,39 @@ def _capped(detail: np.ndarray) -> np.ndarray:
     return detail.clip(-bound, bound)
 
 
-def vacated_contrast(scale: Scale, other: Scale, alignments: list[Alignment]) -> np.ndarray:
-    """The contrast that each cell lacks in the other picture however the plate has moved, or 0 if that is little."""
-    dimming = max(cv2.mean(scale.background)[0] / max(cv2.mean(other.background)[0], other.noise), 1.0)
-    flicker = noise_of(scale.contrast[::3, ::3] - dimming * other.contrast[::3, ::3], scale.least_noise)
-    noise = min(flicker, max(scale.noise, dimming * other.noise))  # The grain of a still plate is in both.
-    lost = np.zeros_like(scale.contrast)
-    rows, columns = np.divmod(np.flatnonzero(scale.contrast > SIGNIFICANT_NOISES * noise), lost.shape[1])
-    places_px = scale.to_px(np.column_stack([columns, rows]).astype(np.float32))
-    remaining = other.contrast[rows, columns]
-    for transform, is_certain in alignments:
-        moved = other.to_cells(places_px @ transform[:, :2].T + transform[:, 2])
-        remaining = np.maximum(remaining, values_at(other.contrast, moved, outside=np.inf if is_certain else 0.0))
-    own = scale.contrast[rows, columns]
-    loss = own - dimming * np.maximum(remaining, 0)
-    least_loss = np.maximum(VACATED_SHARE * own, SIGNIFICANT_NOISES * noise)
-    lost[rows, columns] = np.where(loss > least_loss, loss, 0)
-    return lost
+class Comparison:
+    """What one picture has at a scale, and another lacks."""
+
+    def __init__(self, scale: Scale, other: Scale, alignments: list[Alignment]) -> None:
+        self._scale = scale
+        self._other = other
+        self._alignments = [_UNMOVED, *alignments]
+        self._dimming = max(cv2.mean(scale.background)[0] / max(cv2.mean(other.background)[0], other.noise), 1.0)
+        flicker = noise_of(scale.contrast[::3, ::3] - self._dimming * other.contrast[::3, ::3], scale.least_noise)
+        grain = max(scale.noise, self._dimming * other.noise)
+        self._least_loss = SIGNIFICANT_NOISES * min(flicker, grain)  # The grain of a still plate is in both pictures.
+
+    def losses(self) -> np.ndarray:
+        """The contrast that each cell has lost, or 0 if that is little or a sure move of the plate explains it."""
+        contrast = self._scale.contrast
+        rows, columns = np.divmod(np.flatnonzero(contrast > self._least_loss), contrast.shape[1])
+        lost = np.zeros_like(contrast)
+        sure = [alignment for alignment in self._alignments if alignment.is_certain]
+        lost[rows, columns] = np.min([self._losses_at(rows, columns, alignment) for alignment in sure], axis=0)
+        return lost
+
+    def vacated_share(self, rows: np.ndarray, columns: np.ndarray) -> float:
+        """The share of these cells that is vacated, with the move of the plate that explains most."""
+        return min(float(np.mean(self._losses_at(rows, columns, alignment) > 0)) for alignment in self._alignments)
+
+    def _losses_at(self, rows: np.ndarray, columns: np.ndarray, alignment: Alignment) -> np.ndarray:
+        transform, is_certain = alignment
+        places_px = self._scale.to_px(np.column_stack([columns, rows]))
+        moved = self._other.to_cells(places_px @ transform[:, :2].T + transform[:, 2])
+        remaining = values_at(self._other.contrast, moved, outside=np.inf if is_certain else 0.0)
+        own = self._scale.contrast[rows, columns]
+        losses = own - self._dimming * np.maximum(remaining, 0)
+        return np.where(losses > np.maximum(VACATED_SHARE * own, self._least_loss), losses, 0)
 
 
 def values_at(picture: np.ndarray, places: np.ndarray, outside: float) -> np.ndarray:

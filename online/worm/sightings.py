@@ -13,7 +13,7 @@ import numpy as np
 
 from ...core.image import Image
 from ..common.examples import PointedAnimal
-from .scales import SIGNIFICANT_NOISES, WIDEST_CELLS, Scale, alignments_of, scales_of, vacated_contrast
+from .scales import SIGNIFICANT_NOISES, WIDEST_CELLS, Comparison, Scale, alignments_of, scales_of
 
 OUTLINE_SHARE = 0.45
 """A blob is outlined at this share of its contrast: just under half, so that it keeps its paler ends."""
@@ -78,8 +78,8 @@ def moving_sightings(earlier: Image, later: Image, polarity: str | None) -> list
     for scales in zip(scales_of(earlier), scales_of(later), strict=True):
         for is_dark in _darknesses(polarity):
             before, after = (scale.inverted() if is_dark else scale for scale in scales)
-            gone += _sightings_at_peaks(earlier, before, is_dark, vacated_contrast(before, after, forwards))
-            come += _sightings_at_peaks(later, after, is_dark, vacated_contrast(after, before, backwards))
+            gone += _vacating(earlier, before, is_dark, Comparison(before, after, forwards))
+            come += _vacating(later, after, is_dark, Comparison(after, before, backwards))
     return [sighting._replace(is_gone_later=True) for sighting in _without_parts(gone)] + _without_parts(come)
 
 
@@ -88,8 +88,8 @@ def still_sightings(image: Image, polarity: str | None) -> list[Sighting]:
     sightings = []
     for is_dark, scale in _signed_scales(image, polarity):
         significant = np.where(scale.contrast > SIGNIFICANT_NOISES * scale.noise, scale.contrast, 0)
-        found = _sightings_at_peaks(image, scale, is_dark, significant)
-        sightings += [sighting for sighting in found if _has_ends(sighting, scale)]
+        found = (_measured(image, scale, is_dark, blob) for blob in _blobs_at_peaks(scale, significant))
+        sightings += [sighting for sighting in found if sighting and _has_ends(sighting, scale)]
     return _without_parts(sightings)
 
 
@@ -125,7 +125,16 @@ def _signed_scales(image: Image, polarity: str | None) -> Iterator[tuple[bool, S
             yield is_dark, scale.inverted() if is_dark else scale
 
 
-def _sightings_at_peaks(image: Image, scale: Scale, is_dark: bool, evidence: np.ndarray) -> Iterator[Sighting]:
+def _vacating(image: Image, scale: Scale, is_dark: bool, comparison: Comparison) -> Iterator[Sighting]:
+    """The sightings that are not all in their place in the other picture."""
+    for blob in _blobs_at_peaks(scale, comparison.losses()):
+        if sighting := _measured(image, scale, is_dark, blob):
+            rows, columns = np.nonzero(blob.is_inside)
+            if comparison.vacated_share(rows + blob.box[0].start, columns + blob.box[1].start) >= MIN_VACATED_SHARE:
+                yield sighting
+
+
+def _blobs_at_peaks(scale: Scale, evidence: np.ndarray) -> Iterator[_Blob]:
     """The blobs at the peaks of the evidence, which is 0 where there is none."""
     places = np.flatnonzero(evidence > 0)
     if not len(places):
@@ -139,9 +148,7 @@ def _sightings_at_peaks(image: Image, scale: Scale, is_dark: bool, evidence: np.
     while len(seeds):
         blob = _blob_at(scale.contrast, *divmod(int(seeds[0]), evidence.shape[1]))
         is_taken[blob.box] |= blob.is_inside
-        has_evidence = np.mean(evidence[blob.box][blob.is_inside] > 0) >= MIN_VACATED_SHARE
-        if has_evidence and (sighting := _measured(image, scale, is_dark, blob)):
-            yield sighting
+        yield blob
         tried += 1
         step = max(1, round(SEED_RANK_GROWTH**tried) - passed)
         passed += step

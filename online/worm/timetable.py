@@ -11,8 +11,9 @@ FIRST_SEARCH_INTERVAL_S = 0.5
 LONGEST_SEARCH_INTERVAL_S = 10.0
 SEARCH_INTERVAL_GROWTH = 1.5
 """A survey reads whole pictures, so over an empty plate its interval grows quickly, from the first to the last."""
+FIRST_REVIEW_INTERVAL_S = 2.0
 REVIEW_INTERVAL_S = 60.0
-"""Worms that are being followed may be larvae or debris, and the real ones may come later."""
+"""Worms of other sizes may wake or come later, so reviews follow at an interval that doubles between these two."""
 SAMPLED_S = 1.5
 """Frames are kept for this long before a survey, which lets a worm change its shape."""
 
@@ -27,6 +28,7 @@ class WormTimetable:
         self._backoff = Backoff(
             first_s=FIRST_SEARCH_INTERVAL_S, longest_s=LONGEST_SEARCH_INTERVAL_S, growth=SEARCH_INTERVAL_GROWTH
         )
+        self._reviews = Backoff(first_s=FIRST_REVIEW_INTERVAL_S, longest_s=REVIEW_INTERVAL_S, growth=2)
         self._surveyed_s = -math.inf
         self._are_worms_found = False
         self._stirring = Stirring()
@@ -45,7 +47,7 @@ class WormTimetable:
             self._stirring.clear()
         elif self._stirring.is_news(image, time_s):
             self._backoff.reset()
-        is_review_near = self._are_worms_found and time_s - self._surveyed_s > REVIEW_INTERVAL_S - SAMPLED_S
+        is_review_near = self._are_worms_found and time_s - self._surveyed_s > self._reviews.interval_s - SAMPLED_S
         if is_review_near and self._earlier is None:
             self._earlier = image.copy()
         elif self._are_worms_found and not is_review_near:  # By the next review the view may have moved far.
@@ -58,12 +60,13 @@ class WormTimetable:
         return [earlier] if earlier is samples[-1] else [earlier, samples[-1]]
 
     def count_as_surveyed(self, time_s: float) -> None:
-        """Wait as if a survey had been started at this time."""
+        """Wait as if a survey had been started at this time, and had seen enough to spare the early reviews."""
+        self._reviews = Backoff(first_s=REVIEW_INTERVAL_S, longest_s=REVIEW_INTERVAL_S, growth=1)
         self._surveyed_s = time_s
 
     def plan(self, time_s: float, is_outdated: bool) -> Plan:
         is_searching = is_outdated or not self._are_worms_found
-        interval_s = self._backoff.interval_s if is_searching else REVIEW_INTERVAL_S
+        interval_s = self._backoff.interval_s if is_searching else self._reviews.interval_s
         waited_s = time_s - self._surveyed_s
         if waited_s >= interval_s:
             return Plan.SEARCH if is_searching else Plan.REVIEW
@@ -72,6 +75,8 @@ class WormTimetable:
     def note_start(self, time_s: float, plan: Plan) -> None:
         self._surveyed_s = time_s
         self._backoff.lengthen()
+        if plan is Plan.REVIEW:
+            self._reviews.lengthen()
 
     def hasten(self) -> None:
         self._surveyed_s = -math.inf

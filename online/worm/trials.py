@@ -40,10 +40,11 @@ CLEAR_GAIN = 1.6
 """A higher threshold or more smoothing costs the worms some of their shape, so it must trace this many times more."""
 FULL_LENGTH_SHARE = 0.7
 """A tube that is shorter than this share of the longer ones of its kind is a worm that lies folded in two."""
-EDGE_WIDTHS = 0.12
-MIN_EDGE_SHARE = 0.45
-"""A body gains this share of its contrast within `EDGE_WIDTHS` and a pixel of its outline. A smear of light has no
-edge, and gains about 0.3."""
+EDGE_WIDTHS = 0.1
+LENS_BLUR_PX = 0.7
+MIN_EDGE_SHARE = 0.5
+"""A body gains this share of its contrast within `EDGE_WIDTHS` and the lens's blur of its outline. A smear of
+light has no edge, and gains 0.3 to 0.4."""
 EDGE_PROBES = 64
 
 
@@ -167,18 +168,20 @@ def _recipes() -> Iterator[tuple[float, float]]:
 
 
 def _has_edge(sighting: Sighting, outline: np.ndarray) -> bool:
-    """Whether the brightness steps at an outline, rather than sloping all the way to the blob's middle."""
+    """Whether the brightness steps at an outline, rather than sloping from well outside to the blob's middle."""
     ring = resample(outline, EDGE_PROBES + 1)[:-1]
     along = np.roll(ring, -1, axis=0) - np.roll(ring, 1, axis=0)
     normals = along[:, ::-1] * (1, -1) / np.maximum(np.linalg.norm(along, axis=1, keepdims=True), 1e-9)
     luma = sighting.image.planes[0]
 
-    def step_within(reach_px: float) -> float:
-        places = np.rint([ring + reach_px * normals, ring - reach_px * normals]).astype(int)
-        values = luma[places[..., 1].clip(0, len(luma) - 1), places[..., 0].clip(0, luma.shape[1] - 1)]
-        return abs(values[0].mean() - values[1].mean())
+    def brightness_at(outwards_px: float) -> float:
+        places = np.rint(ring + outwards_px * normals).astype(int)
+        return luma[places[:, 1].clip(0, len(luma) - 1), places[:, 0].clip(0, luma.shape[1] - 1)].mean()
 
-    return step_within(EDGE_WIDTHS * sighting.width_px + 1) > MIN_EDGE_SHARE * step_within(sighting.width_px / 2)
+    edge_px = EDGE_WIDTHS * sighting.width_px + LENS_BLUR_PX
+    step = brightness_at(edge_px) - brightness_at(-edge_px)
+    whole = brightness_at(sighting.width_px) - brightness_at(-sighting.width_px / 2)
+    return abs(step) > MIN_EDGE_SHARE * abs(whole)
 
 
 def _pixel_noise(image: Image) -> float:
