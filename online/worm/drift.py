@@ -23,7 +23,7 @@ from ..common.registration import (
     detail_of,
     overlaying_shifts,
 )
-from .marks import MIN_CORRELATION, PATCH_RADIUS, cut_patches, locate_marks
+from .marks import PATCH_RADIUS, cut_patches, locate_marks
 
 # Choosing marks.
 MAX_MARKS = 32
@@ -34,8 +34,6 @@ MARKS_ACROSS = 30
 """Marks keep this fraction of the picture's longer side apart, so that one worm cannot cover many."""
 SAMPLES_PER_WORM_WIDTH = 8
 """Marks are magnified as the worms are, so a patch's samples are spaced by the worms' width."""
-DISTINCT_DIRECTIONS = 16
-"""A mark is compared with the plate in so many directions, of which one runs nearly along any line."""
 BLUR_MARGIN_PX = 4
 """How far `detail_of` spreads a worm in the shrunk picture."""
 
@@ -210,7 +208,6 @@ def _key_frame_of(image: Image, lines: Sequence[np.ndarray], width_px: float, or
         blockSize=CORNER_BLOCK_PX,
     )
     places_px = np.empty((0, 2)) if corners is None else at_full_size(corners[:, 0].astype(float), fine)
-    places_px = places_px[_are_distinct(image, places_px, spacing_px)]
     coarse_detail, _ = _detail_without_worms(luma, coarse, lines, clearance_px)
     return KeyFrame(
         detail=coarse_detail,
@@ -220,16 +217,6 @@ def _key_frame_of(image: Image, lines: Sequence[np.ndarray], width_px: float, or
         spacing_px=spacing_px,
         origin_px=origin_px,
     )
-
-
-def _are_distinct(image: Image, places_px: np.ndarray, spacing_px: float) -> np.ndarray:
-    """Which marks look unlike the plate around them. A slope of light or a stretch of hair would match at any shift."""
-    angles = np.linspace(0, 2 * np.pi, DISTINCT_DIRECTIONS, endpoint=False)
-    offsets_px = PATCH_RADIUS * spacing_px * np.column_stack([np.cos(angles), np.sin(angles)])
-    luma = image.buffers[0]
-    own = cut_patches(luma, image.format.width, places_px, spacing_px)
-    beside = (cut_patches(luma, image.format.width, places_px + offset_px, spacing_px) for offset_px in offsets_px)
-    return np.max([(own * patches).sum(axis=(1, 2)) for patches in beside], axis=0) < MIN_CORRELATION
 
 
 def _detail_without_worms(

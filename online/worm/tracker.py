@@ -283,7 +283,13 @@ class WormTracker:
 def _segmented(image: Image, appearance: WormAppearance, points: np.ndarray, clutter: np.ndarray) -> SegmentedFrame:
     """The frame's contours, down to half of the smallest area that the follower takes for a worm."""
     min_area_px = MIN_BLOB_SIZE / 2 * appearance.areas_px[0]
-    return SegmentedFrame(image, appearance.shared_segmentation, points, min_area_px, clutter)
+    shared = appearance.shared_segmentation
+    frame = SegmentedFrame(image, shared, points, min_area_px, clutter)
+    if appearance.others:  # The background is for the longest kind, but tubes are traced with a worm's proportions.
+        frame.segmentation = shared._replace(
+            length_px=shared.width_px * min(kind.slenderness for kind in appearance.kinds)
+        )
+    return frame
 
 
 def _mask(appearance: WormAppearance, clutter: np.ndarray, image: Image) -> tuple[np.ndarray, float]:

@@ -106,6 +106,7 @@ def test_larvae_are_tracked_beside_an_adult(is_file):
 
     _, seen = tracked(filmed(darkness, 16), is_file)
     assert are_at(confirmed(seen[-1]), (40, 120), (100, 50), (150, 115))
+    assert not seen[-1]["flags"].any()
 
 
 @AS_FILE_AND_LIVE
