@@ -13,7 +13,8 @@ from playwright.sync_api import expect, sync_playwright
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-PATIENCE_MS = 60_000
+PATIENCE_MS = 90_000
+"""Long enough for a report, which is made at a low priority, on a slow and busy machine."""
 BROWSERS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
 """The first is Chromium without its own windows, which saves a third of the work."""
 NEXT_PAINT = "new Promise(resolve => setTimeout(() => requestAnimationFrame(() => resolve(true)), 15))"

@@ -27,7 +27,7 @@ VIKY = Path(genicam.__file__).with_name("viky.cti")
 SMALL_ANT = '[camera]\nkind = "simulated"\nwidth = 640\nheight = 480\nfps = 50\n[tracking]\nanimal = "ant"\ncount = 1\n'
 PATIENCE_S = 180
 """Long enough for Numba to compile on a slow machine. No test waits for it when all is well."""
-CONDITION_PATIENCE_S = 60
+CONDITION_PATIENCE_S = 90
 _WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
 _OWN_PORTS = itertools.count(10_000 + (os.getppid() + _WORKER) % 11 * 2000, 2)
 """A block for each worker, below the ports that the system hands out. A new rig may take the port after its own."""

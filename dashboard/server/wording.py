@@ -21,6 +21,7 @@ PAGE_WORDS = {
     r"Give a --sheet, or --by one of these": "Add it under Recordings, Correct, or compare by one of these",
     r"Choose other facts with --by": "Compare by other metadata",
     r"Give --control one of": "Under Against, choose one of",
+    r"give --include-unreliable": "choose Include under Unreliable animals",
     r"Use fewer --workers": "Close other programs, and try again",
     r"use fewer --workers": "close other programs, and try again",
     r"(?<=[Ss]ee )rigtrack cameras": "what Look for cameras finds, under Set up",

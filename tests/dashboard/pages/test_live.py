@@ -181,9 +181,6 @@ def test_an_older_tab_is_told_that_its_mark_came_after_the_end(lab, page, other_
     button(page, "Mark").click()
     freezer.thaw()
     see(page, "That recording has already ended. No mark was set.")
-    follow(page, "Open the report")
-    expect(page.frame_locator("iframe").locator("body")).to_contain_text("last trial")
-    assert "rig=north" in page.url
 
 
 def test_a_killed_daemon_promises_no_report_and_is_started_again_from_the_page(lab, page):

@@ -128,6 +128,7 @@ def test_a_new_user_gets_from_a_camera_to_a_report(folder, page):
         report = page.frame_locator("iframe").locator("body")
         for text in ("first ant", "odour on", "colony: **A**", "ran until it was stopped"):
             expect(report).to_contain_text(text)
+        assert "rig=rig1" in page.url
         shot(page, "recordings")
     assert open_recording(folder / "first ant").manifest.frames_dropped == 0
 
