@@ -143,6 +143,8 @@ class Status(Message, kw_only=True):
     """Why the last recording ended early or has no report, once `reports_pending` is 0."""
     missing: list[str] = []
     """What the last recording lacks, once its report is made."""
+    verdict: list[str] = []
+    """Lines with the last recording's verdict and its reasons, once its report is made."""
     name: str | None = None
     """Of the recording that runs or is waited for."""
     starts_in_s: float | None = None

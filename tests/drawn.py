@@ -70,8 +70,9 @@ def recorded(folder, tracked=walkers, seen=walkers, image=None, observed=None, *
     stills = StillKeeper(lambda: folder, FRAMES, is_live=False)
     for number in range(FRAMES):
         frame = Frame(number, number / FPS, 0, image(number))
-        writer.add(number, frame.time_s, frame, observed(number), math.nan)
-        stills.add(number, frame.image)
+        found = observed(number)
+        writer.add(number, frame.time_s, frame, found, math.nan)
+        stills.add(number, frame.image, found.animals)
     writer.keep_picture(frame.image)
     writer.close("end_of_file")
     return open_recording(folder)

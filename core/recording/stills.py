@@ -29,9 +29,11 @@ class Still(msgspec.Struct, frozen=True):
     """The height of a band, in the camera's pixels."""
     jpegs: list[bytes]
     """The luma plane, and then the two chroma planes if there is colour, each as a grey JPEG."""
+    is_extra: bool = False
+    """Whether it was taken for the sake of a new track, and so is no fair sample of the recording."""
 
     @classmethod
-    def of(cls, image: Image, frames: list[int], band_rows: int) -> "Still":
+    def of(cls, image: Image, frames: list[int], band_rows: int, is_extra: bool = False) -> "Still":
         luma, *chroma = _as_8_bit(image)
         shrinkage = math.ceil(math.sqrt(luma.size / MOST_PIXELS))
         width = luma.shape[1] // shrinkage
@@ -41,7 +43,8 @@ class Still(msgspec.Struct, frozen=True):
         if any(np.ptp(plane) >= LEAST_CHROMA_RANGE for plane in chroma):
             planes += chroma
         options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY]
-        return cls(frames, band_rows, [cv2.imencode(".jpg", plane, options)[1].tobytes() for plane in planes])
+        jpegs = [cv2.imencode(".jpg", plane, options)[1].tobytes() for plane in planes]
+        return cls(frames, band_rows, jpegs, is_extra)
 
     def plane(self, index: int) -> np.ndarray:
         """One plane at its stored size. A grey still has neutral chroma."""

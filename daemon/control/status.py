@@ -101,6 +101,7 @@ class StatusReporter:
             report=str(report) if report else None,
             failure=outcome.error,
             missing=list(outcome.missing),
+            verdict=list(outcome.verdict),
             name=current.name if current else None,
             starts_in_s=starts_in_s,
             video=current.video.mode if current and current.video else "none",

@@ -34,6 +34,8 @@ class Outcome(NamedTuple):
     error: str | None = None
     """Why it ended early, or why it has no report."""
     missing: tuple[str, ...] = ()
+    verdict: tuple[str, ...] = ()
+    """The verdict and its reasons, as lines."""
 
 
 def finish(folder: Path) -> Path:

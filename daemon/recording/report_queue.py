@@ -12,6 +12,7 @@ from ...core.errors import RigtrackError
 from ...core.process.children import REPORT_NICENESS, Child
 from ...core.recording.manifest import JOURNAL, MANIFEST, read_manifest
 from ...core.recording.missing import missing_from
+from ...offline.verdict.lines import verdict_lines
 from ..alerts import Alerts
 from .finalising import Outcome, finish
 from .state_machine import State, StateMachine
@@ -82,6 +83,8 @@ class ReportQueue:
         result = self._run_report_process(folder)
         if isinstance(result, str):
             return self._note_failure(folder, result)
+        for line in result.verdict:
+            self._alerts.say(line)
         self._alerts.say(f"Report: {result.report}")
         for sentence in result.missing:
             self._alerts.say(f"Incomplete: {sentence}")
@@ -133,7 +136,8 @@ def _finish_in_child(pipe: Connection, folder: Path) -> None:
     """The report's process. It answers with the outcome, or with why there is no report."""
     try:
         report = finish(folder)
-        pipe.send(Outcome(report, missing=tuple(missing_from(read_manifest(folder)))))
+        missing = missing_from(read_manifest(folder))
+        pipe.send(Outcome(report, missing=tuple(missing), verdict=tuple(verdict_lines(folder))))
     except (RigtrackError, OSError) as error:
         pipe.send(_explain(error))
 

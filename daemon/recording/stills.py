@@ -15,6 +15,11 @@ PLANNED_STILLS = 48
 """A fault that lasts a twentieth of the recording then shows in two or three."""
 MOST_STILLS = 64
 """When there are more, every second one is deleted, and they are taken half as often."""
+MOST_EXTRA_STILLS = 64
+EXTRA_AGES_FRAMES = 8, 24, 72
+"""A track that has been in no regular still gets an extra one at these ages, if the regular ones are far apart."""
+SPARSE_FRAMES = 32
+"""Stills are far apart from this many frames on."""
 BAND_PIXELS = 350_000
 """Live, one frame gives at most this much of a still. Copying that takes some tens of microseconds."""
 
@@ -41,9 +46,31 @@ class BandedCopy:
             copy[rows] = plane[rows]
         self.frames.append(number)
 
-    def to_still(self) -> Still:
+    def to_still(self, is_extra: bool = False) -> Still:
         """This takes milliseconds, so it is not for the live loop's thread."""
-        return Still.of(Image.of_planes(self._format, self._planes), self.frames, self._band_rows)
+        return Still.of(Image.of_planes(self._format, self._planes), self.frames, self._band_rows, is_extra)
+
+
+class _Newcomers:
+    """The tracks that have been in no regular still."""
+
+    def __init__(self) -> None:
+        self._ages: dict[int, int] = {}
+        """Of all tracks in view. One that has been in a regular still counts as old."""
+        self._stills_left = MOST_EXTRA_STILLS
+
+    def want_still(self, number: int, animals: np.ndarray) -> bool:
+        step = EXTRA_AGES_FRAMES[0]
+        if number % step or not self._stills_left:
+            return False
+        self._ages = {track: self._ages.get(track, 0) + step for track in animals["track"].tolist()}
+        if set(self._ages.values()).isdisjoint(EXTRA_AGES_FRAMES):
+            return False
+        self._stills_left -= 1
+        return True
+
+    def note_regular_still(self, animals: np.ndarray) -> None:
+        self._ages = dict.fromkeys(animals["track"].tolist(), EXTRA_AGES_FRAMES[-1])
 
 
 class StillKeeper:
@@ -55,33 +82,45 @@ class StillKeeper:
         self._interval = math.ceil((expected_frames or 1) / PLANNED_STILLS)
         self._due = self._interval // 2  # A first frame is often bad.
         self._kept: list[int] = []
+        self._newcomers = _Newcomers()
         self._copy: BandedCopy | None = None
+        self._is_extra = False
+        """Of the still that is being taken."""
         self._thread = ThreadPoolExecutor(1, "stills") if is_live else None
         self._saving: Future[None] | None = None
 
-    def add(self, number: int, image: Image) -> None:
-        if self._copy is None and (number < self._due or self._is_saving()):
+    def add(self, number: int, image: Image, animals: np.ndarray) -> None:
+        if self._copy is None and not self._begin_if_wanted(number, animals):
             return
         if self._thread is None:
-            self._save(Still.of(image, [number], image.format.height), self._plan_after(number))
+            self._save(Still.of(image, [number], image.format.height, self._is_extra), self._plan_after(number))
             return
         copy = self._copy or BandedCopy(image)
         copy.add(number, image)
         self._copy = copy
         if copy.is_complete:
             self._copy = None
+            is_extra = self._is_extra
             surplus = self._plan_after(copy.frames[0])
-            self._saving = self._thread.submit(lambda: self._save(copy.to_still(), surplus))
+            self._saving = self._thread.submit(lambda: self._save(copy.to_still(is_extra), surplus))
 
     def close(self) -> None:
         if self._thread:
             self._thread.shutdown()
 
-    def _is_saving(self) -> bool:
-        return self._saving is not None and not self._saving.done()
+    def _begin_if_wanted(self, number: int, animals: np.ndarray) -> bool:
+        if self._saving and not self._saving.done():
+            return False
+        self._is_extra = number < self._due
+        if self._is_extra:
+            return self._interval >= SPARSE_FRAMES and self._newcomers.want_still(number, animals)
+        self._newcomers.note_regular_still(animals)
+        return True
 
     def _plan_after(self, number: int) -> list[int]:
         """Note a still that began at this frame, and return those that are no longer wanted."""
+        if self._is_extra:
+            return []
         self._kept.append(number)
         surplus = []
         if len(self._kept) > MOST_STILLS:

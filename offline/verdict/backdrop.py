@@ -28,6 +28,7 @@ class Differences(NamedTuple):
     """False where an edge of the backdrop may have trembled, or the backdrop is not known."""
     is_new: np.ndarray
     """Whether something has come there. If not, a thing of the backdrop has gone."""
+    is_darker: np.ndarray
 
 
 def differences(
@@ -49,13 +50,14 @@ def differences(
     marks = cv2.subtract(backdrop, plain, dtype=cv2.CV_16S)
     trembling[~is_known] = 255
     mark_levels = cv2.convertScaleAbs(marks)
-    found = Differences(np.empty_like(pictures), np.empty(pictures.shape, bool), np.empty(pictures.shape, bool))
+    found = Differences(np.empty_like(pictures), *np.empty((3, *pictures.shape), bool))
     for index, picture in enumerate(pictures):
         difference = cv2.subtract(picture, backdrop, dtype=cv2.CV_16S)
         difference -= _evened(cv2.copyTo(difference, (~is_hidden[index]).view(np.uint8)), cells)
         found.levels[index] = cv2.convertScaleAbs(difference)
         found.is_real[index] = found.levels[index] > trembling
         found.is_new[index] = cv2.convertScaleAbs(difference + marks) > mark_levels
+        found.is_darker[index] = difference < 0
     return found
 
 

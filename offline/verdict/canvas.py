@@ -84,13 +84,12 @@ class Canvas:
             each_plane.append(
                 differences(pictures, is_hidden, self.is_scene, cell_px / self.shrinkage, is_luma=plane == 0)
             )
-        levels, is_real, is_new = each_plane[0]
-        for chroma in each_plane[1:]:
-            is_larger = chroma.levels > levels
-            np.copyto(is_real, chroma.is_real, where=is_larger)
-            np.copyto(is_new, chroma.is_new, where=is_larger)
-            np.maximum(levels, chroma.levels, out=levels)
-        return Differences(levels * self.is_seen, is_real, is_new)
+        found, *others = each_plane
+        for other in others:
+            is_larger = other.levels > found.levels
+            for kept, rival in zip(found, other, strict=True):
+                np.copyto(kept, rival, where=is_larger)
+        return found._replace(levels=found.levels * self.is_seen)
 
     def _telling_planes(self) -> list[int]:
         """Luma, and any chroma plane that changes about as much. Most footage needs only a third of the work so."""

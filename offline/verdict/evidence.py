@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ...core.config.arena import label_arenas
+from ...core.tracks import Flag
 from .backdrop import LEAST_SAMPLES, Differences
 from .canvas import Canvas, canvases, transformed, widths_px
 from .patches import STRAY, Patches, body_contrasts
@@ -56,6 +57,9 @@ class Evidence(NamedTuple):
 
 def examine(views: Sequence[View], scene: Scene) -> Evidence:
     """Measure some views, of which there must be at least one."""
+    calm = [view for view in views if not np.any(view.animals["flags"] & Flag.DISTURBED)]
+    if len(calm) >= len(views) / 2:  # While the camera is being knocked, where the picture lies is not known.
+        views = calm
     animals = np.concatenate([view.animals for view in views])
     animals = animals[~np.isin(animals["track"], list(scene.left_out))]
     shrinkage = _shrinkage(animals, scene.size_px)
@@ -82,7 +86,10 @@ def examine(views: Sequence[View], scene: Scene) -> Evidence:
         for index, noise in enumerate(noises):
             patches = Patches(canvas, found, index, max(OUTLINE_CONTRAST * contrast, NOISE_MULTIPLE * noise))
             sightings.append(patches.sightings(contrasts[canvas][index], noise, constancy))
-            strays.append(patches.strays(arenas, _inside(canvas.is_seen[index] & is_known)))
+            own = patches.strays(arenas, _inside(canvas.is_seen[index] & is_known), constancy)
+            # Where the tracker says that the scene is gone, it is believed if any of the backdrop has gone too.
+            if not canvas.views[index].is_scene_gone or own["is_new"].all():
+                strays.append(own)
     seen = np.concatenate(sightings)
     return Evidence(seen[~np.isin(seen["track"], list(scene.left_out))], np.concatenate(strays), contrast)
 

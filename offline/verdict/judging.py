@@ -50,7 +50,7 @@ def _judge_arenas(recording: Recording) -> Judgement:
     all_tracks = tracks_of(recording, timeline)
     tracks = [one for one in all_tracks if one.number not in recording.excluded]
     reasons = list(absence_reasons(recording))
-    views = views_of(recording)
+    views = [view for view in views_of(recording) if not view.still.is_extra]
     basis = "pixels" if len(views) >= FEWEST_STILLS else "tracks"
     if not tracks:
         return Judgement.of([*reasons, _nothing_found([], names)], basis)
@@ -63,7 +63,9 @@ def _judge_arenas(recording: Recording) -> Judgement:
         scene = Scene((camera.width, camera.height), _outlines_px(recording), resting, {*recording.excluded, *doubted})
         evidence = examine(views, scene)
     animals = [one for one in tracks if one.number not in doubted]
-    shares = dict.fromkeys(doubted, 1.0) | _lifeless_shares(recording, animals, evidence, counts)
+    # A track that stays at the picture's edge may be on an animal that only looked in.
+    shares = {one.number: float(np.mean(one.flags & Flag.AT_EDGE == 0)) for one in tracks if one.number in doubted}
+    shares |= _lifeless_shares(recording, animals, evidence, counts)
     findings = [
         lifeless_positions(tracks, shares, len(counts)),
         missing_against_counts(all_tracks, timeline, counts),

@@ -13,6 +13,7 @@ SIGHTING = np.dtype(
         ("arena", "i4"),
         ("flags", "i4"),
         ("contrast", "f4"),  # How far its body is from the backdrop, in grey levels.
+        ("is_darker", "?"),
         ("noise", "f4"),  # How far the rest of its still is.
         ("sharers", "i4"),  # The tracked bodies in its patch, itself included.
         ("area_px", "f4"),  # Its part of its patch.
@@ -37,6 +38,8 @@ STRAY = np.dtype(
         ("length_px", "f4"),
         ("nearest_bl", "f4"),  # To the nearest tracked animal, in that animal's lengths.
         ("lasting", "f4"),  # The share of it that also stands out a while before or after.
+        ("is_darker", "?"),
+        ("stands_for", "f4"),  # The number of positions that are missing if it is an animal, or an animal's gap.
         ("is_new", "?"),  # If not, it is the gap where a thing of the backdrop has been.
     ]
 )
@@ -98,6 +101,7 @@ class Patches:
         self._centres = np.column_stack([self._means(x), self._means(y)])
         self._length = self._lengths(x - self._centres[self._patch, 0], y - self._centres[self._patch, 1])
         self._is_new = self._means(self._in_core(found.is_new[index])) > 0.5
+        self._is_darker = self._means(self._in_core(found.is_darker[index])) > 0.5
         self._is_stray = (self._sharers == 0) & (self._area >= LEAST_STRAY_PIXELS)
         self._is_stray &= self._means(self._in_core(canvas.is_near_body[index])) < 0.5
         self._is_stray &= self._means(self._in_core(found.is_real[index])) > 0.5
@@ -113,6 +117,7 @@ class Patches:
         for name in ("track", "arena", "flags"):
             sightings[name] = animals[name]
         sightings["contrast"] = contrasts
+        sightings["is_darker"] = self._is_darker[patch]
         sightings["noise"] = noise
         sightings["sharers"] = sharers
         sightings["area_px"] = self._area[patch] / sharers * shrinkage**2
@@ -124,7 +129,7 @@ class Patches:
         sightings["rival_contrast"] = self._rival_contrasts(contrasts, self._area[patch] / sharers)
         return sightings
 
-    def strays(self, arenas: np.ndarray, is_inside: np.ndarray) -> np.ndarray:
+    def strays(self, arenas: np.ndarray, is_inside: np.ndarray, constancy: np.ndarray) -> np.ndarray:
         """The view's `STRAY`s, given each pixel's arena or -1, and whether it is clear of the picture's edge."""
         shrinkage = self._canvas.shrinkage
         is_stray = self._is_stray & (self._means(~self._in_core(is_inside)) == 0)
@@ -140,6 +145,8 @@ class Patches:
         strays["area_px"] = self._area[is_stray] * shrinkage**2
         strays["length_px"] = self._length[is_stray] * shrinkage
         strays["nearest_bl"] = self._distances_bl(centres).min(axis=1, initial=np.inf)
+        strays["stands_for"] = self._positions_missed(constancy)[is_stray]
+        strays["is_darker"] = self._is_darker[is_stray]
         strays["is_new"] = self._is_new[is_stray]
         views = len(self._canvas.views)
         step = max(views // _WHILE, 1)
@@ -147,6 +154,12 @@ class Patches:
             if 0 <= other < views:
                 strays["lasting"] = np.maximum(strays["lasting"], self._shares_also_in(other)[is_stray])
         return strays[strays["arena"] >= 0]
+
+    def _positions_missed(self, constancy: np.ndarray) -> np.ndarray:
+        """An animal that has left a gap rested there in all the stills without the gap. One still proves nothing."""
+        views = np.count_nonzero(self._canvas.is_scene)
+        with_gap = np.round(self._means(self._in_core(constancy)) * views)
+        return np.where(self._is_new | (with_gap < 2), 1, np.maximum(views / np.maximum(with_gap, 1) - 1, 1))
 
     def _in_core(self, picture: np.ndarray) -> np.ndarray:
         return picture.ravel()[self._pixels]

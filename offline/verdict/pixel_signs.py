@@ -39,8 +39,8 @@ RESTING_CONSTANCY = 0.3
 ALWAYS = 0.9
 FEWEST_SIGHTINGS = 5
 """A track must be in so many stills before it can be said to do anything always or never."""
-CHANCE_FAULTS = 0.5
-"""Stills are a sample, so one fault among many sightings proves nothing."""
+CHANCE_FAULTS = 0.25
+"""Stills are a sample, so the first fault counts for this much less than the others."""
 
 
 def pixel_findings(evidence: Evidence, counts: list[int | None]) -> list[Finding]:
@@ -61,10 +61,12 @@ def pixel_findings(evidence: Evidence, counts: list[int | None]) -> list[Finding
     is_off = (sightings["offset_bl"] > MOST_OFFSET_BL) | (sightings["spill"] > MOST_SPILL)
     strays = _untracked_animals(evidence)
     uncounted = strays[np.array([not count for count in counts])[strays["arena"]]]
-    present = seen + np.bincount(uncounted["arena"], minlength=len(counts))
+    missed = faults_at(uncounted)
+    missed["positions"] = uncounted["stands_for"]
+    present = seen + np.bincount(missed["arena"], missed["positions"], len(counts))
     surplus = surplus_animals(evidence, counts)
     return [
-        Finding(signs.UNEXPLAINED_MOTION, faults_at(uncounted), present, CHANCE_FAULTS, uncounted),
+        Finding(signs.UNEXPLAINED_MOTION, missed, present, CHANCE_FAULTS, uncounted),
         Finding(signs.BEYOND_THE_COUNT, faults_at(surplus), seen, CHANCE_FAULTS, surplus),
         finding(signs.ON_NOTHING, is_on_nothing),
         finding(signs.ON_REFLECTIONS, is_whole & is_outshone),
@@ -101,6 +103,8 @@ def _untracked_animals(evidence: Evidence) -> np.ndarray:
     is_like &= area > np.where(strays["nearest_bl"] < LIMB_REACH_BL, LIKE_AN_ANIMAL_AREA, LEAST_STRAY_AREA)
     is_like &= strays["length_px"] > LEAST_STRAY_LENGTH * np.median(evidence.sightings["length_px"])
     is_twin = (contrast > TWIN_CONTRAST) & (area > 1 / TWIN_AREA_RATIO) & (area < TWIN_AREA_RATIO)
+    is_as_animals = strays["is_darker"] == (np.mean(evidence.sightings["is_darker"]) > 0.5)
+    is_twin &= is_as_animals == strays["is_new"]  # The gap that a dark animal leaves is bright.
     return strays[is_like & (is_moving | is_twin)]
 
 

@@ -13,7 +13,7 @@ from . import signs
 from .absences import absences_of, is_during
 from .signs import FAULT, NO_TRACK, Finding
 
-JUMP_BL = 2.0
+JUMP_BL = 1.0
 JUMP_STEPS = 4.0
 """A jump is longer than so many body lengths, and than so many times the steps before and after it."""
 MOST_LENGTH_RATIO = 2.0

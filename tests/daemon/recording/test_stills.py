@@ -3,7 +3,8 @@ import pytest
 
 from rigtrack.core.image import Image, ImageFormat
 from rigtrack.core.recording.stills import read_stills
-from rigtrack.daemon.recording.stills import BAND_PIXELS, MOST_STILLS, PLANNED_STILLS, StillKeeper
+from rigtrack.core.tracks import ANIMAL, NO_ANIMALS
+from rigtrack.daemon.recording.stills import BAND_PIXELS, MOST_EXTRA_STILLS, MOST_STILLS, PLANNED_STILLS, StillKeeper
 
 TINY = Image.of_grey(np.zeros((16, 16), np.uint8))
 
@@ -12,7 +13,7 @@ TINY = Image.of_grey(np.zeros((16, 16), np.uint8))
 def test_stills_stay_few_and_evenly_spread_however_long_it_runs(tmp_path, expected_frames):
     keeper = StillKeeper(lambda: tmp_path, expected_frames, is_live=False)
     for number in range(48_000):
-        keeper.add(number, TINY)
+        keeper.add(number, TINY, NO_ANIMALS)
     frames = [still.frames[0] for still in read_stills(tmp_path)]
     assert MOST_STILLS / 2 <= len(frames) <= MOST_STILLS
     (interval,) = set(np.diff(frames))
@@ -25,7 +26,9 @@ def test_live_a_large_picture_is_taken_in_bands_and_each_row_knows_its_frame(tmp
     keeper = StillKeeper(lambda: tmp_path, None, is_live=True)
     for number in (0, 1, 3):
         keeper.add(
-            number, Image.of_planes(layout, [np.full(shape, 50 * number, np.uint8) for shape in layout.plane_shapes])
+            number,
+            Image.of_planes(layout, [np.full(shape, 50 * number, np.uint8) for shape in layout.plane_shapes]),
+            NO_ANIMALS,
         )
     keeper.close()
     (still,) = read_stills(tmp_path)
@@ -39,8 +42,20 @@ def test_live_a_large_picture_is_taken_in_bands_and_each_row_knows_its_frame(tmp
 def test_a_folder_that_has_gone_is_not_made_again_and_stills_go_on_where_the_recording_does(tmp_path):
     folders = [tmp_path / "gone"]
     keeper = StillKeeper(lambda: folders[-1], None, is_live=False)
-    keeper.add(0, TINY)
+    keeper.add(0, TINY, NO_ANIMALS)
     folders.append(tmp_path)
-    keeper.add(1, TINY)
+    keeper.add(1, TINY, NO_ANIMALS)
     assert not folders[0].exists()
     assert [still.frames for still in read_stills(tmp_path)] == [[1]]
+
+
+def test_a_short_visit_between_two_stills_gets_some_of_its_own_and_such_stills_are_bounded(tmp_path):
+    keeper = StillKeeper(lambda: tmp_path, 48_000, is_live=False)
+    for number in range(48_000):
+        animals = np.zeros(1 if 100 <= number % 1000 < 140 else 0, ANIMAL)
+        animals["track"] = number // 1000
+        keeper.add(number, TINY, animals)
+    extra = [still.frames[0] for still in read_stills(tmp_path) if still.is_extra]
+    assert extra[:4] == [104, 120, 1104, 1120]
+    assert len(extra) == MOST_EXTRA_STILLS
+    assert len(read_stills(tmp_path)) == MOST_EXTRA_STILLS + PLANNED_STILLS
