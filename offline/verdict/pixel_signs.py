@@ -69,7 +69,7 @@ def pixel_findings(evidence: Evidence, counts: list[int | None]) -> list[Finding
         Finding(signs.UNEXPLAINED_MOTION, missed, present, CHANCE_FAULTS, uncounted),
         Finding(signs.BEYOND_THE_COUNT, faults_at(surplus), seen, CHANCE_FAULTS, surplus),
         finding(signs.ON_NOTHING, is_on_nothing),
-        finding(signs.ON_REFLECTIONS, is_whole & is_outshone),
+        finding(signs.ON_REFLECTIONS, ~is_on_nothing & is_outshone),
         finding(signs.OFF_THE_BODY, is_whole & is_off),
         finding(signs.ON_ONE_BODY, np.isin(sightings["track"], _inseparable_tracks(sightings))),
     ]
