@@ -15,7 +15,7 @@ COMPARED_LOOKS = 5
 REMEMBERED_LOOKS = 100
 """Enough to hold the pulse that compression gives with each key frame."""
 NEWS_FACTOR = 1.5
-"""The strongest change in a picture of noise varies by far less than this factor."""
+"""The strongest change in a picture of noise varies by far less than this factor and one grey level."""
 LOOKED_AT_PIXELS = 320_000
 
 
@@ -23,8 +23,8 @@ class Stirring:
     """Compares the strongest change anywhere in the picture with the strongest that there has lately been."""
 
     def __init__(self) -> None:
-        self._looks: deque[np.ndarray] = deque(maxlen=COMPARED_LOOKS)
-        self._peaks: deque[float] = deque(maxlen=REMEMBERED_LOOKS)
+        self._looks: deque[list[np.ndarray]] = deque(maxlen=COMPARED_LOOKS)
+        self._peaks: deque[np.ndarray] = deque(maxlen=REMEMBERED_LOOKS)
         self._looked_s = -math.inf
 
     def is_news(self, image: Image, time_s: float) -> bool:
@@ -32,15 +32,15 @@ class Stirring:
         if time_s - self._looked_s < LOOK_INTERVAL_S:
             return False
         self._looked_s = time_s
-        luma = image.planes[0]
-        look = shrink(luma, shrink_factor(luma.shape, LOOKED_AT_PIXELS)).astype(np.float32)
+        look = [
+            shrink(plane, shrink_factor(plane.shape, LOOKED_AT_PIXELS)).astype(np.float32) for plane in image.planes
+        ]
         is_news = False
         if self._looks:
-            earlier = self._looks[0]
-            gain = (cv2.mean(look)[0] + 1) / (cv2.mean(earlier)[0] + 1)
-            peak = cv2.norm(smoothed(cv2.scaleAdd(earlier, -gain, look), 1), cv2.NORM_INF)
-            is_news = peak > NEWS_FACTOR * max(list(self._peaks)[: 1 - COMPARED_LOOKS], default=math.inf)
-            self._peaks.append(peak)
+            peaks = np.array([_strongest_change(*pair) for pair in zip(self._looks[0], look, strict=True)])
+            if usual := list(self._peaks)[: 1 - COMPARED_LOOKS]:
+                is_news = bool(np.any(peaks > NEWS_FACTOR * np.max(usual, axis=0) + 1))
+            self._peaks.append(peaks)
         self._looks.append(look)
         return is_news
 
@@ -48,3 +48,9 @@ class Stirring:
         if self._looks:
             self._looks.clear()
             self._peaks.clear()
+
+
+def _strongest_change(earlier: np.ndarray, later: np.ndarray) -> float:
+    """In one plane, apart from a change of the light."""
+    gain = (cv2.mean(later)[0] + 1) / (cv2.mean(earlier)[0] + 1)
+    return cv2.norm(smoothed(cv2.scaleAdd(earlier, -gain, later), 1), cv2.NORM_INF)

@@ -17,6 +17,14 @@ class BodySize(NamedTuple):
     most_area_share: float = 1.0
     """Where the animals differ much in size, the areas of the smallest and the largest kind as shares of `area_px`."""
 
+    @property
+    def least_area_px(self) -> float:
+        return self.least_area_share * self.area_px
+
+    @property
+    def most_area_px(self) -> float:
+        return self.most_area_share * self.area_px
+
 
 _SHAPE = [(name, "f8") for name in ("x", "y", "reach", "angle", "length", "width", "area", "strength")]
 

@@ -27,6 +27,10 @@ SAME_ANIMALS_FACTOR = 2
 """A survey whose threshold and area are within this factor of the last one's has found the same animals."""
 SAME_APPEARANCE_FACTOR = 1.3
 """One that is within this factor is not worth disturbing the tracks for."""
+OTHER_ANIMALS_FACTOR = 2
+FOLLOWED_EVIDENCE = 2.0
+"""A survey that found other animals needs this many times the evidence, and this much more if the known ones have
+been followed as they moved."""
 CALM_S = 5.0
 """A scene that has stood for this long is the one from which the next changes are measured."""
 WARY_S = 2.5
@@ -150,12 +154,20 @@ class CurrentScene:
         return result.appearance.describe()
 
     def _is_better(self, new: Appearance, old: Appearance) -> bool:
-        """Only a survey that saw animals move replaces a guess, and only one with more evidence replaces the rest."""
+        """A survey must have seen animals move, and have more evidence: far more if it found other animals.
+
+        One that shows the known animals and others of another size adds to what is known.
+        """
         if not new.seen_moving:
             return False
-        if not old.seen_moving and not self.surveys.is_proven and not old.is_pointed_at:
+        if _adds_a_size(new, old):
             return True
-        return new.evidence > old.evidence and not new.resembles(old, SAME_APPEARANCE_FACTOR)
+        if not old.seen_moving and not self.surveys.is_proven:
+            return new.evidence > old.evidence
+        if new.resembles(old, SAME_ANIMALS_FACTOR):
+            return new.evidence > old.evidence and not new.resembles(old, SAME_APPEARANCE_FACTOR)
+        proof = FOLLOWED_EVIDENCE if self.surveys.is_proven else 0.0
+        return new.evidence > OTHER_ANIMALS_FACTOR * old.evidence + proof
 
     def note_change(self, image: Image, time_s: float, roughly: np.ndarray | None = None) -> None:
         """This frame no longer fits the scene, so carry the scene over to it, unless other slow work is running."""
@@ -196,6 +208,15 @@ class CurrentScene:
             self.surveys.events.append(Event("scene_changed", {"age_s": self._now_s - motion.since_s}))
             self._linker.restart_trial_periods(motion.since_s)
             self.wary_until_s = motion.since_s + WARY_S
+
+
+def _adds_a_size(new: Appearance, old: Appearance) -> bool:
+    """Whether the new appearance takes in animals of the old one's look and sizes, and much larger or smaller ones."""
+    has_same_look = new._replace(body_size=old.body_size).resembles(old, SAME_ANIMALS_FACTOR)
+    downwards = old.body_size.least_area_px / new.body_size.least_area_px
+    upwards = new.body_size.most_area_px / old.body_size.most_area_px
+    keeps_old = min(downwards, upwards) > 1 / SAME_APPEARANCE_FACTOR
+    return has_same_look and keeps_old and max(downwards, upwards) > SAME_ANIMALS_FACTOR
 
 
 def _disowned_tracks(tracks: np.ndarray, old: Scene | None, new: Scene) -> np.ndarray:
