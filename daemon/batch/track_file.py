@@ -62,12 +62,8 @@ def track_file(
                 first = _Pass(video, on_progress)
                 folder = track_frames(tracking, first.frames(), folder, stop, video, original)
                 is_stopped = stop is not None and stop.is_set()
-                if (
-                    hasattr(tracking.tracker, "lessons")
-                    and first.last
-                    and not is_stopped
-                    and (lessons := tracking.tracker.lessons(first.last.image))
-                ):
+                lessons = tracking.tracker.lessons(first.last.image) if first.last and not is_stopped else ()
+                if lessons:
                     if on_second_pass:
                         on_second_pass()
                     track_again(folder, partial(_track_with_lessons, rig, lessons, first, stop, original))

@@ -94,13 +94,13 @@ class KnownScene:
     def __init__(self, look: Look, earlier: Look, transform: np.ndarray = _IDENTITY, noise: float = 0.0) -> None:
         """`transform` takes the earlier look to the later. The detail has at least this `noise`."""
         self.look = look
-        before = warp(earlier.detail * earlier.is_bare, transform)
+        before = warp(np.where(earlier.is_bare, earlier.detail, np.float32(0)), transform)
         self._noise = noise_of(look.detail - before, least=noise)
         self._least_mark = max(MARK_IN_NOISE * self._noise, 1.0)
         shared = np.minimum(look.detail, before).clip(0) + np.maximum(look.detail, before).clip(max=0)
         self.marks = np.where(look.is_bare & (np.abs(shared) > self._least_mark), look.detail, np.float32(0))
-        self._is_near_mark = (dilate(self.marks != 0, 2) & look.is_bare).astype(np.float32)
-        self._is_marked_tile = _correlations(look.detail, before, self._is_near_mark) > MARK_CORRELATION
+        self._mark_weights = (dilate(self.marks != 0, 2) & look.is_bare).astype(np.float32)
+        self._is_marked_tile = _correlations(look.detail, before, self._mark_weights) > MARK_CORRELATION
         self.has_marks = bool(self._is_marked_tile.sum() >= LEAST_MARKED_TILES)
 
     @classmethod
@@ -128,19 +128,19 @@ class KnownScene:
     def _match_at(self, look: Look, transform: np.ndarray) -> Match:
         ours = self.look.detail
         theirs = look.detail
-        is_in_view = np.ones(ours.shape, np.float32)
+        view_weights = np.ones(ours.shape, np.float32)
         if transform is not _IDENTITY:
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             theirs = cv2.warpAffine(theirs, transform, ours.shape[::-1], flags=flags)
-            is_in_view = cv2.warpAffine(is_in_view, transform, ours.shape[::-1], flags=flags)
+            view_weights = cv2.warpAffine(view_weights, transform, ours.shape[::-1], flags=flags)
         gain = self._gain(look)
 
         usual = min(max(gain, 1), OTHER_DETAIL_FACTOR) * tile_means(np.abs(ours))
         has_more = tile_means(np.abs(theirs)) > OTHER_DETAIL_FACTOR * usual + 1
-        is_foreign = has_more & (_correlations(ours, theirs, is_in_view) < LIKE_CORRELATION)
+        is_foreign = has_more & (_correlations(ours, theirs, view_weights) < LIKE_CORRELATION)
         share = 1 - float(is_foreign.mean())
         if self.has_marks:
-            weights = self._is_near_mark * is_in_view
+            weights = self._mark_weights * view_weights
             kept = np.count_nonzero(_correlations(ours, theirs, weights)[self._is_marked_tile] > LIKE_CORRELATION)
             in_view = np.count_nonzero(tile_means(weights)[self._is_marked_tile])
             share = min(share, kept / max(in_view, LEAST_MARKED_TILES))
@@ -174,7 +174,7 @@ class KnownScene:
 
     def _likely_transforms(self, look: Look, degrees: Sequence[float]) -> list[np.ndarray]:
         """The turns and shifts that best lay the marks on the look's detail. Strong detail counts no more than weak."""
-        ours = np.tanh(self.look.detail * self._is_near_mark / self._least_mark)
+        ours = np.tanh(self.look.detail * self._mark_weights / self._least_mark)
         theirs = np.tanh(look.detail / self._least_mark)
         height, width = ours.shape
         transforms = []

@@ -80,7 +80,7 @@ class KnockWatch:
             tracks = np.concatenate([linker.tracks for linker in self._linkers])
             animals_px = np.column_stack([tracks["seen_x"], tracks["seen_y"]])
             picture = image if self._job.is_inline else image.copy()
-            measure = partial(_measure, picture, animals_px, length_px, self._anchor, self._reference, roughly)
+            measure = partial(_measure, picture, animals_px, length_px, self._anchor, self._reference, roughly=roughly)
             self._job.start(measure, partial(self._adopt, time_s, has_changed))
         is_pending = has_changed and self._job.is_busy and time_s >= self._false_alarm_s + TRUST_AFTER_S
         self.is_disturbed = is_pending or bool(self._events)

@@ -65,12 +65,26 @@ class Linker:
         )
         choice = assign(first, found, costs, len(detections), motion.MISS_COST)
         tracks, is_outside = motion.update(
-            self.tracks, detections, choice, self.arenas, self.previous_s, time_s, typical, self._first_serial
+            self.tracks,
+            detections,
+            choice,
+            self.arenas,
+            previous_s=self.previous_s,
+            time_s=time_s,
+            typical=typical,
+            first_serial=self._first_serial,
         )
         self._first_serial = (self._first_serial + len(detections)) % SERIALS
         interval_s = time_s - self.previous_s
         self.tracks, changes, animals, candidate_count, rejected, self.has_mover = identities.identify_and_report(
-            tracks, detections, is_outside, self.counts, self._issued, time_s, interval_s, self._is_first_frame
+            tracks,
+            detections,
+            is_outside,
+            self.counts,
+            self._issued,
+            time_s,
+            interval_s=interval_s,
+            is_first_frame=self._is_first_frame,
         )
         events = self._events_of(changes, time_s) if len(changes) else ()
         if candidate_count:
