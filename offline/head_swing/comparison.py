@@ -79,7 +79,7 @@ class WormComparison(Comparison):
         cautions = []
         if unlike:
             cautions.append(
-                "A worm's length in pixels moves its head-swing measures a little, so in these pairs only the part of "
+                "A worm's length in pixels moves its measures a little, so in these pairs only the part of "
                 f"a difference beyond what size can explain is tested: {some_of(unlike)}. Film the smaller worms at a "
                 "higher magnification to find smaller differences."
             )

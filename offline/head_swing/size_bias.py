@@ -1,8 +1,8 @@
 """How far a worm's size in pixels can move its measures, which a study allows for when groups differ in size.
 
 The tips of a small worm are placed less exactly. Which way that moves a measure depends on the optics and on the worm,
-so these are limits to either side, and never a correction. They cover what `benchmarks/worm_accuracy.py` finds in
-simulated films, with room for blur and compression.
+so these are limits to either side, and never a correction. They cover the bias in simulated films of worms of 40 to
+100 px, with room for blur and compression.
 """
 
 import numpy as np
@@ -16,6 +16,8 @@ _SHARES_AT_REFERENCE = {
     "sl2_5_peak": 0.10,
     "sl2_5_peak_length": 0.06,
     "sl2_50_peak": 0.05,
+    "mean_speed_bl_s": 0.01,
+    "moving_share": 0.005,
 }
 _POWER = 1.5
 """Each share grows with this power of the reference length over the worm's."""

@@ -28,7 +28,7 @@ def troubled(tmp_path_factory):
 
 def test_what_each_input_lacks_is_in_the_page_the_results_the_tables_and_the_output(troubled, tmp_path, page):
     expected = {"cut": [CUT_OFF], "dropped": [DROPPED], "empty": ["It was stopped early by the user."]}
-    done = rigtrack("report", troubled, "--workers", 1, "--out", tmp_path)
+    done = rigtrack("report", troubled, "--workers", 1, "--include-unreliable", "--out", tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
     results = results_of(tmp_path)
     page.goto((tmp_path / "report.html").as_uri())
@@ -51,13 +51,15 @@ def test_what_each_input_lacks_is_in_the_page_the_results_the_tables_and_the_out
     assert {row["incomplete_animals"] for row in table_of(tmp_path, "tests")} == {"2"}
 
     analysed = []
-    report_inputs([troubled], tmp_path, ReportOptions(), Workers(on_progress=lambda done, _: analysed.append(done)))
+    options = ReportOptions(include_unreliable=True)
+    report_inputs([troubled], tmp_path, options, Workers(on_progress=lambda done, _: analysed.append(done)))
     assert (analysed, results_of(tmp_path)) == ([], results)
 
 
 def test_the_command_says_what_one_recording_lacks(troubled, tmp_path):
     done = rigtrack("report", troubled / "dropped", "--fps", 30, "--out", tmp_path)
-    assert (done.returncode, done.stdout.splitlines()[0]) == (0, f"Incomplete: {DROPPED}")
+    assert done.returncode == 0
+    assert f"Incomplete: {DROPPED}" in done.stdout.splitlines()
     assert "The given fps, 30, was not used" in done.stdout
 
 

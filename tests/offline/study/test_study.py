@@ -94,7 +94,7 @@ def study_of_sizes(lengths_px, irregularities=(0.3, 0.3), is_size_known=True):
     for strain, length_px, irregularity in zip("AB", lengths_px, irregularities, strict=True):
         for seed in range(10):
             trial = crawled(seed, irregularity)
-            noise_px = np.random.default_rng(seed + length_px).normal(0, 0.15, trial.lines.shape)
+            noise_px = np.random.default_rng(seed + length_px).normal(0, 0.3, trial.lines.shape)
             worm = analyse(replace(trial, lines=trial.lines + noise_px / length_px))
             worm = worm.with_provenance(mm_per_px=1 / length_px if is_size_known else None)
             worms.append(with_metadata(worm, f"{strain}{seed}", strain=strain))
