@@ -52,10 +52,10 @@ class WormComparison(Comparison):
             pairings.append(Pairing(first, second, is_pooled=longer_s <= UNLIKE_SCATTER * shorter_s))
         return pairings
 
-    def allowance(self, pairing: Pairing, measure: str, value: float) -> float:
+    def allowance(self, pairing: Pairing, measure: str, means: tuple[float, float]) -> float:
         """What the worms' lengths in pixels can explain."""
         first_px = self._lengths_px[pairing.first.name]
-        return explained_by_size(measure, value, first_px, self._lengths_px[pairing.second.name])
+        return explained_by_size(measure, means, first_px, self._lengths_px[pairing.second.name])
 
     def cautions_on_tests(self, design: Design, pairings: Sequence[Pairing]) -> list[str]:
         cautions = []

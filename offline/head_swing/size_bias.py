@@ -2,7 +2,7 @@
 
 The tips of a small worm are placed less exactly. Which way that moves a measure depends on the optics and on the worm,
 so these are limits to either side, and never a correction. They cover the bias in simulated films of worms of 40 to
-100 px, with room for blur and compression.
+100 px, sharp or blurred and compressed.
 """
 
 import numpy as np
@@ -13,15 +13,15 @@ _REFERENCE_PX = 100
 _SHARES_AT_REFERENCE = {
     "sl1_peak": 0.04,
     "sl1_short_fraction": 0.07,
-    "sl2_5_peak": 0.10,
-    "sl2_5_peak_length": 0.06,
-    "sl2_50_peak": 0.05,
+    "sl2_5_peak": 0.14,
+    "sl2_5_peak_length": 0.08,
+    "sl2_50_peak": 0.08,
     "mean_speed_bl_s": 0.01,
     "moving_share": 0.005,
 }
 _POWER = 1.5
 """Each share grows with this power of the reference length over the worm's."""
-_NOISE_SHORT_FRACTION = 0.002
+_NOISE_SHORT_FRACTION = 0.003
 """At the reference length noise alone can make this share of the segments short. It grows as the noise's variance."""
 
 
@@ -34,10 +34,11 @@ def length_px(worm: WormAnalysis) -> float | None:
     return length / mm_per_px if mm_per_px else None
 
 
-def explained_by_size(measure: str, value: float, first_px: np.ndarray, second_px: np.ndarray) -> float:
-    """The greatest difference in a measure of about this value that two groups' lengths in pixels can cause."""
+def explained_by_size(measure: str, means: tuple[float, float], first_px: np.ndarray, second_px: np.ndarray) -> float:
+    """The greatest difference between two groups' means of a measure that their lengths in pixels can cause."""
     if measure not in _SHARES_AT_REFERENCE or not (len(first_px) and len(second_px)):
         return 0.0
+    value = means[0] if first_px.mean() > second_px.mean() else means[1]  # That of the longer worms is the truer.
     return abs(_greatest_bias(measure, value, first_px) - _greatest_bias(measure, value, second_px))
 
 

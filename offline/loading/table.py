@@ -15,9 +15,9 @@ from .metadata_columns import metadata_columns
 from .reading import MEASURES, Request
 from .tracks import LoadedInput, LoadedTrack
 
-_IDENTITY = "recording", "frame", "time_s", "track", "arena_name", "class_name", "verdict"
+_IDENTITY = "recording", "frame", "time_s", "track", "arena_name", "class_name"
 _MOTION = "x_px", "y_px", "speed_px_s", "x_mm", "y_mm", "speed_mm_s", "weight_s"
-OWN_COLUMNS = *_IDENTITY, *_MOTION, *MEASURES
+OWN_COLUMNS = *_IDENTITY, *_MOTION, *MEASURES, "verdict"
 """All that a table can have beside the metadata. A key's column has the same name whichever of them are present."""
 _WHOLE_NUMBER = re.compile(r"0|[1-9][0-9]{0,17}")
 """A track's name that an integer would spell in the same way."""
@@ -79,8 +79,6 @@ def _table_of(gathered: Gathered) -> pd.DataFrame:
     }
     if any(track.class_name for track in tracks):
         columns["class_name"] = for_each_row(_categories([track.class_name for track in tracks]))
-    if any(track.verdict for track in tracks):
-        columns["verdict"] = for_each_row(_categories([track.verdict for track in tracks]))
     columns |= _motion_columns(animals, "px")
     if any(source.scale_to("mm") for source in gathered.inputs):
         columns |= _motion_columns(animals, "mm")
@@ -89,6 +87,8 @@ def _table_of(gathered: Gathered) -> pd.DataFrame:
         columns |= {name: _joined(tracks, [track.measures.get(name) for track in tracks]) for name in MEASURES}
         columns["flags"] = _whole_numbers(columns["flags"])
         columns["state"] = pd.Categorical(columns["state"])
+    if any(track.verdict for track in tracks):
+        columns["verdict"] = for_each_row(_categories([track.verdict for track in tracks]))
     for name, values in metadata_columns([track.metadata for track in tracks], OWN_COLUMNS).items():
         columns[name] = for_each_row(values)
     return pd.DataFrame(columns, copy=False)

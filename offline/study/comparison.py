@@ -54,8 +54,8 @@ class Comparison(Protocol):
         """How each pair of groups is tested. `usual_s` is how long each group was watched, by its name."""
         return [Pairing(first, second) for first, second in design.pairs]
 
-    def allowance(self, pairing: Pairing, measure: str, value: float) -> float:
-        """How large a difference in a measure of about this value the way in which two groups were filmed can cause."""
+    def allowance(self, pairing: Pairing, measure: str, means: tuple[float, float]) -> float:
+        """How large a difference between two groups' means of a measure the way in which they were filmed can cause."""
         return 0.0
 
     def readings(self, by_animal: Mapping[str, ByAnimal]) -> dict[str, dict[str, Reading]]:

@@ -168,7 +168,7 @@ def _tests(
             second = known(values[pairing.second.name][measure])
             if not (len(first) and len(second)):
                 continue
-            allowance = measuring.comparison.allowance(pairing, measure, float(first.mean() + second.mean()) / 2)
+            allowance = measuring.comparison.allowance(pairing, measure, (float(first.mean()), float(second.mean())))
             if result := t_test(first, second, pairing.is_pooled, steps.get(measure, 0.0), allowance):
                 tests.append(Test(measure, pairing, result, p_adjusted=result.p_value))
     adjusted = holm([test.result.p_value for test in tests])

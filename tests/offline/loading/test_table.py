@@ -43,7 +43,7 @@ def test_a_recording_has_its_columns_and_its_edits(tmp_path):
     assert list(table) == [
         *("recording", "frame", "time_s", "track", "arena_name", "x_px", "y_px", "speed_px_s", "x_mm", "y_mm"),
         *("speed_mm_s", "weight_s", "picture_x_px", "picture_y_px", "area_px", "length_px", "width_px"),
-        *("heading_rad", "confidence", "flags", "state", "sex", "age"),
+        *("heading_rad", "confidence", "flags", "state", "verdict", "sex", "age"),
     ]
     assert table["track"].tolist() == [0] * 120 + [1] * 120
     row = table.iloc[140]
