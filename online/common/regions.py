@@ -14,6 +14,12 @@ class Region(NamedTuple):
     mask: np.ndarray
     """Which pixels of the box belong to the region."""
 
+    @property
+    def centre_px(self) -> tuple[float, float]:
+        """The x and y of the middle of the box."""
+        rows, columns = self.box
+        return (columns.start + columns.stop - 1) / 2, (rows.start + rows.stop - 1) / 2
+
     def widened(self, margin: int, shape: tuple[int, ...]) -> "Region":
         """The same pixels in a box that is wider on all sides, as far as a picture of this shape allows."""
         rows, columns = self.box

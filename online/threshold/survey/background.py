@@ -193,7 +193,7 @@ def _resting_blobs(
         ):
             continue
         showing_share = is_showing[box][mask].mean()
-        if showing_share > SHOWING_SHARE:
+        if showing_share > SHOWING_SHARE or not _stands_alone(region, samples.median, appearance):
             continue
         drops = [smoothed(samples.median[box] - one[box], appearance.smoothing_px)[mask] for one in samples.stack]
         blob = _RestingBlob(
@@ -205,6 +205,14 @@ def _resting_blobs(
         )
         blobs.append(blob)
     return blobs
+
+
+def _stands_alone(region: Region, picture: np.ndarray, appearance: Appearance) -> bool:
+    """Whether a blob rises above two thirds of what lies around it, unlike the corner or the end of something large."""
+    halo = halo_px(appearance)
+    box, mask = region.widened(halo, picture.shape)
+    around = picture[box][dilate(mask, halo) & ~mask]
+    return bool(around.size and picture[box][mask].mean() - np.quantile(around, 2 / 3) > appearance.threshold / 2)
 
 
 def _unlikeness(pixels: np.ndarray, appearance: Appearance) -> float:
@@ -224,10 +232,10 @@ def _fill_in(background: np.ndarray, region: Region, surroundings: np.ndarray, a
     halo = halo_px(appearance)
     box, mask = region.widened(2 * halo + 1, background.shape)
     is_covered = dilate(mask, halo)
-    is_known = (~is_covered).astype(np.float32)
+    weights = np.where(is_covered, np.float32(0), np.float32(1))
     sigma_px = thickness_px(is_covered) / 4
-    known_share = cv2.GaussianBlur(is_known, (0, 0), sigma_px)
-    around = cv2.GaussianBlur(background[box] * is_known, (0, 0), sigma_px) / np.maximum(known_share, 1e-6)
+    known_share = cv2.GaussianBlur(weights, (0, 0), sigma_px)
+    around = cv2.GaussianBlur(background[box] * weights, (0, 0), sigma_px) / np.maximum(known_share, 1e-6)
     filling = np.minimum(around, surroundings[box], out=surroundings[box].copy(), where=known_share > 1e-4)
     np.copyto(background[box], filling, where=is_covered & (filling < background[box]))
 

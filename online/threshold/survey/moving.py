@@ -4,13 +4,15 @@ A patch of change has its outline in the sample if a thing has come there, and i
 with half of its outline in each is the fringe of something that moved by less than its length, or that only flickered.
 """
 
+import math
+
 import numpy as np
 
 from ...common.regions import Box, Region, widen
 from ..appearance import Weights
 from ..bodies import COMPANION_REACH_BL, COMPANION_SHARE, SOLID_FILL
 from .changes import Change, Changes
-from .outlines import Outline, cut_out, outline_at
+from .outlines import THRESHOLD_SHARE, Outline, cut_out, outline_at
 from .sightings import IN_MEDIAN, MIN_SIGNAL, Sighting, along, noise_along, weights_for
 
 CREPT_SHARE = 0.25
@@ -33,7 +35,8 @@ def find_moving(changes: Changes, in_arena: np.ndarray) -> tuple[list[Sighting],
         np.greater(change.signal, MIN_SIGNAL, out=has_changed[sample])
         found: list[Sighting] = []
         for spot in change.spots(in_arena):
-            if any(one.region.overlaps(spot) for one in found):
+            peak = float(change.signal[spot.box].max())
+            if any(one.region.overlaps(spot) or _is_far_fainter_beside(spot, peak, one) for one in found):
                 continue
             sighting = sighting_at(spot, sample, change, changes)
             if sighting and not any(_is_same(sighting, one) for one in found):
@@ -132,7 +135,14 @@ def sighting_of(
     credibility *= min(2 * sharpness - 1, 1)
     if credibility <= 0 or body.length_px > MAX_ELONGATION * body.width_px:
         return None
-    return Sighting(sample, outline.region, body, colour, outline.contrast / noise, credibility, was_seen_away)
+    signal = outline.contrast / noise
+    return Sighting(sample, outline.region, body, colour, signal, credibility=credibility, was_seen_away=was_seen_away)
+
+
+def _is_far_fainter_beside(spot: Region, signal: float, other: Sighting) -> bool:
+    """Whether a spot is a leg or a shadow of a sighting so plainly that it need not be cut out."""
+    is_beside = math.dist(spot.centre_px, other.region.centre_px) < other.body.length_px
+    return is_beside and signal < THRESHOLD_SHARE * other.signal
 
 
 def _is_same(one: Sighting, other: Sighting) -> bool:

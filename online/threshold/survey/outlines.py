@@ -1,5 +1,6 @@
 """Cutting one thing out of its picture, and measuring it."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -22,6 +23,8 @@ EDGES_PER_WIDTH = 16
 """An animal's edge is no wider than the blur and this fraction of its width. That of a soft shadow is far wider."""
 _BLUR_PX = 2
 _CUTOFF_ROUNDS = 2
+_WINDOWS = 3
+"""A thing is sought in so many windows, each three times as wide as the last."""
 
 
 class Outline(NamedTuple):
@@ -76,7 +79,7 @@ def cut_out(
     `THRESHOLD_SHARE` of its own contrast.
     """
     margin_px = max(start.mask.shape) + 2 * _BLUR_PX
-    while True:
+    for _ in range(_WINDOWS):
         window, is_start = start.widened(margin_px, shape)
         outline = outline_at(contrasts_in(window), is_start, window, least_cutoff, threshold)
         if outline is None:
@@ -87,7 +90,10 @@ def cut_out(
             return None
         if outline.is_whole(shape):
             return outline
+        if area_px > outline.mask.size * 2 / 3:  # It is the ground around something of the opposite colour.
+            return None
         margin_px *= 3
+    return None
 
 
 def outline_at(
@@ -105,6 +111,8 @@ def outline_at(
         rank = len(values) * CONTRAST_PERCENTILE // 100
         contrast = float(np.partition(values, rank)[rank])
         outline = Outline(window, mask, contrasts, cutoff, contrast)
+        if math.isclose(THRESHOLD_SHARE * contrast, cutoff, rel_tol=0.1):
+            break
         _, _, _, (x, y) = cv2.minMaxLoc(contrasts, mask.view(np.uint8))
     return outline
 

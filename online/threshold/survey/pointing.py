@@ -58,7 +58,7 @@ def still_thing_at(
         x = int(np.clip((place_px[0] + 0.5) / factor, 0, small.shape[2] - 1))
         y = int(np.clip((place_px[1] + 0.5) / factor, 0, small.shape[1] - 1))
         for width_px in TRIED_WIDTHS_PX[0 if factor == 1 else 1 :]:
-            for sighting, step in _tries(small, sample, x, y, width_px, least_noise, polarity):
+            for sighting, step in _tries(small, sample, (x, y), width_px, least_noise, polarity):
                 if factor > 1 and sighting.body.width_px < width_px / 3:  # A finer scale shows it better.
                     continue
                 sighting = sighting.enlarged(factor)
@@ -98,10 +98,11 @@ def _nearness(sighting: Sighting, place_px: tuple[float, float], side_px: int) -
 
 
 def _tries(
-    planes: np.ndarray, sample: int, x: int, y: int, width_px: int, least_noise: float, polarity: str | None
+    planes: np.ndarray, sample: int, pixel_px: tuple[int, int], width_px: int, least_noise: float, polarity: str | None
 ) -> Iterator[_Try]:
     """For each colour, the blob at a pixel that is under `width_px` wide, with its step above its surroundings."""
     shape = planes.shape[1:]
+    x, y = pixel_px
     pixel = Region((slice(y, y + 1), slice(x, x + 1)), np.ones((1, 1), bool))
     window, is_clicked = pixel.widened(WINDOW_RADIUS_WIDTHS * width_px, shape)
     is_near = dilate(is_clicked, width_px / 2)

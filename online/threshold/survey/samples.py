@@ -81,7 +81,8 @@ class Samples:
                 is_full_size = plane.shape == (size.height, size.width)
                 small = shrink(plane, self.factor) if is_full_size else cv2.resize(plane, (columns, rows))
                 np.subtract(small, np.float32(zero), out=stack[index])
-                stack[index] = blurred(stack[index] / gains[:: self.factor][:rows, None])
+                stack[index] /= gains[:: self.factor][:rows, None]
+                blurred(stack[index], out=stack[index])
         return stacks
 
     def projected(self, projection: np.ndarray) -> ProjectedSamples:

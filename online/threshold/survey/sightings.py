@@ -38,13 +38,8 @@ class Sighting(NamedTuple):
     """The sample whose difference from the median led to it, if it was found by moving."""
     is_example: bool = False
 
-    @property
-    def centre_px(self) -> tuple[float, float]:
-        rows, columns = self.region.box
-        return (columns.start + columns.stop - 1) / 2, (rows.start + rows.stop - 1) / 2
-
     def distance_px(self, other: "Sighting") -> float:
-        return math.dist(self.centre_px, other.centre_px)
+        return math.dist(self.region.centre_px, other.region.centre_px)
 
     def contrast_along(self, weights: Weights) -> float:
         return float(np.dot(self.colour, weights[: len(self.colour)]))
@@ -105,6 +100,6 @@ def noise_along(weights: Weights, noise: np.ndarray) -> float:
     return math.hypot(*(noise * weights[: len(noise)]))
 
 
-def blurred(picture: np.ndarray) -> np.ndarray:
+def blurred(picture: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """The picture with less noise, in which animals of a few pixels still show."""
-    return cv2.GaussianBlur(picture, (5, 5), 1.0)
+    return cv2.GaussianBlur(picture, (5, 5), 1.0, dst=out)

@@ -156,7 +156,7 @@ def _body_size(specimens: list[_Specimen], given_area_px: float | None, count: i
             area_px=given_area_px, length_px=zoom * typical.length_px, width_px=zoom * typical.width_px
         )
     shares = [area_px / typical.area_px for area_px in _areas_of_kinds(specimens, typical_ones)]
-    shares = [share for share in shares if not _is_near(share, 1)]
+    shares = [share for share in shares if not _is_near(share, 1, SAME_AREA_RATIO**2)]  # One kind spans that much.
     return typical._replace(least_area_share=min([1.0, *shares]), most_area_share=max([1.0, *shares]))
 
 

@@ -101,7 +101,7 @@ class StillSearch:
             return None
         polarity = polarity_of(best.weights)
         checked = best.sightings[:MAX_RECUT]
-        recut = [still_thing_at(planes, sample, one.centre_px, least_noise, polarity) for one in checked]
+        recut = [still_thing_at(planes, sample, one.region.centre_px, least_noise, polarity) for one in checked]
         whole = [one for one in recut if one]
         if 2 * len(whole) <= len(checked):
             return None
