@@ -58,6 +58,8 @@ def survey(
     rough = rough_appearance(guess, projected.noise, settings)
     background = background_without_sighted(projected, guess.sightings, rough)
     appearance = measured_appearance(rough, guess.sightings, projected, background, settings, int(counts.sum()))
+    if appearance is None and rough.is_pointed_at:  # The examples may be of a scene that is gone.
+        return survey(images, settings, arenas=arenas, counts=counts, known=known, is_review=is_review)
     if appearance is None or (is_review and known and appearance.resembles(known, REVIEW_FACTOR)):
         return None
     take_out_resting(background, projected, appearance.projection(reference.format), appearance, arenas, counts)
@@ -91,7 +93,13 @@ def _guess(
         elif click.example.is_certain:
             raise _bare_example_error(click.example)
     if examples:
-        return guess_from_examples(examples, moving, noise, settings.polarity)
+        guess = guess_from_examples(examples, moving, noise, settings.polarity)
+        if samples.clicks[0].example.is_certain and any(one.contrast_along(guess.weights) <= 0 for one in examples):
+            raise RigtrackError(
+                "The examples show both dark and bright things, or not the given polarity. Check that each is on an "
+                "animal, and track animals of opposite colours in separate runs."
+            )
+        return guess
     guess = best_guess(moving, noise, settings.polarity)
     if guess or not may_be_still:
         return guess

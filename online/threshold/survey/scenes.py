@@ -1,6 +1,6 @@
 """Sorting a survey's pictures by the scene that they show, and bringing those of one scene into one position."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -28,14 +28,15 @@ MIN_SCENE_SHARE = 1 / 4
 """A scene that fewer of the pictures show is surveyed only if it is the commonest."""
 
 
-def scenes_in(images: list[Image], pointed: Sequence[PointedAnimal]) -> Iterator[Samples]:
+def scenes_in(images: list[Image], pointed: Sequence[PointedAnimal]) -> list[Samples]:
     """The samples of each scene that a fair share of the pictures show, that of the last picture first.
 
-    Blank and damaged pictures are left out. Those in which the user has pointed at animals join every scene.
+    Blank and damaged pictures are left out. The pictures of the examples join the samples, and if the first of them
+    shows one of the scenes, that is the only one.
     """
     images = [image for image in images if range_of(image.planes[0]) > BLANK_RANGE]
     if not images:
-        return
+        return []
     views = [View(image) for image in images]
     unsorted = list(range(len(images)))
     scenes: list[tuple[View, list[Image]]] = []
@@ -45,11 +46,11 @@ def scenes_in(images: list[Image], pointed: Sequence[PointedAnimal]) -> Iterator
         is_same = _show_last_scene(aligned)
         scenes.append((views[anchor], [image for image, same in zip(aligned, is_same, strict=True) if same]))
         unsorted = [index for index, same in zip(unsorted, is_same, strict=True) if not same]
-    most = max(len(scene) for _, scene in scenes)
-    for view, scene in scenes:
-        if _is_fair_share(scene, images) or len(scene) == most:
-            yield _with_examples(scene, view, pointed)
-            most = 0
+    fair = [(view, scene) for view, scene in scenes if _is_fair_share(scene, images)]
+    found = [_with_examples(scene, view, pointed) for view, scene in fair or [max(scenes, key=lambda one: len(one[1]))]]
+    if pointed and len(found) > 1:
+        return [samples for samples in found if _show_last_scene(samples.images)[0]][:1] or found
+    return found
 
 
 def _is_fair_share(some: Sequence[object], images: list[Image]) -> bool:

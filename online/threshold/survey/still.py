@@ -20,7 +20,7 @@ from ..appearance import Weights, polarity_of
 from ..bodies import body_size_of
 from .moving import MAX_ELONGATION
 from .outlines import MAX_AREA_SHARE
-from .pointing import still_thing_at
+from .pointing import ANIMALS_ACROSS, still_thing_at
 from .sightings import MIN_NOISE_STEPS, MIN_SIGNAL, Guess, Sighting, along, noise_along, weights_for
 
 MAX_UNCOUNTED = 200
@@ -33,8 +33,6 @@ SPANS_ACROSS = 1.5, 6
 """The background is a median over these fractions of the picture's shorter side: for large animals, and for small."""
 PEAK_IN_CUTOFFS = 2, 3.5
 """Blobs are cut at these fractions of the highest contrast. The second serves when that belongs to something else."""
-SPARE_REGIONS = 60
-"""Besides two for each animal, so many regions are measured, since the longest outlines are often the apparatus."""
 
 # What may be an animal.
 MIN_AREA_PX = 12
@@ -43,8 +41,6 @@ MIN_ROUND_AREA_PX = 80
 """Dust is round and small, so a round blob under this area needs a count to pass for an animal."""
 MIN_ELONGATION = 1.6
 """A blob of fewer widths in length is round."""
-MIN_PEAK_IN_CUTOFFS = 1.4
-"""A blob that barely exceeds the cutoff is only the top of something larger."""
 
 # What convinces.
 MAX_MASS_RATIO = 3
@@ -55,10 +51,6 @@ MAX_USEFUL_LEAD = 10
 """A greater lead is no more convincing."""
 FULL_COUNT_BONUS = 2
 """Finding just as many blobs as there should be animals makes a result this much more convincing."""
-ANIMALS_ACROSS = 20
-"""What is larger than this fraction of the picture is more likely part of the apparatus, in step with its size."""
-MIN_IMPROVEMENT = 1.2
-"""A later result must be this much more convincing, since the earlier scales and colours are the likelier ones."""
 
 
 class _Blob(NamedTuple):
@@ -95,7 +87,7 @@ class StillSearch:
             contrasts = np.array([plane - local_median(plane, span_px) for plane in planes])
             for weights in self._weights_to_try(contrasts, noise):
                 for result in self._results(contrasts, noise, weights, sample):
-                    if result.merit > MIN_IMPROVEMENT * best_merit:
+                    if result.merit > best_merit:
                         best, best_merit = result
         if best is None:
             return None
@@ -151,13 +143,12 @@ class StillSearch:
 
         Also returns their lead: the mass of the lightest of them over that of the next blob, or of half the least.
         """
-        found = regions(contrast > cutoff, 2 * self.most_animals + SPARE_REGIONS)
+        found = regions(contrast > cutoff, 2 * max(self.most_animals, MAX_UNCOUNTED))
         measured = (self._blob(region, contrast, cutoff) for region in found)
         blobs = sorted((blob for blob in measured if blob), key=lambda blob: -blob.mass)
         masses = [blob.mass for blob in blobs] + [MIN_AREA_PX / 2 * cutoff]
         for last, blob in enumerate(blobs[: self.most_animals]):
-            is_animal_shaped = self._is_animal_shaped(blob.body) and blob.peak > MIN_PEAK_IN_CUTOFFS * cutoff
-            if not is_animal_shaped or masses[last] < masses[0] / MAX_MASS_RATIO:
+            if not self._is_animal_shaped(blob.body) or masses[last] < masses[0] / MAX_MASS_RATIO:
                 break
             if masses[last] >= MIN_LEAD * masses[last + 1]:
                 return blobs[: last + 1], masses[last] / masses[last + 1]

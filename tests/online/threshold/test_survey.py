@@ -171,6 +171,12 @@ def test_examples_of_two_sizes_give_the_range():
     assert areas_px == pytest.approx((AREA_PX, 9 * AREA_PX), rel=0.15)
 
 
+def test_examples_of_opposite_colours_are_refused():
+    image = still_picture(60.0).image(0)
+    with pytest.raises(RigtrackError, match="both dark and bright"):
+        surveyed([image], [PointedAnimal(image, *place, is_certain=True) for place in [(200, 120), (150, 230)]])
+
+
 def test_an_example_on_bare_background_is_an_error_in_a_file_and_ignored_live():
     images = samples_of(Film(floor=np.full((HEIGHT, WIDTH), 160, "f4")))
     with pytest.raises(RigtrackError, match=r"Nothing stands out .* 60,60\..*X,Y,FRAME"):
