@@ -353,7 +353,7 @@ def _reject_companions(bodies: Records, is_unproven: np.ndarray, typical: BodySi
     for index in range(len(bodies)):
         body = bodies[index]
         is_faint = body["strength"] < COMPANION_SHARE * typical.strength
-        if is_unproven[index] and is_faint and _has_owner(body, bodies):
+        if is_unproven[index] and is_faint and _has_owner(body, bodies, typical):
             _write_rejection(rejected[index - kept_count], body, _GHOST)
         else:
             bodies[kept_count] = body
@@ -362,11 +362,15 @@ def _reject_companions(bodies: Records, is_unproven: np.ndarray, typical: BodySi
 
 
 @lean_kernel
-def _has_owner(body: Record, bodies: Records) -> bool:
+def _has_owner(body: Record, bodies: Records, typical: BodySize) -> bool:
+    """Whether a body belongs to another. Blur makes a small kind of animal faint, but it is no limb of a large one."""
+    has_small_kind = typical.most_area_share > MAX_AREA * typical.least_area_share
     for other in bodies:
         is_fainter = body["strength"] < COMPANION_SHARE * other["strength"]
         is_lighter = body["strength"] * body["area"] < other["strength"] * other["area"]
         distance_px = math.hypot(body["x"] - other["x"], body["y"] - other["y"])
+        if has_small_kind and other["area"] > MAX_AREA * body["area"]:
+            continue
         if is_fainter and is_lighter and distance_px < COMPANION_REACH_BL * other["length"]:
             return True
     return False

@@ -126,7 +126,8 @@ def _threshold_and_smoothing(
     specimens: list[_Specimen], noise_by_passes: list[float], settings: TrackingSettings
 ) -> tuple[float, int]:
     """The smoothing is the least that makes the threshold safe, or else that gains nearly all that there is to gain."""
-    contrast = float(np.median([one.contrast for one in _weighty(specimens)]))
+    # Blur lowers the contrast of a small kind, and specks that are plainer than the animals must not raise it.
+    contrast = min(float(np.median([one.contrast for one in some])) for some in (specimens, _weighty(specimens)))
     wanted = settings.threshold or THRESHOLD_SHARE * contrast
     passes = next(
         passes
@@ -163,7 +164,8 @@ def _body_size(specimens: list[_Specimen], given_area_px: float | None, count: i
 def _areas_of_kinds(specimens: list[_Specimen], typical_ones: list[_Specimen]) -> list[float]:
     """The areas of the examples, and of the single animals whose size is no accident. One small one may be a part.
 
-    A single animal of any size is as stout as the typical ones. A heap is less so, unless it is also rounder.
+    A single animal of any size is as stout as the typical ones, or stouter if blur has widened it. A heap is
+    less so, unless it is also rounder.
     """
     stoutness = float(np.median([one.stoutness for one in typical_ones]))
     least_elongation = SINGLE_ELONGATIONS[0] * np.median(
@@ -172,7 +174,7 @@ def _areas_of_kinds(specimens: list[_Specimen], typical_ones: list[_Specimen]) -
     singles = [
         one
         for one in specimens
-        if _is_near(one.stoutness, stoutness) and one.body.length_px > least_elongation * one.body.width_px
+        if one.stoutness > stoutness / SAME_AREA_RATIO and one.body.length_px > least_elongation * one.body.width_px
     ]
     areas_px = [one.body.area_px for one in specimens if one.sighting.is_example]
     credibility = sum(one.sighting.credibility for one in specimens)
