@@ -38,6 +38,10 @@ MAX_SAVED_SEARCHES = 4
 MAX_FIRST_SEARCHES = 20
 """No frame has more of those searches than `MAX_SAVED_SEARCHES`, but the first, in which all worms are new."""
 
+FRUITLESS_S = 2.0
+FRUITLESS_BL = 0.1
+"""A blob in which a search found nothing is not searched again for so long, while its box stays within this."""
+
 RejectedBlob = tuple[float, float, float, int]
 """The x, y, area and `Reason` of a blob that holds no worm."""
 
@@ -58,6 +62,8 @@ class Follower:
         self._tags = itertools.count(1)
         self._searches_left = math.inf
         self._searches_done = 0
+        self._fruitless_s: dict[tuple[int, ...], float] = {}
+        """By the rounded box of a blob, when it was last searched in vain."""
 
     def afresh(self) -> "Follower":
         """A follower that knows no worm, and reuses no tag."""
@@ -159,14 +165,20 @@ class Follower:
     ) -> list[RejectedBlob]:
         """Search as many blobs as there is time for, in turns from frame to frame. Returns those that hold no worm."""
         rejected: list[RejectedBlob] = []
+        self._fruitless_s = {box: at_s for box, at_s in self._fruitless_s.items() if time_s - at_s < FRUITLESS_S}
+        step_px = FRUITLESS_BL * appearance.segmentation.length_px
         first = self._searches_done % len(blobs)
         for contour, known in blobs[first:] + blobs[:first]:
             new = []
             if self._searches_left >= 1 and contour["area"] > MIN_ROOM_WORMS * appearance.areas_px[0]:
-                self._searches_left -= 1
-                self._searches_done += 1
-                new = self._find_any_kind(frame, contour, known, appearance, time_s)
-                self.worms += new
+                box = tuple(round(contour[side] / step_px) for side in ("left", "top", "right", "bottom"))
+                if box not in self._fruitless_s:
+                    self._searches_left -= 1
+                    self._searches_done += 1
+                    new = self._find_any_kind(frame, contour, known, appearance, time_s)
+                    self.worms += new
+                    if not new:
+                        self._fruitless_s[box] = time_s
             if not new and not known:
                 rejected.append((contour["x"], contour["y"], contour["area"], Reason.WRONG_SHAPE))
         return rejected

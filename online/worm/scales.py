@@ -144,4 +144,4 @@ def values_at(picture: np.ndarray, places: np.ndarray, outside: float) -> np.nda
     columns, rows = np.rint(places).astype(int).T
     height, width = picture.shape
     is_inside = (columns >= 0) & (columns < width) & (rows >= 0) & (rows < height)
-    return np.where(is_inside, picture[rows.clip(0, height - 1), columns.clip(0, width - 1)], outside)
+    return np.where(is_inside, picture.take(rows * width + columns, mode="clip"), outside)

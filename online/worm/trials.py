@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Iterator, Sequence
-from itertools import groupby, islice
+from itertools import islice
 from typing import NamedTuple
 
 import cv2
@@ -27,8 +27,9 @@ MAX_TRIED_SIGHTINGS = 24
 """So many give a kind's median size to a few percent."""
 GRID_POINTS_PER_WIDTH = 6.5
 """Outlines need some six points across a worm. More would only be slower."""
-THRESHOLD_IN_NOISE = 7
-"""Pixels are averaged until the threshold is this many standard deviations of the noise that remains."""
+NOISE_LIMITS = (7, 0.6), (4, 1.0)
+"""Pixels are averaged until the threshold is 7 standard deviations of the noise that remains, over up to 0.6 of a
+worm's width. A worm that needs more to reach even 4 is averaged over its whole width, at the cost of its tips."""
 SMOOTHING_WIDTHS = 0.0, 0.3, 0.6
 """The further smoothing that is tried, for a textured worm. More than the last would blur a worm's tips away."""
 NOISE_ROWS = 64
@@ -122,8 +123,9 @@ class Trials:
         threshold = self._settings.threshold or threshold
         width_px = segmentation.width_px
         pitch_px = max(1, int(width_px / GRID_POINTS_PER_WIDTH))
-        for_noise_px = min(
-            math.ceil(THRESHOLD_IN_NOISE * self._noise / threshold), round(SMOOTHING_WIDTHS[-1] * width_px)
+        for_noise_px = max(
+            min(math.ceil(noises * self._noise / threshold), round(widths * width_px))
+            for noises, widths in NOISE_LIMITS
         )
         free_px = min(round(width_px / GRID_POINTS_PER_WIDTH + 0.5), 2)  # It costs a wide worm no shape.
         side_px = max(for_noise_px, round(smoothing_widths * width_px), pitch_px, free_px, 1)
@@ -131,18 +133,17 @@ class Trials:
 
     def _trial(self, segmentation: Segmentation, sightings: Sequence[Sighting]) -> Trial:
         trial = Trial(segmentation, sightings, whole=[], tubes=[])
-        least_area_px = min(sighting.area_px for sighting in sightings) / SAME_AREA_RATIO**2
-        for _, group in groupby(sightings, key=lambda sighting: id(sighting.image)):
-            in_picture = list(group)
-            frame = SegmentedFrame(in_picture[0].image, segmentation, self._contour_points, least_area_px)
-            for sighting in in_picture:
-                contour = self._contour_of(sighting, frame)
-                if contour is None or not _has_edge(sighting, frame.outline(contour)):
-                    continue
-                trial.whole.append(sighting)
-                tube = frame.traced(contour, RAGGED)
-                if tube and tube.is_on_background:
-                    trial.tubes.append(tube)
+        for sighting in sightings:
+            close_up = _close_up(sighting, segmentation.length_px)
+            least_area_px = sighting.area_px / SAME_AREA_RATIO**2
+            frame = SegmentedFrame(close_up.image, segmentation, self._contour_points, least_area_px)
+            contour = self._contour_of(close_up, frame)
+            if contour is None or not _has_edge(close_up, frame.outline(contour)):
+                continue
+            trial.whole.append(sighting)
+            tube = frame.traced(contour, RAGGED)
+            if tube and tube.is_on_background:
+                trial.tubes.append(tube)
         return trial
 
     def _contour_of(self, sighting: Sighting, frame: SegmentedFrame) -> Record | None:
@@ -158,6 +159,21 @@ class Trials:
             if depth_px > -sighting.width_px / 2:
                 return contour
         return None
+
+
+def _close_up(sighting: Sighting, length_px: float) -> Sighting:
+    """The sighting in a part of its picture, with enough plate around it to give the background."""
+    corner_px = np.maximum(sighting.outline_px.min(axis=0) - length_px, 0).astype(int)
+    left, top = corner_px.tolist()
+    right, bottom = (sighting.outline_px.max(axis=0) + length_px).astype(int).tolist()
+    luma = sighting.image.planes[0][top:bottom, left:right]
+    image_format = sighting.image.format._replace(width=luma.shape[1], height=len(luma), colour=False)
+    return sighting._replace(
+        image=Image.of_planes(image_format, [luma]),
+        x_px=sighting.x_px - left,
+        y_px=sighting.y_px - top,
+        outline_px=sighting.outline_px - corner_px,
+    )
 
 
 def _recipes() -> Iterator[tuple[float, float]]:
