@@ -16,7 +16,7 @@ SIZE_MEMORY_S = 3.0
 MAX_LEARNING_RATE = 0.1
 """A worm's size is a running mean over `SIZE_MEMORY_S`, but over at least ten frames."""
 MIN_STRETCH = 0.91
-MAX_STRETCH = 1.02
+MAX_STRETCH = 1.01
 """A tube of less or more than this of a worm's length lacks an end, or has something stuck to one."""
 MAX_ROUGHENING = 1.5
 """A tube that is this many times rougher than the worm's usual outline has something stuck to its side."""

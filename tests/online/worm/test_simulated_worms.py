@@ -153,4 +153,7 @@ def test_a_hair_does_not_keep_a_worms_identity(tmp_path):
 
     filmed = film(tmp_path, 30, 5, view=view, seed=2)
     assert len(filmed.recording.tracks) > 0.9 * 150
-    assert np.max(filmed.errors_px()[1]) < 2
+    tracks = filmed.recording.tracks
+    true_x_px = filmed.truth_px[tracks["frame"].to_numpy(), 0, :, 0].mean(axis=1)
+    assert np.abs(tracks["x_px"].to_numpy() - true_x_px).max() < 5
+    assert np.nanmax(filmed.errors_px()[1]) < 2
