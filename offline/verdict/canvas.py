@@ -89,7 +89,8 @@ class Canvas:
             is_larger = other.levels > found.levels
             for kept, rival in zip(found, other, strict=True):
                 np.copyto(kept, rival, where=is_larger)
-        return found._replace(levels=found.levels * self.is_seen)
+        np.copyto(found.levels, 0, where=~self.is_seen)
+        return found
 
     def _telling_planes(self) -> list[int]:
         """Luma, and any chroma plane that changes about as much. Most footage needs only a third of the work so."""

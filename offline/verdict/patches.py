@@ -52,6 +52,7 @@ MIRROR_AREA_RATIO = 3.0
 LEAST_STRAY_PIXELS = 4
 EVERY_STILL = 0.95
 """This share of the stills counts as all."""
+_NEIGHBOURS = 8
 _WHILE = 8
 """A while is this part of the recording."""
 
@@ -78,6 +79,7 @@ class Patches:
         self._index = index
         self._view = canvas.views[index]
         self._places = canvas.places[index]
+        self._body_lengths = np.maximum(self._view.animals["length_px"] / canvas.shrinkage, 1)
         is_marked = (found.levels[index] > threshold) | (canvas.bodies[index] > 0)
         self._count, labels = cv2.connectedComponents(is_marked.view(np.uint8))
         pixels = np.flatnonzero(is_marked)
@@ -144,7 +146,8 @@ class Patches:
         strays["contrast"] = self._contrast[is_stray]
         strays["area_px"] = self._area[is_stray] * shrinkage**2
         strays["length_px"] = self._length[is_stray] * shrinkage
-        strays["nearest_bl"] = self._distances_bl(centres).min(axis=1, initial=np.inf)
+        distances, nearest = _nearest(centres, self._places)
+        strays["nearest_bl"] = np.min(distances / self._body_lengths[nearest], axis=1, initial=np.inf)
         strays["stands_for"] = self._positions_missed(constancy)[is_stray]
         strays["is_darker"] = self._is_darker[is_stray]
         strays["is_new"] = self._is_new[is_stray]
@@ -180,22 +183,26 @@ class Patches:
     def _rival_contrasts(self, contrasts: np.ndarray, areas: np.ndarray) -> np.ndarray:
         """For each body, the highest contrast among the bodies and strays of which it could be a reflection."""
         is_other = self._is_stray & self._is_new
-        rival_areas = np.append(areas, self._area[is_other])
-        is_rival = self._distances_bl(np.vstack([self._places, self._centres[is_other]])) < MIRROR_REACH_BL
-        is_rival &= rival_areas[:, None] < MIRROR_AREA_RATIO * areas
-        is_rival &= rival_areas[:, None] > areas / MIRROR_AREA_RATIO
-        return np.max(np.append(contrasts, self._contrast[is_other])[:, None] * is_rival, axis=0, initial=0)
+        distances, rivals = _nearest(self._places, np.vstack([self._places, self._centres[is_other]]))
+        rival_areas = np.append(areas, self._area[is_other])[rivals]
+        is_rival = distances < MIRROR_REACH_BL * self._body_lengths[:, None]
+        is_rival &= rival_areas < MIRROR_AREA_RATIO * areas[:, None]
+        is_rival &= rival_areas > areas[:, None] / MIRROR_AREA_RATIO
+        return np.max(np.append(contrasts, self._contrast[is_other])[rivals], axis=1, initial=0, where=is_rival)
 
     def _offsets_bl(self) -> np.ndarray:
         """Bodies that share a patch are weighed by the squares of their lengths."""
         patch = self._patch_of_body
-        lengths = np.maximum(self._view.animals["length_px"] / self._canvas.shrinkage, 1)
+        lengths = self._body_lengths
         weights = lengths**2 / np.bincount(patch, lengths**2, self._count)[patch]
         middles = np.column_stack([np.bincount(patch, weights * along, self._count) for along in self._places.T])
         offsets = np.hypot(*(middles - self._centres)[patch].T) / np.maximum(self._length[patch], lengths)
         return np.where(self._area[patch] > 0, offsets, 0)
 
-    def _distances_bl(self, places: np.ndarray) -> np.ndarray:
-        """From each place to each tracked animal, in that animal's lengths."""
-        distances = np.hypot(places[:, :1] - self._places[:, 0], places[:, 1:] - self._places[:, 1])
-        return distances * self._canvas.shrinkage / np.maximum(self._view.animals["length_px"], 1)
+
+def _nearest(places: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each place, the distances to the nearest few of the others, and their indices."""
+    count = min(_NEIGHBOURS, len(others))
+    if not (count and len(places)):
+        return np.empty((len(places), 0)), np.empty((len(places), 0), int)
+    return cv2.batchDistance(places.astype(np.float32), others.astype(np.float32), cv2.CV_32F, K=count)

@@ -126,7 +126,7 @@ def jumps_and_sizes(tracks: Sequence[Track], timeline: Timeline, arenas: int) ->
 def _fault_in(track: Track, timeline: Timeline, is_faulty: np.ndarray) -> list[tuple[int, int, float, int]]:
     """One `FAULT` for all of a track's faulty positions, if it has any."""
     moments = track.moment[is_faulty]
-    return [(track.arena, track.number, timeline.time_s[moments[0]], len(moments))] if len(moments) else []
+    return [(track.arena, track.number, float(timeline.time_s[moments[0]]), len(moments))] if len(moments) else []
 
 
 def _is_jump(track: Track) -> np.ndarray:

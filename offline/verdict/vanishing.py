@@ -61,7 +61,7 @@ def comings_and_goings(
 def _ends_of(track: Track, timeline: Timeline, border_px: np.ndarray, entry_frames: float) -> Iterator[_End]:
     """All but those at which the recording or the scene begins or ends."""
     breaks = np.flatnonzero((np.diff(track.moment) > 1) | np.isin(track.moment[1:], timeline.starts)) + 1
-    for first, last in zip([0, *breaks], [*(breaks - 1), len(track.moment) - 1], strict=True):
+    for first, last in zip([0, *breaks.tolist()], [*(breaks - 1).tolist(), len(track.moment) - 1], strict=True):
         steps = min(PACE_STEPS, last - first)
         for row, inner, is_loss in ((first, first + steps, False), (last, last - steps, True)):
             moment = int(track.moment[row] + 1 if is_loss else track.moment[row])

@@ -48,7 +48,7 @@ def views_of(recording: Recording) -> list[View]:
         shown = recording.tracks.take(to_arrow(rows[still.frame_at(y_px[rows]) == frame[rows]]))
         animals = np.zeros(len(shown), ANIMAL)
         for name in _BODY_FIELDS:
-            animals[name] = shown[name].to_numpy()
+            animals[name] = np.nan_to_num(shown[name].to_numpy())
         is_gone = any(absence.start_s <= time_s < absence.end_s for absence in absences)
         views.append(View(still, time_s, animals, points_of(shown), to_scene, is_gone))
     return views

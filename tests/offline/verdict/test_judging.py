@@ -13,6 +13,7 @@ from rigtrack.core.tracks import Event, Flag
 from rigtrack.offline.editing import add_edits
 from rigtrack.offline.overview import overview
 from rigtrack.offline.recordings import open_recording
+from rigtrack.offline.report.crop_sheet import crop_sheet
 from rigtrack.offline.verdict.judging import judge
 
 HALVES = [{"name": "left", "rectangle_px": [0, 0, 120, 160]}, {"name": "right", "rectangle_px": [120, 0, 120, 160]}]
@@ -249,3 +250,22 @@ def test_a_damaged_still_is_passed_over_and_without_stills_the_tracks_alone_are_
 def test_the_released_formats_are_judged_from_their_tracks_and_say_so():
     manifests = list((Path(__file__).parents[2] / "core").glob("format_[12]/**/recording.json"))
     assert {judge(open_recording(path.parent)).judged_from for path in manifests} == {"tracks"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_nonsense_in_a_tiny_picture_is_judged_and_drawn_without_an_error(tmp_path, seed):
+    rng = np.random.default_rng(seed)
+    size = [(16, 16), (17, 300), (300, 16), (40, 40)][seed]
+
+    def observed(number):
+        lengths_px = rng.choice([0.1, 3, 900], rng.integers(4))
+        animals = [animal(track, *rng.uniform(-30, 60, 2), length_px=one) for track, one in enumerate(lengths_px)]
+        move = Event("scene_moved", {"transform": [[0.8, 0.6, 40.0 * seed], [-0.6, 0.8, 0.0]], "age_s": 0})
+        return observation(animals, events=(move,) if number % 30 == 29 else ())
+
+    def image(number):
+        return Image.of_grey(rng.integers(0, 1 + 80 * seed, size, np.uint8))
+
+    judged = overview(recorded(tmp_path, image=image, observed=observed))
+    assert judged.quality.verdict == "unreliable"
+    assert len(crop_sheet(judged).strips) >= 3
