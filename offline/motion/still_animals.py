@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ...core.config.examples import Example
 from ...core.recording.edits import Exclude
 from ...core.recording.reader import Recording
 from ...core.tracks import Flag
@@ -89,8 +90,22 @@ def candidates_of(recording: Recording, mm_per_px: float | None = None) -> dict[
 
 
 def included_tracks(recording: Recording) -> set[int]:
-    """The tracks that the user has said are animals."""
-    return {edit.track for edit in recording.edits if isinstance(edit, Exclude) and not edit.reason}
+    """The tracks that the user has said are animals: by an edit, or by pointing at them in a file.
+
+    A camera's examples say nothing here, since they may have been in its rig file since another day.
+    """
+    included = {edit.track for edit in recording.edits if isinstance(edit, Exclude) and not edit.reason}
+    rig = recording.manifest.recorded_rig
+    if rig.camera.file is None:
+        return included
+    names = "frame", "track", "x_px", "y_px", "length_px"
+    frame, track, x_px, y_px, length_px = (recording.tracks[name].to_numpy() for name in names)
+    for example in map(Example.model_validate, rig.tracking.examples):
+        rows = slice(*np.searchsorted(frame, (example.frame, example.frame + 1)))
+        distances_bl = np.hypot(x_px[rows] - example.x_px, y_px[rows] - example.y_px) / length_px[rows]
+        if distances_bl.min(initial=np.inf) < 1:
+            included.add(int(track[rows][distances_bl.argmin()]))
+    return included
 
 
 def moving_lengths(candidates: Iterable[Candidate]) -> dict[str, tuple[float, float]]:

@@ -30,6 +30,8 @@ FEWEST_STILLS = 4
 """With fewer, the backdrop cannot be told from the animals."""
 RESTING_REACH_BL = 0.5
 """A track that stays within so many body lengths never left its place."""
+TRAVEL_REACH_BL = 2.0
+"""One that covers more ground has moved, even if only one still shows it elsewhere."""
 MANY_SIGNS = 4
 FEWEST_UNTRACKED = 2
 """If so many untracked animals are seen beside a full count, one of that count's tracks is on something else."""
@@ -116,7 +118,7 @@ def _lifeless_shares(
         shares |= fixed_shares(evidence)
         surplus = surplus_animals(evidence, counts)
         is_count_believed &= np.bincount(surplus["arena"], minlength=len(counts)) < FEWEST_UNTRACKED
-    has_any_moved = any(share < ALWAYS for share in shares.values())
+    has_any_moved = any(shares[one.number] < (1 if one.reach_bl > TRAVEL_REACH_BL else ALWAYS) for one in animals)
     if not (has_any_moved or recording.manifest.recorded_rig.tracking.examples):
         is_count_believed[:] = False
     believed = included_tracks(recording) | {one.number for one in animals if is_count_believed[one.arena]}

@@ -50,8 +50,8 @@ MIRROR_REACH_BL = 3.0
 MIRROR_AREA_RATIO = 3.0
 """It also differs from the animal in area by less than this factor."""
 LEAST_STRAY_PIXELS = 4
-EVERY_STILL = 0.95
-"""This share of the stills counts as all."""
+EVERY_STILL = 0.965
+"""This share of the stills counts as all. It allows for one exception among some dozens."""
 _NEIGHBOURS = 8
 _WHILE = 8
 """A while is this part of the recording."""

@@ -42,7 +42,7 @@ def test_a_paralysing_drug_shows_as_an_effect(tmp_path, count):
 def test_debris_stays_out_of_a_study_and_is_named_until_the_user_takes_it_in(tmp_path):
     data = tmp_path / "data"
     flicker = sitter(4)
-    record(data / "beside", walker(0), sitter(1), metadata={"group": "a"})
+    record(data / "beside", walker(0, 5), sitter(1), metadata={"group": "a"})
     record(data / "speck", sitter(2, length_px=6), count=1, metadata={"group": "a"})
     record(data / "crumb", sitter(3, length_px=13), metadata={"group": "b"})
     record(data / "flicker", lambda time_s: time_s < 1 and flicker(time_s), count=1, metadata={"group": "b"})

@@ -161,6 +161,13 @@ def test_a_resting_animal_that_the_count_calls_for_is_good_but_is_not_counted_as
     assert overview(open_recording(tmp_path)).quality.share_tracked == 1
 
 
+def test_a_still_animal_that_was_pointed_at_in_a_file_is_confirmed_and_good(tmp_path):
+    recording = recorded(tmp_path, lambda number: [SLEEPER], lambda number: [STONE], tracking={"examples": [[122, 21]]})
+    assert (overview(recording).quality.verdict, overview(recording).quality.share_tracked) == ("check", 0)
+    recording.manifest.rig["camera"] = {"kind": "file", "path": "mouse.mp4"}
+    assert (overview(recording).quality.verdict, overview(recording).quality.share_tracked) == ("good", 1)
+
+
 def test_animals_may_enter_and_leave_the_picture(tmp_path):
     def crossing(number):
         x_px = 6 * number - 150
