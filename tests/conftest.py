@@ -76,7 +76,7 @@ def needed(thing, what):
 @pytest.fixture(scope="session")
 def shared_data():
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
-    return needed(folder.is_dir() and folder, "../shared/data")
+    return needed(folder if folder.is_dir() else None, "../shared/data")
 
 
 @pytest.fixture
