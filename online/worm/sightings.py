@@ -97,7 +97,7 @@ def _has_ends(sighting: Sighting, scale: Scale) -> bool:
     """Whether a blob stays much the same at a lower threshold. A stretch of a rim or a track goes on, if fainter."""
     column, row = np.rint(scale.to_cells(np.array([sighting.x_px, sighting.y_px]))).astype(int).tolist()
     blob = _joined_to(scale.contrast, row, column, OUTLINE_SHARE**2 * sighting.contrast)
-    return np.count_nonzero(blob.is_inside) * scale.cell_px**2 * OUTLINE_SHARE < sighting.area_px
+    return int(blob.is_inside.sum()) * scale.cell_px**2 * OUTLINE_SHARE < sighting.area_px
 
 
 def pointed_sightings(pointed: PointedAnimal, polarity: str | None) -> list[Sighting]:
