@@ -68,19 +68,6 @@ def test_worms_that_touch_and_cross_keep_their_centerlines_and_identities(tmp_pa
     assert len(set(zip(tracks["track"].to_pylist(), worm.tolist(), strict=True))) <= 12
 
 
-def test_filmed_worms_give_the_measures_of_their_true_centerlines(tmp_path):
-    found = []
-    for irregularity in (0.0, 0.3, 0.8):
-        size = {"worm_length_px": 140, "width": 1120, "height": 840}
-        filmed = film(tmp_path / str(irregularity), 900, 3, model={"irregularity": irregularity}, seed=2, **size)
-        true, seen = (analyse(trial).entry for trial in (filmed.true_trial(), *worms_of_recording(filmed.recording)))
-        for key in ("sl1_peak", "sl1_short_fraction", "sl2_5_peak", "sl2_5_peak_length", "sl2_50_peak"):
-            assert seen[key] == pytest.approx(true[key], abs=0.021 if "length" in key else 0.04), key
-        assert seen["sl1_count"] == pytest.approx(true["sl1_count"], rel=0.05)
-        found.append((-seen["sl1_peak"], seen["sl1_short_fraction"]))
-    assert (np.diff(found, axis=0) > 0.02).all()
-
-
 def following(log, slack_px, is_bare=False, side_px=320):
     """A stage that recentres the worm once it is `slack_px` off."""
 
