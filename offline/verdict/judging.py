@@ -33,6 +33,7 @@ RESTING_REACH_BL = 0.5
 TRAVEL_REACH_BL = 2.0
 """One that covers more ground has moved, even if only one still shows it elsewhere."""
 MANY_SIGNS = 4
+"""One fault often shows in two or three signs. More of them mean that several things have gone wrong."""
 FEWEST_UNTRACKED = 2
 """If so many untracked animals are seen beside a full count, one of that count's tracks is on something else."""
 
@@ -58,13 +59,15 @@ def _judge_arenas(recording: Recording) -> Judgement:
         return Judgement.of([*reasons, _nothing_found([], names)], basis)
 
     doubted = doubts_about(candidates_of(recording))
+    animals = [one for one in tracks if one.number not in doubted]
     evidence = None
     if basis == "pixels":
         camera = recording.manifest.camera
         resting = {one.number for one in all_tracks if one.reach_bl < RESTING_REACH_BL}
-        scene = Scene((camera.width, camera.height), _outlines_px(recording), resting, {*recording.excluded, *doubted})
-        evidence = examine(views, scene)
-    animals = [one for one in tracks if one.number not in doubted]
+        left_out = set(recording.excluded)
+        if animals:  # Otherwise the doubted tracks are all that shows what an animal may look like.
+            left_out.update(doubted)
+        evidence = examine(views, Scene((camera.width, camera.height), _outlines_px(recording), resting, left_out))
     # A track that stays at the picture's edge may be on an animal that only looked in.
     shares = {one.number: float(np.mean(one.flags & Flag.AT_EDGE == 0)) for one in tracks if one.number in doubted}
     shares |= _lifeless_shares(recording, animals, evidence, counts)

@@ -24,12 +24,14 @@ LEAST_STRAY_AREA = 0.06
 LIKE_AN_ANIMAL_AREA = 0.3
 """A smaller thing is no animal if it is beside one, as a leg or a tail is, or if the count is complete without it."""
 LIMB_REACH_BL = 1.0
+"""This is how near beside one."""
 MOST_LASTING = 0.8
 """A thing that mostly stands where it stood a while before, or stays there, may be a trail or a dropping."""
 TWIN_CONTRAST = 0.7
 TWIN_AREA_RATIO = 2.5
 """Such a thing, or a gap that one has left, counts only if it is that much like the tracked animals."""
 MOST_OFFSET_BL = 0.25
+"""A right position is this near to the middle of its animal."""
 MOST_SPILL = 0.25
 """A body is not all that is there if so much more lies beside it. Legs and a tail come to far less."""
 MOST_FIXED = 0.8
@@ -37,19 +39,25 @@ MOST_FIXED = 0.8
 RESTING_CONSTANCY = 0.3
 """An animal that is in one place for this share of the time may be faint because of what it rests on."""
 ALWAYS = 0.9
+"""This share of a track's sightings counts as all."""
+LONGEST_MEETING_S = 1.0
+"""Two animals that merely pass each other may touch for so long."""
 FEWEST_SIGHTINGS = 5
 """A track must be in so many stills before it can be said to do anything always or never."""
 CHANCE_FAULTS = 0.25
 """Stills are a sample, so the first fault counts for this much less than the others."""
+SMALLEST_SAMPLE = 8
+"""Faults count as among at least so many sightings, so that one or two cannot make an arena unreliable."""
 
 
 def pixel_findings(evidence: Evidence, counts: list[int | None]) -> list[Finding]:
     """`counts` has an entry for each arena."""
     sightings = evidence.sightings
     seen = np.bincount(sightings["arena"], minlength=len(counts))
+    sample = np.maximum(seen, SMALLEST_SAMPLE)
 
     def finding(sign: Sign, is_faulty: np.ndarray) -> Finding:
-        return Finding(sign, faults_at(sightings[is_faulty]), seen, CHANCE_FAULTS)
+        return Finding(sign, faults_at(sightings[is_faulty]), sample, CHANCE_FAULTS)
 
     contrast = sightings["contrast"]
     is_on_nothing = contrast < np.maximum(
@@ -63,11 +71,11 @@ def pixel_findings(evidence: Evidence, counts: list[int | None]) -> list[Finding
     uncounted = strays[np.array([not count for count in counts])[strays["arena"]]]
     missed = faults_at(uncounted)
     missed["positions"] = uncounted["stands_for"]
-    present = seen + np.bincount(missed["arena"], missed["positions"], len(counts))
+    present = np.maximum(seen + np.bincount(missed["arena"], missed["positions"], len(counts)), SMALLEST_SAMPLE)
     surplus = surplus_animals(evidence, counts)
     return [
         Finding(signs.UNEXPLAINED_MOTION, missed, present, CHANCE_FAULTS, uncounted),
-        Finding(signs.BEYOND_THE_COUNT, faults_at(surplus), seen, CHANCE_FAULTS, surplus),
+        Finding(signs.BEYOND_THE_COUNT, faults_at(surplus), sample, CHANCE_FAULTS, surplus),
         finding(signs.ON_NOTHING, is_on_nothing),
         finding(signs.ON_REFLECTIONS, ~is_on_nothing & is_outshone),
         finding(signs.OFF_THE_BODY, is_whole & is_off),
@@ -114,7 +122,8 @@ def _small_area_px(evidence: Evidence) -> float:
 
 
 def _inseparable_tracks(sightings: np.ndarray) -> list[int]:
-    return [int(own["track"][0]) for own in _often_seen(sightings) if np.mean(own["sharers"] > 1) >= ALWAYS]
+    lasting = [own for own in _often_seen(sightings) if np.ptp(own["time_s"]) > LONGEST_MEETING_S]
+    return [int(own["track"][0]) for own in lasting if np.mean(own["sharers"] > 1) >= ALWAYS]
 
 
 def _often_seen(sightings: np.ndarray) -> list[np.ndarray]:
