@@ -160,7 +160,8 @@ class SceneWatch:
         if time_s < self._wait_until_s or self.scene is None or self._other is None:
             return
         self._events.extend(self._job.collect())
-        is_as_before = self._other_probes is not None and not self._other_probes.have_changed(image)
+        probes = self._other_probes if self.is_other_steady(time_s) else None
+        is_as_before = probes is not None and not probes.have_changed(image)
         is_unlike_scene = self._probes is None or self._probes.have_changed(image)
         if is_as_before and is_unlike_scene and not self._found and time_s < self._renewal_due_s:
             return
