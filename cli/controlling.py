@@ -142,6 +142,8 @@ def _controller(rig_file: Path | None, address: str | None, key: Path | None) ->
 def _sum_up(now: Status, has_waited: bool) -> None:
     """Print how a recording went, and raise if it was waited for and has failed."""
     _tell_alerts(now)
+    for line in now.verdict:
+        _say(line)
     for sentence in now.missing:
         _say(f"Incomplete: {sentence}")
     if now.report:
