@@ -46,7 +46,8 @@ MIN_ELONGATION = 1.6
 MAX_MASS_RATIO = 3
 """Animals of one kind differ in mass by no more than this."""
 MIN_LEAD = 2.0
-"""Still things pass for animals only if the lightest has this many times the mass of the next thing."""
+"""Still things pass for animals only if the lightest has this many times the mass of the next thing. Without
+a count nothing says that there is an animal at all, so the lead must be the square of this."""
 MAX_USEFUL_LEAD = 10
 """A greater lead is no more convincing."""
 FULL_COUNT_BONUS = 2
@@ -75,6 +76,10 @@ class StillSearch:
     most_animals: int
     area_px: float | None
     """The given area of an animal, at the size of the searched picture."""
+
+    @property
+    def _is_counted(self) -> bool:
+        return self.most_animals < MAX_UNCOUNTED
 
     def find(self, planes: np.ndarray, sample: int, grey_step: float) -> Guess | None:
         """The most convincing still animals in a sample, which is by plane, row and column. None if there are none."""
@@ -147,10 +152,11 @@ class StillSearch:
         measured = (self._blob(region, contrast, cutoff) for region in found)
         blobs = sorted((blob for blob in measured if blob), key=lambda blob: -blob.mass)
         masses = [blob.mass for blob in blobs] + [MIN_AREA_PX / 2 * cutoff]
+        least_lead = MIN_LEAD if self._is_counted else MIN_LEAD**2
         for last, blob in enumerate(blobs[: self.most_animals]):
             if not self._is_animal_shaped(blob.body) or masses[last] < masses[0] / MAX_MASS_RATIO:
                 break
-            if masses[last] >= MIN_LEAD * masses[last + 1]:
+            if masses[last] >= least_lead * masses[last + 1]:
                 return blobs[: last + 1], masses[last] / masses[last + 1]
         return [], 0.0
 
@@ -173,5 +179,4 @@ class StillSearch:
             return False
         if body.length_px > MIN_ELONGATION * body.width_px:
             return True
-        is_counted = self.most_animals < MAX_UNCOUNTED
-        return ANIMALS[self.settings.animal].may_be_round and (is_counted or body.area_px >= MIN_ROUND_AREA_PX)
+        return ANIMALS[self.settings.animal].may_be_round and (self._is_counted or body.area_px >= MIN_ROUND_AREA_PX)
