@@ -15,7 +15,7 @@ import numpy as np
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image
 from ..common.examples import PointedAnimal
-from .appearance import MATCHING_LOG_RATIO, Evidence, WormAppearance
+from .appearance import MATCHING_LOG_RATIO, NEWCOMER_SLENDERNESS, Evidence, WormAppearance
 from .sightings import Sighting, moving_sightings, pointed_sightings, still_sightings
 from .trials import Trial, Trials
 
@@ -193,11 +193,12 @@ def _together(sure: list[WormAppearance], others: list[WormAppearance]) -> WormA
 
 
 def _with_kinds(appearance: WormAppearance, kinds: Sequence[WormAppearance]) -> WormAppearance:
-    """The appearance with those kinds that are plain and not too faint. A smaller worm is never the darker one."""
+    """The appearance with those kinds that could be its worms at another age."""
+    least_slenderness = min(MIN_GUESSED_SLENDERNESS, NEWCOMER_SLENDERNESS[0] * appearance.slenderness)
     for kind in kinds:
-        is_speck = (
-            kind.area_px < appearance.area_px and math.log(kind.contrast / appearance.contrast) > MATCHING_LOG_RATIO
-        )
-        if kind.is_plain and not is_speck and kind.contrast > FAINTEST_KIND * appearance.contrast:
+        contrast_ratio = kind.contrast / appearance.contrast
+        is_smaller_yet_darker = kind.area_px < appearance.area_px and math.log(contrast_ratio) > MATCHING_LOG_RATIO
+        is_speck = is_smaller_yet_darker or kind.slenderness < least_slenderness
+        if kind.is_plain and not is_speck and contrast_ratio > FAINTEST_KIND:
             appearance = appearance.joined_by(kind)
     return appearance

@@ -199,7 +199,10 @@ def test_the_index_of_contours_finds_what_a_search_of_them_all_does():
 def test_the_survey_of_hard_footage_learns_the_worms(shared_data, name, polarity, length_px):
     video = VideoFile(FileSettings(path=shared_data / "hard" / name))
     tracker = WormTracker(video.info.format, TrackingSettings(animal="worm"))
-    tracker.prime(video.sample(15))
+    samples = video.sample(15)
+    tracker.prime(samples)
     video.close()
     assert (tracker.appearance.polarity, tracker.appearance.seen_moving) == (polarity, True)
     assert tracker.appearance.length_px == pytest.approx(length_px, rel=0.15)
+    if name != "whole_dish.avi":
+        assert len(tracker.step(samples[0], 0).animals) == 1
