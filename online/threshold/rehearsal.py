@@ -5,6 +5,7 @@ import numpy as np
 
 from ...core.config.rig import TrackingSettings
 from ...core.image import Image, ImageFormat
+from ..common.scene_watch import SceneWatch
 from .tracker import ThresholdTracker
 
 _PICTURES = 5
@@ -20,6 +21,7 @@ def rehearse(image_format: ImageFormat) -> None:
     tracker.prime(images)
     for number, image in enumerate(images[:2]):
         tracker.step(image, number / _FPS)
+    SceneWatch.rehearse(images[0])
 
 
 def _two_animals(x_px: int, dtype: np.dtype) -> Image:
