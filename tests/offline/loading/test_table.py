@@ -108,7 +108,7 @@ def test_a_position_that_is_not_known_is_missing_and_named(tmp_path):
 
 
 def test_excluded_tracks_and_debris_are_left_out_and_a_paralysed_animal_is_not(tmp_path):
-    record(tmp_path / "mixed", walker(0), sitter(1), walker(2))
+    record(tmp_path / "mixed", walker(0, speed_px_s=5), sitter(1), walker(2, speed_px_s=5))
     append_edits(tmp_path / "mixed", [Exclude(track=2, reason="ill")])
     record(tmp_path / "paralysed", sitter(3))
     record(tmp_path / "speck", sitter(4, length_px=6), count=1)
