@@ -121,9 +121,13 @@ def _fill_opacity(opacity: np.ndarray, centerline_px: np.ndarray, radii_px: np.n
         y1 = centerline_px[segment + 1, 1]
         length = math.hypot(x1 - x0, y1 - y0)
         reach = max(radii_px[segment], radii_px[segment + 1]) + _EDGE_BLUR_PX / 2
-        # The first and the last segment are shortened by their round ends, so that the body ends at the line's tips.
-        least_share = min(radii_px[0] / length, 1.0) if segment == 0 else 0.0
-        greatest_share = max(1 - radii_px[-1] / length, 0.0) if segment == POINTS - 2 else 1.0
+        # The first and the last segment stop at the disc that just reaches the line's tip, so that the body ends there.
+        least_share = 0.0
+        greatest_share = 1.0
+        if segment == 0:
+            least_share = min(radii_px[0] / (length + radii_px[0] - radii_px[1]), 1.0)
+        if segment == POINTS - 2:
+            greatest_share = max(1 - radii_px[-1] / (length + radii_px[-1] - radii_px[-2]), 0.0)
         for y in range(int(min(y0, y1) - reach), int(max(y0, y1) + reach) + 1):
             for x in range(int(min(x0, x1) - reach), int(max(x0, x1) + reach) + 1):
                 # The segment's nearest point to the pixel, as a share of the way along it.

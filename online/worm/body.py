@@ -24,8 +24,6 @@ USUAL_RADIUS_LINKS = 1.5
 """The weights of a fit are stated for a worm of this radius, which is 11 widths long, and scaled for any other."""
 SHARPEST_BEND_RAD = 0.42
 """That worm resists bending by more than this from one link to the next. A thinner one can fold more sharply."""
-MAX_TIP_RETREAT_LINKS = 0.5
-"""A tip is never moved so far inwards that it would pass the next node."""
 
 
 class BodyPrior(NamedTuple):
@@ -105,21 +103,6 @@ def footprint(body: np.ndarray) -> tuple[float, float, float]:
         if node > 0:
             length_px += math.sqrt((body[node, X] - body[node - 1, X]) ** 2 + (body[node, Y] - body[node - 1, Y]) ** 2)
     return moment_x / radii_px, moment_y / radii_px, 2 * radii_px * length_px / LINKS
-
-
-@kernel
-def tip_to_tip(body: np.ndarray, blur_px: float) -> np.ndarray:
-    """The body with its end nodes moved out to its surface, which blur has put `blur_px` too far out."""
-    line = body.copy()
-    for end, second, third in ((0, 1, 2), (-1, -2, -3)):
-        # The direction of one more link, if the last bend went on.
-        dx = 2 * body[end, X] - 3 * body[second, X] + body[third, X]
-        dy = 2 * body[end, Y] - 3 * body[second, Y] + body[third, Y]
-        link_px = max(math.sqrt(dx * dx + dy * dy), 1e-9)
-        links = max((body[end, RADIUS] - blur_px) / link_px, -MAX_TIP_RETREAT_LINKS)
-        line[end, X] = body[end, X] + links * dx
-        line[end, Y] = body[end, Y] + links * dy
-    return line
 
 
 @kernel

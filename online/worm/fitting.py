@@ -40,8 +40,11 @@ OVERHANG_WEIGHT = 0.5
 DAMPING = 0.02
 """Levenberg's term, which keeps still the unknowns that nothing else holds."""
 
-_BAND = 12
-"""Each node has three unknowns, and a residual couples at most four nodes."""
+_UNKNOWNS = 3 * NODES
+_BAND = 10
+"""A residual couples an unknown at most with its like three nodes on."""
+_ROWS = _UNKNOWNS + _BAND
+"""The equations end in rows of zeros, so that the loops that solve them have fixed lengths and are unrolled."""
 _SECOND_DIFFERENCE = (1.0, -2.0, 1.0, 0.0)
 _THIRD_DIFFERENCE = (-1.0, 3.0, -3.0, 1.0)
 _Stencil = tuple[float, float, float, float]
@@ -54,8 +57,6 @@ class _Equations(NamedTuple):
     band: np.ndarray
     """The upper half of their matrix. Each row starts on the diagonal."""
     gradient: np.ndarray
-    slopes: np.ndarray
-    """Room for the derivatives of one residual."""
 
 
 class _Pairing(NamedTuple):
@@ -78,21 +79,22 @@ def fit(
     """
     body = start.copy()
     points = boundary.shape[1]
-    equations = _Equations(np.empty((3 * NODES, _BAND)), np.empty(3 * NODES), np.zeros(_BAND))
+    equations = _Equations(np.empty((_ROWS, _BAND)), np.empty(_ROWS))
     pairing = _Pairing(
         np.empty(points, float32), np.empty(points, np.int32), np.empty(NODES, np.int32), np.empty((3, NODES), float32)
     )
     overhang = 0.0
-    for done in range(rounds + 1):  # The last pass only measures.
+    for done in range(rounds + 1):
+        is_measuring = done == rounds
         equations.band[:] = 0.0
         equations.gradient[:] = 0.0
         _pair_points_with_nodes(body, boundary, pairing)
         _pair_nodes_with_points(body, boundary, pairing)
         widening = EARLY_TOLERANCE_GAIN * max(rounds - SETTLED_ROUNDS - done, 0) / rounds
-        tolerance_px = prior.radius_px * TOLERANCE_RADII * (1 + widening)
+        tolerance_px = 0.0 if is_measuring else prior.radius_px * TOLERANCE_RADII * (1 + widening)
         _pull_to_boundary(body, boundary, rival_gaps_px, pairing, tolerance_px, equations)
         overhang = _pull_inside(body, boundary, pairing, view, prior.radius_px, equations)
-        if done < rounds:
+        if not is_measuring:
             _hold_shape(body, prior, equations)
             _solve(equations.band, equations.gradient)
             _take_step(body, equations.gradient, prior.radius_px)
@@ -143,8 +145,10 @@ def _pull_to_boundary(
     tolerance_px: float,
     equations: _Equations,
 ) -> None:
-    """Measure each point's gap from the nearest link, and add it as a residual unless the point is another's."""
-    slopes = equations.slopes
+    """Measure each point's gap from the nearest link, and add it as a residual unless the point is another's.
+
+    With a tolerance of 0 the gaps are only measured.
+    """
     for point in range(boundary.shape[1]):
         x = boundary[X, point]
         y = boundary[Y, point]
@@ -159,16 +163,16 @@ def _pull_to_boundary(
         gap_px = distance_px - body[node, RADIUS] - share * (body[node + 1, RADIUS] - body[node, RADIUS])
         pairing.gaps_px[point] = gap_px
         facing = (dx * boundary[NORMAL_X, point] + dy * boundary[NORMAL_Y, point]) / distance_px
-        if facing < MIN_FACING or (gap_px > 0 and rival_gaps_px[point] < gap_px):
+        if tolerance_px == 0 or facing < MIN_FACING or (gap_px > 0 and rival_gaps_px[point] < gap_px):
             continue
-        for end, part in enumerate((1 - share, share)):
-            slopes[3 * end + X] = -part * dx / distance_px
-            slopes[3 * end + Y] = -part * dy / distance_px
-            slopes[3 * end + RADIUS] = -part
+        out_x = dx / distance_px
+        out_y = dy / distance_px
+        rest = 1 - share
+        slopes = -rest * out_x, -rest * out_y, -rest, -share * out_x, -share * out_y, -share
         # A speck only ever adds to a blob, so a point within the body counts for more than one beyond it.
         doubt = 1 + (gap_px / tolerance_px) ** 2
         weight = 1 / doubt**2 if gap_px > 0 else 1 / math.sqrt(doubt)
-        _add_residual(equations, node, 6, gap_px, weight)
+        _add_residual(equations, node, slopes, gap_px, weight)
 
 
 @lean_kernel
@@ -197,9 +201,7 @@ def _pull_inside(
         if is_outside and left < x < right and top < y < bottom:
             distance_px = max(math.sqrt(dx * dx + dy * dy), 1e-6)
             overhang_px = distance_px + body[node, RADIUS]
-            equations.slopes[X] = dx / distance_px
-            equations.slopes[Y] = dy / distance_px
-            _add_residual(equations, node, 2, overhang_px, OVERHANG_WEIGHT)
+            _add_residual(equations, node, (dx / distance_px, dy / distance_px), overhang_px, OVERHANG_WEIGHT)
             overhang += min(overhang_px / radius_px, MAX_OVERHANG_RADII)
     return overhang
 
@@ -271,23 +273,13 @@ def _hold_link(
 ) -> None:
     """Keep the link that starts at a node as long as the prior has it, and as long as the link before."""
     along_x, along_y, length_px = link
-    slopes = equations.slopes
-    slopes[:] = 0.0
-    slopes[X] = -along_x
-    slopes[Y] = -along_y
-    slopes[3 + X] = along_x
-    slopes[3 + Y] = along_y
-    _add_residual(equations, node, 5, length_px - prior.link_px, prior.length_weight)
+    slopes = -along_x, -along_y, 0.0, along_x, along_y
+    _add_residual(equations, node, slopes, length_px - prior.link_px, prior.length_weight)
     if node == 0:
         return
     before_x, before_y, before_px = link_before
-    slopes[X] = before_x
-    slopes[Y] = before_y
-    slopes[3 + X] = -before_x - along_x
-    slopes[3 + Y] = -before_y - along_y
-    slopes[6 + X] = along_x
-    slopes[6 + Y] = along_y
-    _add_residual(equations, node - 1, 8, length_px - before_px, EVEN_LINKS_WEIGHT)
+    uneven_slopes = before_x, before_y, 0.0, -before_x - along_x, -before_y - along_y, 0.0, along_x, along_y
+    _add_residual(equations, node - 1, uneven_slopes, length_px - before_px, EVEN_LINKS_WEIGHT)
 
 
 @lean_kernel
@@ -312,32 +304,36 @@ def _add_difference(
 
 
 @lean_kernel
-def _add_residual(equations: _Equations, node: int, unknowns: int, residual: float, weight: float) -> None:
-    """Add a squared residual. `equations.slopes` has its derivatives by so many unknowns, from a node's x on."""
-    band, gradient, slopes = equations
-    for one in range(unknowns):
+def _add_residual(equations: _Equations, node: int, slopes: tuple[float, ...], residual: float, weight: float) -> None:
+    """Add a squared residual, given its derivatives by the unknowns from a node's x on.
+
+    The length of a tuple is part of its type, so these loops are unrolled.
+    """
+    band, gradient = equations
+    for one in range(len(slopes)):
         row = np.uint64(3 * node + one)
         weighted = weight * slopes[one]
         gradient[row] += weighted * residual
-        for other in range(one, unknowns):
-            band[row, np.uint64(other - one)] += weighted * slopes[np.uint64(other)]
+        for other in range(len(slopes)):
+            if other >= one:
+                band[row, np.uint64(other - one)] += weighted * slopes[other]
 
 
 @lean_kernel
 def _solve(band: np.ndarray, values: np.ndarray) -> None:
     """Gaussian elimination of a symmetric banded system. The solution replaces its right side, `values`."""
-    size = len(values)
-    for row in range(size):
+    for row in range(_UNKNOWNS):
         inverse = 1 / band[row, 0]
-        for below in range(1, min(_BAND, size - row)):
+        for below in range(1, _BAND):
             factor = band[row, below] * inverse
             values[row + below] -= factor * values[row]
-            for column in range(np.uint64(below), np.uint64(_BAND)):
-                band[np.uint64(row + below), column - np.uint64(below)] -= factor * band[np.uint64(row), column]
-    for row in range(size - 1, -1, -1):
+            for column in range(1, _BAND):
+                if column >= below:
+                    band[np.uint64(row + below), np.uint64(column - below)] -= factor * band[np.uint64(row), column]
+    for row in range(_UNKNOWNS - 1, -1, -1):
         total = values[row]
-        for below in range(1, min(_BAND, size - row)):
-            total -= band[row, below] * values[row + below]
+        for below in range(_BAND - 1, 0, -1):
+            total -= band[row, below] * values[np.uint64(row + below)]
         values[row] = total / band[row, 0]
 
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from ...behaviour.posture import POINTS, length_of, resample
 from ...core.jit import kernel
-from .body import NODES, RADIUS, tip_to_tip
+from .body import RADIUS
 from .outlines import SECTION_CONTRAST, SECTION_ONE_SIDE, SECTION_OTHER_SIDE, SECTION_WIDTH, cross_sections
 from .segmentation import ContrastImage
+from .tips import tip_to_tip
 
 END_FROM = 2
 END_TO = 7
@@ -51,10 +52,8 @@ class Shape(NamedTuple):
 
 
 def measure_shape(image: ContrastImage, body: np.ndarray, roughness: float = math.nan) -> Shape:
-    """Measure a fitted body. Edges and tips are put at half the contrast, where blur leaves them."""
-    trunk = body[NODES // 4 : -NODES // 4 : 2].copy()
-    blur_px = _blur_px(trunk, cross_sections(image, trunk))
-    line = resample(tip_to_tip(body, blur_px), POINTS)
+    """Measure a fitted body. Its edges are put at half the contrast, where blur leaves them."""
+    line = resample(tip_to_tip(image.luma, image.width, image.segmentation.is_dark, body), POINTS)
     sections = cross_sections(image, line)
     width_px, radius_px, contrast, head_look, is_on_background = _summarise(line, sections)
     return Shape(
@@ -69,12 +68,6 @@ def measure_shape(image: ContrastImage, body: np.ndarray, roughness: float = mat
         is_on_background=is_on_background,
         roughness=roughness,
     )
-
-
-@kernel
-def _blur_px(trunk: np.ndarray, sections: np.ndarray) -> float:
-    """How much further out the threshold puts the worm's edge than half its contrast does."""
-    return float(np.median(trunk[:, RADIUS] - sections[:, SECTION_WIDTH] / 2))
 
 
 @kernel

@@ -1,0 +1,381 @@
+"""A fitted body's centerline from tip to tip, with its ends read from the grey levels.
+
+An outline stops short of a tip, which is thin and pale and which blur makes paler, and it cuts the tip's bend. Both
+errors are about a pixel at any magnification, so they would make small worms seem to swing their heads less. Blur
+moves no light away, though: it only spreads it. So the contrast is summed over sections across each end. The tip is
+where those sums would begin without the blur, and the centerline runs through the sections' centroids.
+
+Points are complex numbers x + iy. A depth is a distance along the body, inwards from its last node.
+"""
+
+import cmath
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.jit import kernel, lean_kernel
+from .body import LINKS, NODES, RADIUS, X, Y
+
+LEAST_BLUR_PX = 0.5
+"""The standard deviation of the blur that the pixels' own size and the interpolation between them make."""
+FOOT_LEVELS = 0.05, 0.2
+FOOT_BLURS = 0.803
+"""A blurred edge takes `FOOT_BLURS` to rise between these shares of its height. Higher up, the body's roundness and
+its inner parts shape it too."""
+FLANK_PROBES = 24
+FLANK_REACH_PX = 3.0
+FLANK_REACH_RADII = 0.5
+"""A flank is probed from the centerline to the sum of these beyond the outline."""
+
+END_RADII = 1.7
+END_BLURS = 2.0
+"""An end is read up to the sum of these from the outline's tip. Over that length it has a simple taper and bend."""
+MARGIN_BLURS = 2.5
+"""Sections reach this far beyond the outline, which takes in all of the blurred light."""
+SECTIONS = 18
+SIDE_PROBES = 6
+"""A section has so many probes on either side of its middle."""
+TAPER_POWERS = 2.0, 1.0, 0.5
+"""A section's sum grows with these powers of the distance from the tip: for a clear cone, for an opaque cone or a clear
+round end, and for an opaque round end. A real end is a mixture."""
+TRIED_TIPS = 16
+TIP_DOUBT_RADII = 0.5
+"""The tip lies within about this, plus the blur, of the outline's."""
+MAX_SURROUND = 0.2
+"""Something else lies at an end, or hides it, if the surround has over this share of the end's own contrast."""
+SILHOUETTE_LEVELS = 0.1, 0.7
+"""Centroids are taken between these shares of the end's contrast. Below is noise, and above are organs and shading."""
+COURSE_DOUBTS = 1.0, 1.0, 0.4, 0.08
+"""The centerline of an end departs from its arc by a cubic, whose terms are expected to be about these shares of the
+end's length. So the noisier the centroids are, the more the arc counts."""
+COURSE_TERMS = len(COURSE_DOUBTS)
+LEAST_NOISE = 0.02
+"""What the pixels' grid adds to the noise, as a share of the contrast."""
+LEAST_TIP_LINKS = 0.3
+"""A node that is nearer to the tip than this would give the line a kink, and is left out."""
+
+_TABLE_FROM_BLURS = -4.0
+_TABLE_TO_BLURS = 60.0
+_TABLE_STEP_BLURS = 0.1
+
+
+def _blurred_tapers() -> np.ndarray:
+    """A column for each of `TAPER_POWERS`, blurred. The rows are distances from the tip, in blurs."""
+    distances = np.arange(_TABLE_FROM_BLURS, _TABLE_TO_BLURS, _TABLE_STEP_BLURS)
+    offsets = np.arange(_TABLE_FROM_BLURS + _TABLE_STEP_BLURS / 2, -_TABLE_FROM_BLURS, _TABLE_STEP_BLURS)
+    shares = np.exp(-0.5 * offsets**2)
+    sources = np.maximum(distances[:, None] + offsets, 0)
+    return np.column_stack([(shares * sources**power).sum(axis=1) / shares.sum() for power in TAPER_POWERS])
+
+
+_BLURRED_TAPERS = _blurred_tapers()
+
+
+class _Picture(NamedTuple):
+    luma: np.ndarray
+    width: int
+    sign: float
+    """1 if worms are bright, and -1 if they are dark."""
+
+
+class _Arc(NamedTuple):
+    """The circle that an end of the body follows."""
+
+    start: complex
+    direction: complex
+    """The unit vector inwards at `start`, which is the last node."""
+    bend_per_px: float
+
+
+class _Sections(NamedTuple):
+    """The contrast across an end, at evenly spaced depths from outside the tip inwards."""
+
+    depths_px: np.ndarray
+    contrasts: np.ndarray
+    """A row of probes for each depth, as shares of the end's own contrast."""
+    steps_px: np.ndarray
+    """The distance between the probes of each row."""
+    noise: float
+    """The standard deviation of the surround, as such a share."""
+    is_clear: bool
+    """Whether there is only background around the end."""
+
+
+@kernel
+def tip_to_tip(luma: np.ndarray, width: int, is_dark: bool, body: np.ndarray) -> np.ndarray:
+    """Rows of x, y and radius along a body that was fitted to this picture, from one tip to the other."""
+    picture = _Picture(luma, width, -1.0 if is_dark else 1.0)
+    blur_px = _blur_px(picture, body)
+    line = np.empty((NODES + 2, 3))
+    line[1:-1] = body
+    first = _read_end(picture, line, blur_px)
+    turned = line[::-1].copy()
+    last = _read_end(picture, turned, blur_px)
+    line = turned[last : len(line) - first][::-1].copy()
+    _restore_bends(line, blur_px)
+    return line
+
+
+@lean_kernel
+def _brightness(picture: _Picture, point: complex) -> float:
+    """The bilinear value at a point, or at the nearest in the picture. It is the greater the more like a worm's."""
+    x = min(max(point.real, 0.0), picture.width - 1.001)
+    y = min(max(point.imag, 0.0), len(picture.luma) - 1.001)
+    left = np.uint64(x)
+    right = np.uint64(x + 1)
+    top = np.uint64(y)
+    bottom = np.uint64(y + 1)
+    across = x - int(x)
+    upper = (1 - across) * picture.luma[top, left] + across * picture.luma[top, right]
+    lower = (1 - across) * picture.luma[bottom, left] + across * picture.luma[bottom, right]
+    return picture.sign * (upper + (y - int(y)) * (lower - upper))
+
+
+@lean_kernel
+def _point(line: np.ndarray, row: int) -> complex:
+    return complex(line[row, X], line[row, Y])
+
+
+@lean_kernel
+def _size(vector: complex) -> float:
+    return max(math.sqrt(vector.real**2 + vector.imag**2), 1e-9)
+
+
+@kernel
+def _blur_px(picture: _Picture, body: np.ndarray) -> float:
+    """The standard deviation of the picture's blur, from the foot of the trunk's mean flank."""
+    radius_px = body[NODES // 4 : -NODES // 4, RADIUS].mean()
+    reach_px = FLANK_REACH_PX + FLANK_REACH_RADII * radius_px
+    step_px = (radius_px + reach_px) / (FLANK_PROBES - 1)
+    flank = np.zeros(FLANK_PROBES)
+    for node in range(NODES // 4, NODES - NODES // 4, 2):
+        chord = _point(body, node + 1) - _point(body, node - 1)
+        normal = 1j * chord * (1 / _size(chord))
+        for probe in range(FLANK_PROBES):
+            offset = normal * (body[node, RADIUS] + reach_px - probe * step_px)
+            flank[probe] += _brightness(picture, _point(body, node) + offset)
+            flank[probe] += _brightness(picture, _point(body, node) - offset)
+    low, high = FOOT_LEVELS
+    foot_px = step_px * (_rise_to(flank, high) - _rise_to(flank, low))
+    return min(max(foot_px / FOOT_BLURS, LEAST_BLUR_PX), max(radius_px, LEAST_BLUR_PX))
+
+
+@lean_kernel
+def _rise_to(flank: np.ndarray, share: float) -> float:
+    """The fractional probe at which a flank, from the outside in, last passes a share of its height before its top."""
+    probe = 0
+    for other in range(len(flank)):
+        if flank[other] > flank[probe]:
+            probe = other
+    level = flank[0] + share * (flank[probe] - flank[0])
+    if probe == 0:
+        return 0.0
+    while flank[probe] > level:
+        probe -= 1
+    return probe + (level - flank[probe]) / (flank[probe + 1] - flank[probe])
+
+
+@kernel
+def _read_end(picture: _Picture, line: np.ndarray, blur_px: float) -> int:
+    """Put the tip before the nodes of a line, which begin at row 1, and centre the first. Returns the tip's row."""
+    nodes = line[1:-1]
+    radius_px = nodes[:, RADIUS].max()
+    link_px = _size(_point(nodes, 1) - _point(nodes, 0))
+    tip_px = -nodes[0, RADIUS]
+    deepest_px = tip_px + END_RADII * radius_px + END_BLURS * blur_px
+    doubt_px = TIP_DOUBT_RADII * radius_px + blur_px
+    depths_px = np.linspace(tip_px - doubt_px - MARGIN_BLURS * blur_px, deepest_px, SECTIONS)
+    arc = _arc_through(nodes, min(max(round(deepest_px / link_px / 2), 1), LINKS // 4))
+    sections = _sections(picture, nodes, arc, depths_px, link_px, blur_px)
+    course = np.zeros(COURSE_TERMS)
+    if sections.is_clear:
+        tip_px = _tip_depth_px(sections, np.linspace(tip_px - doubt_px, tip_px + doubt_px / 2, TRIED_TIPS), blur_px)
+        _fit_course(sections, tip_px, blur_px, course)
+        for node in range(min(math.ceil(deepest_px / link_px), NODES // 2)):
+            share = (node * link_px - tip_px) / (deepest_px - tip_px)
+            centre, direction = _on_course(arc, course, node * link_px, share)
+            sideways_px = ((centre - _point(nodes, node)) * direction.conjugate()).imag
+            move = 1j * direction * sideways_px * min(2 * (1 - share), 1.0)  # It fades out over the inner half.
+            nodes[node, X] += move.real
+            nodes[node, Y] += move.imag
+    row = min(max(math.ceil(tip_px / link_px + LEAST_TIP_LINKS), 0), LINKS // 4)
+    tip, _ = _on_course(arc, course, tip_px, 0.0)
+    line[row, X] = tip.real
+    line[row, Y] = tip.imag
+    line[row, RADIUS] = line[row + 1, RADIUS]
+    return row
+
+
+@lean_kernel
+def _arc_through(nodes: np.ndarray, links: int) -> _Arc:
+    """The circle through the first node and two more, which follow at intervals of so many links."""
+    first = _point(nodes, links) - _point(nodes, 0)
+    second = _point(nodes, 2 * links) - _point(nodes, links)
+    turn_rad = cmath.phase(second * first.conjugate())
+    direction = cmath.rect(1.0, cmath.phase(first) - turn_rad / 2)
+    return _Arc(_point(nodes, 0), direction, 2 * math.sin(turn_rad / 2) / _size(first))
+
+
+@lean_kernel
+def _along(arc: _Arc, depth_px: float) -> tuple[complex, complex]:
+    """The point of an arc at a depth, and the unit vector inwards there."""
+    half_rad = arc.bend_per_px * depth_px / 2
+    half_turn = complex(math.cos(half_rad), math.sin(half_rad))
+    chord_px = depth_px * half_turn.imag / half_rad if half_rad else depth_px
+    return arc.start + chord_px * arc.direction * half_turn, arc.direction * half_turn * half_turn
+
+
+@kernel
+def _sections(
+    picture: _Picture, nodes: np.ndarray, arc: _Arc, depths_px: np.ndarray, link_px: float, blur_px: float
+) -> _Sections:
+    """Probe across an end at each depth, and take away the brightness of its surround."""
+    probes = np.empty((SECTIONS, 2 * SIDE_PROBES + 1))
+    steps_px = np.empty(SECTIONS)
+    for row in range(SECTIONS):
+        place = min(max(depths_px[row] / link_px, 0.0), LINKS - 1)
+        node = int(place)
+        radius_px = nodes[node, RADIUS] + (place - node) * (nodes[node + 1, RADIUS] - nodes[node, RADIUS])
+        steps_px[row] = (radius_px + MARGIN_BLURS * blur_px) / SIDE_PROBES
+        middle, direction = _along(arc, depths_px[row])
+        step = 1j * direction * steps_px[row]
+        for probe in range(2 * SIDE_PROBES + 1):
+            probes[row, probe] = _brightness(picture, middle + (probe - SIDE_PROBES) * step)
+    border = np.concatenate((probes[:, 0], probes[:, -1], probes[0]))
+    background = np.median(border)
+    contrast = probes[-SECTIONS // 3 :, SIDE_PROBES - 2 : SIDE_PROBES + 3].mean() - background
+    surround = max(probes[0].mean(), probes[:, 0].mean(), probes[:, -1].mean()) - background
+    is_clear = max(surround, 0.0) < MAX_SURROUND * contrast
+    gain = 1 / max(contrast, 1e-9)
+    noise = math.hypot(gain * border.std(), LEAST_NOISE)
+    return _Sections(depths_px, gain * (probes[:, 1:-1] - background), steps_px, noise, is_clear)
+
+
+@kernel
+def _tip_depth_px(sections: _Sections, tried_px: np.ndarray, blur_px: float) -> float:
+    """The mean of the tried depths of the tip, each weighted by how likely a blurred taper from there is."""
+    sums = np.empty(SECTIONS)
+    for row in range(SECTIONS):
+        sums[row] = sections.contrasts[row].sum() * sections.steps_px[row]
+    misfits = np.full(len(tried_px), (sums * sums).sum())
+    tapers = np.empty(len(TAPER_POWERS))
+    equations = np.empty((len(TAPER_POWERS), len(TAPER_POWERS) + 1))
+    for trial in range(len(tried_px)):
+        equations[:] = 0.0
+        for row in range(SECTIONS):
+            _fill_tapers((sections.depths_px[row] - tried_px[trial]) * (1 / blur_px), tapers)
+            _add_observation(equations, tapers, sums[row], 1.0)
+        _eliminate(equations)
+        equations[-1, -1] = max(equations[-1, -1], 0.0)  # The last taper rises first, so it cannot be negative.
+        for term in range(len(TAPER_POWERS)):
+            misfits[trial] -= equations[term, -1] ** 2 / equations[term, term]
+    misfits = np.maximum(misfits, 1e-12)
+    chances = (misfits.min() / misfits) ** ((SECTIONS - len(TAPER_POWERS)) / 2)
+    return (chances * tried_px).sum() / chances.sum()
+
+
+@lean_kernel
+def _fill_tapers(distance_blurs: float, tapers: np.ndarray) -> None:
+    """Write the value of each blurred taper at a distance from the tip. Beyond the table they go straight on."""
+    place = max(distance_blurs - _TABLE_FROM_BLURS, 0.0) * (1 / _TABLE_STEP_BLURS)
+    row = np.uint64(min(place, len(_BLURRED_TAPERS) - 2))
+    for term in range(len(TAPER_POWERS)):
+        rise = _BLURRED_TAPERS[np.uint64(row + 1), term] - _BLURRED_TAPERS[row, term]
+        tapers[term] = _BLURRED_TAPERS[row, term] + (place - row) * rise
+
+
+@kernel
+def _fit_course(sections: _Sections, tip_px: float, blur_px: float, course: np.ndarray) -> None:
+    """Write the polynomial that gives the centerline's distance from the arc, by the share of the way in from the tip.
+
+    Where an end tapers, a section that is askew has the centroid of a place further in. It is further by the growth
+    of the sections' second moment over their area, whether that moment is the body's or the blur's.
+    """
+    depths_px = sections.depths_px
+    length_px = depths_px[-1] - tip_px
+    areas, centroids_px, second_moments = _silhouette(sections)
+    equations = np.zeros((COURSE_TERMS, COURSE_TERMS + 1))
+    powers = np.ones(COURSE_TERMS)
+    for row in range(1, SECTIONS):
+        if depths_px[row] > tip_px and areas[row] > 0:
+            after = min(row + 1, SECTIONS - 1)
+            growth = (second_moments[after] - second_moments[row - 1]) / (depths_px[after] - depths_px[row - 1])
+            source_px = min(depths_px[row] + max(growth, 0.0) / areas[row], depths_px[-1])
+            for power in range(1, COURSE_TERMS):
+                powers[power] = powers[power - 1] * (source_px - tip_px) / length_px
+            _add_observation(equations, powers, centroids_px[row], areas[row])
+    mean_variance_px2 = sections.noise**2 * blur_px / length_px  # That of the mean of all centroids, roughly.
+    total_weight = equations[0, 0]
+    for term in range(COURSE_TERMS):
+        equations[term, term] += total_weight * mean_variance_px2 / (COURSE_DOUBTS[term] * length_px) ** 2
+    _eliminate(equations)
+    for term in range(COURSE_TERMS - 1, -1, -1):
+        total = equations[term, -1]
+        for later in range(term + 1, COURSE_TERMS):
+            total -= equations[term, later] * course[later]
+        course[term] = total / equations[term, term]
+
+
+@kernel
+def _silhouette(sections: _Sections) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of each section's silhouette: its area, its centroid to the left of the arc, and its second moment about that."""
+    lowest, highest = SILHOUETTE_LEVELS
+    areas = np.zeros(SECTIONS)
+    centroids_px = np.zeros(SECTIONS)
+    second_moments = np.zeros(SECTIONS)
+    for row in range(SECTIONS):
+        step_px = sections.steps_px[row]
+        moment = 0.0
+        for probe in range(sections.contrasts.shape[1]):
+            area = step_px * (min(max(sections.contrasts[row, probe], lowest), highest) - lowest)
+            sideways_px = step_px * (probe + 1 - SIDE_PROBES)
+            areas[row] += area
+            moment += area * sideways_px
+            second_moments[row] += area * sideways_px**2
+        centroids_px[row] = moment / max(areas[row], 1e-9)
+        second_moments[row] -= moment * centroids_px[row]
+    return areas, centroids_px, second_moments
+
+
+@lean_kernel
+def _on_course(arc: _Arc, course: np.ndarray, depth_px: float, share: float) -> tuple[complex, complex]:
+    """The point of the centerline at a depth, which is a share of the way in from the tip, and the arc's direction."""
+    sideways_px = 0.0
+    for power in range(len(course) - 1, -1, -1):
+        sideways_px = sideways_px * share + course[power]
+    point, direction = _along(arc, depth_px)
+    return point + 1j * direction * sideways_px, direction
+
+
+@lean_kernel
+def _add_observation(equations: np.ndarray, terms: np.ndarray, value: float, weight: float) -> None:
+    """Add to the upper half of the normal equations of a least-squares fit. Their last column is their right side."""
+    for one in range(len(terms)):
+        for other in range(one, len(terms)):
+            equations[one, other] += weight * terms[one] * terms[other]
+        equations[one, len(terms)] += weight * terms[one] * value
+
+
+@lean_kernel
+def _eliminate(equations: np.ndarray) -> None:
+    """Make normal equations triangular. Each row then tells what its term adds to those before it."""
+    for row in range(len(equations)):
+        equations[row, row] += 1e-9
+        for below in range(row + 1, len(equations)):
+            factor = equations[row, below] / equations[row, row]
+            for column in range(below, len(equations) + 1):
+                equations[below, column] -= factor * equations[row, column]
+
+
+@kernel
+def _restore_bends(line: np.ndarray, blur_px: float) -> None:
+    """Blur draws a bend towards its centre, by half its variance times the curvature. Move each point back out."""
+    before = _point(line, 1) - _point(line, 0)
+    for row in range(1, len(line) - 1):
+        after = _point(line, row + 1) - _point(line, row)
+        turn = after * (1 / _size(after)) - before * (1 / _size(before))
+        move = -turn * (blur_px**2 / max(_size(before) + _size(after), blur_px))
+        line[row, X] += move.real
+        line[row, Y] += move.imag
+        before = after
