@@ -11,7 +11,9 @@ import math
 import numpy as np
 
 from .flips import cheapest_flips
-from .posture import STEP_S, Steps, length_of, mismatches, neighbour_mismatches, step_rows, steps_at, steps_between
+from .posture import STEP_S, length_of, mismatches, neighbour_mismatches
+from .step_fits import turns_of_ends
+from .steps import LONGEST_STEP_S, is_step_due, steps_of, sure_advance_bl
 
 UNDECIDED = 0.5
 """The confidence in a head about which nothing is known."""
@@ -28,8 +30,6 @@ _CONVINCING_MEANS = np.array([0.12, 0.12, 0.4])
 _HALF_WEIGHT_S = np.array([0.5, 4.0, 1.5])
 """How long each cue must be watched to count for half."""
 _VOTE_WEIGHTS = np.array([1.0, 1.0, 0.7])
-_LONGEST_STEP_S = 1.0
-"""Over a longer time, the worm's movement cannot be followed."""
 
 # Live.
 MEMORY_S = 30.0
@@ -38,7 +38,6 @@ MEMORY_AFTER_TANGLE_S = 5.0
 MEMORY_AFTER_BREAK_S = 0.7
 """The ends may have been confused in a tangle, so the past then counts as no more than the first of these times. If
 the shape also changed abruptly, or the worm was long unseen, it counts as no more than the second."""
-_SHORTEST_LIVE_STEP_S = 0.9 * STEP_S
 _ABRUPT_BL = 0.03
 _ABRUPT_BL_PER_S = 0.2
 """A change of shape is abrupt if it exceeds this length, plus this much for each second of the step."""
@@ -55,11 +54,12 @@ _DOUBTFUL_SHAPE_WEIGHT = 0.7
 _CUE_WEIGHTS_PER_S = np.array([2.5, 1, 0.4])
 
 
-def _cues(look: np.ndarray | float, steps: Steps) -> np.ndarray:
+def _cues(look: np.ndarray | float, turns_rad: np.ndarray, speed_bl_s: np.ndarray | float) -> np.ndarray:
     """The three cues of each step. Each is between -1 and 1, and positive if the first end is the head."""
     limited_look = np.minimum(np.maximum(look, -_GREATEST_LOOK), _GREATEST_LOOK)
-    swing = (steps.head_rad - steps.tail_rad) / (steps.head_rad + steps.tail_rad + _SWING_JITTER_RAD)
-    lead = np.tanh(steps.advance_bl / STEP_S / _LEADING_SPEED_BL_S)
+    head_rad, tail_rad = turns_rad.T
+    swing = (head_rad - tail_rad) / (head_rad + tail_rad + _SWING_JITTER_RAD)
+    lead = np.tanh(speed_bl_s / _LEADING_SPEED_BL_S)
     return np.array([limited_look, swing, lead])
 
 
@@ -82,6 +82,8 @@ class LiveHead:
         self.confidence = UNDECIDED
         self._line = line
         self._time_s = time_s
+        self._watched_until_s = time_s
+        """The time of the latest frame that made no step."""
         self._is_tangled = False
         self._cue_sums = np.zeros(3)
         self._watched_s = 0.0
@@ -89,15 +91,18 @@ class LiveHead:
     def turns_round(self, line: np.ndarray, look: float, time_s: float) -> bool:
         """Take a frame's line, and say whether that is now thought to be tail first. `look` is NaN in a tangle."""
         interval_s = time_s - self._time_s
-        if 0 < interval_s < _SHORTEST_LIVE_STEP_S:
+        if interval_s > 0 and not is_step_due(self._line, line, interval_s):
+            self._watched_until_s = time_s
             return False
-        step = Steps(*steps_between(self._line[None], line[None])[0].tolist())
-        self.speed_bl_s = step.advance_bl / interval_s if 0 < interval_s < _LONGEST_STEP_S else 0.0
+        unseen_s = interval_s if self._watched_until_s <= self._time_s else 0.0
+        advance_bl = sure_advance_bl(self._line, line, unseen_s)
+        self.speed_bl_s = advance_bl / interval_s if 0 < interval_s <= LONGEST_STEP_S else 0.0
         is_tangled = math.isnan(look)
-        if is_tangled or self._is_tangled or interval_s > _LONGEST_STEP_S:
+        if is_tangled or self._is_tangled or interval_s > LONGEST_STEP_S:
             self._doubt_the_past(line, interval_s)
         if not is_tangled:
-            self._add_cues(_cues(look, step), interval_s)
+            (turns_rad,) = turns_of_ends(self._line[None], line[None])
+            self._add_cues(_cues(look, turns_rad, self.speed_bl_s), interval_s)
         self._line = line
         self._time_s = time_s
         self._is_tangled = is_tangled
@@ -117,13 +122,13 @@ class LiveHead:
         """Shorten the memory, because the ends may have been confused on the way to this line."""
         mismatch, _ = mismatches(self._line, line)
         is_abrupt = mismatch > (_ABRUPT_BL + _ABRUPT_BL_PER_S * interval_s) * length_of(line)
-        memory_s = MEMORY_AFTER_BREAK_S if is_abrupt or interval_s > _LONGEST_STEP_S else MEMORY_AFTER_TANGLE_S
+        memory_s = MEMORY_AFTER_BREAK_S if is_abrupt or interval_s > LONGEST_STEP_S else MEMORY_AFTER_TANGLE_S
         kept_share = min(1.0, memory_s / (self._watched_s + 1e-9))
         self._cue_sums = kept_share * self._cue_sums
         self._watched_s = kept_share * self._watched_s
 
     def _add_cues(self, cues: np.ndarray, interval_s: float) -> None:
-        weight_s = min(max(interval_s, STEP_S), _LONGEST_STEP_S)
+        weight_s = min(interval_s or STEP_S, LONGEST_STEP_S)
         kept_share = math.exp(-interval_s / MEMORY_S)
         self._cue_sums = kept_share * self._cue_sums + weight_s * cues
         self._watched_s = kept_share * self._watched_s + weight_s
@@ -152,13 +157,14 @@ def _cues_over_time(
     time_s: np.ndarray, lines: np.ndarray, look: np.ndarray, is_doubtful: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """For each line, the cues of the step that ends at it times the step's duration; and the time of all the steps."""
-    rows = step_rows(time_s)
-    ends = rows[1:]
-    durations_s = np.diff(time_s[rows])
-    is_followed = durations_s < _LONGEST_STEP_S
+    steps = steps_of(time_s, lines)
+    ends = steps.rows[1:]
+    durations_s = np.diff(time_s[steps.rows])
+    is_followed = durations_s <= LONGEST_STEP_S
     weights_s = np.where(is_followed & ~is_doubtful[ends], durations_s, 0)
     cues = np.zeros((3, len(lines)))
-    cues[:, ends] = _cues(look[ends], steps_at(lines, rows)) * weights_s
+    turns_rad = turns_of_ends(lines[steps.rows[:-1]], lines[ends])
+    cues[:, ends] = _cues(look[ends], turns_rad, np.nan_to_num(steps.advance_bl) / durations_s) * weights_s
     return cues, durations_s[is_followed].sum()
 
 

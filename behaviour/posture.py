@@ -1,7 +1,6 @@
 """The geometry of centerlines. A line is rows of x and y from head to tail, and BL is a body length."""
 
 import math
-from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,32 +13,9 @@ CURL_NEAR_BL = 0.15
 STEP_S = 1 / 6
 """Movement is measured over steps of this length, or of one frame if that is longer."""
 
-_END_POINTS = 8
-"""So many points at either end swing off the body's track. This also limits the advance that can be measured."""
-_NECK = 5
-"""An end's direction is that from the point this far in."""
-_SLIP_COST = 0.002
-"""A straight worm that advances could as well have been shifted. This cost of a shift favours the advance."""
 _REPEAT_DISTANCE = 1e-9
 _REPEAT_SHARE = 1e-4
 """A point repeats the one before if it is within this distance of it, plus this share of the mean spacing."""
-_TINY = 1e-30
-
-Value = TypeVar("Value", float, np.ndarray)
-
-
-class Steps(NamedTuple, Generic[Value]):
-    """How a line changed, whichever way round the earlier one was: numbers for one step, or arrays for many."""
-
-    advance_bl: Value
-    """How far the worm went along its own track, first end first. This is read from how the bends pass down the body,
-    so it needs no fixed view."""
-    slip_x_bl: Value
-    slip_y_bl: Value
-    """The shift of the whole body that remains. A crawling worm hardly slips, so this is mostly the view's."""
-    head_rad: Value
-    tail_rad: Value
-    """How far each end has turned."""
 
 
 def step_rows(time_s: np.ndarray, step_s: float = STEP_S) -> np.ndarray:
@@ -49,11 +25,6 @@ def step_rows(time_s: np.ndarray, step_s: float = STEP_S) -> np.ndarray:
     offsets = np.abs(steps - nearest_step).round(6)  # Rounded, so that of two equally near samples the first wins.
     order = np.lexsort((offsets, nearest_step))
     return order[np.diff(nearest_step[order], prepend=-1) > 0]
-
-
-def steps_at(lines: np.ndarray, rows: np.ndarray) -> Steps[np.ndarray]:
-    """The steps from each of these rows of a worm's lines to the next."""
-    return Steps(*steps_between(lines[rows[:-1]], lines[rows[1:]]).T)
 
 
 @kernel
@@ -204,72 +175,3 @@ def neighbour_mismatches(lines: np.ndarray) -> np.ndarray:
         mismatches_bl[frame, 0] = mismatch / length
         mismatches_bl[frame, 1] = reversed_mismatch / length
     return mismatches_bl
-
-
-@kernel
-def steps_between(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """How each line of `before` became that of `after`, as a row of the fields of `Steps`."""
-    steps = np.empty((len(before), 5))
-    for index in range(len(before)):
-        earlier = before[index]
-        later = after[index]
-        mismatch, reversed_mismatch = mismatches(earlier, later)
-        if reversed_mismatch < mismatch:
-            earlier = earlier[::-1].copy()
-        advance_bl, slip_x, slip_y = _advance_and_slip(earlier, later)
-        head_rad = _turn_of_end(earlier, later, 0, _NECK)
-        tail_rad = _turn_of_end(earlier, later, POINTS - 1, POINTS - 1 - _NECK)
-        length = length_of(later)
-        steps[index] = advance_bl, slip_x / length, slip_y / length, head_rad, tail_rad
-    return steps
-
-
-@lean_kernel
-def _advance_and_slip(before: np.ndarray, after: np.ndarray) -> tuple[float, float, float]:
-    """The advance along the track, in BL, and the shift in x and y that together best take one line to another.
-
-    Whole numbers of points are tried, and a parabola through the costs of the best and its neighbours refines it.
-    """
-    best_points = 0
-    least_cost = np.inf
-    for points in range(-_END_POINTS + 1, _END_POINTS):
-        cost, _, _ = _fit_of_advance(before, after, points)
-        if cost < least_cost:
-            best_points = points
-            least_cost = cost
-    _, slip_x, slip_y = _fit_of_advance(before, after, best_points)
-    cost_behind, x_behind, y_behind = _fit_of_advance(before, after, best_points - 1)
-    cost_ahead, x_ahead, y_ahead = _fit_of_advance(before, after, best_points + 1)
-    curvature = max(cost_behind + cost_ahead - 2 * least_cost, _TINY)
-    fraction = min(max((cost_behind - cost_ahead) / (2 * curvature), -1.0), 1.0)
-    slip_x += fraction * (x_ahead - x_behind) / 2
-    slip_y += fraction * (y_ahead - y_behind) / 2
-    return (best_points + fraction) / (POINTS - 1), slip_x, slip_y
-
-
-@lean_kernel
-def _fit_of_advance(before: np.ndarray, after: np.ndarray, points: int) -> tuple[float, float, float]:
-    """What is left between two lines' trunks after an advance of so many points: its cost, and its mean x and y."""
-    squares = 0.0
-    sum_dx = 0.0
-    sum_dy = 0.0
-    first = _END_POINTS + points // 2
-    count = POINTS - 2 * _END_POINTS
-    for row in range(first, first + count):
-        dx = after[row, 0] - before[row - points, 0]
-        dy = after[row, 1] - before[row - points, 1]
-        squares = squares + dx * dx + dy * dy
-        sum_dx += dx
-        sum_dy += dy
-    cost = squares - (1 - _SLIP_COST) * (sum_dx * sum_dx + sum_dy * sum_dy) / count
-    return cost, sum_dx / count, sum_dy / count
-
-
-@lean_kernel
-def _turn_of_end(before: np.ndarray, after: np.ndarray, tip: int, neck: int) -> float:
-    """The angle, to either side, through which the direction from the point `neck` to the point `tip` has turned."""
-    old_x = before[tip, 0] - before[neck, 0]
-    old_y = before[tip, 1] - before[neck, 1]
-    new_x = after[tip, 0] - after[neck, 0]
-    new_y = after[tip, 1] - after[neck, 1]
-    return abs(math.atan2(old_x * new_y - old_y * new_x, old_x * new_x + old_y * new_y))

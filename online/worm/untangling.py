@@ -1,7 +1,7 @@
 """Sharing out a tangled blob among its worms: those that are known to be in it, and any that are new."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from .appearance import WormAppearance
 from .blobs import SegmentedFrame
 from .body import NODES, BodyPrior, footprint
 from .scoring import share_out_of_view
+from .shape import Shape
 from .tangle import Expected, FittedBody, Tangle, is_explained
 from .worm import Worm
 
@@ -83,21 +84,27 @@ def find_in_tangle(
     appearance: WormAppearance,
     tags: Iterator[int],
     time_s: float,
+    is_vouched_for: Callable[[Shape], bool] = lambda shape: False,
 ) -> list[Worm]:
-    """Fit typical worms to what the known ones leave of a blob. Returns them if together they explain the blob."""
+    """Fit typical worms to what the known ones leave of a blob.
+
+    Returns them all if together they explain the blob, and otherwise those for which there is other evidence.
+    """
     typical = appearance.typical
     tangle = Tangle(frame, contour, appearance.segmentation.length_px, typical.radius_px)
     fits = [tangle.judge(typical._replace(body=worm.shape.body)) for worm in known]
     spare_px = contour["area"] - sum(footprint(fitted.body)[2] for fitted in fits)
     _add_typical_worms(tangle, fits, typical, min(round(spare_px / appearance.area_px + OVERLAP_WORMS), MAX_NEW_WORMS))
     new = range(len(known), len(fits))
-    if not new or is_explained(_rival_gaps_px(tangle, fits), typical.radius_px).mean() < MIN_NEW_EXPLAINED:
-        return []
-    shapes = {index: frame.measured(fits[index].body) for index in new}
-    for index, shape in shapes.items():
+    shapes = {}
+    for index in new:
+        shape = frame.measured(fits[index].body)
         is_in_view = share_out_of_view(shape.body, frame.view) < MAX_NEW_OUT_OF_VIEW
-        if not (is_in_view and appearance.admits(shape)) or fits[index].overhang > MAX_NEW_OVERHANG:
-            return []
+        if is_in_view and fits[index].overhang <= MAX_NEW_OVERHANG and appearance.admits(shape):
+            shapes[index] = shape
+    explained_share = is_explained(_rival_gaps_px(tangle, fits), typical.radius_px).mean()
+    if explained_share < MIN_NEW_EXPLAINED or len(shapes) < len(new):
+        shapes = {index: shape for index, shape in shapes.items() if is_vouched_for(shape)}
     worms = []
     for index, shape in shapes.items():
         worm = Worm(next(tags), shape, time_s)
