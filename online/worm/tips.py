@@ -28,7 +28,7 @@ FLANK_REACH_PX = 3.0
 FLANK_REACH_RADII = 0.5
 """A flank is probed from the centerline to the sum of these beyond the outline."""
 
-END_RADII = 1.7
+END_RADII = 2.2
 END_BLURS = 2.0
 """An end is read up to the sum of these from the outline's tip. Over that length it has a simple taper and bend."""
 MARGIN_BLURS = 2.5
@@ -46,7 +46,7 @@ MAX_SURROUND = 0.2
 """Something else lies at an end, or hides it, if the surround has over this share of the end's own contrast."""
 SILHOUETTE_LEVELS = 0.1, 0.7
 """Centroids are taken between these shares of the end's contrast. Below is noise, and above are organs and shading."""
-COURSE_DOUBTS = 1.0, 1.0, 0.4, 0.08
+COURSE_DOUBTS = 1.0, 1.0, 0.5, 0.2
 """The centerline of an end departs from its arc by a cubic, whose terms are expected to be about these shares of the
 end's length. So the noisier the centroids are, the more the arc counts."""
 COURSE_TERMS = len(COURSE_DOUBTS)
@@ -96,23 +96,40 @@ class _Sections(NamedTuple):
     """A row of probes for each depth, as shares of the end's own contrast."""
     steps_px: np.ndarray
     """The distance between the probes of each row."""
+    sums_px: np.ndarray
+    """The integral of each row: the width that it would have at the end's own contrast."""
     noise: float
     """The standard deviation of the surround, as such a share."""
     is_clear: bool
     """Whether there is only background around the end."""
 
 
+class _End(NamedTuple):
+    """What has been read of one end."""
+
+    arc: _Arc
+    course: np.ndarray
+    """The polynomial that gives the centerline's distance from the arc, by the share of the way in from the tip."""
+    tip_px: float
+    deepest_px: float
+    """The depths at which those shares are 0 and 1."""
+    beyond_px: float
+    """How far the tip lies beyond the outline. It is infinite if the end could not be read."""
+
+
 @kernel
 def tip_to_tip(luma: np.ndarray, width: int, is_dark: bool, body: np.ndarray) -> np.ndarray:
-    """Rows of x, y and radius along a body that was fitted to this picture, from one tip to the other."""
+    """Rows of x, y and radius along a body that was fitted to this picture, from one tip to the other.
+
+    Blur hides about as much of both ends. Whatever more one of them shows beyond the outline is a whip, which fades
+    into the noise and is left out.
+    """
     picture = _Picture(luma, width, -1.0 if is_dark else 1.0)
     blur_px = _blur_px(picture, body)
-    line = np.empty((NODES + 2, 3))
-    line[1:-1] = body
-    first = _read_end(picture, line, blur_px)
-    turned = line[::-1].copy()
-    last = _read_end(picture, turned, blur_px)
-    line = turned[last : len(line) - first][::-1].copy()
+    first = _read_end(picture, body, blur_px)
+    last = _read_end(picture, body[::-1].copy(), blur_px)
+    line = _with_tip(body, first, last.beyond_px)
+    line = _with_tip(line[::-1].copy(), last, first.beyond_px)[::-1].copy()
     _restore_bends(line, blur_px)
     return line
 
@@ -177,34 +194,44 @@ def _rise_to(flank: np.ndarray, share: float) -> float:
 
 
 @kernel
-def _read_end(picture: _Picture, line: np.ndarray, blur_px: float) -> int:
-    """Put the tip before the nodes of a line, which begin at row 1, and centre the first. Returns the tip's row."""
-    nodes = line[1:-1]
+def _read_end(picture: _Picture, nodes: np.ndarray, blur_px: float) -> _End:
+    """Find the tip and the course of a body's first end. One that is not clear keeps its outline's tip and its arc."""
     radius_px = nodes[:, RADIUS].max()
     link_px = _size(_point(nodes, 1) - _point(nodes, 0))
-    tip_px = -nodes[0, RADIUS]
-    deepest_px = tip_px + END_RADII * radius_px + END_BLURS * blur_px
+    outline_px = -nodes[0, RADIUS]
+    deepest_px = outline_px + END_RADII * radius_px + END_BLURS * blur_px
     doubt_px = TIP_DOUBT_RADII * radius_px + blur_px
-    depths_px = np.linspace(tip_px - doubt_px - MARGIN_BLURS * blur_px, deepest_px, SECTIONS)
+    depths_px = np.linspace(outline_px - doubt_px - MARGIN_BLURS * blur_px, deepest_px, SECTIONS)
     arc = _arc_through(nodes, min(max(round(deepest_px / link_px / 2), 1), LINKS // 4))
     sections = _sections(picture, nodes, arc, depths_px, link_px, blur_px)
     course = np.zeros(COURSE_TERMS)
-    if sections.is_clear:
-        tip_px = _tip_depth_px(sections, np.linspace(tip_px - doubt_px, tip_px + doubt_px / 2, TRIED_TIPS), blur_px)
-        _fit_course(sections, tip_px, blur_px, course)
-        for node in range(min(math.ceil(deepest_px / link_px), NODES // 2)):
-            share = (node * link_px - tip_px) / (deepest_px - tip_px)
-            centre, direction = _on_course(arc, course, node * link_px, share)
-            sideways_px = ((centre - _point(nodes, node)) * direction.conjugate()).imag
-            move = 1j * direction * sideways_px * min(2 * (1 - share), 1.0)  # It fades out over the inner half.
-            nodes[node, X] += move.real
-            nodes[node, Y] += move.imag
-    row = min(max(math.ceil(tip_px / link_px + LEAST_TIP_LINKS), 0), LINKS // 4)
-    tip, _ = _on_course(arc, course, tip_px, 0.0)
-    line[row, X] = tip.real
-    line[row, Y] = tip.imag
-    line[row, RADIUS] = line[row + 1, RADIUS]
-    return row
+    if not sections.is_clear:
+        return _End(arc, course, outline_px, deepest_px, math.inf)
+    tip_px = _tip_depth_px(sections, np.linspace(outline_px - doubt_px, outline_px + doubt_px / 2, TRIED_TIPS), blur_px)
+    _fit_course(sections, tip_px, blur_px, course)
+    return _End(arc, course, tip_px, deepest_px, outline_px - tip_px)
+
+
+@kernel
+def _with_tip(nodes: np.ndarray, end: _End, most_beyond_px: float) -> np.ndarray:
+    """A line that begins at an end's tip and follows its course, and then goes on through the other nodes."""
+    link_px = _size(_point(nodes, 1) - _point(nodes, 0))
+    tip_px = max(end.tip_px, -nodes[0, RADIUS] - most_beyond_px)
+    first_node = min(max(math.ceil(tip_px / link_px + LEAST_TIP_LINKS), 0), LINKS // 4)
+    line = np.concatenate((nodes[first_node : first_node + 1], nodes[first_node:]))
+    tip, _ = _on_course(end, tip_px)
+    line[0, X] = tip.real
+    line[0, Y] = tip.imag
+    if math.isinf(end.beyond_px):
+        return line
+    for node in range(first_node, min(math.ceil(end.deepest_px / link_px), NODES // 2)):
+        centre, direction = _on_course(end, node * link_px)
+        sideways_px = ((centre - _point(nodes, node)) * direction.conjugate()).imag
+        fading = min(2 * (end.deepest_px - node * link_px) / (end.deepest_px - end.tip_px), 1.0)  # Over the inner half.
+        move = 1j * direction * sideways_px * fading
+        line[node - first_node + 1, X] += move.real
+        line[node - first_node + 1, Y] += move.imag
+    return line
 
 
 @lean_kernel
@@ -249,23 +276,24 @@ def _sections(
     is_clear = max(surround, 0.0) < MAX_SURROUND * contrast
     gain = 1 / max(contrast, 1e-9)
     noise = math.hypot(gain * border.std(), LEAST_NOISE)
-    return _Sections(depths_px, gain * (probes[:, 1:-1] - background), steps_px, noise, is_clear)
+    contrasts = gain * (probes[:, 1:-1] - background)
+    sums_px = np.empty(SECTIONS)
+    for row in range(SECTIONS):
+        sums_px[row] = contrasts[row].sum() * steps_px[row]
+    return _Sections(depths_px, contrasts, steps_px, sums_px, noise, is_clear)
 
 
 @kernel
 def _tip_depth_px(sections: _Sections, tried_px: np.ndarray, blur_px: float) -> float:
     """The mean of the tried depths of the tip, each weighted by how likely a blurred taper from there is."""
-    sums = np.empty(SECTIONS)
-    for row in range(SECTIONS):
-        sums[row] = sections.contrasts[row].sum() * sections.steps_px[row]
-    misfits = np.full(len(tried_px), (sums * sums).sum())
+    misfits = np.full(len(tried_px), (sections.sums_px**2).sum())
     tapers = np.empty(len(TAPER_POWERS))
     equations = np.empty((len(TAPER_POWERS), len(TAPER_POWERS) + 1))
     for trial in range(len(tried_px)):
         equations[:] = 0.0
         for row in range(SECTIONS):
             _fill_tapers((sections.depths_px[row] - tried_px[trial]) * (1 / blur_px), tapers)
-            _add_observation(equations, tapers, sums[row], 1.0)
+            _add_observation(equations, tapers, sections.sums_px[row], 1.0)
         _eliminate(equations)
         equations[-1, -1] = max(equations[-1, -1], 0.0)  # The last taper rises first, so it cannot be negative.
         for term in range(len(TAPER_POWERS)):
@@ -287,7 +315,7 @@ def _fill_tapers(distance_blurs: float, tapers: np.ndarray) -> None:
 
 @kernel
 def _fit_course(sections: _Sections, tip_px: float, blur_px: float, course: np.ndarray) -> None:
-    """Write the polynomial that gives the centerline's distance from the arc, by the share of the way in from the tip.
+    """Write the course of an end, which is fitted to the centroids of its sections.
 
     Where an end tapers, a section that is askew has the centroid of a place further in. It is further by the growth
     of the sections' second moment over their area, whether that moment is the body's or the blur's.
@@ -298,7 +326,7 @@ def _fit_course(sections: _Sections, tip_px: float, blur_px: float, course: np.n
     equations = np.zeros((COURSE_TERMS, COURSE_TERMS + 1))
     powers = np.ones(COURSE_TERMS)
     for row in range(1, SECTIONS):
-        if depths_px[row] > tip_px and areas[row] > 0:
+        if depths_px[row] > tip_px - blur_px and areas[row] > 0:
             after = min(row + 1, SECTIONS - 1)
             growth = (second_moments[after] - second_moments[row - 1]) / (depths_px[after] - depths_px[row - 1])
             source_px = min(depths_px[row] + max(growth, 0.0) / areas[row], depths_px[-1])
@@ -339,12 +367,13 @@ def _silhouette(sections: _Sections) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
 
 @lean_kernel
-def _on_course(arc: _Arc, course: np.ndarray, depth_px: float, share: float) -> tuple[complex, complex]:
-    """The point of the centerline at a depth, which is a share of the way in from the tip, and the arc's direction."""
+def _on_course(end: _End, depth_px: float) -> tuple[complex, complex]:
+    """The point of an end's centerline at a depth, and the direction of its arc there."""
+    share = (depth_px - end.tip_px) / (end.deepest_px - end.tip_px)
     sideways_px = 0.0
-    for power in range(len(course) - 1, -1, -1):
-        sideways_px = sideways_px * share + course[power]
-    point, direction = _along(arc, depth_px)
+    for power in range(COURSE_TERMS - 1, -1, -1):
+        sideways_px = sideways_px * share + end.course[power]
+    point, direction = _along(end.arc, depth_px)
     return point + 1j * direction * sideways_px, direction
 
 
