@@ -28,7 +28,7 @@ FLANK_REACH_PX = 3.0
 FLANK_REACH_RADII = 0.5
 """A flank is probed from the centerline to the sum of these beyond the outline."""
 
-END_RADII = 2.2
+END_RADII = 1.5
 END_BLURS = 2.0
 """An end is read up to the sum of these from the outline's tip. Over that length it has a simple taper and bend."""
 MARGIN_BLURS = 2.5
@@ -46,7 +46,7 @@ MAX_SURROUND = 0.2
 """Something else lies at an end, or hides it, if the surround has over this share of the end's own contrast."""
 SILHOUETTE_LEVELS = 0.1, 0.7
 """Centroids are taken between these shares of the end's contrast. Below is noise, and above are organs and shading."""
-COURSE_DOUBTS = 1.0, 1.0, 0.5, 0.2
+COURSE_DOUBTS = 1.0, 1.0, 0.5, 0.1
 """The centerline of an end departs from its arc by a cubic, whose terms are expected to be about these shares of the
 end's length. So the noisier the centroids are, the more the arc counts."""
 COURSE_TERMS = len(COURSE_DOUBTS)
