@@ -42,6 +42,8 @@ round end, and for an opaque round end. A real end is a mixture."""
 TRIED_TIPS = 16
 TIP_DOUBT_RADII = 0.5
 """The tip lies within about this, plus the blur, of the outline's."""
+WHIP_GAIN = 1.5
+"""A whip begins within the outline, so the part left out is this many times what the end shows more than the other."""
 MAX_SURROUND = 0.2
 """Something else lies at an end, or hides it, if the surround has over this share of the end's own contrast."""
 SILHOUETTE_LEVELS = 0.1, 0.7
@@ -114,7 +116,8 @@ class _End(NamedTuple):
     deepest_px: float
     """The depths at which those shares are 0 and 1."""
     beyond_px: float
-    """How far the tip lies beyond the outline. It is infinite if the end could not be read."""
+    """How far the tip lies beyond the outline. If the end could not be read, this is the blur, as is usual."""
+    is_read: bool
 
 
 @kernel
@@ -195,7 +198,7 @@ def _rise_to(flank: np.ndarray, share: float) -> float:
 
 @kernel
 def _read_end(picture: _Picture, nodes: np.ndarray, blur_px: float) -> _End:
-    """Find the tip and the course of a body's first end. One that is not clear keeps its outline's tip and its arc."""
+    """Find the tip and the course of a body's first end. One that is not clear keeps its arc, less the blur's share."""
     radius_px = nodes[:, RADIUS].max()
     link_px = _size(_point(nodes, 1) - _point(nodes, 0))
     outline_px = -nodes[0, RADIUS]
@@ -206,23 +209,25 @@ def _read_end(picture: _Picture, nodes: np.ndarray, blur_px: float) -> _End:
     sections = _sections(picture, nodes, arc, depths_px, link_px, blur_px)
     course = np.zeros(COURSE_TERMS)
     if not sections.is_clear:
-        return _End(arc, course, outline_px, deepest_px, math.inf)
+        return _End(arc, course, outline_px + blur_px / 2, deepest_px, blur_px, is_read=False)
     tip_px = _tip_depth_px(sections, np.linspace(outline_px - doubt_px, outline_px + doubt_px / 2, TRIED_TIPS), blur_px)
     _fit_course(sections, tip_px, blur_px, course)
-    return _End(arc, course, tip_px, deepest_px, outline_px - tip_px)
+    return _End(arc, course, tip_px, deepest_px, outline_px - tip_px, is_read=True)
 
 
 @kernel
-def _with_tip(nodes: np.ndarray, end: _End, most_beyond_px: float) -> np.ndarray:
+def _with_tip(nodes: np.ndarray, end: _End, other_beyond_px: float) -> np.ndarray:
     """A line that begins at an end's tip and follows its course, and then goes on through the other nodes."""
     link_px = _size(_point(nodes, 1) - _point(nodes, 0))
-    tip_px = max(end.tip_px, -nodes[0, RADIUS] - most_beyond_px)
+    tip_px = end.tip_px
+    if end.is_read:
+        tip_px += WHIP_GAIN * max(end.beyond_px - other_beyond_px, 0.0)
     first_node = min(max(math.ceil(tip_px / link_px + LEAST_TIP_LINKS), 0), LINKS // 4)
     line = np.concatenate((nodes[first_node : first_node + 1], nodes[first_node:]))
     tip, _ = _on_course(end, tip_px)
     line[0, X] = tip.real
     line[0, Y] = tip.imag
-    if math.isinf(end.beyond_px):
+    if not end.is_read:
         return line
     for node in range(first_node, min(math.ceil(end.deepest_px / link_px), NODES // 2)):
         centre, direction = _on_course(end, node * link_px)
