@@ -6,11 +6,7 @@ from ...core.image import Image
 from ..common.looks import KnownScene, Look
 from .appearance import WormAppearance
 from .life import MIN_BARED_SHARE, bared_shares
-from .shape import Shape
 from .worm import Worm
-
-MOSTLY_BARED_SHARE = 0.6
-"""A worm that has gone has bared more of its centerline than one that had only been lying across a hair."""
 
 
 class FilmSamples:
@@ -33,10 +29,6 @@ class FilmSamples:
             return False
         shares = bared_shares(worm.shape, image, self.images, kind.segmentation)
         return not any(share > MIN_BARED_SHARE for share in shares)
-
-    def show_gone(self, image: Image, kind: WormAppearance, shape: Shape) -> bool:
-        """Whether some sample shows bare plate along most of a shape, which is then a worm whatever it touches."""
-        return any(share > MOSTLY_BARED_SHARE for share in bared_shares(shape, image, self.images, kind.segmentation))
 
     def note_woken(self, image: Image) -> None:
         """Something that was taken for scenery has moved in this picture. The first such picture becomes a sample."""

@@ -103,7 +103,6 @@ def _bared_share(covered: np.ndarray, other: np.ndarray, segmentation: Segmentat
 
 def bared_shares(shape: Shape, image: Image, others: Sequence[Image], segmentation: Segmentation) -> Iterator[float]:
     """For each other picture, the share of a centerline in this one along which it shows bare plate."""
-    if others:
-        covered = _Patch.around(shape.line, image, segmentation).along(shape.line)
-        for other in others:
-            yield _bared_share(covered, _Patch.around(shape.line, other, segmentation).along(shape.line), segmentation)
+    covered = _Patch.around(shape.line, image, segmentation).along(shape.line)
+    for other in others:
+        yield _bared_share(covered, _Patch.around(shape.line, other, segmentation).along(shape.line), segmentation)
