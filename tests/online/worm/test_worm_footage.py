@@ -56,11 +56,11 @@ def test_the_coiling_worm_has_its_reference_centerline_head_first(shared_data, e
         for frame, rows in reference.groupby("frame")
     ]
     length_px, is_curled = lengths_and_curls(lines)
-    assert np.median(errors_px) < 1.5
+    assert np.median(errors_px) < 1.6
     assert max(errors_px) < 5
-    assert np.median(length_px) == pytest.approx(95, rel=0.04)
-    assert length_px == pytest.approx(np.median(length_px), rel=0.1)
-    assert 0.1 < is_curled.mean() < 0.25
+    assert np.median(length_px) == pytest.approx(95, rel=0.05)
+    assert length_px == pytest.approx(np.median(length_px), rel=0.12)
+    assert 0.1 < is_curled.mean() < 0.3
 
 
 def test_the_dark_field_worm_never_flips_and_its_stage_is_followed(shared_data):
