@@ -80,7 +80,8 @@ def survey(
     if not may_guess or (known and known.evidence > Evidence.SHAPE):
         return None
     still = _guesses(_in_arenas(still_sightings(images[-1], settings.polarity), arenas), trials)
-    shapes = (guess.trial.appearance for guess in still if guess.trial.tubes)
+    clear = [guess.trial for guess in still if trials.is_clear_of_noise(guess.trial.segmentation)]
+    shapes = (trial.appearance for trial in clear if trial.tubes)
     return next((kind for kind in shapes if kind.slenderness > MIN_GUESSED_SLENDERNESS), None)
 
 

@@ -118,6 +118,11 @@ class Trials:
         refined = self._trial(self._suited(measured.segmentation, share * measured.contrast, smoothing), sightings)
         return refined if CLEAR_GAIN * refined.merit > best.merit else best
 
+    def is_clear_of_noise(self, segmentation: Segmentation) -> bool:
+        """Whether the threshold is so far above the smoothed noise that noise alone makes no worm shapes."""
+        least_noises, _ = NOISE_LIMITS[-1]
+        return segmentation.threshold > least_noises * self._noise / segmentation.side_px
+
     def _suited(self, segmentation: Segmentation, threshold: float, smoothing_widths: float) -> Segmentation:
         """The segmentation with this threshold or the user's, and with the pitch and smoothing that suit it."""
         threshold = self._settings.threshold or threshold
