@@ -21,7 +21,15 @@ ROOM = np.empty((MAX_POINTS, 2))
 
 def segmented(picture, length_px, width_px, threshold):
     side_px = 2 if width_px > 6 else 1
-    segmentation = Segmentation(True, threshold, float(PLATE_LEVEL), 1, side_px, float(width_px), float(length_px))
+    segmentation = Segmentation(
+        is_dark=True,
+        threshold=threshold,
+        usual_background=float(PLATE_LEVEL),
+        pitch_px=1,
+        side_px=side_px,
+        width_px=float(width_px),
+        length_px=float(length_px),
+    )
     return SegmentedFrame(Image.of_grey(picture), segmentation, ROOM, length_px * width_px / 5)
 
 
