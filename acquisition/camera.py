@@ -18,6 +18,7 @@ CAMERAS = Table["type[Camera]"](
     {
         "genicam": "rigtrack.acquisition.cameras.genicam_camera:GenicamCamera",
         "usb": "rigtrack.acquisition.cameras.usb_camera:UsbCamera",
+        "micromanager": "rigtrack.acquisition.cameras.micromanager_camera:MicroManagerCamera",
         "file": "rigtrack.acquisition.cameras.file_camera:FileCamera",
         "simulated": "rigtrack.acquisition.simulated:SimulatedCamera",
     },

@@ -22,6 +22,10 @@ class Pacer:
         if early_ns > 0:
             time.sleep(early_ns / 1e9)
 
+    def due_s(self, time_s: float) -> float:
+        """When the frame of this time is due, on `time.perf_counter`."""
+        return self._due_ns(time_s) / 1e9
+
     def _due_ns(self, time_s: float) -> int:
         if self._origin_ns is None:
             self._origin_ns = time.perf_counter_ns() - round(time_s * 1e9)

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +17,7 @@ from ..core.image import Image
 from .cameras.pixel_formats import PixelFormat
 from .pacing import Pacer
 from .protocols import Device
-from .simulation.scenes import scene_of_animal, scene_of_model
+from .simulation.scenes import STAGE_SCENES, scene_of_animal, scene_of_model
 from .simulation.sensor import Sensor
 
 
@@ -37,6 +37,7 @@ class SimulatedCamera:
         animal: str | None = None,
         model: object | None = None,
         paced: bool = True,
+        is_on_stage: bool = False,
     ) -> None:
         scene_type = scene_of_animal(animal) if animal else scene_of_model(model)
         pixel_format = PixelFormat.named(settings.pixel_format) if settings.pixel_format else None
@@ -44,6 +45,10 @@ class SimulatedCamera:
         if pixel_format:
             settings = settings.model_copy(update={"bits": pixel_format.bits})
             self._sensor = Sensor(pixel_format, settings.width, settings.height)
+        if is_on_stage:
+            scene_type = STAGE_SCENES[animal or ""]
+        self.view_mm_at: Callable[[float], complex] | None = None
+        """A simulated stage sets this: the view's place by the host's clock, or by the camera's if it is not paced."""
         self.scene = scene_type(settings, arenas, count, model)
         self._paced = paced
         self._fps = settings.fps
@@ -61,7 +66,9 @@ class SimulatedCamera:
     @classmethod
     def open(cls, rig: Rig) -> Self:
         assert isinstance(rig.camera, SimulatedSettings)
-        return cls(rig.camera, rig.arenas, rig.tracking.count, animal=rig.tracking.animal)
+        return cls(
+            rig.camera, rig.arenas, rig.tracking.count, animal=rig.tracking.animal, is_on_stage=rig.stage is not None
+        )
 
     @staticmethod
     def list_devices(producer: Path | None) -> list[Device]:
@@ -78,6 +85,10 @@ class SimulatedCamera:
             time_s = number / self._fps
             if self._paced and pacer.is_overdue(time_s):
                 continue
+            if self.view_mm_at:  # The stage may move until the frame is due, so the frame cannot be drawn before.
+                if self._paced:
+                    pacer.wait_for(time_s)
+                self.scene.move_view(self.view_mm_at(pacer.due_s(time_s) if self._paced else time_s))
             image = self._picture(number)
             if self._paced:
                 pacer.wait_for(time_s)

@@ -16,6 +16,7 @@ from .net.commands import (
     GetSettings,
     GetStatus,
     Mark,
+    MoveStage,
     Quit,
     Refusal,
     Save,
@@ -78,6 +79,10 @@ class Controller:
     def marks(self) -> list[Notice]:
         """The latest marks of the recording that runs, or of the last, from the oldest."""
         return self.ask(GetMarks(), list[Notice])
+
+    def move_stage(self, follow: bool | None = None, x_mm: float = 0.0, y_mm: float = 0.0) -> Status:
+        """Turn the stage's following on or off, or move its view to the right and down."""
+        return self.ask(MoveStage(follow, x_mm, y_mm), Status)
 
     def settings(self) -> dict[str, Any]:
         """The settings that can be changed, by their dotted names."""

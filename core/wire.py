@@ -126,6 +126,16 @@ class RigFileState(msgspec.Struct):
         return not (self.problem or self.unsaved or self.edited)
 
 
+class StageStatus(msgspec.Struct):
+    state: Literal["off", "waiting", "calibrating", "following"]
+    """It is waiting while it sees no confirmed animal."""
+    x_mm: float
+    y_mm: float
+    """In the stage's own coordinates."""
+    mm_per_px: float | None
+    """The picture's scale by the stage's moves, once that has been found."""
+
+
 class Status(Message, kw_only=True):
     topic: ClassVar[bytes] = b"status"
 
@@ -162,6 +172,7 @@ class Status(Message, kw_only=True):
     """How many marks that recording has."""
     alerts: list[Alert] = []
     """Those that hold, and those that have ended since the last recording was asked for."""
+    stage: StageStatus | None = None
     control_port: int = 0
 
 

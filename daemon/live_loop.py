@@ -16,6 +16,7 @@ from .camera.supervisor import Arrival, CameraSupervisor
 from .control.commands import CommandHandler
 from .control.live_settings import LiveSettings
 from .control.status import StatusReporter
+from .devices.stage_follower import StageFollower
 from .health.monitor import HealthMonitor
 from .health.warm_up import WarmUp
 from .network.control_server import ControlServer
@@ -49,6 +50,7 @@ class LiveLoop:
         control: ControlServer,
         reporter: StatusReporter,
         health: HealthMonitor,
+        stage: StageFollower | None,
         alerts: Alerts,
     ) -> None:
         self._camera = camera
@@ -58,10 +60,11 @@ class LiveLoop:
         self._control = control
         self._reporter = reporter
         self._health = health
+        self._stage = stage
         self._alerts = alerts
         self._origin: _Origin | None = None
         self._is_after_break = False
-        """Whether the camera has failed, or its clock has jumped, since the last frame that was tracked."""
+        """Whether the camera has failed, or its clock or its view has jumped, since the last frame that was tracked."""
         self._status_at_end: Status | None = None
         """Of the last recording."""
         self._adopt_tracking()
@@ -83,6 +86,7 @@ class LiveLoop:
             recordings=recordings,
             settings=self._settings,
             reporter=self._reporter,
+            stage=self._stage,
             stop_recording=lambda: self._end_recording(STOPPED),
             quit_rig=stop.set,
         )
@@ -157,7 +161,12 @@ class LiveLoop:
         # A model may be slower than the camera for good, so it takes the newest frame. The other trackers catch up.
         if self._tracking.rig.tracking.model and self._camera.has_newer:
             return None
-        observation = self._tracking.step(arrival.frame.image, arrival.time_s)
+        origin_px = None
+        if self._stage:
+            origin_px, is_step_known = self._stage.place(arrival.time_s, arrival.frame.grabbed_ns)
+            if not is_step_known:
+                self._is_after_break = True
+        observation = self._tracking.step(arrival.frame.image, arrival.time_s, origin_px)
         if self._is_after_break:  # How long the step to here took is not known well enough for a speed.
             flags = observation.animals["flags"]
             np.bitwise_or(flags, Flag.DISTURBED.value, out=flags)
@@ -206,3 +215,5 @@ class LiveLoop:
         self._tracking = self._settings.tracking
         self._estimator = open_estimator(self._tracking.rig, self._tracking.camera.fps)
         self._warm_up = WarmUp(self._tracking)
+        if self._stage:
+            self._stage.restart()

@@ -129,6 +129,7 @@ class Service:
             from ..core.recording.writer import check_unused
             from .control.live_settings import LiveSettings
             from .control.status import StatusReporter
+            from .devices.stage_follower import StageFollower
             from .health.monitor import HealthMonitor
             from .live_loop import LiveLoop
             from .network.publisher import Publisher
@@ -143,8 +144,14 @@ class Service:
             info = camera.open()
             publisher = Publisher(rig.name, self._sockets.stream)
             recordings = RecordingManager(publisher, alerts, on_end)
+            rig_in_use = completed_by(info, rig)
+            stage = None
+            if rig.stage and camera.stage_link:
+                stage = StageFollower(
+                    rig.stage, camera.stage_link, info.format, rig_in_use.calibration.mm_per_px, alerts
+                )
             # The sinks come before the tracker, so that their processes start while its kernels load.
-            context = SinkContext(completed_by(info, rig), info, alerts, publisher, recordings.announce)
+            context = SinkContext(rig_in_use, info, alerts, publisher, recordings.announce, stage)
             sinks = stack.enter_context(SinkChain(SINKS, context))
             health = stack.enter_context(HealthMonitor(rig, self._root, alerts))
             settings = LiveSettings(Tracking(rig, info, survey_threads), rig_file, camera.reopen_as)
@@ -157,6 +164,7 @@ class Service:
                 publisher=publisher,
                 is_for_one_recording=only is not None,
                 on_status=on_status,
+                stage=stage,
             )
             loop = LiveLoop(
                 camera=camera,
@@ -166,6 +174,7 @@ class Service:
                 control=self._control,
                 reporter=reporter,
                 health=health,
+                stage=stage,
                 alerts=alerts,
             )
             with stop_signals() as stop, _low_latency():

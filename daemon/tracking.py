@@ -35,9 +35,11 @@ class Tracking:
         """With fewer in view, one is lost."""
         self._worker = worker
 
-    def step(self, image: Image, time_s: float) -> Observation:
-        """Track a frame. The observation's events include those of the zones."""
+    def step(self, image: Image, time_s: float, origin_px: tuple[float, float] | None = None) -> Observation:
+        """Track a frame. The observation's events include those of the zones. A stage gives `origin_px`."""
         observation = self.tracker.step(image, time_s)
+        if origin_px:
+            observation = observation._replace(origin_px=origin_px)
         if self.zones and (visits := self.zones.step(observation, time_s)):
             return observation._replace(events=observation.events + visits)
         return observation

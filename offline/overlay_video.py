@@ -63,7 +63,7 @@ class Painter:
         overlay = Overlay(rgb, frame.image.format.width)
         first, end = np.searchsorted(self._frame, (frame.number, frame.number + 1)).tolist()
         self._draw_outlines(overlay, frame.number)
-        self._draw_trails(overlay, frame.time_s, slice(first, end))
+        self._draw_trails(overlay, frame, slice(first, end))
         self._draw_animals(overlay, slice(first, end))
         marks = [mark.details["text"] for mark in self._marks if 0 <= frame.time_s - mark.time_s < MARK_S]
         overlay.caption("  ".join([f"{frame.time_s:.3f} s", f"frame {frame.number}", *marks]))
@@ -75,15 +75,17 @@ class Painter:
         shift_px = transform[:2, 2] + self._plate_shifts_px[frame_number]
         overlay.outlines(outline @ transform[:2, :2].T + shift_px for outline in self._outlines_px)
 
-    def _draw_trails(self, overlay: Overlay, time_s: float, present: slice) -> None:
-        """Draw each track's way up to the `present` rows, from its latest jump or gap on."""
+    def _draw_trails(self, overlay: Overlay, frame: Frame, present: slice) -> None:
+        """Draw each track's way up to the `present` rows, from its latest jump or gap on. It lies on the plate."""
         columns = self._columns
-        first = min(np.searchsorted(columns["time_s"], time_s - TRAIL_S), present.start)
+        first = min(np.searchsorted(columns["time_s"], frame.time_s - TRAIL_S), present.start)
         for rows in rows_by_track(columns["track"], np.arange(first, present.stop)):
             has_jumped = columns["flags"][rows[1:]] & Flag.JUMPED > 0
             is_break = has_jumped | (np.diff(columns["time_s"][rows]) > MAX_GAP_S)
             rows = rows[np.flatnonzero(is_break).max(initial=-1) + 1 :]
-            overlay.trail(columns["track"][rows[0]], np.column_stack([columns["x_px"][rows], columns["y_px"][rows]]))
+            seen_px = np.column_stack([columns["x_px"][rows], columns["y_px"][rows]])
+            moved_since_px = self._plate_shifts_px[frame.number] - self._plate_shifts_px[self._frame[rows]]
+            overlay.trail(columns["track"][rows[0]], seen_px + moved_since_px)
 
     def _draw_animals(self, overlay: Overlay, present: slice) -> None:
         overlay.animals({name: values[present].tolist() for name, values in self._columns.items()})

@@ -39,6 +39,10 @@ class Scene(Protocol):
         """Draw a frame, which is valid until the next is drawn. Numbers never fall, but may be skipped."""
         ...
 
+    def move_view(self, view_mm: complex) -> None:
+        """Put the view this far from where it started, as x + iy. Only a scene that is made for a stage can."""
+        raise NotImplementedError
+
 
 def counts_to_simulate(arenas: Sequence[Arena], count: int | None, override: int | None = None) -> list[int]:
     """The number of animals in each arena: `override` if given, else the number that the tracker expects, else 1."""

@@ -15,6 +15,9 @@ SCENES = Table["type[Scene]"](
         "worm": "rigtrack.acquisition.simulation.worm_scene:WormScene",
     },
 )
+STAGE_SCENES = Table["type[Scene]"](
+    "simulated animal on a stage", {"worm": "rigtrack.acquisition.simulation.followed_worms:FollowedWormScene"}
+)
 
 
 def scene_of_animal(animal: str) -> "type[Scene]":

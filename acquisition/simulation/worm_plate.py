@@ -43,8 +43,9 @@ def paint_plate(settings: SimulatedSettings, worm_length_px: float, rng: np.rand
     """Return the scene without its worms, in 8-bit grey levels."""
     area_bl2 = settings.width * settings.height / worm_length_px**2
     clutter = np.zeros((settings.height, settings.width), np.uint8)
-    _draw_old_tracks(clutter, min(round(area_bl2 / PLATE_BL2_PER_TRACK), MOST_TRACKS), worm_length_px, rng)
-    _draw_eggs(clutter, min(round(area_bl2), MOST_EGGS), worm_length_px, rng)
+    if not settings.bare:
+        _draw_old_tracks(clutter, min(round(area_bl2 / PLATE_BL2_PER_TRACK), MOST_TRACKS), worm_length_px, rng)
+        _draw_eggs(clutter, min(round(area_bl2), MOST_EGGS), worm_length_px, rng)
     opacity = cv2.GaussianBlur(clutter.astype(np.float32) / 255, (0, 0), BLUR_PX)
     light = cv2.resize(_uneven_light(), (settings.width, settings.height))
     if settings.dark_field:

@@ -63,13 +63,15 @@ class WormScene(Scene):
             outline_bl = region.outline_px() / self._length_px
             self._crawlers += [Crawler(model, seed, outline_bl) for seed in seeds.spawn(worms)]
         self.truth_px = np.empty((0, POINTS, 2))
+        self.origin_px = np.zeros(2)
+        """Where on the plate the picture's origin lies."""
         self.true_states: list[int] = []
         """What each worm is doing in the latest frame."""
 
     def render(self, number: int) -> Image:
         poses = [crawler.at(number / self._fps) for crawler in self._crawlers]
         centerlines_bl = np.array([centerline for centerline, _ in poses]).reshape(-1, POINTS, 2)
-        self.truth_px = centerlines_bl * self._length_px
+        self.truth_px = centerlines_bl * self._length_px - self.origin_px
         self.true_states = [state for _, state in poses]
         return self._backdrop.painted(number, self._paint)
 

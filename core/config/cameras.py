@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import Field, ValidationInfo
 
 from ..table import Table
-from .settings import MAX_ANIMALS, AnyCase, Positive, RigPath, Settings, lower_case
+from .settings import MAX_ANIMALS, AnyCase, Positive, RigPath, Settings, validate_kind
 
 Side = Annotated[int, Field(ge=16, le=16384)]
 Name = Annotated[str, Field(pattern=r"^\w{1,100}$")]
@@ -31,6 +31,11 @@ device = 0                  # From: rigtrack cameras.
 # fps = 30
 # fourcc = "MJPG"           # Many webcams need it for their full rate.
 # interlaced = true         # For an analogue camera through a frame grabber.
+"""
+_MICROMANAGER_TEMPLATE = """\
+config = 'camera.cfg'       # From Micro-Manager's Hardware Configuration Wizard.
+# exposure_us = 20000       # With the sensor's readout, this sets the rate.
+# properties = { Binning = 2 }
 """
 _SIMULATED_TEMPLATE = """\
 # width = 1280
@@ -104,6 +109,8 @@ class SimulatedSettings(CameraSettings):
     """How long a worm crawls on average before it rests or reverses, which often ends in a coil."""
     dark_field: bool = False
     """Bright worms on a dark plate."""
+    bare: bool = False
+    """Agar with no specks, eggs or old tracks."""
     colour: bool = False
     bits: Annotated[int, Field(ge=8, le=16)] = 8
     pixel_format: Name | None = None
@@ -186,6 +193,35 @@ class UsbSettings(CameraSettings):
         return _device_identity(self.kind, self.device)
 
 
+class MicroManagerSettings(CameraSettings):
+    """A scientific CCD or sCMOS camera that Micro-Manager has an adapter for."""
+
+    template = _MICROMANAGER_TEMPLATE
+    brightness_settings: ClassVar = {"exposure_us": "Exposure (µs)"}
+    crops_sensor = True
+
+    kind: str = "micromanager"
+    config: RigPath
+    """Micro-Manager's hardware configuration, a .cfg file."""
+    adapters: RigPath | None = None
+    """The folder in which Micro-Manager is installed, if it is not found."""
+    label: str | None = None
+    """The camera's name in the configuration, if it is not the default camera."""
+    width: Side | None = None
+    height: Side | None = None
+    offset_x: Annotated[int, Field(ge=0)] | None = None
+    offset_y: Annotated[int, Field(ge=0)] | None = None
+    exposure_us: Positive | None = None
+    triggered: bool = False
+    """Whether its properties make it wait for pulses from outside."""
+    properties: Annotated[dict[str, int | float | str], Field(max_length=500)] = Field(default_factory=dict)
+    """Any others by their names in Micro-Manager, set first and in this order."""
+
+    @property
+    def claimed_device(self) -> str:
+        return _device_identity(self.kind, None, self.config)
+
+
 class FileSettings(CameraSettings):
     """Frames that were stored earlier."""
 
@@ -207,6 +243,7 @@ CAMERA_SETTINGS = Table[type[CameraSettings]](
     {
         "genicam": GenicamSettings,
         "usb": UsbSettings,
+        "micromanager": MicroManagerSettings,
         "file": FileSettings,
         "simulated": SimulatedSettings,
     },
@@ -226,11 +263,7 @@ def validate_camera(section: Any, info: ValidationInfo) -> CameraSettings:
     """Check a section against the settings of the kind that it names."""
     if isinstance(section, CameraSettings):
         return section
-    kind = lower_case(section.get("kind")) if isinstance(section, dict) else None
-    if not isinstance(kind, str) or kind not in CAMERA_SETTINGS:
-        *others, last = (f'"{name}"' for name in CAMERA_SETTINGS)
-        raise ValueError(f"under [camera], set kind to {', '.join(others)} or {last}")
-    return CAMERA_SETTINGS[kind].model_validate(section | {"kind": kind}, context=info.context)
+    return validate_kind("camera", CAMERA_SETTINGS, section, info)
 
 
 def _device_identity(kind: str, device: int | str | None, producer: Path | None = None) -> str:

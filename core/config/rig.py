@@ -24,6 +24,7 @@ from .arena import Arena, Zone, counts_of
 from .cameras import CameraSettings, validate_camera
 from .examples import MAX_EXAMPLES, Example, listed_examples
 from .settings import ANALYSES_FIELD, MAX_ANIMALS, AnyCase, Count, Positive, RigPath, Settings
+from .stages import StageSettings, validate_stage
 
 AnySettings = TypeVar("AnySettings", bound=Settings)
 
@@ -133,6 +134,7 @@ class Rig(Settings):
     """With none, the whole picture is one arena."""
     zones: Annotated[tuple[Zone, ...], Field(max_length=100)] = ()
     calibration: CalibrationSettings = CalibrationSettings()
+    stage: Annotated[SerializeAsAny[StageSettings] | None, BeforeValidator(validate_stage)] = None
     analyses: dict[str, AnalysisSection]
     """The settings of every analysis in the table. In a rig file and a recording each is a section of its own."""
     stream: StreamSettings = StreamSettings()
@@ -172,6 +174,15 @@ class Rig(Settings):
             raise ValueError(f"the arenas hold more than {MAX_ANIMALS:,} animals in all; lower their counts")
         if len({zone.name for zone in self.zones}) < len(self.zones):
             raise ValueError("two zones have the same name; give each its own")
+        return self
+
+    @model_validator(mode="after")
+    def _suits_its_stage(self) -> Self:
+        """Only an animal with a centerline is tracked without a background, which a moving view would not have."""
+        if self.stage and (self.tracking.model or not ANIMALS[self.tracking.animal].has_centerline):
+            raise ValueError('a stage follows worms only; set animal = "worm" with no model, or leave out [stage]')
+        if self.stage and self.arenas:
+            raise ValueError("with a stage the whole picture is searched; leave out the arenas, and give travel_mm")
         return self
 
 

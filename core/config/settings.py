@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, ValidationInfo
 
 from ..errors import RigtrackError
+from ..table import Table
 
 MAX_ANIMALS = 5000
 ANALYSES_FIELD = "analyses"
@@ -30,6 +31,18 @@ RigPath = Annotated[Path, AfterValidator(_beside_rig_file)]
 AnyCase = BeforeValidator(lower_case)
 Positive = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(ge=1, le=MAX_ANIMALS)]
+
+
+Kind = TypeVar("Kind", bound=Settings)
+
+
+def validate_kind(name: str, kinds: Table[type[Kind]], section: Any, info: ValidationInfo) -> Kind:
+    """Check the section of this name against the settings of the kind that it names."""
+    kind = lower_case(section.get("kind")) if isinstance(section, dict) else None
+    if not isinstance(kind, str) or kind not in kinds:
+        *others, last = (f'"{known}"' for known in kinds)
+        raise ValueError(f"under [{name}], set kind to {', '.join(others)} or {last}")
+    return kinds[kind].model_validate(section | {"kind": kind}, context=info.context)
 
 
 def explain(error: ValidationError, source: str) -> RigtrackError:

@@ -12,8 +12,10 @@ from ..wire import Status
 MAX_REQUEST_BYTES = 65536
 CHUNK_BYTES = 1_000_000
 MAX_SECONDS = 366 * 86400
+MAX_JOG_MM = 1000
 
 Text = Annotated[str, msgspec.Meta(min_length=1, max_length=2000)]
+Jog = Annotated[float, msgspec.Meta(ge=-MAX_JOG_MM, le=MAX_JOG_MM)]
 Offset = Annotated[int, msgspec.Meta(ge=0, le=2**60)]
 _NAME = re.compile(r"(?!(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$))\w([\w .,+=()#@-]{0,98}[\w)])?", re.IGNORECASE)
 
@@ -86,6 +88,14 @@ class Set(SettingsAction):
     """By their dotted names in the rig file. None returns one to its default."""
 
 
+class MoveStage(Action, tag="stage"):
+    follow: bool | None = None
+    """Turns following on or off."""
+    x_mm: Jog = 0.0
+    y_mm: Jog = 0.0
+    """Moves the view to the right and down."""
+
+
 class Save(SettingsAction):
     pass
 
@@ -124,6 +134,7 @@ AnyCommand = (
     | GetSettings
     | Describe
     | Set
+    | MoveStage
     | Save
     | Quit
     | ReadReport

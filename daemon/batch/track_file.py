@@ -203,7 +203,14 @@ def made_from(rig: Rig) -> str:
         files += path.glob("[!.]*") if path.is_dir() else [path]
     # Options that are not given are left out, so that a batch which an earlier release began can be taken up again.
     unused = {key for key in ("pixel_aspect", "interlaced") if getattr(rig.camera, key) is None}
-    unrelated = {"name": True, "stream": True, "recording": True, "alerts": True, "camera": {"path", *unused}}
+    unrelated = {
+        "name": True,
+        "stream": True,
+        "recording": True,
+        "alerts": True,
+        "stage": True,
+        "camera": {"path", *unused},
+    }
     if not rig.tracking.examples:
         unrelated["tracking"] = {"examples"}
     return fingerprint(rig.model_dump(mode="json", exclude=unrelated), files)

@@ -7,11 +7,13 @@ import socket
 import struct
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from multiprocessing.connection import Connection
 
 from ...acquisition.camera import open_camera
 from ...acquisition.ring import FrameRing
+from ...acquisition.stages.driver import driving
+from ...acquisition.stages.link import StageLink
 from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Frame
@@ -38,12 +40,12 @@ _NO_SLOT = -1
 class CameraProcess:
     """Starts opening the camera at once. Ask `opened` until it is, then iterate over `frames`."""
 
-    def __init__(self, rig: Rig, patience_s: float) -> None:
+    def __init__(self, rig: Rig, patience_s: float, stage: StageLink | None = None) -> None:
         # Headers have a socket of their own, because waiting on a pipe with a timeout delays each by tens of µs.
         self._headers, childs_end = socket.socketpair()
         self._headers.settimeout(POLL_S)
         with childs_end:
-            self._child = Child("camera", _serve, rig, childs_end)
+            self._child = Child("camera", _serve, rig, childs_end, stage)
         self._deadline_s = time.monotonic() + patience_s
         self._ring: FrameRing | None = None
         self._interval_s = 0.0
@@ -125,7 +127,7 @@ class CameraProcess:
         return RigtrackError(f"The camera's process died (exit code {exit_code}). Check the camera's cable and driver.")
 
 
-def _serve(pipe: Connection, rig: Rig, headers: socket.socket) -> None:
+def _serve(pipe: Connection, rig: Rig, headers: socket.socket, stage: StageLink | None) -> None:
     """The camera's process. On the pipe it describes the camera, waits for the word to start, and says why it ends."""
     with suppress(OSError):  # On Windows the pair is joined by TCP.
         headers.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -135,7 +137,13 @@ def _serve(pipe: Connection, rig: Rig, headers: socket.socket) -> None:
     except RigtrackError as error:
         pipe.send(error)
         return
-    with closing(camera), headers:
+    with closing(camera), headers, ExitStack() as stack:
+        try:
+            if rig.stage and stage:
+                stack.enter_context(driving(rig.stage, camera, stage))
+        except RigtrackError as error:
+            pipe.send(error)
+            return
         ignore_stop_signals()  # A camera's library may have installed a handler of its own.
         ring = FrameRing.sized_for(camera.info.format, camera.info.fps, RING_S, MAX_RING_BYTES)
         pipe.send((camera.info, ring.name, ring.slots))

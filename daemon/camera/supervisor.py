@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 from filelock import FileLock, Timeout
 
 from ...acquisition.cameras.timing import TIMING_ALERTS
+from ...acquisition.stages.link import StageLink
 from ...core.config.rig import Rig
 from ...core.errors import RigtrackError
 from ...core.frame import CameraInfo, Frame
@@ -48,8 +49,10 @@ class CameraSupervisor:
         self._rig = rig
         self._alerts = alerts
         self._lock = _claim(rig.camera.claimed_device)
-        self._process = CameraProcess(rig, OPEN_TIMEOUT_S)
         self._pace: PaceWatch | None = None
+        self.stage_link = StageLink() if rig.stage else None
+        """To the stage, which the camera's process drives."""
+        self._process = CameraProcess(rig, OPEN_TIMEOUT_S, self.stage_link)
         self._is_replaced = False
         """Whether `reopen_as` has put another process in the place of the one that `arrivals` was reading."""
         self._is_in_break = False
@@ -148,7 +151,7 @@ class CameraSupervisor:
     def _reopen(self) -> Iterator[None]:
         """Open the camera in a new process, yielding after each `POLL_S` until it is open."""
         try:
-            self._process = CameraProcess(self._rig, REOPEN_TIMEOUT_S)
+            self._process = CameraProcess(self._rig, REOPEN_TIMEOUT_S, self.stage_link)
         except OSError as error:
             raise RigtrackError(f"The camera's process cannot start: {error.strerror}. Close other programs.") from None
         while (info := self._process.opened()) is None:

@@ -15,6 +15,7 @@ from ...core.net.commands import (
     GetMarks,
     GetSettings,
     Mark,
+    MoveStage,
     Quit,
     RecordingAction,
     Save,
@@ -25,6 +26,7 @@ from ...core.net.commands import (
 )
 from ...core.tracks import Event
 from ...core.wire import Notice, Status
+from ..devices.stage_follower import StageFollower
 from ..network.control_server import PendingCommand
 from ..recording.manager import RecordingManager
 from ..recording.state_machine import State
@@ -39,6 +41,7 @@ class CommandHandler:
     recordings: RecordingManager
     settings: LiveSettings
     reporter: StatusReporter
+    stage: StageFollower | None
     stop_recording: Callable[[], None]
     quit_rig: Callable[[], None]
 
@@ -90,6 +93,8 @@ class CommandHandler:
                 if not self.recordings.machine.can_move_to(State.CLOSING):
                     raise RigtrackError("Nothing is being recorded or waited for.")
                 self.stop_recording()
+            case MoveStage():
+                self._move_stage(command)
             case Save():
                 self.recordings.check_idle()
                 self.settings.rig_file.save()
@@ -97,6 +102,16 @@ class CommandHandler:
                 self.recordings.check_idle()
                 self.quit_rig()
         return self.reporter.status()
+
+    def _move_stage(self, command: MoveStage) -> None:
+        if self.stage is None:
+            raise RigtrackError("This rig has no stage. Add [stage] to its rig file, and start the daemon again.")
+        if command.follow is not None:
+            self.stage.switch(command.follow)
+        if command.x_mm or command.y_mm:
+            self.stage.jog(complex(command.x_mm, command.y_mm))
+        details = {"follow": self.stage.is_on, "x_mm": command.x_mm, "y_mm": command.y_mm}
+        self.recordings.announce(Event("stage", details))
 
     def _describe(self) -> Description:
         rig = self.settings.tracking.rig

@@ -10,6 +10,7 @@ from typing import Literal
 from ...core.net.addresses import Address
 from ...core.wire import Status
 from ..alerts import Alerts
+from ..devices.stage_follower import StageFollower
 from ..health.disk import DiskWatch
 from ..network.publisher import Publisher
 from ..recording.finalising import Outcome
@@ -60,6 +61,7 @@ class StatusReporter:
     """Whether the rig was started for one recording, and ends with that."""
     on_status: Callable[[Status], None] | None
     """Is given each status that is sent."""
+    stage: StageFollower | None = None
     recent: RecentFrames = field(default_factory=RecentFrames)
 
     def send(self, has_ended: bool = False) -> Status:
@@ -113,6 +115,7 @@ class StatusReporter:
             recording_id=latest.writer.manifest.identity if latest else None,
             marks=self.recordings.mark_count,
             alerts=self.alerts.listed,
+            stage=self.stage.status() if self.stage else None,
             control_port=Address.parse(self.settings.tracking.rig.stream.control).port,
         )
 

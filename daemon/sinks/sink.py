@@ -11,6 +11,7 @@ from ...core.config.rig import Rig
 from ...core.frame import CameraInfo, Frame
 from ...core.tracks import Event, Observation
 from ..alerts import Alerts
+from ..devices.stage_follower import StageFollower
 from ..network.publisher import Publisher
 from ..recording.active_recording import ActiveRecording
 from ..tracking import Tracking
@@ -47,6 +48,7 @@ class SinkContext:
     publisher: Publisher
     announce: Callable[[Event], object]
     """Puts an event on the stream, and into the recording if one runs. For the live loop's thread only."""
+    stage: StageFollower | None = None
 
 
 class Sink(Protocol):

@@ -9,6 +9,7 @@ SINKS = Table[OpenSink](
         "stream": "rigtrack.daemon.sinks.stream:StreamSink",
         "journal": "rigtrack.daemon.sinks.journal:JournalSink",
         "video": "rigtrack.daemon.sinks.video:VideoSink",
+        "stage": "rigtrack.daemon.sinks.stage:StageSink",
         "verdict": "rigtrack.daemon.sinks.verdict:VerdictSink",
     },
 )

@@ -18,6 +18,7 @@ from .last_recording import show_last_recording, show_marks
 from .live_controls import show_mark_field, show_outcome, show_start, show_stop
 from .picture import show_picture
 from .rig_widgets import choose_rig, list_version, show_figures, show_problems, show_state
+from .stage_controls import describe_stage, show_stage_controls
 from .widgets import clock, say_if_watching, show_pairs
 
 STATUS_REFRESH_S = 0.5
@@ -52,6 +53,8 @@ def show(recordings_page: StreamlitPage) -> None:
             _show_status(rig, drawn, recordings_page)
             show_start(rig)
             show_marks(rig)
+        if rig.is_running and status and status.stage:
+            show_stage_controls(rig, status.stage)
         say_if_watching()
     if rig.feed:
         _show_so_far(current().rigs.running_report(rig.feed))
@@ -63,7 +66,8 @@ def _controls_version(rig: KnownRig) -> object:
     """A value that differs whenever other controls are due. Only then are they redrawn, so typing is not disturbed."""
     status = rig.status
     heard = (status.state, status.name, status.recording_id) if status else None
-    return list_version(), heard
+    stage = (status.stage.state == "off", status.stage.mm_per_px) if status and status.stage else None
+    return list_version(), heard, stage
 
 
 @fragment(run_every=STATUS_REFRESH_S)
@@ -74,6 +78,8 @@ def _show_status(rig: KnownRig, drawn: object, recordings_page: StreamlitPage) -
     if status and rig.feed:
         show_figures(status)
         _show_behaviour(rig.feed)
+        if status.stage:
+            st.text(describe_stage(status.stage))
     show_problems(rig)
     show_last_recording(rig, recordings_page)
 

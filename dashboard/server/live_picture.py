@@ -33,28 +33,31 @@ class _TrailPoint(NamedTuple):
 
 
 class Trails:
-    """Where each track has been in the last `TRAIL_S`."""
+    """Where each track has been in the last `TRAIL_S`. Trails lie on the plate, and so move with it."""
 
     def __init__(self) -> None:
         self._trails: dict[int, deque[_TrailPoint]] = {}
         self._latest: Tracks | None = None
+        self._origin_px = (0.0, 0.0)
 
     def add(self, tracks: Tracks) -> None:
         """Add one frame's positions. All trails begin afresh with a new recording, and a track's own after a jump."""
         latest = self._latest
         if latest is not None and (latest.recording != tracks.recording or latest.time_s > tracks.time_s):
             self._trails.clear()
+        self._origin_px = tracks.origin_px or self._origin_px
+        left_px, top_px = self._origin_px
         for track, x_px, y_px, flags in zip(tracks.track, tracks.x_px, tracks.y_px, tracks.flags, strict=True):
             trail = self._trails.setdefault(track, deque())
             if flags & (Flag.JUMPED | Flag.UNCONFIRMED):
                 trail.clear()
-            trail.append(_TrailPoint(tracks.time_s, x_px, y_px))
+            trail.append(_TrailPoint(tracks.time_s, left_px + x_px, top_px + y_px))
         self._drop_before(tracks.time_s - TRAIL_S)
         self._latest = tracks
 
     def draw(self, overlay: Overlay) -> None:
         for track, trail in self._trails.items():
-            overlay.trail(track, np.array([(point.x_px, point.y_px) for point in trail]))
+            overlay.trail(track, np.array([(point.x_px, point.y_px) for point in trail]) - self._origin_px)
 
     def _drop_before(self, time_s: float) -> None:
         for track, trail in list(self._trails.items()):

@@ -11,6 +11,7 @@ from ...core.overlay import track_colour
 from ...core.tracks import REASON_TEXT
 from ..figure_style import WIDTH_IN, new_figure
 from ..overview import Overview
+from ..plate import measured_origins_px
 
 MAX_POINTS = 200_000
 """Longer trajectories are thinned for drawing."""
@@ -26,7 +27,7 @@ _REJECTION_COLOURS = 1, 4, 2, 3, 6, 0, 5, 3
 
 def trajectory_figure(overview: Overview) -> Figure:
     """Each track from its start, with a break wherever the animal's way is not known."""
-    figure, axes = _arena_axes(overview)
+    figure, axes = _arena_axes(overview, _first_origin_px(overview))
     scale, _ = scale_and_unit(overview)
     stride = stride_for(len(overview.recording.tracks), MAX_POINTS)
     lines = []
@@ -71,7 +72,7 @@ def rejection_figure(overview: Overview) -> Figure:
 
 def occupation_figure(overview: Overview) -> Figure:
     """The share of all tracks' time in each cell of a grid."""
-    figure, axes = _arena_axes(overview)
+    figure, axes = _arena_axes(overview, _first_origin_px(overview))
     scale, _ = scale_and_unit(overview)
     camera = overview.recording.manifest.camera
     stride = stride_for(len(overview.recording.tracks), MAX_POINTS)
@@ -94,6 +95,7 @@ def occupation_figure(overview: Overview) -> Figure:
         interpolation="none",
         alpha=0.85,
     )
+    _widen_to(axes, np.column_stack([x_px, y_px]) * scale)
     bar = figure.colorbar(image, ax=axes, label="Share of time (%)", shrink=0.8, format="%g")
     bar.ax.yaxis.set_minor_formatter("")
     return figure
@@ -114,7 +116,13 @@ def stride_for(count: int, most: int) -> int:
     return 1 + count // most
 
 
-def _arena_axes(overview: Overview) -> tuple[Figure, Axes]:
+def _first_origin_px(overview: Overview) -> tuple[float, float]:
+    """Where on the plate the picture lay at the start, since the plate may have moved during the preview."""
+    x_px, y_px = measured_origins_px(overview.recording)[0].tolist()
+    return x_px, y_px
+
+
+def _arena_axes(overview: Overview, origin_px: tuple[float, float] = (0.0, 0.0)) -> tuple[Figure, Axes]:
     """A new figure with the picture of the arena, and the outlines of the arenas on it."""
     recording = overview.recording
     camera = recording.manifest.camera
@@ -122,14 +130,15 @@ def _arena_axes(overview: Overview) -> tuple[Figure, Axes]:
     figure = new_figure(min(0.9 * WIDTH_IN * camera.height / camera.width + 0.7, 8))
     axes = figure.subplots()
     # A pixel's position is that of its centre, so the picture begins half a pixel before 0.
-    left = top = scale * -0.5
-    right = scale * (camera.width - 0.5)
-    bottom = scale * (camera.height - 0.5)
+    left = scale * (origin_px[0] - 0.5)
+    top = scale * (origin_px[1] - 0.5)
+    right = left + scale * camera.width
+    bottom = top + scale * camera.height
     picture = decode_jpeg(recording.picture)
     if picture is not None:
         axes.imshow(picture, extent=(left, right, bottom, top), interpolation_stage="data")
     outlines_px = recording.last_details("start").get("outlines_px", ())
-    closed = [np.array([*outline, outline[0]]) * scale for outline in outlines_px]
+    closed = [(np.array([*outline, outline[0]]) + origin_px) * scale for outline in outlines_px]
     axes.add_collection(LineCollection(closed, colors="white", linewidths=0.7, linestyles="--"), autolim=False)
     axes.set(xlim=(left, right), ylim=(bottom, top), aspect="equal", xlabel=f"x ({unit})", ylabel=f"y ({unit})")
     return figure, axes

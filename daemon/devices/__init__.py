@@ -1,0 +1,1 @@
+"""The devices that act on the experiment as the tracks come in."""
