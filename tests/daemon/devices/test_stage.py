@@ -14,9 +14,9 @@ from rigtrack.core.tracks import NO_ANIMALS
 @pytest.mark.parametrize(
     "rig",
     [
-        {"stage": {"turn_deg": 130, "mirrored": False}, "knows_scale": False},
-        {"camera": {"seed": 2, "fps": 30}, "lag_s": 0.05},
-        {"camera": {"seed": 4, "bare": False}, "stage": {"delay_s": 0.15, "speed_mm_s": 1}},
+        {"camera": {"forward_s": 600}, "stage": {"turn_deg": 130, "mirrored": False}, "knows_scale": False},
+        {"camera": {"seed": 2, "fps": 30, "forward_s": 600}, "lag_s": 0.05},
+        {"camera": {"seed": 4, "bare": False, "forward_s": 600}, "stage": {"delay_s": 0.15, "speed_mm_s": 1}},
     ],
 )
 def test_it_finds_its_geometry_keeps_the_worm_in_view_and_knows_where_each_frame_lies(rig):
@@ -27,7 +27,7 @@ def test_it_finds_its_geometry_keeps_the_worm_in_view_and_knows_where_each_frame
     start_px = worm.camera.scene.origin_px
     errors_px, strays_px = worm.run(8)
     travel_px = np.linalg.norm(worm.camera.scene.origin_px - start_px)
-    assert travel_px > 10
+    assert travel_px > 100
     assert np.linalg.norm(errors_px - errors_px[0], axis=1).max() < 1 + 0.02 * travel_px
     assert strays_px.max() < 35
     assert (worm.follower.status().state, worm.alerts) == ("following", {})
