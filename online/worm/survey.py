@@ -29,6 +29,8 @@ FAINTEST_KIND = 0.25
 """Larvae have at least this share of the contrast of adults. A threshold for fainter ones would blur the adults."""
 MIN_GUESSED_SLENDERNESS = 4.5
 """Length over width. Something stouter that has not moved is more often a smudge than a worm."""
+MIN_JOINED_SLENDERNESS = 5.2
+"""A second kind is at least this slender, unless the first is stout. Fresh scraps of track are stouter than larvae."""
 DECISIVE_CONTRAST_RATIO = 2
 """An example that may be out of date, or what is being followed, yields to worms of this much more contrast."""
 
@@ -195,7 +197,7 @@ def _together(sure: list[WormAppearance], others: list[WormAppearance]) -> WormA
 
 def _with_kinds(appearance: WormAppearance, kinds: Sequence[WormAppearance]) -> WormAppearance:
     """The appearance with those kinds that could be its worms at another age."""
-    least_slenderness = min(MIN_GUESSED_SLENDERNESS, NEWCOMER_SLENDERNESS[0] * appearance.slenderness)
+    least_slenderness = min(MIN_JOINED_SLENDERNESS, NEWCOMER_SLENDERNESS[0] * appearance.slenderness)
     for kind in kinds:
         contrast_ratio = kind.contrast / appearance.contrast
         is_smaller_yet_darker = kind.area_px < appearance.area_px and math.log(contrast_ratio) > MATCHING_LOG_RATIO

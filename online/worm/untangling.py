@@ -1,7 +1,7 @@
 """Sharing out a tangled blob among its worms: those that are known to be in it, and any that are new."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,6 @@ from .appearance import WormAppearance
 from .blobs import SegmentedFrame
 from .body import NODES, BodyPrior, footprint
 from .scoring import share_out_of_view
-from .shape import Shape
 from .tangle import Expected, FittedBody, Tangle, is_explained
 from .worm import Worm
 
@@ -84,12 +83,8 @@ def find_in_tangle(
     appearance: WormAppearance,
     tags: Iterator[int],
     time_s: float,
-    is_vouched_for: Callable[[Shape], bool] = lambda shape: False,
 ) -> list[Worm]:
-    """Fit typical worms to what the known ones leave of a blob.
-
-    Returns them all if together they explain the blob, and otherwise those for which there is other evidence.
-    """
+    """Fit typical worms to what the known ones leave of a blob, and return them if they explain it."""
     typical = appearance.typical
     tangle = Tangle(frame, contour, appearance.segmentation.length_px, typical.radius_px)
     fits = [tangle.judge(typical._replace(body=worm.shape.body)) for worm in known]
@@ -104,7 +99,7 @@ def find_in_tangle(
             shapes[index] = shape
     explained_share = is_explained(_rival_gaps_px(tangle, fits), typical.radius_px).mean()
     if explained_share < MIN_NEW_EXPLAINED or len(shapes) < len(new):
-        shapes = {index: shape for index, shape in shapes.items() if is_vouched_for(shape)}
+        return []
     worms = []
     for index, shape in shapes.items():
         worm = Worm(next(tags), shape, time_s)
