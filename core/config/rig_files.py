@@ -46,10 +46,6 @@ animal = "{animal}"             # ant, worm, or blob for any other.
 # lost_after_s = 30         # For how long an animal may be missing.
 # apprise = ["ntfys://my-topic"]     # Where to send alerts: pip install 'rigtrack[alerts]'
 
-# [stage]                   # To keep a worm in view.
-# kind = "micromanager"
-# config = 'camera.cfg'
-
 # [[arenas]]                # Where the animals are. With none, the whole picture.
 # rectangle_px = [100, 50, 1000, 600]   # Left, top, width, height.
 
