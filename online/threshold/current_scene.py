@@ -156,9 +156,12 @@ class CurrentScene:
     def _is_better(self, new: Appearance, old: Appearance) -> bool:
         """A survey must have seen animals move, and have more evidence: far more if it found other animals.
 
-        One that shows the known animals and others of another size adds to what is known.
+        One that shows the known animals and others of another size adds to what is known. While the light or the
+        scene keeps changing, the samples disagree, so an animal that is being followed is not disturbed.
         """
         if not new.seen_moving:
+            return False
+        if self._linker.has_mover and self._now_s < self.wary_until_s:
             return False
         if _adds_a_size(new, old):
             return True
