@@ -9,10 +9,12 @@ from typing import ClassVar
 from weakref import WeakKeyDictionary
 
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect, sync_playwright
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
+REOPEN_MS = 10_000
 PATIENCE_MS = 90_000
 """Long enough for a report, which is made at a low priority, on a slow and busy machine."""
 BROWSERS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
@@ -168,9 +170,21 @@ def double_click(page, target, gap_ms=250):
 
 
 def pick(page, label, option):
-    """Choose from a drop-down list the option that holds this text."""
-    click(page.get_by_role("combobox", name=label))
-    click(page.get_by_role("option", name=option))
+    """Choose from a drop-down list the option that holds this text.
+
+    A list closes when the page shifts under it, as when a report arrives. A person then opens it again.
+    """
+    wanted = page.get_by_role("option", name=option)
+    deadline_s = time.monotonic() + PATIENCE_MS / 1000
+    while True:
+        click(page.get_by_role("combobox", name=label))
+        try:
+            wanted.click(timeout=REOPEN_MS)
+            break
+        except PlaywrightTimeoutError:
+            assert time.monotonic() < deadline_s, f"The list {label} has no option {option}."
+            page.keyboard.press("Escape")
+    wait_for_answer(page)
 
 
 def field(page, label):

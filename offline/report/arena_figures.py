@@ -118,7 +118,8 @@ def stride_for(count: int, most: int) -> int:
 
 def _first_origin_px(overview: Overview) -> tuple[float, float]:
     """Where on the plate the picture lay at the start, since the plate may have moved during the preview."""
-    x_px, y_px = measured_origins_px(overview.recording)[0].tolist()
+    origins_px = measured_origins_px(overview.recording)
+    x_px, y_px = origins_px[0].tolist() if len(origins_px) else (0.0, 0.0)
     return x_px, y_px
 
 

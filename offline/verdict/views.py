@@ -58,7 +58,7 @@ def _transforms(recording: Recording, stills: list[Still], times_s: list[float])
     moves = [event for event in recording.events if event.kind == "scene_moved"]
     moved_s = [event.time_s - event.details.get("age_s", 0) for event in moves]
     transforms = np.linalg.inv(transforms_after(moves)[np.searchsorted(moved_s, times_s, "right")])
-    if recording.manifest.recorded_rig.animal.has_centerline:
+    if stills and recording.manifest.recorded_rig.animal.has_centerline:
         origins_px = measured_origins_px(recording)
         transforms[:, :2, 2] += origins_px[[still.frames[0] for still in stills]] - origins_px[0]
     return transforms
