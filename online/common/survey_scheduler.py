@@ -39,6 +39,8 @@ class Plan(Enum):
     """What a timetable asks for in one frame."""
 
     IDLE = auto()
+    HOLD = auto()
+    """Keep the samples so far, but not this frame."""
     SAMPLE = auto()
     """Keep the frame for a survey that will come soon."""
     SEARCH = auto()
@@ -215,6 +217,8 @@ class SurveyScheduler(Generic[Result]):
             self.pointed = tuple(PointedAnimal(picture, example.x_px, example.y_px) for example in self._examples)
             self._are_examples_waiting = False
         plan = self._timetable.plan(time_s, self._is_outdated)
+        if plan is Plan.HOLD:
+            return
         if plan is Plan.IDLE:
             if self._history.images and self._sampling.are_reused:
                 self._history.clear()

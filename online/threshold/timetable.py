@@ -34,6 +34,7 @@ class ThresholdTimetable:
         self._stirring = Stirring()
         self._search_due_s = -math.inf
         self._reviews_due_s: list[float] = []
+        self._sample_due_s = -math.inf
 
     def observe(self, image: Image, time_s: float, are_animals_found: bool) -> None:
         """Note a frame, and whether the one before showed an animal that has moved, and all that are counted."""
@@ -53,12 +54,13 @@ class ThresholdTimetable:
     def note_adoption(self, time_s: float) -> None:
         """A search has found animals, so its reviews fall due."""
         self._reviews_due_s = [time_s + delay_s for delay_s in REVIEW_DELAYS_S]
+        self._sample_due_s = time_s
 
     def plan(self, time_s: float, is_outdated: bool) -> Plan:
         if is_outdated or not self._are_animals_found:
             return Plan.SEARCH if time_s >= self._search_due_s else Plan.SAMPLE
         if self._reviews_due_s:
-            return Plan.REVIEW if time_s >= self._reviews_due_s[0] else Plan.SAMPLE
+            return self._plan_review(time_s)
         return Plan.IDLE
 
     def note_start(self, time_s: float, plan: Plan) -> None:
@@ -70,3 +72,13 @@ class ThresholdTimetable:
     def hasten(self) -> None:
         self._backoff.reset()
         self._search_due_s = -math.inf
+
+    def _plan_review(self, time_s: float) -> Plan:
+        """A sample is a copy of the whole frame, which delays that frame, so few are taken until a review is near."""
+        wait_s = self._reviews_due_s[0] - time_s
+        if wait_s <= 0:
+            return Plan.REVIEW
+        if time_s < self._sample_due_s:
+            return Plan.HOLD
+        self._sample_due_s = time_s + wait_s / MIN_SAMPLES
+        return Plan.SAMPLE
