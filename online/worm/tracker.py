@@ -31,6 +31,7 @@ from .nearby import ContourIndex
 from .outlines import MAX_POINTS
 from .survey import enriched, is_better, survey
 from .timetable import SAMPLING, WormTimetable
+from .trials import is_clear_of, pixel_noise
 from .worm import Worm
 
 REFINE_INTERVAL_S = 0.3
@@ -157,7 +158,7 @@ class WormTracker:
         linked = self._linker.link(detections_of(seen), time_s, body_size)
         worms = [seen[index] for index in self._linker.sources().tolist()]
         write_measures(worms, linked.animals)
-        self._refine(appearance, worms, time_s)
+        self._refine(appearance, worms, image, time_s)
 
         all_rejected = linked.rejected
         if rejected:
@@ -262,7 +263,7 @@ class WormTracker:
             SceneMotion.of_shift(x_px, y_px, time_s).apply_to(self._linker)
             self._arenas_origin_px = self._drift.origin_px
 
-    def _refine(self, appearance: WormAppearance, worms: list[Worm], time_s: float) -> None:
+    def _refine(self, appearance: WormAppearance, worms: list[Worm], image: Image, time_s: float) -> None:
         """Move the appearance towards that of the living worms, since worms grow and lamps fade."""
         if time_s - self._refined_s < REFINE_INTERVAL_S:
             return
@@ -273,11 +274,15 @@ class WormTracker:
         pairs = [(shape, appearance.kind_of(shape.length_px)) for shape in shapes]
         grown = statistics.median(shape.length_px / kind.segmentation.length_px for shape, kind in pairs)
         brightened = statistics.median(shape.contrast / kind.contrast for shape, kind in pairs)
-        self._appearance = appearance.scaled(
+        refined = appearance.scaled(
             grown=grown**GROWTH_RATE,
             brightened=brightened**FADING_RATE,
             moves_threshold=self._settings.threshold is None,
         )
+        # A threshold in the noise finds ever more and fainter shapes, which would draw it down without end.
+        is_fading = refined.segmentation.threshold < appearance.segmentation.threshold
+        if not is_fading or is_clear_of(pixel_noise(image), refined.segmentation):
+            self._appearance = refined
 
 
 def _segmented(image: Image, appearance: WormAppearance, points: np.ndarray, clutter: np.ndarray) -> SegmentedFrame:

@@ -85,7 +85,7 @@ class Trials:
 
     def __init__(self, settings: TrackingSettings, image: Image) -> None:
         self._settings = settings
-        self._noise = _pixel_noise(image)
+        self._noise = pixel_noise(image)
         self._contour_points = np.empty((MAX_POINTS, 2))
 
     def best_for(self, kind: Sequence[Sighting]) -> Trial:
@@ -119,9 +119,7 @@ class Trials:
         return refined if CLEAR_GAIN * refined.merit > best.merit else best
 
     def is_clear_of_noise(self, segmentation: Segmentation) -> bool:
-        """Whether the threshold is so far above the smoothed noise that noise alone makes no worm shapes."""
-        least_noises, _ = NOISE_LIMITS[-1]
-        return segmentation.threshold > least_noises * self._noise / segmentation.side_px
+        return is_clear_of(self._noise, segmentation)
 
     def _suited(self, segmentation: Segmentation, threshold: float, smoothing_widths: float) -> Segmentation:
         """The segmentation with this threshold or the user's, and with the pitch and smoothing that suit it."""
@@ -205,7 +203,13 @@ def _has_edge(sighting: Sighting, outline: np.ndarray) -> bool:
     return abs(step) > MIN_EDGE_SHARE * abs(whole)
 
 
-def _pixel_noise(image: Image) -> float:
+def is_clear_of(noise: float, segmentation: Segmentation) -> bool:
+    """Whether the threshold is so far above a noise, once that is smoothed, that the noise makes no worm shapes."""
+    least_noises, _ = NOISE_LIMITS[-1]
+    return segmentation.threshold > least_noises * noise / segmentation.side_px
+
+
+def pixel_noise(image: Image) -> float:
     """The standard deviation of a picture's noise, from pixels that are two columns apart."""
     rows = image.planes[0][:: image.format.height // NOISE_ROWS + 1].astype(np.float32)
     return noise_of(rows[:, 2:] - rows[:, :-2], least=MIN_NOISE_IN_GREY_STEPS * grey_step_of(image))

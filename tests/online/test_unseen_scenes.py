@@ -1,11 +1,18 @@
 """The first few generated scenes, as `rigtrack track` tracks and judges them. `benchmarks/unseen.py` takes hundreds."""
 
+from contextlib import closing
+from itertools import islice
+
 import numpy as np
 import pytest
 from unseen.filming import Truth, film
 from unseen.recipe import recipe_of
 from unseen.scoring import score
 from unseen.tracking import tracked_as_file
+
+from rigtrack.acquisition.files.opening import open_file
+from rigtrack.daemon.batch.track_file import rig_for
+from rigtrack.daemon.tracking import Tracking
 
 SCENES = 6
 
@@ -31,3 +38,15 @@ def test_the_score_counts_missed_and_false_positions(offsets_px, found, false):
     truth = Truth(np.array([[50 + 50j]]), is_there, is_there, np.zeros((1, 1)), lengths_px=np.array([20.0]))
     scored = score(truth, np.zeros(len(offsets_px), int), 50 + 50j + np.array(offsets_px))
     assert (scored.found, scored.false) == (found, false)
+
+
+def test_a_plain_lid_over_faint_worms_does_not_draw_the_threshold_into_the_noise(tmp_path):
+    recipe = recipe_of(1132)
+    assert (recipe.animal, recipe.cover) == ("worm", "lid")
+    film(recipe, tmp_path / "scene.mp4")
+    rig = rig_for(tmp_path / "scene.mp4", None, tracking={"animal": "worm"})
+    with closing(open_file(rig.camera)) as video:
+        tracker = Tracking(rig, video.info, worker=None).tracker
+        tracker.prime(video.sample(15))
+        for frame in islice(video.frames(), 60):
+            assert len(tracker.step(frame.image, frame.time_s).animals) < 1.5 * len(recipe.lengths_px)
